@@ -41,21 +41,39 @@ importers:
       '@warpline/core':
         specifier: workspace:*
         version: link:../packages/core
-      '@warpline/cuda':
+      '@warpline/cublas':
         specifier: workspace:*
-        version: link:../packages/cuda
-
-  examples:
-    dependencies:
-      '@warpline/backend-napi':
-        specifier: workspace:*
-        version: link:../packages/backend-napi
+        version: link:../packages/cublas
       '@warpline/cuda':
         specifier: workspace:*
         version: link:../packages/cuda
       '@warpline/cudnn':
         specifier: workspace:*
         version: link:../packages/cudnn
+      '@warpline/examples':
+        specifier: workspace:*
+        version: link:../examples
+      '@warpline/occa':
+        specifier: workspace:*
+        version: link:../packages/occa
+
+  examples:
+    dependencies:
+      '@warpline/backend-napi':
+        specifier: workspace:*
+        version: link:../packages/backend-napi
+      '@warpline/cublas':
+        specifier: workspace:*
+        version: link:../packages/cublas
+      '@warpline/cuda':
+        specifier: workspace:*
+        version: link:../packages/cuda
+      '@warpline/cudnn':
+        specifier: workspace:*
+        version: link:../packages/cudnn
+      '@warpline/nccl':
+        specifier: workspace:*
+        version: link:../packages/nccl
       '@warpline/occa':
         specifier: workspace:*
         version: link:../packages/occa
@@ -96,6 +114,25 @@ importers:
         specifier: 8.9.2
         version: 8.9.2
 
+  packages/cli:
+    dependencies:
+      '@warpline/core':
+        specifier: workspace:*
+        version: link:../core
+      '@warpline/cuda':
+        specifier: workspace:*
+        version: link:../cuda
+      '@warpline/occa':
+        specifier: workspace:*
+        version: link:../occa
+    devDependencies:
+      '@warpline/backend-napi':
+        specifier: workspace:*
+        version: link:../backend-napi
+      '@warpline/testkit':
+        specifier: workspace:*
+        version: link:../testkit
+
   packages/core: {}
 
   packages/cublas:
@@ -128,6 +165,19 @@ importers:
         version: link:../testkit
 
   packages/cudnn:
+    dependencies:
+      '@warpline/core':
+        specifier: workspace:*
+        version: link:../core
+      '@warpline/cuda':
+        specifier: workspace:*
+        version: link:../cuda
+    devDependencies:
+      '@warpline/testkit':
+        specifier: workspace:*
+        version: link:../testkit
+
+  packages/nccl:
     dependencies:
       '@warpline/core':
         specifier: workspace:*

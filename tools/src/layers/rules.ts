@@ -11,7 +11,9 @@ const allowed: Readonly<Record<string, readonly string[]>> = {
   cuda: ['core', ...backends],
   cublas: domain,
   cudnn: domain,
+  nccl: domain,
   occa: [...domain, ...backends],
+  cli: [...domain, ...backends, 'cublas', 'cudnn', 'nccl', 'occa'],
   testkit: ['core'],
 };
 
