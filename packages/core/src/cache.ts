@@ -1,11 +1,17 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { constants, type Stats } from 'node:fs';
+import { lstat, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { messageOf, WarplineError } from './errors.ts';
 
 const CHECKSUM_BYTES = 32;
 const OWN_FILE = /^[0-9a-f]{64}\.(entry|[0-9a-f-]{36}\.part)$/;
 const DEFAULT_LIMIT_BYTES = 2 ** 30;
+/** A file takes at least a block, which also bounds the number of entries. */
+const BLOCK_BYTES = 4096;
+/** A part this old was left by a writer that died. */
+const ABANDONED_AFTER_MS = 3_600_000;
 
 /** `WARPLINE_CACHE_DIR`, or `warpline` in the user's cache folder. */
 export function cacheDirectory(): string {
@@ -25,12 +31,15 @@ function checksum(key: string, payload: Uint8Array): Buffer {
   return createHash('sha256').update(key).update(payload).digest();
 }
 
+/** Entries are executable code, so nobody but the user may have been able to write one. */
+function isPrivate({ uid, mode }: Stats): boolean {
+  return !process.geteuid || (uid === process.geteuid() && (mode & 0o022) === 0);
+}
+
 const distrusted = new Set<string>();
 
-/** Entries are executable code, so nobody but the user may be able to put one there. */
-async function isPrivate(directory: string): Promise<boolean> {
-  const { uid, mode } = await stat(directory);
-  if (!process.geteuid || (uid === process.geteuid() && (mode & 0o022) === 0)) return true;
+async function isUsable(directory: string): Promise<boolean> {
+  if (isPrivate(await stat(directory))) return true;
   if (!distrusted.has(directory)) {
     distrusted.add(directory);
     process.emitWarning(
@@ -42,37 +51,79 @@ async function isPrivate(directory: string): Promise<boolean> {
   return false;
 }
 
+/** Opening follows no link, and does not wait for a pipe's writer. Windows has neither flag. */
+const READ_FLAGS = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0);
+
+/**
+ * The open file is judged as well as its folder: it may date from a time when the folder was open
+ * to others, or the folder may have been swapped since it was looked at.
+ */
+async function readEntry(path: string, key: string): Promise<Buffer | undefined> {
+  const file = await open(path, READ_FLAGS);
+  try {
+    const stats = await file.stat();
+    if (!stats.isFile() || !isPrivate(stats)) return undefined;
+    const entry = await file.readFile();
+    const payload = entry.subarray(CHECKSUM_BYTES);
+    if (!checksum(key, payload).equals(entry.subarray(0, CHECKSUM_BYTES))) return undefined;
+    const now = new Date();
+    await file.utimes(now, now).catch(() => {});
+    return payload;
+  } finally {
+    await file.close();
+  }
+}
+
 /** The bytes stored under a key. Anything missing, damaged or untrusted is a miss. */
 export async function readCache(key: string): Promise<Buffer | undefined> {
   try {
     const directory = cacheDirectory();
-    if (!(await isPrivate(directory))) return undefined;
-    const path = join(directory, `${key}.entry`);
-    const entry = await readFile(path);
-    const payload = entry.subarray(CHECKSUM_BYTES);
-    if (!checksum(key, payload).equals(entry.subarray(0, CHECKSUM_BYTES))) return undefined;
-    const now = new Date();
-    await utimes(path, now, now).catch(() => {});
-    return payload;
+    if (!(await isUsable(directory))) return undefined;
+    return await readEntry(join(directory, `${key}.entry`), key);
   } catch {
     return undefined;
   }
 }
 
-async function evictOldest(directory: string, limitBytes: number): Promise<void> {
+interface OwnFile {
+  readonly path: string;
+  /** False for a part, which is an entry that is still being written. */
+  readonly isEntry: boolean;
+  readonly stats: Stats;
+}
+
+/** The files that the cache made. The folder is the user's choice, and may hold anything else. */
+async function ownFiles(directory: string): Promise<OwnFile[]> {
   const names = (await readdir(directory)).filter((name) => OWN_FILE.test(name));
-  const found = await Promise.allSettled(
-    names.map(async (name) => ({ name, stats: await stat(join(directory, name)) })),
+  const found = await Promise.all(
+    names.map(async (name) => {
+      const path = join(directory, name);
+      const stats = await lstat(path).catch(() => undefined);
+      return stats?.isFile() ? [{ path, isEntry: name.endsWith('.entry'), stats }] : [];
+    }),
   );
-  const newestFirst = found
-    .flatMap((entry) => (entry.status === 'fulfilled' ? [entry.value] : []))
-    .sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs);
+  return found.flat();
+}
+
+async function evictOldest(directory: string, limitBytes: number): Promise<void> {
+  const files = await ownFiles(directory);
   let keptBytes = 0;
-  for (const { name, stats } of newestFirst) {
-    // A file takes at least a block, which also bounds the number of entries.
-    keptBytes += Math.max(stats.size, 4096);
-    if (keptBytes > limitBytes) await rm(join(directory, name), { force: true });
+  for (const { path, isEntry, stats } of files.sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)) {
+    const isAbandoned = !isEntry && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS;
+    if (!isAbandoned) keptBytes += Math.max(stats.size, BLOCK_BYTES);
+    if (isAbandoned || keptBytes > limitBytes) await rm(path, { force: true });
   }
+}
+
+/** By folder: what this thread has stored there since it last evicted. */
+const unsweptBytes = new Map<string, number>();
+
+/** Evicting looks at every file, so it follows a first write and then each 256th of the limit. */
+function isEvictionDue(directory: string, addedBytes: number, limitBytes: number): boolean {
+  const unswept = (unsweptBytes.get(directory) ?? Infinity) + addedBytes;
+  const isDue = unswept > limitBytes / 256;
+  unsweptBytes.set(directory, isDue ? 0 : unswept);
+  return isDue;
 }
 
 /** Stores bytes atomically, then evicts the least recently used. A failure stores nothing. */
@@ -81,16 +132,77 @@ export async function writeCache(
   payload: Uint8Array,
   limitBytes = DEFAULT_LIMIT_BYTES,
 ): Promise<void> {
+  const entryBytes = Math.max(CHECKSUM_BYTES + payload.length, BLOCK_BYTES);
+  // It would push out every other entry, and then itself.
+  if (entryBytes > limitBytes) return;
   let part: string | undefined;
   try {
     const directory = cacheDirectory();
     await mkdir(directory, { recursive: true, mode: 0o700 });
-    if (!(await isPrivate(directory))) return;
+    if (!(await isUsable(directory))) return;
     part = join(directory, `${key}.${randomUUID()}.part`);
     await writeFile(part, [checksum(key, payload), payload], { mode: 0o600, flag: 'wx' });
     await rename(part, join(directory, `${key}.entry`));
-    await evictOldest(directory, limitBytes);
+    if (isEvictionDue(directory, entryBytes, limitBytes)) await evictOldest(directory, limitBytes);
   } catch {
     if (part) await rm(part, { force: true }).catch(() => {});
   }
+}
+
+/** An amount of cached code. */
+export interface CacheContents {
+  readonly entries: number;
+  /** Those entries' size, with that of any which are half written. */
+  readonly bytes: number;
+}
+
+/** Where the cache is and what it holds. */
+export interface CacheStatus extends CacheContents {
+  readonly directory: string;
+  /** The size beyond which the least recently used entries are evicted. */
+  readonly limitBytes: number;
+  /** False where others can write to the folder, which is then not used. */
+  readonly isTrusted: boolean;
+}
+
+function contentsOf(files: readonly OwnFile[]): CacheContents {
+  return {
+    entries: files.filter(({ isEntry }) => isEntry).length,
+    bytes: files.reduce((sum, { stats }) => sum + stats.size, 0),
+  };
+}
+
+function cacheFailure(action: string, cause: unknown): WarplineError {
+  const message = `Cannot ${action} the cache in ${cacheDirectory()}: ${messageOf(cause)}`;
+  return new WarplineError('FILE_UNREADABLE', message, { cause });
+}
+
+/** A folder that has not been made yet is an empty cache. */
+function listCache(directory: string): Promise<OwnFile[]> {
+  return ownFiles(directory).catch((cause) => {
+    if (cause.code === 'ENOENT') return [];
+    throw cacheFailure('read', cause);
+  });
+}
+
+/** Looks at the cache, and changes nothing. */
+export async function cacheStatus(): Promise<CacheStatus> {
+  const directory = cacheDirectory();
+  const contents = contentsOf(await listCache(directory));
+  const isTrusted = await stat(directory).then(isPrivate, () => true);
+  return { directory, ...contents, limitBytes: DEFAULT_LIMIT_BYTES, isTrusted };
+}
+
+/**
+ * Deletes the cache's own files, and neither its folder nor anything else in it. Programs that are
+ * running see a miss at worst. Gives what was deleted.
+ */
+export async function clearCache(): Promise<CacheContents> {
+  const files = await listCache(cacheDirectory());
+  try {
+    for (const { path } of files) await rm(path, { force: true });
+  } catch (cause) {
+    throw cacheFailure('clear', cause);
+  }
+  return contentsOf(files);
 }

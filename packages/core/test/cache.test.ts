@@ -1,17 +1,22 @@
+import { execFileSync } from 'node:child_process';
 import {
   chmodSync,
+  chownSync,
   copyFileSync,
+  mkdirSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
+  renameSync,
   rmSync,
   statSync,
+  symlinkSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { cacheKey, readCache, writeCache } from '@warpline/core/internal';
+import { cacheKey, cacheStatus, clearCache, readCache, writeCache } from '@warpline/core/internal';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 
 let root: string;
@@ -76,4 +81,83 @@ test("the least recently used entries are evicted, and nobody else's files", asy
   expect(readdirSync(folder).sort()).toEqual(
     [...[keys[0], keys[2], key].map((each) => `${each}.entry`), 'notes.txt'].sort(),
   );
+});
+
+test('an entry that others could have written is a miss, even in a private folder', async () => {
+  await writeCache(key, payload);
+  chmodSync(entryOf(key), 0o666);
+  expect(await readCache(key)).toBeUndefined();
+  await writeCache(key, payload);
+  expect(await readCache(key)).toEqual(payload);
+});
+
+test.runIf(process.geteuid?.() === 0)("another user's entry or folder is a miss", async () => {
+  vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  for (const path of [entryOf(key), folder]) {
+    await writeCache(key, payload);
+    expect(await readCache(key)).toEqual(payload);
+    chownSync(path, 65534, 65534);
+    expect(await readCache(key)).toBeUndefined();
+  }
+});
+
+test('a link, a pipe or a folder under the name of an entry is a miss', async () => {
+  await writeCache(key, payload);
+  renameSync(entryOf(key), join(root, 'elsewhere'));
+  const makers = [
+    (path) => symlinkSync(join(root, 'elsewhere'), path),
+    (path) => execFileSync('mkfifo', ['-m', '600', path]),
+    (path) => mkdirSync(path, 0o700),
+  ];
+  for (const make of makers) {
+    rmSync(entryOf(key), { force: true });
+    make(entryOf(key));
+    expect(await readCache(key)).toBeUndefined();
+  }
+});
+
+test('an entry beyond the limit is not stored, and evicts nothing', async () => {
+  await writeCache(key, payload);
+  await writeCache(other, Buffer.alloc(3 * 4096), 3 * 4096);
+  expect(readdirSync(folder)).toEqual([`${key}.entry`]);
+});
+
+test('the limit holds over many small writes', async () => {
+  const limit = 1024 * 4096;
+  for (let index = 0; index < 1100; index++) await writeCache(cacheKey(index), payload, limit);
+  expect(readdirSync(folder).length).toBeGreaterThanOrEqual(1024);
+  expect(readdirSync(folder).length).toBeLessThanOrEqual(1024 + 4);
+});
+
+test("a dead writer's part is removed, and a live one's is not", async () => {
+  const [dead, live] = ['0', '1'].map((digit) => `${other}.${digit.repeat(36)}.part`);
+  mkdirSync(folder, 0o700);
+  for (const name of [dead, live]) writeFileSync(join(folder, name), 'half');
+  utimesSync(join(folder, dead), 1000, 1000);
+  await writeCache(key, payload);
+  expect(readdirSync(folder).sort()).toEqual([`${key}.entry`, live].sort());
+});
+
+test('the cache can be measured, and cleared of its own files alone', async () => {
+  const empty = { directory: folder, entries: 0, bytes: 0, limitBytes: 2 ** 30, isTrusted: true };
+  expect([await cacheStatus(), await clearCache()]).toEqual([empty, { entries: 0, bytes: 0 }]);
+  expect(readdirSync(root)).toEqual([]);
+
+  await writeCache(key, payload);
+  await writeCache(other, payload);
+  const held = { entries: 2, bytes: 2 * statSync(entryOf(key)).size };
+  const foreign = [`${cacheKey('folder')}.entry`, 'notes.txt'];
+  mkdirSync(join(folder, foreign[0]));
+  writeFileSync(join(folder, foreign[1]), 'mine');
+  chmodSync(folder, 0o777);
+  expect(await cacheStatus()).toEqual({ ...empty, ...held, isTrusted: false });
+  expect(await clearCache()).toEqual(held);
+  expect(readdirSync(folder).sort()).toEqual(foreign.sort());
+});
+
+test('a cache that cannot be listed is an error to those who ask', async () => {
+  writeFileSync(folder, 'a file is in the way');
+  for (const ask of [cacheStatus, clearCache]) {
+    await expect(ask()).rejects.toThrow(/Cannot read the cache in .*made on demand: ENOTDIR/);
+  }
 });
