@@ -4,6 +4,7 @@ export * from './checks.ts';
 export { checkHolds, toHostArray } from './convert.ts';
 export { checkDType, dtypeOf, holds, hostArrayTypes, isDType } from './dtype.ts';
 export { describe, messageOf } from './errors.ts';
+export * from './factory-made.ts';
 export * from './files.ts';
 export * from './libraries/driver.ts';
 export type { LibrarySpec, LocatedLibrary } from './libraries/locator.ts';
