@@ -3,6 +3,7 @@ import {
   checkOptions,
   describe,
   driverCudaVersion,
+  FactoryMade,
   fromCString,
   outInt,
   outWord,
@@ -23,7 +24,7 @@ const attributeCode = byMemberName(
 );
 
 /** A GPU. It describes the hardware and owns nothing. */
-export class Device {
+export class Device extends FactoryMade {
   /** Its number among the visible devices. */
   readonly ordinal: number;
   /** The product's name. */
@@ -41,6 +42,7 @@ export class Device {
 
   /** @internal */
   constructor(backend: Backend, ordinal: number) {
+    super();
     const cu = checkedDriver(backend);
     const id = outInt((out) => cu.cuDeviceGet(out, ordinal));
     this.#cu = cu;

@@ -5,6 +5,7 @@ import {
   checkOptions,
   checkString,
   describe,
+  FactoryMade,
   fromCString,
   readUserFile,
   toPath,
@@ -34,7 +35,7 @@ export interface ObjectCodeParts {
 }
 
 /** Device code in host memory, with what is known of its kernels. It needs no GPU or disposal. */
-export class ObjectCode {
+export class ObjectCode extends FactoryMade {
   /** What logs and errors call it. */
   readonly name: string;
   /** The form of `bytes`. */
@@ -48,6 +49,7 @@ export class ObjectCode {
 
   /** @internal */
   constructor({ name, kind, bytes, kernels = [], log = '' }: ObjectCodeParts) {
+    super();
     this.name = name;
     this.kind = kind;
     this.bytes = bytes;

@@ -1,5 +1,5 @@
 import type { KernelParameter, Memory } from '@warpline/core';
-import { checkInteger, checkNotDisposed, checkOptions } from '@warpline/core/internal';
+import { checkInteger, checkNotDisposed, checkOptions, FactoryMade } from '@warpline/core/internal';
 import { CUresult } from '@warpline/core/raw';
 import type { Usage } from '../streams/usage.ts';
 import { ArgumentBlock } from './argument-block.ts';
@@ -39,7 +39,7 @@ export interface KernelParts {
 }
 
 /** A `__global__` function of a module. It can be launched until that module is disposed. */
-export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> {
+export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> extends FactoryMade {
   /** The name by which it was asked for. */
   readonly name: string;
   /** What every launch is checked against. */
@@ -54,6 +54,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> {
 
   /** @internal */
   constructor(module: Module, { name, native, parameters, usage }: KernelParts) {
+    super();
     const { state } = module.context;
     this.name = name;
     this.parameters = parameters;

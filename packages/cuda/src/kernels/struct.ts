@@ -12,6 +12,7 @@ import {
   checkOneOf,
   checkOptions,
   describe,
+  FactoryMade,
   isDType,
   scalarBytes,
 } from '@warpline/core/internal';
@@ -61,7 +62,7 @@ export function footprint(type: ParameterType): { byteLength: number; alignment:
 }
 
 /** A struct ready to be passed. The arrays in it are checked again at every launch. */
-export class StructValue {
+export class StructValue extends FactoryMade {
   /** The struct as the kernel sees it. */
   readonly bytes: Uint8Array;
   /** @internal */
@@ -69,6 +70,7 @@ export class StructValue {
 
   /** @internal */
   constructor(byteLength: number) {
+    super();
     this.bytes = new Uint8Array(byteLength);
   }
 }
@@ -82,7 +84,7 @@ interface Member {
 }
 
 /** The layout of a C++ struct that a kernel takes by value. */
-export class StructLayout<Fields extends StructFields = StructFields> {
+export class StructLayout<Fields extends StructFields = StructFields> extends FactoryMade {
   /** The members as they were declared. */
   readonly fields: Fields;
   /** The struct's `sizeof`. */
@@ -93,6 +95,7 @@ export class StructLayout<Fields extends StructFields = StructFields> {
 
   /** @internal */
   constructor(fields: Fields, leastAlignment: number) {
+    super();
     let end = 0;
     let alignment = leastAlignment;
     for (const [name, field] of Object.entries(fields)) {

@@ -1,4 +1,4 @@
-import { checkInteger, checkNotDisposed } from '@warpline/core/internal';
+import { checkInteger, checkNotDisposed, FactoryMade } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
 import type { Allocator } from './allocator.ts';
 
@@ -15,11 +15,12 @@ export interface PoolStatistics {
 }
 
 /** Where a context's arrays come from. It keeps freed memory for reuse until it is trimmed. */
-export class MemoryPool {
+export class MemoryPool extends FactoryMade {
   readonly #context: Context;
 
   /** @internal */
   constructor(context: Context) {
+    super();
     this.#context = context;
   }
 
