@@ -1,5 +1,11 @@
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, checkObject, checkOptions, describe } from '@warpline/core/internal';
+import {
+  checkInteger,
+  checkObject,
+  checkOptions,
+  describe,
+  FactoryMade,
+} from '@warpline/core/internal';
 import { KNOB_NAMES } from './planning/engines.ts';
 import { encodeAlgorithm } from './saved-algorithm.ts';
 
@@ -36,7 +42,7 @@ export interface AlgorithmChanges {
 }
 
 /** One way to run a graph: an engine of cuDNN, and its knobs. It is an immutable value. */
-export class Algorithm {
+export class Algorithm extends FactoryMade {
   /** The engine's index among those for this kind of graph; -1 for a function outside the graph API. */
   readonly engine: number;
   /** Its settings, such as `{ tileSize: 3, stages: 2 }`. */
@@ -52,6 +58,7 @@ export class Algorithm {
 
   /** @internal */
   constructor(data: AlgorithmData, compiled?: Uint8Array) {
+    super();
     this.engine = data.engine;
     const knobs = Object.entries(data.knobs).sort(([a], [b]) => (a < b ? -1 : 1));
     this.knobs = Object.freeze(Object.fromEntries(knobs));
@@ -116,7 +123,7 @@ export class Algorithm {
   }
 
   /** Such as `engine 47 (stages=2, tileSize=3)`. */
-  toString(): string {
+  override toString(): string {
     const knobs = Object.entries(this.knobs).map(([name, value]) => `${name}=${value}`);
     return `engine ${this.engine}${knobs.length > 0 ? ` (${knobs.join(', ')})` : ''}`;
   }

@@ -1,5 +1,5 @@
 import { ArgumentError, bytesPerElement } from '@warpline/core';
-import { checkOneOf, checkOptions, describe } from '@warpline/core/internal';
+import { checkOneOf, checkOptions, describe, FactoryMade } from '@warpline/core/internal';
 import {
   channelsLastOrder,
   checkSizes,
@@ -64,7 +64,7 @@ function orderOfStrides(strides: Shape, shape: Shape): Shape {
 }
 
 /** The element type, shape and layout of a tensor. It is a plain value, and needs no disposal. */
-export class TensorDescriptor<T extends TensorDType = TensorDType> {
+export class TensorDescriptor<T extends TensorDType = TensorDType> extends FactoryMade {
   /** The element type. */
   readonly dtype: T;
   /** The size of each axis. */
@@ -80,6 +80,7 @@ export class TensorDescriptor<T extends TensorDType = TensorDType> {
 
   /** @internal */
   constructor(dtype: T, shape: Shape, order: Shape, strides?: Shape, alignment = FULL_ALIGNMENT) {
+    super();
     this.dtype = dtype;
     this.shape = Object.freeze(shape);
     this.order = order;
@@ -101,7 +102,7 @@ export class TensorDescriptor<T extends TensorDType = TensorDType> {
   }
 
   /** Such as `f16[8, 3, 32, 32] with strides [3072, 1, 96, 3]`. */
-  toString(): string {
+  override toString(): string {
     return `${this.dtype}${show(this.shape)} with strides ${show(this.strides)}`;
   }
 }

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { cacheKey, checkObject, describe, runScoped } from '@warpline/core/internal';
+import { cacheKey, checkObject, describe, FactoryMade, runScoped } from '@warpline/core/internal';
 import { checkDescriptor, type TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
 import { type Program, toPrograms } from './program.ts';
 import { Value } from './value.ts';
@@ -18,7 +18,7 @@ export type ValuesOf<Named extends Record<string, { readonly dtype: TensorDType 
 };
 
 /** Operations for cuDNN to fuse and run as one. It is a plain value, and needs no GPU or disposal. */
-export class OperationGraph<Types extends TensorTypes = TensorTypes> {
+export class OperationGraph<Types extends TensorTypes = TensorTypes> extends FactoryMade {
   /** The inputs as they were given, and the outputs as they were inferred. */
   readonly tensors: { readonly [Name in keyof Types]: TensorDescriptor<Types[Name]> };
   /** The names of the outputs. */
@@ -30,6 +30,7 @@ export class OperationGraph<Types extends TensorTypes = TensorTypes> {
 
   /** @internal */
   constructor(inputs: Record<string, TensorDescriptor>, outputs: Record<string, Value>) {
+    super();
     const results = Object.entries(outputs).map(([name, { descriptor }]) => [name, descriptor]);
     this.tensors = Object.freeze({ ...inputs, ...Object.fromEntries(results) });
     this.outputs = Object.freeze(Object.keys(outputs));
@@ -39,7 +40,7 @@ export class OperationGraph<Types extends TensorTypes = TensorTypes> {
   }
 
   /** Its operations and tensors, for people to read. */
-  toString(): string {
+  override toString(): string {
     const { routine, steps } = this.programs[0];
     const tensors = Object.entries(this.tensors).map(([name, tensor]) => `\n  ${name}: ${tensor}`);
     return `${routine?.name ?? steps.map(({ name }) => name).join(' → ')}${tensors.join('')}`;

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { describe, scalarBytes } from '@warpline/core/internal';
+import { describe, FactoryMade, scalarBytes } from '@warpline/core/internal';
 import type { AttributeName, Attributes, DescriptorKind } from '../native/attributes.ts';
 import {
   packedStrides,
@@ -69,7 +69,7 @@ export type Source =
   | { readonly stored: Value };
 
 /** A tensor inside a graph that is being defined. It holds no data. */
-export class Value<T extends TensorDType = TensorDType> {
+export class Value<T extends TensorDType = TensorDType> extends FactoryMade {
   /** The element type. */
   readonly dtype: T;
   /** The size of each axis. */
@@ -91,6 +91,7 @@ export class Value<T extends TensorDType = TensorDType> {
 
   /** @internal */
   constructor(descriptor: TensorDescriptor<T>, source: Source) {
+    super();
     this.dtype = descriptor.dtype;
     this.shape = descriptor.shape;
     this.descriptor = descriptor;
