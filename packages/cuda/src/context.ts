@@ -28,7 +28,7 @@ import type { ContextState } from './context-state.ts';
 import type { Device } from './device.ts';
 import { faultOf } from './driver/failures.ts';
 import { loadModule } from './kernels/load.ts';
-import type { Module } from './kernels/module.ts';
+import type { KernelTypes, Module } from './kernels/module.ts';
 import type { LinkerOptions, LoadOptions } from './link/jit-options.ts';
 import { Linker } from './link/linker.ts';
 import { linearShape } from './memory/copy-shape.ts';
@@ -260,11 +260,11 @@ export class Context extends Resource implements AsyncDisposable {
     return this.withStream(options.stream ?? this.stream, () => Graph.capture(this, state, work));
   }
 
-  /** Compiles CUDA C++ for this device and loads it. */
-  async compile(
+  /** Compiles CUDA C++ for this device and loads it. `warpline types` writes `Kernels`. */
+  async compile<Kernels extends KernelTypes = KernelTypes>(
     source: Source,
     options: Partial<Omit<CompileOptions, 'backend'>> = {},
-  ): Promise<Module> {
+  ): Promise<Module<Kernels>> {
     const { backend, device } = this.#live;
     checkObject(options, 'options');
     return this.load(
@@ -273,7 +273,10 @@ export class Context extends Resource implements AsyncDisposable {
   }
 
   /** Loads compiled code of any kind. What is not yet linked is linked on the way. */
-  load(image: Image, options: LoadOptions = {}): Promise<Module> {
+  load<Kernels extends KernelTypes = KernelTypes>(
+    image: Image,
+    options: LoadOptions = {},
+  ): Promise<Module<Kernels>> {
     return loadModule(this, image, options);
   }
 

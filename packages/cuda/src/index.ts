@@ -31,7 +31,7 @@ export type { DeclaredSignature } from './kernels/declared-signature.ts';
 export { Kernel, type KernelArgument, type Occupancy } from './kernels/kernel.ts';
 export type { KernelAttribute } from './kernels/kernel-limits.ts';
 export type { Dimensions, LaunchConfig } from './kernels/launch-config.ts';
-export { Module } from './kernels/module.ts';
+export { type KernelTypes, Module } from './kernels/module.ts';
 export { defineStruct, type StructLayout, type StructValue } from './kernels/struct.ts';
 export type { JitOptions, LinkerOptions, LoadOptions } from './link/jit-options.ts';
 export { type LinkOptions, link } from './link/link.ts';

@@ -1,5 +1,5 @@
 // Checked by the type checker, and never run.
-import { type Context, type DeviceArray, defineStruct, type Module } from '@warpline/cuda';
+import { type Context, type DeviceArray, defineStruct, Kernel, type Module } from '@warpline/cuda';
 import { expectTypeOf } from 'vitest';
 
 declare const gpu: Context;
@@ -37,3 +37,15 @@ module
   .launch({ threads: 1 }, Params.pack({ count: 1n, shape: [1, 2], data: x }), null, x);
 // @ts-expect-error The member has the wrong element type.
 Params.pack({ count: 1n, shape: [1, 2], data: wide });
+
+type Kernels = { scale: [n: number, x: DeviceArray<'f32'>]; reset: [] };
+const typed = await gpu.compile<Kernels>('');
+typed.kernel('scale').launch({ threads: 1 }, 1, x);
+// @ts-expect-error There is no such kernel.
+typed.kernel('scal');
+// @ts-expect-error These are another kernel's arguments.
+typed.kernel('reset').launch({ threads: 1 }, 1, x);
+expectTypeOf(typed).toExtend<Module>();
+expectTypeOf(module.kernel('any')).toEqualTypeOf<Kernel>();
+// @ts-expect-error Only a module makes kernels.
+new Kernel();

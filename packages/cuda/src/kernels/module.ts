@@ -26,8 +26,14 @@ export interface LoadedModule {
 
 const withoutSpaces = (name: string): string => name.replace(/\s+/g, '');
 
-/** Code loaded onto a device. Disposing it ends its kernels' use; work in flight goes on. */
-export class Module extends Resource {
+/** The arguments of each kernel by its name, as `warpline types` declares them. */
+export type KernelTypes = { readonly [name: string]: readonly KernelArgument[] };
+
+/**
+ * Code loaded onto a device. Disposing it ends its kernels' use; work in flight goes on. With
+ * `Kernels`, TypeScript checks the name of each kernel and the arguments of each launch.
+ */
+export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource {
   /** The context that loaded it. */
   readonly context: Context;
   /** The image, and what is known of its kernels. */
@@ -63,10 +69,18 @@ export class Module extends Resource {
    * module.kernel<[n: number, x: DeviceArray<'f32'>]>('scale');
    * module.kernel('scale', { signature: { n: 'i32', x: 'f32*' } });
    */
-  kernel<Args extends readonly KernelArgument[] = KernelArgument[]>(
+  kernel<Name extends keyof Kernels & string>(
+    name: Name,
+    options?: { readonly signature?: DeclaredSignature | undefined },
+  ): Kernel<[...Kernels[Name]]>;
+  kernel<Args extends readonly KernelArgument[]>(
+    name: keyof Kernels & string,
+    options?: { readonly signature?: DeclaredSignature | undefined },
+  ): Kernel<Args>;
+  kernel(
     name: string,
     options: { readonly signature?: DeclaredSignature | undefined } = {},
-  ): Kernel<Args> {
+  ): Kernel<readonly KernelArgument[]> {
     checkNotDisposed(this);
     checkString(name, 'name');
     checkOptions(options, 'options', ['signature']);
