@@ -214,6 +214,9 @@ importers:
       '@warpline/core':
         specifier: workspace:*
         version: link:../core
+      fast-check:
+        specifier: 4.11.1
+        version: 4.11.1
 
   tools: {}
 
