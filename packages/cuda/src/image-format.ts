@@ -95,3 +95,10 @@ export function checkComplete(bytes: Uint8Array, kind: ImageKind, name: string):
 export function isRelocatableCubin(bytes: Uint8Array): boolean {
   return asBuffer(bytes).readUInt16LE(16) === ET_REL;
 }
+
+/** What a complete cubin was compiled for, without the suffix of `sm_90a`. */
+export function cubinArchitecture(bytes: Uint8Array): `sm_${number}` {
+  const data = asBuffer(bytes);
+  // It lies in the ELF header's flags, and moved up a byte with version 8 of CUDA's ABI.
+  return `sm_${data.readUInt8(data.readUInt8(8) >= 8 ? 0x31 : 0x30)}`;
+}

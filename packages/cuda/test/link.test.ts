@@ -75,7 +75,7 @@ describeBackends('link', [needs.nvrtc, needs.nvJitLink], (backend) => {
       log: expect.stringMatching(/Undefined reference.*polynomial/),
     });
     await expect(link([caller, callee], { ...target, arch: 'sm_80' })).rejects.toThrow(
-      /The input is kernel\.cu/,
+      /The input is kernel\.cu.*a cubin for sm_90\. Compile it for sm_80/s,
     );
     await expect(link([caller, callee, caller], target)).rejects.toThrow(
       /apply is defined in both/,
@@ -89,6 +89,33 @@ describeBackends('link', [needs.nvrtc, needs.nvJitLink], (backend) => {
     );
   });
 
+  test.each(['cubin', 'ptx', 'ltoir'])(
+    'a function defined twice in %s is an error',
+    async (kind) => {
+      const callee = await part(CALLEE, kind);
+      await expect(link([await part(CALLER, kind), callee, callee], target)).rejects.toMatchObject({
+        code: 'LINK_FAILED',
+        message: expect.stringMatching(
+          /^error +: Multiple definition.*polynomial|multiply defined/,
+        ),
+      });
+    },
+  );
+
+  test('a finished cubin, which nvJitLink would leave out, is refused', async () => {
+    await expect(link([await compile(SAXPY, target)], target)).rejects.toThrow(
+      /kernel\.cu is a finished cubin.*relocatable: true/,
+    );
+  });
+
+  test('every optimization level links', async () => {
+    const input = await part(SAXPY, 'ltoir');
+    const { bytes } = await link([input], { ...target, optimizationLevel: 3 });
+    for (const optimizationLevel of [1, 2] as const) {
+      expect((await link([input], { ...target, optimizationLevel })).bytes).toEqual(bytes);
+    }
+  });
+
   test('no truncated image reaches the linker', async () => {
     const { bytes } = await part(SAXPY, 'cubin');
     for (let length = 0; length < bytes.length; length += 7) {
@@ -98,7 +125,10 @@ describeBackends('link', [needs.nvrtc, needs.nvJitLink], (backend) => {
     }
     const ltoir = (await part(SAXPY, 'ltoir')).bytes;
     for (const length of [8, 40, ltoir.length >> 1, ltoir.length - 16]) {
-      await expect(link([ltoir.subarray(0, length)], target)).rejects.toThrow();
+      await expect(link([ltoir.subarray(0, length)], target)).rejects.toMatchObject({
+        code: expect.stringMatching(/LINK_FAILED|INVALID_IMAGE/),
+        message: expect.stringMatching(/build or copy it again/i),
+      });
     }
   });
 });

@@ -13,10 +13,15 @@ export function locateToolkitLibrary(backend: Backend, spec: LibrarySpec): Locat
   return locator.locate(spec, version && Math.floor(version / 1000));
 }
 
+/** What to do about a library that was found and does not load. */
+export function reinstallAdvice({ name }: LibrarySpec): string {
+  return `Reinstall ${name}, or name a working copy's folder in WARPLINE_LIBRARY_PATH.`;
+}
+
 /** Finds and opens one of NVIDIA's libraries. */
 export function openToolkitLibrary(backend: Backend, spec: LibrarySpec): OpenLibrary {
   const { path, companions } = locateToolkitLibrary(backend, spec);
-  const remedy = `Reinstall ${spec.name}, or name a working copy's folder in WARPLINE_LIBRARY_PATH.`;
+  const remedy = reinstallAdvice(spec);
   for (const companion of companions) openLibrary(backend, spec.name, [companion], remedy);
   return openLibrary(backend, spec.name, [path], remedy);
 }

@@ -2,33 +2,33 @@ import {
   ArgumentError,
   type Backend,
   type BackendChoice,
+  LoadError,
   NativeError,
-  type NativeResult,
-  type RunCalls,
+  type NativeFailure,
   WarplineError,
 } from '@warpline/core';
 import {
-  bindInterface,
   checkBoolean,
   checkInteger,
   checkOneOf,
   checkOptions,
   checkStrings,
-  cStringArray,
   describe,
   fromCString,
+  locateToolkitLibrary,
   nvJitLinkSpec,
   openToolkitLibrary,
   perBackend,
   type RawInterface,
-  statusName,
+  reinstallAdvice,
 } from '@warpline/core/internal';
 import { resolveBackend } from '../backends.ts';
 import { checkArchitecture } from '../compile/options.ts';
-import { nvJitLinkInputType, nvJitLinkResult } from '../generated/nvjitlink-constants.ts';
-import { nvJitLinkInterface } from '../generated/nvjitlink-interface.ts';
+import type { nvJitLinkInterface } from '../generated/nvjitlink-interface.ts';
+import { cubinArchitecture, isRelocatableCubin } from '../image-format.ts';
 import { type Image, nativeImage, ObjectCode, toObjectCode } from '../object-code.ts';
-import { onLinkThread } from './link-thread.ts';
+import { type LinkOutcome, linkInChildProcess } from './link-process.ts';
+import { bindNvJitLink, type LinkOutput } from './nvjitlink.ts';
 
 /** Options of {@link link}. */
 export interface LinkOptions {
@@ -40,7 +40,7 @@ export interface LinkOptions {
   readonly lto?: boolean | undefined;
   /** The most registers that a thread may use. */
   readonly maxRegisters?: number | undefined;
-  /** By default 3, the highest. */
+  /** By default 3. nvJitLink optimizes fully or not at all, so 1 and 2 mean 3. */
   readonly optimizationLevel?: 0 | 1 | 2 | 3 | undefined;
   /** Keeps information for a debugger. */
   readonly debugInfo?: boolean | undefined;
@@ -50,28 +50,13 @@ export interface LinkOptions {
   readonly verbose?: boolean | undefined;
   /** More options for nvJitLink, one to an element. */
   readonly flags?: readonly string[] | undefined;
-  /** The backend through which nvJitLink is called. */
+  /** The backend through which nvJitLink is called. One of your own cannot reach its process. */
   readonly backend?: BackendChoice | undefined;
 }
 
 /** Opens nvJitLink through a backend. */
 export const rawNvJitLink: (backend: Backend) => RawInterface<typeof nvJitLinkInterface> =
-  perBackend((backend) => {
-    const library = openToolkitLibrary(backend, nvJitLinkSpec);
-    // CUDA 12's library exports its functions under versioned names only.
-    const symbol = (name: string): bigint | undefined =>
-      library.symbol(name) ?? library.symbol(`__${name}_12_0`);
-    return bindInterface({ ...library, symbol }, nvJitLinkInterface);
-  });
-
-const inputTypes = {
-  cubin: nvJitLinkInputType.NVJITLINK_INPUT_CUBIN,
-  ptx: nvJitLinkInputType.NVJITLINK_INPUT_PTX,
-  ltoir: nvJitLinkInputType.NVJITLINK_INPUT_LTOIR,
-  fatbin: nvJitLinkInputType.NVJITLINK_INPUT_FATBIN,
-  object: nvJitLinkInputType.NVJITLINK_INPUT_OBJECT,
-  library: nvJitLinkInputType.NVJITLINK_INPUT_LIBRARY,
-};
+  perBackend((backend) => bindNvJitLink(openToolkitLibrary(backend, nvJitLinkSpec)));
 
 const switches = { debugInfo: '-g', lineInfo: '-lineinfo', verbose: '-verbose' } as const;
 const KNOWN_OPTIONS = [
@@ -99,7 +84,7 @@ function toFlags(options: LinkOptions, inputs: readonly ObjectCode[]): string[] 
     maxRegisters !== undefined &&
       `-maxrregcount=${checkInteger(maxRegisters, 'maxRegisters', 16, 255)}`,
     optimizationLevel !== undefined &&
-      `-O${checkInteger(optimizationLevel, 'optimizationLevel', 0, 3)}`,
+      `-O${checkInteger(optimizationLevel, 'optimizationLevel', 0, 3) && 3}`,
     ...Object.entries(switches).map(
       ([name, flag]) => checkBoolean(options[name as keyof typeof switches] ?? false, name) && flag,
     ),
@@ -107,7 +92,20 @@ function toFlags(options: LinkOptions, inputs: readonly ObjectCode[]): string[] 
   ].filter((flag) => flag !== false);
 }
 
-/** nvJitLink reports a second definition on the console only, and then succeeds. */
+/** nvJitLink leaves out a cubin that has been linked already, and says nothing. */
+function checkRelocatable(inputs: readonly ObjectCode[]): void {
+  for (const { kind, bytes, name } of inputs) {
+    if (kind === 'cubin' && !isRelocatableCubin(bytes)) {
+      throw new WarplineError(
+        'LINK_FAILED',
+        `${name} is a finished cubin, which cannot be linked again. Load it as it is, or compile ` +
+          'it with `relocatable: true` (`-rdc=true` for nvcc).',
+      );
+    }
+  }
+}
+
+/** nvJitLink would not say which inputs clash in the source's terms. */
 function checkDistinctKernels(inputs: readonly ObjectCode[]): void {
   const owners = new Map<string, ObjectCode>();
   for (const input of inputs) {
@@ -124,67 +122,57 @@ function checkDistinctKernels(inputs: readonly ObjectCode[]): void {
   }
 }
 
-type Output = 'ErrorLog' | 'InfoLog' | 'LinkedCubin' | 'LinkedPtx';
+/** What nvJitLink prints, before it reports success, on a second definition. */
+const CONSOLE_ERROR = /^(?:error|fatal) *:/m;
 
-/** One link, from creation to destruction. */
-async function runLink(
-  backend: Backend,
-  run: RunCalls,
+/** LTO-IR does not state its size, so only its reader can tell that it was cut short. */
+const UNREADABLE_IR = /: parse |error: Invalid |IR_VERSION_MISMATCH/;
+const IF_DAMAGED = 'If an input is damaged or cut short, build or copy it again.';
+
+/** nvJitLink's log says little more than "bad input". */
+function adviceOn(
+  { functionName, statusName, log = '' }: NativeFailure,
   inputs: readonly ObjectCode[],
-  flags: readonly string[],
-  wanted: Output,
-): Promise<{ image: Uint8Array; log: string }> {
-  const raw = rawNvJitLink(backend);
-  const handleOut = new BigUint64Array(1);
-  const [created] = await run([
-    raw.nvJitLinkCreate.prepare(handleOut, flags.length, cStringArray(backend, flags)),
-  ]);
-  // A failed creation may still give a handle, with the reason in its log.
-  const handle = handleOut[0] as bigint;
-
-  async function read(part: Output): Promise<Uint8Array> {
-    const size = new BigUint64Array(1);
-    if (handle) await run([raw[`nvJitLinkGet${part}Size`].prepare(handle, size)]);
-    const bytes = new Uint8Array(Number(size[0]) + 1);
-    if (size[0]) await run([raw[`nvJitLinkGet${part}`].prepare(handle, bytes)]);
-    return bytes.subarray(0, -1);
+  arch: string,
+): string | undefined {
+  if (statusName === 'NVJITLINK_ERROR_OUTDATED_LIBRARY' || /Unsupported \.version/.test(log)) {
+    return 'The input is newer than nvJitLink. Install an nvJitLink at least as new as its compiler.';
   }
-
-  async function check(functionName: string, result: NativeResult, note = ''): Promise<void> {
-    if (result === 0) return;
-    const status = result as number;
-    const log = note + fromCString(await read('ErrorLog'));
-    throw new NativeError(
-      { functionName, status, statusName: statusName(nvJitLinkResult, status), log },
-      'LINK_FAILED',
-    );
-  }
-
-  try {
-    await check('nvJitLinkCreate', created);
-    for (const input of inputs) {
-      const data = nativeImage(input);
-      const [added] = await run([
-        raw.nvJitLinkAddData.prepare(handle, inputTypes[input.kind], data, data.length, input.name),
-      ]);
-      await check('nvJitLinkAddData', added, `The input is ${input.name}.\n`);
+  if (UNREADABLE_IR.test(log)) return IF_DAMAGED;
+  if (functionName !== 'nvJitLinkAddData') return undefined;
+  for (const { kind, bytes, name } of inputs) {
+    const own = kind === 'cubin' ? cubinArchitecture(bytes) : undefined;
+    if (own && own !== arch.replace(/[af]$/, '')) {
+      return `${name} is a cubin for ${own}. Compile it for ${arch}.`;
     }
-    const [completed] = await run([raw.nvJitLinkComplete.prepare(handle)]);
-    await check('nvJitLinkComplete', completed);
-    const log = fromCString(await read('InfoLog')) + fromCString(await read('ErrorLog'));
-    const image = await read(wanted);
-    if (image.length > 0) return { image, log };
-    throw new WarplineError(
-      'LINK_FAILED',
-      `The link gave no image. PTX can be had only from LTO-IR.\n${log}`.trim(),
-    );
-  } finally {
-    if (handle) await run([raw.nvJitLinkDestroy.prepare(handleOut)]);
   }
+  return IF_DAMAGED;
+}
+
+function outputOf(outcome: LinkOutcome, inputs: readonly ObjectCode[], arch: string): LinkOutput {
+  const { reply } = outcome;
+  // A message may start with a mark of its severity, such as @E@.
+  const printed = outcome.printed.replace(/^(?:@\w@)+/gm, '');
+  if ('unloadable' in reply) {
+    const problem = 'nvJitLink could not be loaded.';
+    throw new LoadError(problem, reply.unloadable, reinstallAdvice(nvJitLinkSpec));
+  }
+  if ('failed' in reply) throw new WarplineError(reply.failed.code, reply.failed.message);
+  if ('refused' in reply) {
+    const failure = { ...reply.refused, log: reply.refused.log + printed };
+    throw new NativeError(failure, 'LINK_FAILED', adviceOn(failure, inputs, arch));
+  }
+  const { image, log } = reply.linked;
+  if (CONSOLE_ERROR.test(printed)) throw new WarplineError('LINK_FAILED', (log + printed).trim());
+  if (image.length > 0) return { image, log: log + printed };
+  throw new WarplineError(
+    'LINK_FAILED',
+    `The link gave no image. PTX can be had only from LTO-IR.\n${log}${printed}`.trim(),
+  );
 }
 
 /**
- * Links with nvJitLink, off the main thread. Code that was compiled to LTO-IR is optimized as a
+ * Links with nvJitLink, in a child process. Code that was compiled to LTO-IR is optimized as a
  * whole, so device functions are inlined across files. It needs no GPU.
  */
 export async function link(images: readonly Image[], options: LinkOptions): Promise<ObjectCode> {
@@ -194,13 +182,25 @@ export async function link(images: readonly Image[], options: LinkOptions): Prom
   }
   const inputs = await Promise.all(images.map(toObjectCode));
   const flags = toFlags(options, inputs);
+  const natives = inputs.map((code) => ({
+    name: code.name,
+    kind: code.kind,
+    image: nativeImage(code),
+  }));
+  checkRelocatable(inputs);
   checkDistinctKernels(inputs);
   const backend = await resolveBackend(options.backend);
   const kind = options.output ?? 'cubin';
-  const { image, log } = await onLinkThread(backend, (run) =>
-    runLink(backend, run, inputs, flags, kind === 'ptx' ? 'LinkedPtx' : 'LinkedCubin'),
-  );
-  const bytes = kind === 'ptx' ? new TextEncoder().encode(fromCString(image)) : image;
+  const outcome = await linkInChildProcess({
+    backend: backend.name === 'napi' || backend.name === 'ffi' ? backend.name : undefined,
+    libraryPath: locateToolkitLibrary(backend, nvJitLinkSpec).path,
+    inputs: natives,
+    flags,
+    output: kind,
+  });
+  const { image, log } = outputOf(outcome, inputs, options.arch);
+  const bytes =
+    kind === 'ptx' ? new TextEncoder().encode(fromCString(image)) : new Uint8Array(image);
   const kernels = inputs.flatMap((input) => input.kernels);
   return new ObjectCode({ name: `linked.${kind}`, kind, bytes, kernels, log });
 }

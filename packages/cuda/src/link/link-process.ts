@@ -1,0 +1,139 @@
+// nvJitLink runs in a child process, because nothing less contains its faults. When it refuses a
+// cubin it keeps a global lock, so that every other thread which calls it hangs; a damaged image
+// can crash it; and it reports some errors on the console alone.
+import { type ChildProcess, fork } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { isMainThread } from 'node:worker_threads';
+import { WarplineError } from '@warpline/core';
+import { messageOf } from '@warpline/core/internal';
+import { END_OF_CONSOLE, type LinkReply, type LinkRequest } from './link-protocol.ts';
+
+/** A reply, with what nvJitLink printed meanwhile. */
+export interface LinkOutcome {
+  readonly reply: LinkReply;
+  readonly printed: string;
+}
+
+/**
+ * How long an idle process waits for another link. A Worker must see its child end before it ends
+ * itself, or nobody would collect the child's status.
+ */
+const IDLE_MS = isMainThread ? 10_000 : 0;
+
+function startFailure(cause: unknown): WarplineError {
+  const message =
+    `link() runs nvJitLink in a child process, which could not be started: ${messageOf(cause)}. ` +
+    "Allow child processes, or use the driver's linker.";
+  return new WarplineError('LINK_FAILED', message, { cause });
+}
+
+function crash({ inputs }: LinkRequest, ending: string, printed: string): WarplineError {
+  const headline =
+    `nvJitLink's process ended with ${ending} while linking ` +
+    `${inputs.map(({ name }) => name).join(', ')}. ` +
+    'If an input is damaged, build or copy it again.';
+  return new WarplineError('LINK_FAILED', `${headline}\n${printed}`.trim());
+}
+
+class LinkProcess {
+  readonly #child: ChildProcess;
+  readonly #console: Socket;
+  #idleTimer: NodeJS.Timeout | undefined;
+
+  constructor() {
+    try {
+      this.#child = fork(new URL('./link-process-main.js', import.meta.url), {
+        // The parent's flags, such as --eval or --inspect, need not suit it.
+        execArgv: [],
+        serialization: 'advanced',
+        stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+        // Ctrl-C is for the parent to act on. The child ends when its channel closes.
+        detached: process.platform !== 'win32',
+      });
+    } catch (cause) {
+      throw startFailure(cause);
+    }
+    // An error matters only during a link, which listens for it.
+    this.#child.on('error', () => {});
+    this.#console = this.#child.stderr as Socket;
+    // With no file descriptor to spare, Node makes no streams.
+    if (!this.#console) throw startFailure('too many files are open');
+    this.#console.setEncoding('utf8');
+  }
+
+  get isUsable(): boolean {
+    return this.#child.connected && !this.#child.killed;
+  }
+
+  /** One at a time. */
+  async link(request: LinkRequest): Promise<LinkOutcome> {
+    clearTimeout(this.#idleTimer);
+    this.#keepNodeAlive(true);
+    const outcome = await this.#exchange(request);
+    if (!('linked' in outcome.reply) || outcome.printed) {
+      // After any complaint, nvJitLink's state is not to be trusted.
+      this.#end();
+    } else {
+      this.#keepNodeAlive(!isMainThread);
+      this.#idleTimer = setTimeout(() => this.#end(), IDLE_MS).unref();
+    }
+    return outcome;
+  }
+
+  #exchange(request: LinkRequest): Promise<LinkOutcome> {
+    const child = this.#child;
+    return new Promise((resolve, reject) => {
+      let reply: LinkReply | undefined;
+      let printed = '';
+      const finishIfWhole = (): void => {
+        const end = printed.indexOf(END_OF_CONSOLE);
+        if (!reply || end < 0) return;
+        child.off('close', onClose).off('error', onError);
+        this.#console.off('data', onData);
+        resolve({ reply, printed: printed.slice(0, end) });
+      };
+      const onData = (text: string): void => {
+        printed += text;
+        finishIfWhole();
+      };
+      const onClose = (code: number | null, signal: string | null): void =>
+        reject(crash(request, signal ?? `code ${code}`, printed));
+      const onError = (cause: Error): void => reject(startFailure(cause));
+      this.#console.on('data', onData);
+      child.once('close', onClose).once('error', onError);
+      child.once('message', (message: LinkReply) => {
+        reply = message;
+        finishIfWhole();
+      });
+      // Sending fails only where the child has ended, which `close` then explains.
+      child.send(request, () => {});
+    });
+  }
+
+  #keepNodeAlive(isWanted: boolean): void {
+    for (const handle of [this.#child, this.#child.channel, this.#console]) {
+      if (isWanted) handle?.ref();
+      else handle?.unref();
+    }
+  }
+
+  #end(): void {
+    this.#child.kill('SIGKILL');
+  }
+}
+
+let current: LinkProcess | undefined;
+let previous: Promise<unknown> = Promise.resolve();
+
+/** Links in this thread's child process, which is started where there is none. Links take turns. */
+export function linkInChildProcess(request: LinkRequest): Promise<LinkOutcome> {
+  const outcome = previous.then(() => {
+    if (!current?.isUsable) current = new LinkProcess();
+    return current.link(request);
+  });
+  previous = outcome.then(
+    () => {},
+    () => {},
+  );
+  return outcome;
+}

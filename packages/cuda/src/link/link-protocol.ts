@@ -1,0 +1,18 @@
+// What passes between `link` and the process in which nvJitLink runs.
+import type { ErrorCode, NativeFailure } from '@warpline/core';
+import type { LinkJob, LinkOutput } from './nvjitlink.ts';
+
+export interface LinkRequest extends LinkJob {
+  /** Undefined for whichever loads. */
+  readonly backend: 'napi' | 'ffi' | undefined;
+  readonly libraryPath: string;
+}
+
+export type LinkReply =
+  | { readonly linked: LinkOutput }
+  | { readonly refused: NativeFailure }
+  | { readonly unloadable: readonly string[] }
+  | { readonly failed: { readonly code: ErrorCode; readonly message: string } };
+
+/** Follows all that a link printed on the standard error stream, which may lag behind the reply. */
+export const END_OF_CONSOLE = '\0end of link\0';
