@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { LoadError } from '../errors.ts';
 import type { Backend } from '../native/backend.ts';
 import { bindInterface, type OpenLibrary, perBackend } from '../native/bind-interface.ts';
+import { truncationOf } from './open.ts';
 import { cublasLtSpec, cudnnFileName, cudnnSpec, nvrtcSpec } from './specs.ts';
 import { locateToolkitLibrary, openToolkitLibrary } from './toolkit.ts';
 
@@ -25,10 +26,13 @@ export const openCudnn: (backend: Backend) => OpenLibrary = perBackend((backend)
   openToolkitLibrary(backend, nvrtcSpec);
   const { path, cudaMajor } = locateToolkitLibrary(backend, cudnnSpec);
   const remedy = `Install cuDNN whole: \`pip install ${cudnnSpec.pip(cudaMajor)}\`, or conda's libcudnn.`;
-  const missing = SUB_LIBRARIES.map((part) =>
+  const parts = SUB_LIBRARIES.map((part) =>
     join(dirname(path), cudnnFileName(part, process.platform === 'win32')),
-  ).filter((file) => !existsSync(file));
-  if (missing.length > 0) throw new LoadError(`Parts of cuDNN are missing.`, missing, remedy);
+  );
+  const missing = parts.filter((file) => !existsSync(file));
+  if (missing.length > 0) throw new LoadError('Parts of cuDNN are missing.', missing, remedy);
+  const damaged = parts.flatMap((file) => truncationOf(file) ?? []);
+  if (damaged.length > 0) throw new LoadError('Parts of cuDNN are damaged.', damaged, remedy);
 
   const library = openToolkitLibrary(backend, cudnnSpec);
   const { cudnnGetCudartVersion } = bindInterface(library, {

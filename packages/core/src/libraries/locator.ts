@@ -3,6 +3,7 @@ import { explicitDirectories, type Host, pathsOf, searchDirectories } from './se
 
 /** The CUDA major versions that Warpline supports, the newest first. */
 const CUDA_MAJORS: readonly number[] = [13, 12];
+const OLDEST_MAJOR = Math.min(...CUDA_MAJORS);
 
 /** How to recognise one of NVIDIA's libraries, and how to get it. */
 export interface LibrarySpec {
@@ -37,6 +38,13 @@ export class Locator {
     const known = this.#found.get(spec);
     if (known) return known;
     const [first] = this.#found.values();
+    if (driverMajor < OLDEST_MAJOR) {
+      throw new LoadError(
+        `The NVIDIA driver supports only CUDA ${driverMajor}, and Warpline needs ${spec.name} for CUDA ${OLDEST_MAJOR} or newer.`,
+        [],
+        'Install driver 525 or later.',
+      );
+    }
     const majors = first ? [first.cudaMajor] : CUDA_MAJORS.filter((major) => major <= driverMajor);
     this.#directories ??= searchDirectories(this.#host);
     const beside = first ? [pathsOf(this.#host).dirname(first.path)] : [];
@@ -51,7 +59,7 @@ export class Locator {
 
     // The next search starts afresh, in case the library has been installed by then.
     this.#directories = undefined;
-    const wanted = majors[0] ?? (CUDA_MAJORS.at(-1) as number);
+    const wanted = majors[0] as number;
     const other = this.#search(spec, directories, CUDA_MAJORS);
     const conflict = first
       ? `${first.path} is already in use and all libraries must come from one major version`
@@ -62,7 +70,8 @@ export class Locator {
         : `${spec.name} (${spec.fileName(wanted, this.#host.platform === 'win32')}) was not found.`,
       directories,
       `Install it with \`conda install -c conda-forge ${spec.conda} cuda-version=${wanted}\` or ` +
-        `\`pip install ${spec.pip(wanted)}\`, or name its folder in WARPLINE_LIBRARY_PATH.`,
+        `\`pip install ${spec.pip(wanted)}\`, or name its folder in WARPLINE_LIBRARY_PATH.` +
+        (other && !first ? ' Or update the driver.' : ''),
     );
   }
 
