@@ -124,7 +124,9 @@ test('an entry beyond the limit is not stored, and evicts nothing', async () => 
 
 test('the limit holds over many small writes', async () => {
   const limit = 1024 * 4096;
-  for (let index = 0; index < 1100; index++) await writeCache(cacheKey(index), payload, limit);
+  mkdirSync(folder, 0o700);
+  for (let index = 0; index < 1024; index++) writeFileSync(entryOf(cacheKey('old', index)), '');
+  for (let index = 0; index < 12; index++) await writeCache(cacheKey(index), payload, limit);
   expect(readdirSync(folder).length).toBeGreaterThanOrEqual(1024);
   expect(readdirSync(folder).length).toBeLessThanOrEqual(1024 + 4);
 });

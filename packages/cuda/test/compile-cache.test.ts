@@ -1,12 +1,30 @@
-import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
-import { compile } from '@warpline/cuda';
+import { compile, link } from '@warpline/cuda';
 import { runScript } from '@warpline/testkit';
-import { describeBackends, needs } from '@warpline/testkit/vitest';
+import { describeBackends, describeWith, needs } from '@warpline/testkit/vitest';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { SAXPY, scratchFolder, textOf } from './support.ts';
 
-describeBackends('the compile cache', [needs.nvrtc], (backend) => {
+/** A program that prints what each kernel, compiled to store one of the values, does store. */
+const storing = (...values) => `
+  import { compile } from '@warpline/cuda';
+  for (const V of [${values}]) {
+    const { bytes } = await compile('__global__ void k(int* x) { *x = V; }', { arch: 'sm_90', output: 'ptx', defines: { V } });
+    console.log(/\\b7\\d{4}\\b/.exec(Buffer.from(bytes).toString())[0]);
+  }`;
+
+describeBackends('the compile cache', [needs.nvrtc, needs.nvJitLink], (backend) => {
   let cache: string;
   beforeEach(() => {
     cache = scratchFolder();
@@ -29,6 +47,66 @@ describeBackends('the compile cache', [needs.nvrtc], (backend) => {
     const [cold, warm] = [await run(), await run()];
     expect([cold.loaded, warm.loaded]).toEqual([true, false]);
     expect(warm.code).toEqual(cold.code);
+  });
+
+  test('many processes on one cold entry all get the code, and leave one entry', async () => {
+    const options = { cwd: import.meta.dirname, env: { WARPLINE_BACKEND: backend } };
+    const outcomes = await Promise.all(
+      Array.from({ length: 6 }, () => runScript(storing(70001), options)),
+    );
+    expect(outcomes).toEqual(Array(6).fill({ status: 0, stdout: '70001\n', stderr: '' }));
+    expect(readdirSync(cache)).toEqual([expect.stringMatching(/\.entry$/)]);
+  });
+
+  test('a damaged entry is compiled again, and mended', async () => {
+    await stored('#define V 70001');
+    const entry = join(cache, readdirSync(cache)[0]);
+    const whole = readFileSync(entry, 'latin1');
+    for (const damaged of [whole.replace('70001', '70002'), whole.slice(0, -200), '']) {
+      writeFileSync(entry, damaged, 'latin1');
+      expect(await stored('#define V 70001')).toBe(70001);
+      expect(readFileSync(entry, 'latin1')).toContain('70001');
+      expect(statSync(entry).size).toBe(whole.length);
+    }
+  });
+
+  test('an include that changes, keeping its size and date, is seen', async () => {
+    const folder = scratchFolder();
+    for (const V of [70001, 70002, 70001]) {
+      writeFileSync(join(folder, 'v.h'), `#define V ${V}`);
+      utimesSync(join(folder, 'v.h'), 1000, 1000);
+      expect(await stored('#include "v.h"', { includePaths: [folder] })).toBe(V);
+    }
+    expect(readdirSync(cache)).toHaveLength(2);
+  });
+
+  test('no name, define, flag or path reaches a shell', async () => {
+    const scratch = scratchFolder();
+    vi.stubEnv('MARK', join(scratch, 'mark'));
+    const command = 'true;touch "$MARK";$(touch "$MARK")`touch "$MARK"`';
+    spawnSync('sh', ['-c', command]);
+    expect(existsSync(join(scratch, 'mark'))).toBe(true);
+
+    vi.stubEnv('MARK', join(scratch, 'second mark'));
+    vi.stubEnv('WARPLINE_CACHE_DIR', join(cache, command));
+    mkdirSync(join(scratch, command));
+    writeFileSync(join(scratch, command, 'v.h'), '#define V 70001');
+    const options = {
+      name: command.replaceAll('"', "'"),
+      includePaths: [join(scratch, command)],
+      defines: { NOTE: `R"x(${command})x"` },
+      flags: [`-DOTHER=R"x(${command})x"`],
+    };
+    expect(await stored('#include "v.h"', options)).toBe(70001);
+    const code = await compile(SAXPY, {
+      arch: 'sm_90',
+      output: 'ptx',
+      backend,
+      name: options.name,
+    });
+    await link([code], { arch: 'sm_90', backend, flags: [`-kernels-used=${command}`] });
+    expect(readdirSync(join(cache, command))).toHaveLength(2);
+    expect(existsSync(join(scratch, 'second mark'))).toBe(false);
   });
 
   test('options and in-memory headers are part of the key', async () => {
@@ -78,5 +156,48 @@ describeBackends('the compile cache', [needs.nvrtc], (backend) => {
       expect(await stored('', { defines: { V }, cache: false })).toBe(V);
     }
     expect(readdirSync(cache)).toEqual([]);
+  });
+});
+
+/** Permissions do not stop root. A file system of the test's own does, and it can be made small. */
+const OWN_MOUNTS = ['--user', '--map-root-user', '--mount'];
+const ownMounts = {
+  missing:
+    spawnSync('unshare', [...OWN_MOUNTS, 'true']).status === 0 ? undefined : 'user namespaces',
+  optionalInCi: true,
+};
+
+describeWith('the compile cache on a disk', [needs.nvrtc, ownMounts], () => {
+  /** Stores one entry, spoils the disk, and then compiles that entry and another. */
+  function afterSpoiling(spoil) {
+    const script = `set -e
+      mount -t tmpfs -o size=64k,mode=700 tmpfs "$WARPLINE_CACHE_DIR"
+      "$0" --input-type=module --eval "$1"
+      ${spoil}
+      (echo 1 > "$WARPLINE_CACHE_DIR/probe") 2>/dev/null || echo refused
+      "$0" --input-type=module --eval "$2"
+      ls "$WARPLINE_CACHE_DIR" | grep -o -e entry -e part`;
+    const programs = [process.execPath, storing(70001), storing(70001, 70002)];
+    const { status, stdout, stderr } = spawnSync(
+      'unshare',
+      [...OWN_MOUNTS, 'sh', '-c', script, ...programs],
+      {
+        cwd: import.meta.dirname,
+        env: { ...process.env, WARPLINE_CACHE_DIR: scratchFolder() },
+        encoding: 'utf8',
+      },
+    );
+    return { status, stdout, stderr };
+  }
+
+  test.each([
+    ['read-only', 'mount -o remount,bind,ro "$WARPLINE_CACHE_DIR"'],
+    ['full', 'cat /dev/zero > "$WARPLINE_CACHE_DIR/filler" 2>/dev/null || true'],
+  ])('that is %s gives the right code, and gains no file', (_, spoil) => {
+    expect(afterSpoiling(spoil)).toEqual({
+      status: 0,
+      stdout: '70001\nrefused\n70001\n70002\nentry\n',
+      stderr: '',
+    });
   });
 });
