@@ -1,0 +1,38 @@
+import { cacheDirectory, cacheStatus, clearCache } from '@warpline/core/internal';
+import { defineCommand, onlyOperand, type Result, UsageError } from '../command.ts';
+import { count, formatBytes, table } from '../output.ts';
+
+async function info(): Promise<Result> {
+  const data = await cacheStatus();
+  const rows = [
+    ['Folder', data.directory],
+    ['Entries', `${data.entries}`],
+    ['Size', `${formatBytes(data.bytes)} of ${formatBytes(data.limitBytes)}`],
+  ];
+  const warning =
+    'It is not used, because others can write to it. Make it your own with mode 700, or set WARPLINE_CACHE_DIR.\n';
+  return { data, text: table(rows) + (data.isTrusted ? '' : warning) };
+}
+
+async function clear(): Promise<Result> {
+  const { entries, bytes } = await clearCache();
+  const directory = cacheDirectory();
+  return {
+    data: { directory, entries, bytes },
+    text: `Deleted ${count(entries, 'entry', 'entries')} (${formatBytes(bytes)}) from ${directory}\n`,
+  };
+}
+
+export const command = defineCommand({
+  description:
+    '`info` shows the folder and size of the cache of compiled code. `clear` deletes its entries,\n' +
+    'and no other file. WARPLINE_CACHE_DIR moves it.',
+  operands: '<info|clear>',
+  flags: {},
+  async run(operands) {
+    const action = onlyOperand(operands, 'of info and clear');
+    if (action === 'info') return info();
+    if (action === 'clear') return clear();
+    throw new UsageError(`There is no action ${action}: give info or clear.`);
+  },
+});

@@ -1,0 +1,86 @@
+// The checks of NVIDIA's libraries. Each is found and opened just as a program would do it.
+import { type Backend, CompileError } from '@warpline/core';
+import {
+  bindInterface,
+  cublasLtSpec,
+  cudnnSpec,
+  type LibrarySpec,
+  locateToolkitLibrary,
+  nvJitLinkSpec,
+  nvrtcSpec,
+  openToolkitLibrary,
+} from '@warpline/core/internal';
+import { interfacesOf } from '@warpline/core/raw';
+import { compile } from '@warpline/cuda';
+import { rawNvJitLink, rawNvrtc, resolveBackend } from '@warpline/cuda/raw';
+import { DEFAULT_CAPABILITY } from '../sources.ts';
+import { type Check, type Facts, oncePresent } from './finding.ts';
+
+/** The oldest that `@warpline/cudnn` accepts. */
+const OLDEST_CUDNN = 91200n;
+
+/** From one number with two digits each for the minor version and the patch. */
+const dotted = (code: bigint): string => `${code / 10000n}.${(code / 100n) % 100n}.${code % 100n}`;
+
+function majorAndMinor(get: (major: Int32Array, minor: Int32Array) => unknown): Facts {
+  const parts = new Int32Array(2);
+  get(parts, parts.subarray(1));
+  return { version: parts.join('.') };
+}
+
+function library(name: string, spec: LibrarySpec, inspect: (backend: Backend) => Facts): Check {
+  return {
+    section: 'libraries',
+    name,
+    async run() {
+      const backend = await resolveBackend();
+      const { path } = locateToolkitLibrary(backend, spec);
+      return oncePresent({ path }, () => inspect(backend));
+    },
+  };
+}
+
+function inspectCublas(backend: Backend): Facts {
+  const { cublasLtGetVersion } = bindInterface(openToolkitLibrary(backend, cublasLtSpec), {
+    cublasLtGetVersion: { result: 'u64', parameters: [] },
+  });
+  return { version: dotted(cublasLtGetVersion()) };
+}
+
+function inspectCudnn(backend: Backend): Facts {
+  const code = interfacesOf(backend).dnn.cudnnGetVersion();
+  const version = dotted(code);
+  if (code >= OLDEST_CUDNN) return { version };
+  const wheel = cudnnSpec.pip(locateToolkitLibrary(backend, cudnnSpec).cudaMajor);
+  const remedy = `Install ${dotted(OLDEST_CUDNN)} or newer: \`pip install --upgrade ${wheel}\`.`;
+  return { version, status: 'failed', detail: 'It is too old.', remedy };
+}
+
+/** Also shows that NVRTC can compile, which opening it does not. */
+const headers: Check = {
+  section: 'libraries',
+  name: 'CUDA headers',
+  async run() {
+    try {
+      await compile('#include <cuda_fp16.h>', {
+        arch: `compute_${DEFAULT_CAPABILITY}`,
+        output: 'ptx',
+      });
+      return {};
+    } catch (error) {
+      if (!(error instanceof CompileError && error.log.includes('open source file'))) throw error;
+      const remedy = error.message.split('\n').at(-1);
+      return { status: 'missing', detail: 'Only kernels that include one need them.', remedy };
+    }
+  },
+};
+
+export const libraryChecks: readonly Check[] = [
+  library('NVRTC', nvrtcSpec, (backend) => majorAndMinor(rawNvrtc(backend).nvrtcVersion)),
+  headers,
+  library('nvJitLink', nvJitLinkSpec, (backend) =>
+    majorAndMinor(rawNvJitLink(backend).nvJitLinkVersion),
+  ),
+  library('cuBLAS', cublasLtSpec, inspectCublas),
+  library('cuDNN', cudnnSpec, inspectCudnn),
+];

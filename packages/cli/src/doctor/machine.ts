@@ -1,0 +1,74 @@
+// The checks of backends, the driver and GPUs.
+import { basename } from 'node:path';
+import { LoadError } from '@warpline/core';
+import { driverCudaVersion, openDriver } from '@warpline/core/internal';
+import { listDevices } from '@warpline/cuda';
+import { resolveBackend } from '@warpline/cuda/raw';
+import { formatBytes } from '../output.ts';
+import { type Check, type Facts, factsOfError } from './finding.ts';
+
+/** The full path of a library that the system's loader has found by its name. */
+export function loadedPath(name: string): string | undefined {
+  const { sharedObjects } = process.report.getReport() as unknown as { sharedObjects: string[] };
+  return sharedObjects.find((path) => path === name || basename(path) === name);
+}
+
+const backend = (name: 'napi' | 'ffi'): Check => ({
+  section: 'backends',
+  name,
+  async run() {
+    try {
+      const isInUse = (await resolveBackend(name)) === (await resolveBackend().catch(() => {}));
+      return { detail: isInUse ? 'in use' : undefined };
+    } catch (error) {
+      const reason = (error instanceof LoadError && error.searched[0]) || '';
+      if (reason.includes(`Cannot find package '@warpline/backend-${name}'`))
+        return { ...factsOfError(error), detail: 'It is not installed.' };
+      // The package is there, and its own message says what it lacks.
+      const [detail, ...rest] = reason.replace(/^\S+: /, '').split('\n');
+      return { ...factsOfError(error), ...(rest.length > 0 && { remedy: rest.at(-1) }), detail };
+    }
+  },
+});
+
+const DRIVER_COMMAND =
+  'On Ubuntu that is `sudo ubuntu-drivers install`; on Debian, `sudo apt install nvidia-driver`.';
+
+const driver: Check = {
+  section: 'gpus',
+  name: 'NVIDIA driver',
+  async run() {
+    const backend = await resolveBackend();
+    let path: string;
+    try {
+      path = openDriver(backend).path;
+    } catch (error) {
+      const facts = factsOfError(error);
+      return { ...facts, remedy: `${facts.remedy}\n${DRIVER_COMMAND}` };
+    }
+    const cuda = driverCudaVersion(backend);
+    const own: Facts = {
+      version: cuda ? `CUDA ${Math.floor(cuda / 1000)}.${(cuda % 1000) / 10}` : undefined,
+      path: loadedPath(path) ?? path,
+    };
+    try {
+      const gpus = (await listDevices()).map(({ ordinal, name, arch, totalBytes }) => ({
+        name: `GPU ${ordinal}`,
+        version: arch,
+        detail: `${name}, ${formatBytes(totalBytes)}`,
+      }));
+      const remedy = 'Check `nvidia-smi -L`, and that CUDA_VISIBLE_DEVICES hides none.';
+      const none: Facts = {
+        name: 'GPU',
+        status: 'missing',
+        detail: 'The driver sees none.',
+        remedy,
+      };
+      return [own, ...(gpus.length > 0 ? gpus : [none])];
+    } catch (error) {
+      return { ...own, ...factsOfError(error) };
+    }
+  },
+};
+
+export const machineChecks: readonly Check[] = [backend('napi'), backend('ffi'), driver];

@@ -1,0 +1,49 @@
+import { table } from '../output.ts';
+import type { Findings } from './examine.ts';
+import type { Finding, Section } from './finding.ts';
+
+const TITLES: Readonly<Record<Section, string>> = {
+  backends: 'Backends',
+  gpus: 'GPUs',
+  libraries: 'Libraries',
+  modes: 'OCCA modes',
+};
+
+/** The names of the modes that ran a kernel, and of all that is broken. */
+export function verdictOn(findings: Findings): { working: string[]; broken: string[] } {
+  const named = (among: Finding[], wanted: Finding['status']): string[] =>
+    among.filter(({ status }) => status === wanted).map(({ name }) => name);
+  return {
+    working: named(findings.modes, 'ok'),
+    broken: named(Object.values(findings).flat(), 'failed'),
+  };
+}
+
+export function formatFindings(findings: Findings, verbose: boolean): string {
+  const firstWith = new Map<string, string>();
+  const rowsOf = ({ name, status, version, path, detail, remedy, searched = [] }: Finding) => {
+    const cause = remedy && searched.length > 0 && detail;
+    const earlier = cause && firstWith.get(cause);
+    if (cause && !earlier) firstWith.set(cause, name);
+    const places = verbose || status === 'failed' ? searched.map((place) => `Tried ${place}`) : [];
+    const text =
+      status === 'ok'
+        ? [[version, path, detail].filter(Boolean).join('  ')]
+        : earlier
+          ? [`See ${earlier}.`]
+          : [[version, path].filter(Boolean).join('  '), detail, ...places, remedy];
+    const [first = '', ...rest] = text.filter(Boolean).join('\n').split('\n');
+    return [[`  ${status}`, name, first], ...rest.map((line) => ['', '', line])];
+  };
+  const rows = Object.entries(TITLES).flatMap(([section, title]) => [
+    [title],
+    ...findings[section as Section].flatMap(rowsOf),
+    [],
+  ]);
+  const { working, broken } = verdictOn(findings);
+  return [
+    table(rows),
+    working.length > 0 ? `Kernels run in: ${working.join(', ')}.\n` : 'No mode can run a kernel.\n',
+    broken.length > 0 ? `Installed but not working: ${broken.join(', ')}.\n` : '',
+  ].join('');
+}

@@ -1,0 +1,5 @@
+#ifdef WIDE
+typedef double real;
+#else
+typedef float real;
+#endif
