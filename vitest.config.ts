@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: ['{packages/*,examples,tools}/test/**/*.test.ts'],
+    include: ['{packages/*,examples,tools,benchmarks}/test/**/*.test.ts'],
     // Built packages load through Node itself, as they do for users.
     server: { deps: { external: [/\/dist\//] } },
     testTimeout: 120_000,
