@@ -6,9 +6,11 @@ export { checkDType, dtypeOf, holds, hostArrayTypes, isDType } from './dtype.ts'
 export { describe, messageOf } from './errors.ts';
 export * from './factory-made.ts';
 export * from './files.ts';
+export * from './inspection.ts';
 export * from './libraries/driver.ts';
 export type { LibrarySpec, LocatedLibrary } from './libraries/locator.ts';
 export * from './libraries/open.ts';
+export { searchDirectories, thisHost } from './libraries/search-paths.ts';
 export * from './libraries/specs.ts';
 export * from './libraries/toolkit.ts';
 export { deviceArrayOf } from './memory/memory.ts';

@@ -32,6 +32,11 @@ function spell({ name, declaration, type }: KernelParameter): string {
   return name ? `${typeName} ${name}` : typeName;
 }
 
+/** Such as `int n, const float* x`. */
+export function spellParameters(parameters: readonly KernelParameter[]): string {
+  return parameters.map(spell).join(', ');
+}
+
 /** How messages name an argument: `Argument 3 (const float* x) of saxpy`. */
 export function argumentLabel(kernel: string, parameter: KernelParameter, index: number): string {
   return `Argument ${index + 1} (${spell(parameter)}) of ${kernel}`;
@@ -42,7 +47,7 @@ export function argumentCountError(
   parameters: readonly KernelParameter[],
   given: number,
 ): ArgumentError {
-  const declaration = `${kernel}(${parameters.map(spell).join(', ')})`;
+  const declaration = `${kernel}(${spellParameters(parameters)})`;
   return new ArgumentError(
     `The argument count of ${declaration}`,
     `${parameters.length}`,
