@@ -7,6 +7,7 @@ import type { Stream } from './streams/stream.ts';
 import type { StreamState } from './streams/stream-state.ts';
 
 export { toDeviceArray } from './memory/device-array.ts';
+export { startStep } from './profiling/ranges.ts';
 export { capturing, checkNotCapturing } from './streams/capture.ts';
 export { StreamBinding } from './streams/stream-binding.ts';
 export { Usage } from './streams/usage.ts';

@@ -7,6 +7,7 @@ import {
 } from '@warpline/core/internal';
 import { resolveBackend } from '../backends.ts';
 import { ObjectCode, type ObjectCodeParts } from '../object-code.ts';
+import { startStep } from '../profiling/ranges.ts';
 import { Build } from './build.ts';
 import { fileIdentity, findDependencies, withHeaders } from './includes.ts';
 import { type CompileOptions, prepareJob, type Source } from './options.ts';
@@ -36,6 +37,7 @@ function fromEntry(entry: Buffer): ObjectCodeParts {
 export async function compile(source: Source, options: CompileOptions): Promise<ObjectCode> {
   const job = await prepareJob(source, options);
   const backend = await resolveBackend(options.backend);
+  using _step = startStep(backend, `compile ${job.name}`);
   const nvrtc = locateToolkitLibrary(backend, nvrtcSpec);
   const toolkitPaths = toolkitIncludePaths(nvrtc);
   const dependencies = await findDependencies(job, toolkitPaths);

@@ -6,6 +6,7 @@ import { JitSettings, type LoadOptions } from '../link/jit-options.ts';
 import { link } from '../link/link.ts';
 import { Linker } from '../link/linker.ts';
 import { type Image, nativeImage, type ObjectCode, toObjectCode } from '../object-code.ts';
+import { startStep } from '../profiling/ranges.ts';
 import { Usage } from '../streams/usage.ts';
 import { Module } from './module.ts';
 
@@ -57,6 +58,7 @@ export async function loadModule(
   context.handle.retain();
   try {
     const code = await toLoadable(context, await toObjectCode(image), options);
+    using _step = startStep(context.backend, `load ${code.name}`);
     const out = new BigUint64Array(1);
     const call = context.raw.cuModuleLoadDataEx.prepare(
       out,

@@ -27,6 +27,7 @@ import { checkArchitecture } from '../compile/options.ts';
 import type { nvJitLinkInterface } from '../generated/nvjitlink-interface.ts';
 import { cubinArchitecture, isRelocatableCubin } from '../image-format.ts';
 import { type Image, nativeImage, ObjectCode, toObjectCode } from '../object-code.ts';
+import { startStep } from '../profiling/ranges.ts';
 import { type LinkOutcome, linkInChildProcess } from './link-process.ts';
 import { bindNvJitLink, type LinkOutput } from './nvjitlink.ts';
 
@@ -190,6 +191,7 @@ export async function link(images: readonly Image[], options: LinkOptions): Prom
   checkRelocatable(inputs);
   checkDistinctKernels(inputs);
   const backend = await resolveBackend(options.backend);
+  using _step = startStep(backend, 'link');
   const kind = options.output ?? 'cubin';
   const outcome = await linkInChildProcess({
     backend: backend.name === 'napi' || backend.name === 'ffi' ? backend.name : undefined,

@@ -2,6 +2,7 @@ import { ArgumentError, WarplineError } from '@warpline/core';
 import { checkNotDisposed, checkObject, checkString, Resource } from '@warpline/core/internal';
 import type { ContextState } from '../context-state.ts';
 import { type Image, imageReader, ObjectCode, type ObjectCodeParts } from '../object-code.ts';
+import { startStep } from '../profiling/ranges.ts';
 import { type DriverInput, runDriverLink } from './driver-link.ts';
 import {
   checkTargetAllowsThreads,
@@ -87,6 +88,7 @@ export class Linker extends Resource {
     this.#inputs = undefined;
     const context = this.#context;
     const settings = this.#settings;
+    using _step = startStep(context.backend, 'link');
     context.handle.retain();
     try {
       const inputs = await Promise.all(pending.map((read) => read()));
