@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import type { Backend, NativeArgument, NativeResult, Signature } from '@warpline/core';
 import { LoadError } from '@warpline/core';
-import { layoutOf } from '@warpline/core/internal';
+import { layoutOf, messageOf } from '@warpline/core/internal';
 
 export type EncodedCall = [
   address: bigint,
@@ -17,6 +17,8 @@ export interface Addon extends Pick<Backend, 'addressOf' | 'view' | 'revoke' | '
   /** Zero where there is no such symbol. */
   symbol(library: bigint, name: string): bigint;
   bind(address: bigint, signature: Uint32Array): ReturnType<Backend['bind']>;
+  bindCall(...call: EncodedCall): () => NativeResult;
+  copy(target: bigint, source: bigint, byteLength: number, helpers: number): void;
   /** Gives the number by which `run` knows the thread. */
   startThread(): number;
   run(thread: number, calls: readonly EncodedCall[]): Promise<NativeResult[]>;
@@ -41,10 +43,15 @@ export function encodeSignature({ parameters, result }: Signature): Uint32Array 
 }
 
 export function loadAddon(): Addon {
-  const path = fileURLToPath(new URL('../build/Release/warpline.node', import.meta.url));
-  if (!existsSync(path)) {
-    const remedy = 'Build it with CMake and a C++ compiler, or use the FFI backend.';
-    throw new LoadError('The addon has not been built.', [path], remedy);
+  const inPackage = (file: string): string => fileURLToPath(new URL(`../${file}`, import.meta.url));
+  const path = inPackage('build/Release/warpline.node');
+  const command = `node ${JSON.stringify(inPackage('scripts/rebuild.mjs'))}`;
+  const remedy = `Build it with \`${command}\`, which needs CMake and a C++ compiler, or use the FFI backend.`;
+  if (!existsSync(path)) throw new LoadError('The addon has not been built.', [path], remedy);
+  try {
+    return createRequire(import.meta.url)(path);
+  } catch (error) {
+    // A prebuilt binary may be for another processor, or for newer system libraries.
+    throw new LoadError('The addon does not load on this machine.', [messageOf(error)], remedy);
   }
-  return createRequire(import.meta.url)(path);
 }
