@@ -7,6 +7,10 @@ settings:
 importers:
 
   .:
+    dependencies:
+      koffi:
+        specifier: 3.3.6
+        version: 3.3.6
     devDependencies:
       '@biomejs/biome':
         specifier: 2.6.11
@@ -122,6 +126,9 @@ importers:
       '@warpline/cuda':
         specifier: workspace:*
         version: link:../cuda
+      '@warpline/nccl':
+        specifier: workspace:*
+        version: link:../nccl
       '@warpline/occa':
         specifier: workspace:*
         version: link:../occa
