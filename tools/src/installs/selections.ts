@@ -1,0 +1,89 @@
+// What a user may choose to install, what that must bring, and what must then work.
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { publicEntries, publishedPackages, root } from '../workspace.ts';
+import type { Manager, Project } from './project.ts';
+
+export interface Selection {
+  readonly wanted: readonly string[];
+  /** The other Warpline packages that it brings. Anything else but koffi is a fault. */
+  readonly brings: readonly string[];
+  readonly managers: readonly Manager[];
+  /** Gives what it did, in a few words. */
+  readonly use?: (project: Project) => Promise<string>;
+}
+
+const BOTH = ['npm', 'pnpm'] as const;
+const BASE = ['core', 'backend-ffi'];
+
+/** The doctor must see the addon, which the command itself does not depend on. */
+async function useCommand(project: Project): Promise<string> {
+  const report = await project.run([project.bin('warpline'), 'doctor']);
+  assert.match(report, /ok +napi +in use[\s\S]*ok +Serial/);
+  return report.trim().split('\n').at(-1) as string;
+}
+
+/** A binary for another machine must give way to FFI, and the documented command must mend it. */
+async function rebuildAddon(project: Project): Promise<string> {
+  const binary = 'node_modules/@warpline/backend-napi/build/Release/warpline.node';
+  const bytes = readFileSync(join(project.folder, binary));
+  const ELF_MACHINE = 18;
+  writeFileSync(join(project.folder, binary), bytes.fill(0, ELF_MACHINE, ELF_MACHINE + 2));
+  await project.runProgram('okl.mjs', ['ffi']);
+  await assert.rejects(
+    project.runProgram('okl.mjs', ['napi'], { env: { WARPLINE_BACKEND: 'napi' } }),
+    /does not load on this machine[\s\S]*rebuild\.mjs/,
+  );
+  await project.run([project.bin('warpline-build-addon')]);
+  return `built the addon from source, and ${await project.runProgram('okl.mjs', ['napi'])}`;
+}
+
+/** The slowest come first. */
+export const selections: readonly Selection[] = [
+  { wanted: ['occa', 'backend-napi'], brings: BASE, managers: ['npm'], use: rebuildAddon },
+  { wanted: publishedPackages().map(({ id }) => id), brings: [], managers: BOTH, use: useCommand },
+  {
+    wanted: ['occa', 'backend-napi'],
+    brings: BASE,
+    managers: BOTH,
+    use: (project) => project.runProgram('okl.mjs', ['napi']),
+  },
+  {
+    wanted: ['occa'],
+    brings: BASE,
+    managers: BOTH,
+    use: (project) => project.runProgram('okl.mjs', ['ffi']),
+  },
+  {
+    wanted: ['cuda'],
+    brings: BASE,
+    managers: BOTH,
+    // With no PATH there is no compiler to lean on.
+    use: (project) => project.runProgram('cuda.mjs', [], { env: { PATH: '' } }),
+  },
+  { wanted: ['cli'], brings: [...BASE, 'cuda', 'nccl', 'occa'], managers: ['pnpm'] },
+  ...['cublas', 'cudnn', 'nccl'].map((id) => ({
+    wanted: [id],
+    brings: [...BASE, 'cuda'],
+    managers: ['npm' as const],
+  })),
+  ...['backend-ffi', 'backend-napi'].map((id) => ({
+    wanted: [id],
+    brings: ['core'],
+    managers: ['npm' as const],
+  })),
+  { wanted: ['core'], brings: [], managers: ['npm'] },
+];
+
+/** The latest commit as one package, where `@warpline/cuda` is `warpline/cuda`. */
+export async function useGitInstall(project: Project): Promise<string> {
+  await project.installFromGit(`git+${pathToFileURL(root).href.replace(/\/$/, '')}`);
+  const entries = publishedPackages().flatMap(publicEntries);
+  await project.importAll(entries.map(({ specifier }) => specifier.slice(1)));
+  project.write('k.cu', '__global__ void k(float* x) {}');
+  const declarations = await project.run([project.bin('warpline'), 'types', 'k.cu', '-o', '-']);
+  assert.match(declarations, /from 'warpline\/cuda'/);
+  return project.runProgram('okl.mjs', ['napi'], { scope: 'warpline' });
+}
