@@ -15,9 +15,11 @@ export type ParameterType =
 
 /** One parameter of a kernel. */
 export interface KernelParameter {
+  /** Its name in the source, where that is known. */
   readonly name?: string | undefined;
   /** The declaration as the source spells it, such as `const float* x`. */
   readonly declaration?: string | undefined;
+  /** What an argument is checked against. */
   readonly type: ParameterType;
 }
 

@@ -27,6 +27,7 @@ export interface SourceProperties {
   readonly headers?: string | readonly string[] | undefined;
   /** Folders that `#include` searches, before those of `OCCA_INCLUDE_PATH`. */
   readonly includePaths?: readonly (string | URL)[] | undefined;
+  /** Switches of the OKL compiler, under OCCA's names. */
   readonly okl?:
     | {
         /** OCCA's spelling of `includePaths`. */

@@ -16,7 +16,9 @@ export type TranslateOptions = OklSource & SourceProperties & { readonly mode: M
 
 /** The name and parameters of a `@kernel`. */
 export interface KernelSignature {
+  /** Its name in the source. */
   readonly name: string;
+  /** What every run is checked against. */
   readonly parameters: readonly KernelParameter[];
 }
 
@@ -24,7 +26,9 @@ export interface KernelSignature {
 export interface Translation {
   /** C++ for `Serial` and `OpenMP`, CUDA C++ for `CUDA`, and OpenCL C for `OpenCL`. */
   readonly code: string;
+  /** Every `@kernel`, in the order of the source. */
   readonly kernels: readonly KernelSignature[];
+  /** What the OKL compiler warned of. */
   readonly warnings: readonly Diagnostic[];
 }
 

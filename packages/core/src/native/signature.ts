@@ -4,18 +4,23 @@ export type ScalarCType =
 
 /** A C struct passed by value: its scalars in order, arrays spelled out, each naturally aligned. */
 export interface StructCType {
+  /** The types of its members. */
   readonly struct: readonly ScalarCType[];
 }
 
 /** A C function as a backend sees it. */
 export interface Signature {
+  /** In order. */
   readonly parameters: readonly (ScalarCType | StructCType)[];
+  /** A struct cannot be returned. */
   readonly result: ScalarCType | 'void';
 }
 
 /** A C function as a table declares it. `string` is `const char*`. */
 export interface Declaration {
+  /** In order. */
   readonly parameters: readonly (ScalarCType | StructCType | 'string')[];
+  /** A struct cannot be returned. */
   readonly result: ScalarCType | 'void' | 'string';
   /** The first version of the library that has the function, such as `CUDA 12.4`. */
   readonly since?: string;

@@ -13,8 +13,11 @@ import type { Block } from './block.ts';
 
 /** Device memory that something else owns. */
 export interface ForeignMemory<T extends DType> {
+  /** Where its first element lies. */
   readonly address: bigint;
+  /** The type of its elements. */
   readonly dtype: T;
+  /** The number of its elements. */
   readonly length: number;
 }
 

@@ -32,9 +32,13 @@ export interface NormOptions {
 
 /** Batch norm's four values for each channel, of shape [C] or [1, C, 1, ...]. */
 export interface BatchNormParameters<V = Value<FloatDType>> {
+  /** The factor of each normalized channel. */
   readonly scale: V;
+  /** What is added to each channel after scaling. */
   readonly bias: V;
+  /** The mean of each channel. */
   readonly mean: V;
+  /** The variance of each channel. */
   readonly variance: V;
 }
 

@@ -43,6 +43,7 @@ const modes = {
 export interface PoolingOptions {
   /** `average` counts padding as zeros; `averageWithoutPadding` leaves it out. */
   readonly mode: keyof typeof modes;
+  /** Its size: one for all spatial axes, or one for each. */
   readonly window: PerAxis;
   /** By default the window's size. */
   readonly stride?: PerAxis | undefined;

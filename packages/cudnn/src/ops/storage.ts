@@ -14,6 +14,7 @@ import { checkScaling, priorityFor, SCALING_OPTIONS, type ScalingOptions } from 
 
 /** How an output is stored. What is left out stays as it was inferred. */
 export interface StoreOptions<T extends TensorDType = TensorDType> extends LayoutOptions {
+  /** By default the value's own. */
   readonly dtype?: T | undefined;
 }
 
