@@ -19,6 +19,7 @@ import { compileHostProgram, type HostProgram } from './launch/host-program.ts';
 import { assignAxes, topLoops } from './lower/axes.ts';
 import { checkLoopAttributes, lowerLoops } from './lower/loops.ts';
 import { lowerReturns } from './lower/returns.ts';
+import { forgetMemos } from './memo.ts';
 import { NameSupply } from './parse/cursor.ts';
 import { parseProgram } from './parse/program.ts';
 import { isToolchainHeader } from './preprocess/includes.ts';
@@ -116,9 +117,13 @@ const EMITTERS = {
 
 /** Translates OKL for one mode. */
 export function compileOkl(request: CompileRequest, mode: Mode, target: Target = {}): Compilation {
-  return watchingHeap((request.inputs.at(-1) as Input).name, () =>
-    runStages(request, mode, target),
-  );
+  try {
+    return watchingHeap((request.inputs.at(-1) as Input).name, () =>
+      runStages(request, mode, target),
+    );
+  } finally {
+    forgetMemos();
+  }
 }
 
 function runStages(

@@ -158,8 +158,9 @@ export function code(literals: TemplateStringsArray, ...fragments: Fragment[]): 
     lexed = literals.map(tokenize);
     lexedTemplates.set(literals, lexed);
   }
-  const tokens = [...(lexed[0] as Token[])];
-  fragments.forEach((fragment, index) => {
+  const tokens = (lexed[0] as Token[]).slice();
+  for (let index = 0; index < fragments.length; index++) {
+    const fragment = fragments[index] as Fragment;
     const start = tokens.length;
     if (fragment instanceof Token) tokens.push(fragment);
     else
@@ -168,12 +169,13 @@ export function code(literals: TemplateStringsArray, ...fragments: Fragment[]): 
     const spaced = (literals[index] as string).endsWith(' ');
     if (first && first.spaced !== spaced) tokens[start] = first.movedTo(first, spaced);
     append(tokens, lexed[index + 1] as Token[]);
-  });
+  }
   return tokens;
 }
 
 /** The pieces in a row, with `separator` between them. */
 export function joined(pieces: readonly Tokens[], separator: string): Token[] {
+  if (pieces.length === 1) return (pieces[0] as Tokens).slice();
   const between = tokenize(separator === ',' ? separator : ` ${separator}`);
   const tokens: Token[] = [];
   pieces.forEach((piece, index) => {

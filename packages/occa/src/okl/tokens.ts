@@ -54,8 +54,9 @@ export type Tokens = readonly Token[];
 /** +1 for an opening bracket, -1 for a closing one, 0 for anything else. */
 export function bracketStep({ text }: Token): number {
   if (text.length !== 1) return 0;
-  if (text === '(' || text === '[' || text === '{') return 1;
-  return text === ')' || text === ']' || text === '}' ? -1 : 0;
+  const code = text.charCodeAt(0);
+  if (code === 0x28 || code === 0x5b || code === 0x7b) return 1;
+  return code === 0x29 || code === 0x5d || code === 0x7d ? -1 : 0;
 }
 
 /** The index of the bracket that closes the one at `open`. */
@@ -104,8 +105,8 @@ export function splitAtCommas(tokens: Tokens): Token[][] {
 }
 
 /** `push(...items)` without its limit on length. */
-export function append<T>(list: T[], items: Iterable<T>): void {
-  for (const item of items) list.push(item);
+export function append<T>(list: T[], items: readonly T[]): void {
+  for (let index = 0; index < items.length; index++) list.push(items[index] as T);
 }
 
 /** The tokens as text, with a space wherever the source had any. */

@@ -7,30 +7,51 @@ const NO_BLOCKS: readonly Block[] = [];
 
 /** The blocks directly inside a statement. */
 export function blocksOf(statement: Statement): readonly Block[] {
-  if (statement.kind === 'compound') return statement.clauses.map(({ body }) => body);
+  const { kind } = statement;
+  // The commonest kinds come first, since `in` is slow on objects of many shapes.
+  if (kind === 'simple' || kind === 'declaration') return NO_BLOCKS;
+  if (kind === 'compound') return statement.clauses.map(({ body }) => body);
   return 'body' in statement ? [statement.body] : NO_BLOCKS;
 }
 
-/** A statement with each of its blocks replaced. Statements are never changed in place. */
+const isSameBlock = (left: Block, right: Block): boolean =>
+  left.length === right.length && left.every((statement, index) => statement === right[index]);
+
+/**
+ * A statement with each of its blocks replaced. Statements are never changed in place. One in which
+ * nothing changes stays the same object, so that what is remembered of it still serves.
+ */
 export function withBlocks<S extends Statement>(statement: S, change: (block: Block) => Block): S {
   noteAllocation();
   if (statement.kind === 'compound') {
-    const clauses = statement.clauses.map((clause) => ({ ...clause, body: change(clause.body) }));
-    return { ...statement, clauses };
+    const clauses = statement.clauses.map((clause) => {
+      const body = change(clause.body);
+      return isSameBlock(body, clause.body) ? clause : { ...clause, body };
+    });
+    const isSame = clauses.every((clause, index) => clause === statement.clauses[index]);
+    return isSame ? statement : { ...statement, clauses };
   }
-  return 'body' in statement ? { ...statement, body: change(statement.body) } : statement;
+  if (!('body' in statement)) return statement;
+  const body = change(statement.body);
+  return isSameBlock(body, statement.body) ? statement : { ...statement, body };
 }
 
 /** Visits statements from the outside in, in source order. `false` skips what is inside one. */
 export function walk(block: Block, visit: (statement: Statement) => unknown): void {
   for (const statement of block) {
     if (visit(statement) === false) continue;
-    for (const inner of blocksOf(statement)) walk(inner, visit);
+    const blocks = blocksOf(statement);
+    if (blocks !== NO_BLOCKS) for (const inner of blocks) walk(inner, visit);
   }
 }
 
 export function contains(block: Block, test: (statement: Statement) => boolean): boolean {
-  return block.some((each) => test(each) || blocksOf(each).some((inner) => contains(inner, test)));
+  for (const statement of block) {
+    if (test(statement)) return true;
+    const blocks = blocksOf(statement);
+    if (blocks !== NO_BLOCKS && blocks.some((inner) => contains(inner, test))) return true;
+  }
+  return false;
 }
 
 export const isOuter = (statement: Statement): statement is CountedLoop & { role: 'outer' } =>

@@ -41,12 +41,16 @@ export class Effects {
   }
 
   add(other: Effects): this {
-    for (const [variable, at] of other.mentions)
+    // `forEach` spares a pair for each entry.
+    other.mentions.forEach((at, variable) => {
       if (!this.mentions.has(variable)) this.mentions.set(variable, at);
+    });
     for (const variable of other.declares) this.declares.add(variable);
     for (const object of other.reads) this.reads.add(object);
     for (const object of other.mayWrite) this.mayWrite.add(object);
-    for (const [object, at] of other.writes) this.writes.set(object, at);
+    other.writes.forEach((at, object) => {
+      this.writes.set(object, at);
+    });
     this.synchronizingCall ??= other.synchronizingCall;
     return this;
   }
@@ -159,6 +163,7 @@ function placesTouched(lvalue: Expression): Variable[] {
 /** `addressOnly` is set for an lvalue whose own value is not loaded. */
 function addExpression(expression: Expression, effects: Effects, addressOnly: boolean): void {
   const { kind, at } = expression;
+  if (kind === 'literal') return;
   const changed = changedBy(expression);
   const isLvalue =
     kind === 'name' ||
@@ -169,11 +174,12 @@ function addExpression(expression: Expression, effects: Effects, addressOnly: bo
   else if (kind === 'call') addCall(expression, effects);
   else if (isLvalue && !addressOnly && typeOf(expression).kind !== 'array')
     effects.read(placesTouched(expression));
-  const firstIsAddress =
-    at.text === '=' || at.text === '.' || (kind === 'prefix' && at.text === '&');
-  childrenOf(expression).forEach((child, index) => {
-    addExpression(child, effects, index === 0 && firstIsAddress);
-  });
+  if (kind === 'name') return;
+  let isAddress = at.text === '=' || at.text === '.' || (kind === 'prefix' && at.text === '&');
+  for (const child of childrenOf(expression)) {
+    addExpression(child, effects, isAddress);
+    isAddress = false;
+  }
 }
 
 export function effectsOfTokens(tokens: Tokens, effects = new Effects()): Effects {
@@ -192,19 +198,32 @@ export function effectsOfTokens(tokens: Tokens, effects = new Effects()): Effect
   return effects;
 }
 
+/** Adds the variables that the spelling of a type mentions, apart from those it declares. */
+function addSpelled(
+  tokens: Tokens,
+  own: Variable | ReadonlySet<Variable> | undefined,
+  effects: Effects,
+): void {
+  for (const token of tokens) {
+    const { meaning } = token;
+    if (meaning?.kind !== 'variable' || meaning.storage === 'member') continue;
+    if (own instanceof Set ? !own.has(meaning) : own !== meaning)
+      effects.mentions.set(meaning, token);
+  }
+}
+
 /** What a statement does by itself, apart from its blocks. */
 export function ownEffectsOf(statement: Statement, effects = new Effects()): Effects {
   for (const tokens of expressionsOf(statement)) effectsOfTokens(tokens, effects);
+  if (statement.kind === 'typedef' || statement.kind === 'label')
+    addSpelled(statement.tokens, undefined, effects);
   const declared = declaredBy(statement);
-  const own = new Set(declared);
-  const spelled = declared.flatMap(({ specifiers, declarator }) => [specifiers, declarator]);
-  if (statement.kind === 'typedef' || statement.kind === 'label') spelled.push(statement.tokens);
-  for (const token of spelled.flat()) {
-    const { meaning } = token;
-    if (meaning?.kind === 'variable' && meaning.storage !== 'member' && !own.has(meaning))
-      effects.mentions.set(meaning, token);
+  const own = declared.length > 1 ? new Set(declared) : undefined;
+  for (const variable of declared) {
+    addSpelled(variable.specifiers, own ?? variable, effects);
+    addSpelled(variable.declarator, own ?? variable, effects);
+    effects.declares.add(variable);
   }
-  for (const variable of declared) effects.declares.add(variable);
   return effects;
 }
 

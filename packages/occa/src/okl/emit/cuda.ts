@@ -69,6 +69,7 @@ export function dynamicSharedBytesOf({ sharedBytes }: DeviceKernel): number {
 
 /** Rewrites C's `(T){...}`, which NVRTC refuses, as `T{...}`. */
 function withoutCompoundLiterals(tokens: Tokens): Tokens {
+  if (!tokens.some(({ text }) => text === '{')) return tokens;
   const dropped = new Set<number>();
   tokens.forEach(({ meaning }, index) => {
     if (

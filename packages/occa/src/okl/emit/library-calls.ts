@@ -45,23 +45,22 @@ export const spellOpenClCall: CallSpeller = (name, values, type) => {
   return code` ${name.respelled(prefixed ? `f${name.text}` : (realFunctionOf(name.text) ?? name.text))}(${values})`;
 };
 
+const mayBeLibraryFunction = ({ kind, meaning, text }: Token): boolean =>
+  kind === 'name' && !meaning && isPureFunction(text);
+
 /**
  * Converts the arguments of math functions as C++ on the CPU does. GPU compilers would find
  * `pow(x, 2)` or `sqrt(n)` ambiguous, or pick another precision.
  */
 export function withUniformMath(tokens: Tokens, spell: CallSpeller): Tokens {
+  if (!tokens.some(mayBeLibraryFunction)) return tokens;
   const result: Token[] = [];
   for (let index = 0; index < tokens.length; index++) {
     const name = tokens[index] as Token;
     const before = tokens[index - 1];
-    const isCall = name.kind === 'name' && !name.meaning && tokens[index + 1]?.text === '(';
+    const isCall = tokens[index + 1]?.text === '(' && mayBeLibraryFunction(name);
     const isDeclared = before?.kind === 'name' && before.text !== 'return';
-    if (
-      !isCall ||
-      isDeclared ||
-      !isPureFunction(name.text) ||
-      /^(?:\.|->|::)$/.test(before?.text ?? '')
-    ) {
+    if (!isCall || isDeclared || /^(?:\.|->|::)$/.test(before?.text ?? '')) {
       result.push(name);
       continue;
     }

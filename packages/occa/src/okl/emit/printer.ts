@@ -12,36 +12,54 @@ export interface Line {
 
 /** A gap of up to this many lines is closed with blank lines rather than with `#line`. */
 const LONGEST_GAP = 2;
-const MOST_LOOSE_PIECES = 10_000;
+const MOST_LOOSE_PIECES = 1000;
 
-const WORD_EDGE = /[\w$"'\u0080-\uffff]/;
-const OPERATOR_EDGE = /[-+*/%&|^<>=!:.#]/;
+const WORD = 1;
+const OPERATOR = 2;
+const ASCII_EDGES = Uint8Array.from({ length: 128 }, (_, code) => {
+  const character = String.fromCharCode(code);
+  return /[\w$"']/.test(character) ? WORD : /[-+*/%&|^<>=!:.#]/.test(character) ? OPERATOR : 0;
+});
+const DOT = 46;
+const STAR = 42;
+
+/** What a character at the edge of a token would join up with. */
+const edgeOf = (code: number): number => (code < 128 ? (ASCII_EDGES[code] as number) : WORD);
 
 /** Whether two tokens would be read otherwise with no space between them. */
-function wouldMerge(previous: Token, next: Token): boolean {
-  const last = previous.text.at(-1) ?? '';
-  const first = next.text[0] ?? '';
-  if (previous.kind === 'number' && /^[eEpP][-+]|^.\./.test(last + first)) return true;
-  if (last === '.' && next.kind === 'number') return true;
-  if (last === '.' && first === '*') return false;
-  if (WORD_EDGE.test(last)) return WORD_EDGE.test(first);
-  return OPERATOR_EDGE.test(last) && OPERATOR_EDGE.test(first);
+function wouldMerge({ kind, text }: Token, next: Token): boolean {
+  if (text === '' || next.text === '') return false;
+  const last = text.charCodeAt(text.length - 1);
+  const first = next.text.charCodeAt(0);
+  const edge = edgeOf(first);
+  if (kind === 'number' && edge === OPERATOR) {
+    if (first === DOT || /^[eEpP][-+]/.test(String.fromCharCode(last, first))) return true;
+  }
+  if (last === DOT && next.kind === 'number') return true;
+  if (last === DOT && first === STAR) return false;
+  return edge !== 0 && edge === edgeOf(last);
 }
+
+const INDENTS = Array.from({ length: 21 }, (_, depth) => '  '.repeat(depth));
+
+const quoted = (name: string): string =>
+  `"${name.replace(/["\\?]/g, '\\$&').replace(/[\r\n]/g, ' ')}"`;
 
 const spellingOf = ({ meaning, text }: Token): string =>
   meaning?.kind === 'variable' ? meaning.spelling : text;
 
 /** Prints lines so that the target's compiler counts them as the lines of the user's files. */
 export class Printer {
-  /** Finished text, and the pieces that have yet to be joined. */
+  /** Finished text, the lines that have yet to be joined, and the one now being written. */
   readonly #chunks: string[] = [];
   readonly #pieces: string[] = [];
+  #open = '';
   #file: string | undefined;
   /** The number that the compiler gives to the line now being written. */
   #line = 0;
 
   print({ tokens, at, depth }: Line): void {
-    const indent = '  '.repeat(Math.min(depth, 20));
+    const indent = INDENTS[Math.min(depth, INDENTS.length - 1)] as string;
     this.#moveTo(at, false);
     let previous: Token | undefined;
     let parentheses = 0;
@@ -70,11 +88,13 @@ export class Printer {
   }
 
   get text(): string {
-    return this.#chunks.join('') + this.#pieces.join('');
+    return this.#chunks.join('') + this.#pieces.join('') + this.#open;
   }
 
   #separates(previous: Token, token: Token): boolean {
-    const generatedPunctuation = !token.source && /^[;,)\]]$/.test(token.text);
+    const { source, text } = token;
+    const generatedPunctuation =
+      !source && (text === ';' || text === ',' || text === ')' || text === ']');
     return (token.spaced && !generatedPunctuation) || wouldMerge(previous, token);
   }
 
@@ -91,11 +111,13 @@ export class Printer {
   #write(piece: string): void {
     noteAllocation();
     noteOutput(piece.length);
-    this.#pieces.push(piece);
+    this.#open += piece;
   }
 
   #newLine(): void {
     this.#write('\n');
+    this.#pieces.push(this.#open);
+    this.#open = '';
     this.#line++;
   }
 
@@ -111,10 +133,9 @@ export class Printer {
     const gap = line - this.#line;
     if (name === this.#file && gap >= 0 && (gap <= LONGEST_GAP || withoutDirective)) {
       if (gap > 100 * LONGEST_GAP) return;
-      this.#write('\n'.repeat(gap));
+      if (gap > 0) this.#write('\n'.repeat(gap));
     } else {
-      const quoted = ` "${name.replace(/["\\?]/g, '\\$&').replace(/[\r\n]/g, ' ')}"`;
-      this.#write(`#line ${Math.max(line, 1)}${name === this.#file ? '' : quoted}\n`);
+      this.#write(`#line ${Math.max(line, 1)}${name === this.#file ? '' : ` ${quoted(name)}`}\n`);
     }
     this.#file = name;
     this.#line = line;

@@ -67,6 +67,8 @@ const MOST_OPERATORS_DEEP = 800;
 
 const NOTHING = new Token('punctuator', '', { source: undefined, offset: 0 });
 
+const NO_TOKENS: Tokens = [];
+
 class ExpressionParser {
   readonly #tokens: Tokens;
   index: number;
@@ -109,12 +111,9 @@ class ExpressionParser {
     return token;
   }
 
-  #node(from: number, at: Token, shape: Shape): Expression {
+  /** Nodes are written out whole: adding their common members afterwards is slow. */
+  #node(node: Expression): Expression {
     noteAllocation();
-    const node = shape as Shape & { at: Token; from: number; to: number };
-    node.at = at;
-    node.from = from;
-    node.to = this.index;
     return node;
   }
 
@@ -122,10 +121,13 @@ class ExpressionParser {
     const from = this.index;
     let left = this.#assignment();
     while (this.#ahead === ',') {
-      left = this.#node(from, this.#takeOperator(), {
+      left = this.#node({
         kind: 'binary',
+        at: this.#takeOperator(),
+        from,
         left,
         right: this.#assignment(),
+        to: this.index,
       });
     }
     return left;
@@ -135,27 +137,41 @@ class ExpressionParser {
     const from = this.index;
     const left = this.#binary(0);
     if (ASSIGNMENTS.has(this.#ahead)) {
-      return this.#node(from, this.#takeOperator(), {
+      return this.#node({
         kind: 'assignment',
+        at: this.#takeOperator(),
+        from,
         left,
         right: this.#assignment(),
+        to: this.index,
       });
     }
     if (this.#ahead !== '?') return left;
     const at = this.#takeOperator();
     const yes = this.sequence();
     this.#take(':');
-    return this.#node(from, at, { kind: 'choice', test: left, yes, no: this.#assignment() });
+    return this.#node({
+      kind: 'choice',
+      at,
+      from,
+      test: left,
+      yes,
+      no: this.#assignment(),
+      to: this.index,
+    });
   }
 
   #binary(lowest: number): Expression {
     const from = this.index;
     let left = this.unary();
     for (let level = PRECEDENCE.get(this.#ahead); level !== undefined && level >= lowest; ) {
-      left = this.#node(from, this.#takeOperator(), {
+      left = this.#node({
         kind: 'binary',
+        at: this.#takeOperator(),
+        from,
         left,
         right: this.#binary(level + 1),
+        to: this.index,
       });
       level = PRECEDENCE.get(this.#ahead);
     }
@@ -174,20 +190,24 @@ class ExpressionParser {
     const from = this.index;
     const at = this.#tokens[from] ?? this.refuse();
     if (PREFIXES.has(at.text)) {
-      return this.#node(from, this.#takeOperator(), { kind: 'prefix', operand: this.unary() });
+      return this.#node({
+        kind: 'prefix',
+        at: this.#takeOperator(),
+        from,
+        operand: this.unary(),
+        to: this.index,
+      });
     }
     if (at.text === 'sizeof') {
       this.#takeOperator();
       const type = this.#typeInParentheses();
-      return this.#node(
-        from,
-        at,
-        type ? { kind: 'sizeof', type } : { kind: 'sizeof', type, operand: this.unary() },
-      );
+      return type
+        ? this.#node({ kind: 'sizeof', at, from, type, to: this.index })
+        : this.#node({ kind: 'sizeof', at, from, type, operand: this.unary(), to: this.index });
     }
     const type = this.#typeInParentheses();
     return type
-      ? this.#node(from, at, { kind: 'cast', type, operand: this.unary() })
+      ? this.#node({ kind: 'cast', at, from, type, operand: this.unary(), to: this.index })
       : this.#postfix();
   }
 
@@ -199,18 +219,34 @@ class ExpressionParser {
         const at = this.#takeOperator();
         const index = this.sequence();
         this.#take(']');
-        base = this.#node(from, at, { kind: 'index', base, index });
+        base = this.#node({ kind: 'index', at, from, base, index, to: this.index });
       } else if (text === '(') {
         this.#takeOperator();
-        base = this.#node(from, base.at, { kind: 'call', callee: base, values: this.#values(')') });
+        base = this.#node({
+          kind: 'call',
+          at: base.at,
+          from,
+          callee: base,
+          values: this.#values(')'),
+          to: this.index,
+        });
       } else if (text === '.' || text === '->') {
-        base = this.#node(from, this.#takeOperator(), {
+        base = this.#node({
           kind: 'member',
+          at: this.#takeOperator(),
+          from,
           base,
           field: this.#take().text,
+          to: this.index,
         });
       } else if (text === '++' || text === '--') {
-        base = this.#node(from, this.#takeOperator(), { kind: 'postfix', operand: base });
+        base = this.#node({
+          kind: 'postfix',
+          at: this.#takeOperator(),
+          from,
+          operand: base,
+          to: this.index,
+        });
       } else return base;
     }
   }
@@ -246,18 +282,18 @@ class ExpressionParser {
     const at = tokens[from] as Token;
     if (at.text === '(') {
       const inner = this.#parenthesized();
-      return { ...inner, from, to: this.index };
+      return Object.assign(inner, { from, to: this.index });
     }
     if (at.text === '{') {
       this.#descend();
       const values = this.#values('}');
       this.#depth--;
-      return this.#node(from, at, { kind: 'list', type: undefined, values });
+      return this.#node({ kind: 'list', at, from, type: undefined, values, to: this.index });
     }
     if (at.kind === 'number' || at.kind === 'character' || at.kind === 'string') {
       do this.#take();
       while (at.kind === 'string' && tokens[this.index]?.kind === 'string');
-      return this.#node(from, at, { kind: 'literal' });
+      return this.#node({ kind: 'literal', at, from, to: this.index });
     }
     const named = CAST_WORDS.has(at.text);
     const reading = readTypeName(tokens, named ? from + 2 : from);
@@ -269,9 +305,23 @@ class ExpressionParser {
       if (!named && (this.#ahead === '{' || type.kind !== 'scalar' || empty)) {
         const closer = this.#ahead === '{' ? '}' : ')';
         this.#take(closer === '}' ? '{' : '(');
-        return this.#node(from, at, { kind: 'list', type, values: this.#values(closer) });
+        return this.#node({
+          kind: 'list',
+          at,
+          from,
+          type,
+          values: this.#values(closer),
+          to: this.index,
+        });
       }
-      return this.#node(from, at, { kind: 'cast', type, operand: this.#parenthesized() });
+      return this.#node({
+        kind: 'cast',
+        at,
+        from,
+        type,
+        operand: this.#parenthesized(),
+        to: this.index,
+      });
     }
     return this.#name();
   }
@@ -283,14 +333,15 @@ class ExpressionParser {
     for (;;) {
       if (tokens[this.index]?.kind !== 'name') this.refuse();
       const at = this.#take();
-      let templateArguments: Tokens = [];
+      let templateArguments = NO_TOKENS;
       const opens = this.#ahead === '<' && at.meaning?.kind !== 'variable';
       const close = opens ? closingAngleOf(tokens, this.index) : undefined;
       if (close !== undefined && /^(?:\(|::)$/.test(tokens[close + 1]?.text ?? '')) {
         templateArguments = tokens.slice(this.index + 1, close);
         this.index = close + 1;
       }
-      if (this.#ahead !== '::') return this.#node(from, at, { kind: 'name', templateArguments });
+      if (this.#ahead !== '::')
+        return this.#node({ kind: 'name', at, from, templateArguments, to: this.index });
       this.index++;
     }
   }
@@ -319,6 +370,8 @@ export function parseOperand(tokens: Tokens, index: number): Expression {
   return new ExpressionParser(tokens, index).unary();
 }
 
+const NO_CHILDREN: readonly Expression[] = [];
+
 /** The expressions directly inside one. */
 export function childrenOf(expression: Expression): readonly Expression[] {
   switch (expression.kind) {
@@ -340,7 +393,7 @@ export function childrenOf(expression: Expression): readonly Expression[] {
     case 'cast':
       return [expression.operand];
     default:
-      return [];
+      return NO_CHILDREN;
   }
 }
 

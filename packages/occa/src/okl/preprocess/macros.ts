@@ -86,6 +86,15 @@ export class MacroTable extends Map<string, Macro> {
   spend(tokens: Tokens, at: Token): void {
     this.#spent++;
     for (const { text } of tokens) this.#spent += 1 + (text.length >> 3);
+    this.#check(at);
+  }
+
+  spendOne({ text }: Token, at: Token): void {
+    this.#spent += 2 + (text.length >> 3);
+    this.#check(at);
+  }
+
+  #check(at: Token): void {
     const runaway = this.#spent - this.#spentBeforeUse > MOST_TOKENS_PER_USE;
     if (runaway || this.#spent > MOST_TOKENS_IN_ALL) {
       fail(at, `macro expansion runs away at ${at.text}: it makes millions of tokens`);
@@ -201,6 +210,18 @@ export class Expander {
       if (pasting) index++;
       const token = body[index] as Token;
       const parameter = macro.parameters?.get(token.text);
+      // Most tokens are only copied.
+      if (
+        !pasting &&
+        parameter === undefined &&
+        token.text !== '#' &&
+        token.text !== '__VA_OPT__'
+      ) {
+        this.#macros.spendOne(token, at);
+        result.push(token.movedTo(at));
+        leftIsEmpty = false;
+        continue;
+      }
       let piece: Token[];
       if (token.text === '#' && macro.parameters) {
         const operand = macro.parameters.get(body[++index]?.text ?? '') ?? -1;
