@@ -3,6 +3,7 @@ import type { Backend, NativeLibrary } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
 import type { LibraryHandle } from 'koffi';
 import { bind } from './bind.ts';
+import { copy } from './copy.ts';
 import { koffi } from './koffi.ts';
 import { startThread } from './thread.ts';
 
@@ -42,9 +43,10 @@ function view(address: bigint, byteLength: number): ArrayBuffer {
 }
 
 /** Node 20 gives JavaScript no way to detach such a buffer. */
-function revoke(buffer: ArrayBuffer & { transfer?(byteLength: number): ArrayBuffer }): boolean {
+function revoke(buffer: ArrayBuffer): boolean {
+  const { transfer } = ArrayBuffer.prototype as { transfer?(byteLength: number): ArrayBuffer };
   try {
-    return buffer.transfer?.(0) !== undefined;
+    return transfer?.call(buffer, 0) !== undefined;
   } catch {
     return false;
   }
@@ -56,6 +58,7 @@ const backend: Backend = {
   bind,
   ...createThreadPool(startThread),
   addressOf: (data) => koffi().address(data),
+  copy,
   view,
   revoke,
   readString: (address) => koffi().decode.string(address),

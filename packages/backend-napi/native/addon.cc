@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "background.h"
+#include "copy_team.h"
 #include "values.h"
 
 namespace warpline {
@@ -16,6 +17,19 @@ constexpr size_t kMostArguments = kCopyBase;
 struct BoundFunction {
   void* function;
   CallPlan plan;
+};
+
+struct FixedCall {
+  void* function;
+  CallPlan plan;
+  Frame frame{};
+};
+
+// There is one for each JavaScript thread that loads the addon.
+struct Instance {
+  explicit Instance(Napi::Env env) : background(env) {}
+  Background background;
+  CopyTeam copyTeam;
 };
 
 // Plain Node-API, because every native call comes through here.
@@ -36,16 +50,38 @@ napi_value callBound(napi_env env, napi_callback_info info) {
   }
 }
 
-Napi::Value bind(const Napi::CallbackInfo& info) {
-  const Napi::Env env = info.Env();
-  auto bound = std::make_unique<BoundFunction>(
-      BoundFunction{toPointer(env, info[0]), toCallPlan(info[1])});
+napi_value callFixed(napi_env env, napi_callback_info info) {
+  void* data = nullptr;
+  napi_get_cb_info(env, info, nullptr, nullptr, nullptr, &data);
+  const auto& [function, plan, frame] = *static_cast<FixedCall*>(data);
+  try {
+    return fromResult(env, plan.result(), plan.invoke(function, frame));
+  } catch (const Napi::Error& error) {
+    error.ThrowAsJavaScriptException();
+    return nullptr;
+  }
+}
+
+// A function that owns `data`.
+template <class Data>
+Napi::Value functionWith(Napi::Env env, napi_callback body, std::unique_ptr<Data> data) {
   napi_value value;
-  NAPI_THROW_IF_FAILED(env, napi_create_function(env, nullptr, 0, callBound, bound.get(), &value),
+  NAPI_THROW_IF_FAILED(env, napi_create_function(env, nullptr, 0, body, data.get(), &value),
                        Napi::Value());
   Napi::Function function(env, value);
-  function.AddFinalizer([](Napi::Env, BoundFunction* owned) { delete owned; }, bound.release());
+  function.AddFinalizer([](Napi::Env, Data* owned) { delete owned; }, data.release());
   return function;
+}
+
+Napi::Value bind(const Napi::CallbackInfo& info) {
+  BoundFunction bound{toPointer(info.Env(), info[0]), toCallPlan(info[1])};
+  return functionWith(info.Env(), callBound, std::make_unique<BoundFunction>(std::move(bound)));
+}
+
+Napi::Value bindCall(const Napi::CallbackInfo& info) {
+  std::unique_ptr<FixedCall> call(new FixedCall{toPointer(info.Env(), info[0]), toCallPlan(info[1])});
+  storeArguments(info[2].As<Napi::Array>(), call->plan, call->frame);
+  return functionWith(info.Env(), callFixed, std::move(call));
 }
 
 Napi::Value open(const Napi::CallbackInfo& info) {
@@ -77,7 +113,14 @@ Napi::Value readString(const Napi::CallbackInfo& info) {
   return Napi::String::New(info.Env(), static_cast<const char*>(toPointer(info.Env(), info[0])));
 }
 
-Background& backgroundOf(Napi::Env env) { return *env.GetInstanceData<Background>(); }
+Background& backgroundOf(Napi::Env env) { return env.GetInstanceData<Instance>()->background; }
+
+void copy(const Napi::CallbackInfo& info) {
+  const Napi::Env env = info.Env();
+  env.GetInstanceData<Instance>()->copyTeam.copy(
+      static_cast<char*>(toPointer(env, info[0])), static_cast<char*>(toPointer(env, info[1])),
+      info[2].As<Napi::Number>().Int64Value(), info[3].As<Napi::Number>().Uint32Value());
+}
 
 Napi::Value startThread(const Napi::CallbackInfo& info) {
   return Napi::Number::New(info.Env(), backgroundOf(info.Env()).startThread(info.Env()));
@@ -91,10 +134,12 @@ Napi::Value run(const Napi::CallbackInfo& info) {
 void stopThreads(const Napi::CallbackInfo& info) { backgroundOf(info.Env()).stop(); }
 
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
-  env.SetInstanceData(new Background(env));
+  env.SetInstanceData(new Instance(env));
   exports["open"] = Napi::Function::New<open>(env);
   exports["symbol"] = Napi::Function::New<symbol>(env);
   exports["bind"] = Napi::Function::New<bind>(env);
+  exports["bindCall"] = Napi::Function::New<bindCall>(env);
+  exports["copy"] = Napi::Function::New<copy>(env);
   exports["addressOf"] = Napi::Function::New<addressOf>(env);
   exports["view"] = Napi::Function::New<view>(env);
   exports["revoke"] = Napi::Function::New<revoke>(env);

@@ -44,10 +44,7 @@ Napi::Promise Background::run(Napi::Env env, uint32_t thread, Napi::Array calls)
     const auto parts = calls.Get(index).As<Napi::Array>();
     batch->calls.push_back({toPointer(env, parts.Get(0u)), toCallPlan(parts.Get(1u))});
     Batch::Call& call = batch->calls.back();
-    const auto given = parts.Get(2u).As<Napi::Array>();
-    std::vector<napi_value> values;
-    for (uint32_t at = 0; at < call.plan.parameters().size(); ++at) values.push_back(given.Get(at));
-    storeArguments(env, call.plan, values.data(), call.frame);
+    storeArguments(parts.Get(2u).As<Napi::Array>(), call.plan, call.frame);
   }
 
   napi_value promise;

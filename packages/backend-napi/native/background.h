@@ -9,7 +9,6 @@
 
 namespace warpline {
 
-// There is one for each JavaScript thread that loads the addon.
 class Background {
  public:
   explicit Background(Napi::Env env);

@@ -108,6 +108,12 @@ void storeArguments(Napi::Env env, const CallPlan& plan, const napi_value* value
   }
 }
 
+void storeArguments(Napi::Array given, const CallPlan& plan, Frame& frame) {
+  std::vector<napi_value> values;
+  for (uint32_t at = 0; at < plan.parameters().size(); ++at) values.push_back(given.Get(at));
+  storeArguments(given.Env(), plan, values.data(), frame);
+}
+
 napi_value fromResult(Napi::Env env, Scalar type, uint64_t bits) {
   switch (type) {
     case Scalar::I32: {

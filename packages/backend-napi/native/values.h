@@ -17,6 +17,7 @@ CallPlan toCallPlan(Napi::Value encoded);
 
 // Fills a frame from as many values as the plan has parameters.
 void storeArguments(Napi::Env env, const CallPlan& plan, const napi_value* values, Frame& frame);
+void storeArguments(Napi::Array values, const CallPlan& plan, Frame& frame);
 
 napi_value fromResult(Napi::Env env, Scalar type, uint64_t bits);
 

@@ -1,8 +1,13 @@
+import { availableParallelism } from 'node:os';
 import type { Backend } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
 import { encodeSignature, loadAddon } from './addon.ts';
 
+/** More threads than this gain nothing on a PCIe 5 bus. */
+const MOST_COPY_THREADS = Number(process.env.X_THREADS ?? 8);
+
 function createBackend(): Backend {
+  const copyHelpers = Math.min(availableParallelism(), MOST_COPY_THREADS) - 1;
   const addon = loadAddon();
   // `process.exit` runs no clean-up hooks, and would destroy a library under a running call.
   process.once('exit', addon.stopThreads);
@@ -14,6 +19,8 @@ function createBackend(): Backend {
       return { symbol: (name) => addon.symbol(library, name) || undefined };
     },
     bind: (address, signature) => addon.bind(address, encodeSignature(signature)),
+    bindCall: ({ address, signature, args }) =>
+      addon.bindCall(address, encodeSignature(signature), args),
     ...createThreadPool(() => {
       const thread = addon.startThread();
       return async (calls) =>
@@ -23,6 +30,7 @@ function createBackend(): Backend {
         );
     }),
     addressOf: addon.addressOf,
+    copy: (target, source, byteLength) => addon.copy(target, source, byteLength, copyHelpers),
     view: addon.view,
     revoke: addon.revoke,
     readString: addon.readString,

@@ -86,8 +86,12 @@ const dtypeByArrayKind: Readonly<Record<string, DType>> = {
   BigUint64Array: 'u64',
 };
 
+const elementSizes = new Map<unknown, number>(
+  dtypes.map((dtype) => [dtype, hostArrayTypes[dtype].BYTES_PER_ELEMENT]),
+);
+
 export function isDType(value: unknown): value is DType {
-  return typeof value === 'string' && Object.hasOwn(hostArrayTypes, value);
+  return elementSizes.has(value);
 }
 
 export function checkDType(dtype: unknown, argument = 'dtype'): asserts dtype is DType {
@@ -98,8 +102,9 @@ export function checkDType(dtype: unknown, argument = 'dtype'): asserts dtype is
 
 /** The size of one element, in bytes. */
 export function bytesPerElement(dtype: DType): number {
-  checkDType(dtype);
-  return hostArrayTypes[dtype].BYTES_PER_ELEMENT;
+  const size = elementSizes.get(dtype);
+  if (size === undefined) checkDType(dtype);
+  return size as number;
 }
 
 /** The element type of a TypedArray from any realm; undefined for anything else. */

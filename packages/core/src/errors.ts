@@ -1,4 +1,5 @@
 import { types } from 'node:util';
+import { describeUndisposed } from './leaks.ts';
 
 /** What went wrong, in a form that programs can rely on. Later releases may add codes. */
 export type ErrorCode =
@@ -14,6 +15,7 @@ export type ErrorCode =
   | 'COMPILE_FAILED'
   | 'LINK_FAILED'
   | 'OUT_OF_MEMORY'
+  | 'COMMUNICATION_FAILED'
   | 'DEVICE_FAULT';
 
 /** The base class of every error that Warpline throws. */
@@ -163,7 +165,8 @@ export class OutOfMemoryError extends WarplineError implements MemoryShortage {
       'OUT_OF_MEMORY',
       `Out of memory ${place}: requested ${requestedBytes} bytes, with ${freeBytes} free and ` +
         `${liveBytes} live. Release arrays and their views with \`using\` or dispose(); ` +
-        'dropped ones can be reclaimed only after the program has yielded to the event loop.',
+        'dropped ones can be reclaimed only after the program has yielded to the event loop.\n' +
+        (describeUndisposed() || 'WARPLINE_DEBUG=leaks shows where they were made.'),
     );
     this.requestedBytes = requestedBytes;
     this.freeBytes = freeBytes;

@@ -2,8 +2,10 @@
 export * from './cache.ts';
 export * from './checks.ts';
 export { checkHolds, toHostArray } from './convert.ts';
+export { debug } from './debug.ts';
 export { checkDType, dtypeOf, holds, hostArrayTypes, isDType } from './dtype.ts';
 export { describe, messageOf } from './errors.ts';
+export * from './estate.ts';
 export * from './factory-made.ts';
 export * from './files.ts';
 export * from './inspection.ts';

@@ -1,5 +1,7 @@
 import { createRequire } from 'node:module';
+import { debug } from './debug.ts';
 import { messageOf, WarplineError } from './errors.ts';
+import { noteCollected, noteDisposed, noteMade } from './leaks.ts';
 
 let postponed: Handle[] | undefined;
 
@@ -8,6 +10,8 @@ let postponed: Handle[] | undefined;
  * lets go. It must not refer to the public object that owns it, or that could never be collected.
  */
 export class Handle {
+  /** For a resource that has nothing of its own to free. */
+  static readonly none: Handle = new Handle(() => {});
   #holders = 1;
   readonly #free: () => void;
   readonly #parent: Handle | undefined;
@@ -57,34 +61,41 @@ export function withFreesPostponed<R>(work: () => R): R {
   }
 }
 
-const young = new Map<Claim, object>();
+const young: Claim[] = [];
 const watched = new Map<Claim, WeakRef<object>>();
-const collected = new FinalizationRegistry<Claim>((claim) => claim.release());
+const collected = new FinalizationRegistry<Claim>((claim) => claim.lapse());
 let promotionQueued = false;
-
-function promoteYoungClaims(): void {
-  promotionQueued = false;
-  for (const [claim, owner] of young) {
-    watched.set(claim, new WeakRef(owner));
-    collected.register(owner, claim, claim);
-  }
-  young.clear();
-}
 
 /** A JavaScript object's hold on a handle: given up explicitly, or once the object is collected. */
 export class Claim {
   #handle: Handle | undefined;
+  /** Set while this is among the young, at `#index`. */
+  #owner: object | undefined;
+  #index: number;
 
   /** Takes over one hold on `handle`. */
   constructor(owner: object, handle: Handle) {
     this.#handle = handle;
     // Weak references are slow, and pin their target until the current job ends. Most resources
     // are disposed before then, so only the survivors get one.
-    young.set(this, owner);
+    this.#owner = owner;
+    this.#index = young.push(this) - 1;
     if (!promotionQueued) {
       promotionQueued = true;
-      queueMicrotask(promoteYoungClaims);
+      queueMicrotask(Claim.#promoteYoung);
     }
+    if (debug.leaks && handle !== Handle.none) noteMade(this, owner);
+  }
+
+  static #promoteYoung(): void {
+    promotionQueued = false;
+    for (const claim of young) {
+      const owner = claim.#owner as object;
+      claim.#owner = undefined;
+      watched.set(claim, new WeakRef(owner));
+      collected.register(owner, claim, claim);
+    }
+    young.length = 0;
   }
 
   get released(): boolean {
@@ -92,14 +103,36 @@ export class Claim {
   }
 
   release(): void {
+    this.forsake()?.release();
+  }
+
+  /** Ends the claim without letting go: the hold that it gives is the caller's, or nobody's. */
+  forsake(): Handle | undefined {
     const handle = this.#handle;
-    if (!handle) return;
+    if (!handle) return undefined;
     this.#handle = undefined;
-    if (!young.delete(this)) {
+    if (this.#owner) {
+      this.#owner = undefined;
+      const last = young.pop() as Claim;
+      if (last !== this) young[this.#index] = last;
+      last.#index = this.#index;
+    } else {
       watched.delete(this);
       collected.unregister(this);
     }
-    handle.release();
+    if (debug.leaks) noteDisposed(this);
+    return handle;
+  }
+
+  /** For when the user has disposed the owner, and the hold must last until it is collected. */
+  excuse(): void {
+    noteDisposed(this);
+  }
+
+  /** For when the owner has been collected. */
+  lapse(): void {
+    if (debug.leaks) noteCollected(this);
+    this.release();
   }
 }
 
@@ -114,12 +147,12 @@ function exposeCollector(): () => void {
   return vm.runInNewContext('gc');
 }
 
-/** Collects garbage now and releases what was dropped. Slow: it is for when memory has run out. */
+/** Collects garbage now and releases what was dropped. Slow: it is for when memory runs short. */
 export function reclaimDropped(): void {
   collectGarbage ??= exposeCollector();
   collectGarbage();
   for (const [claim, owner] of watched) {
-    if (!owner.deref()) claim.release();
+    if (!owner.deref()) claim.lapse();
   }
 }
 

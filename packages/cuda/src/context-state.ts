@@ -3,9 +3,11 @@ import { checkStatuses, cleanUp, Handle, outWord } from '@warpline/core/internal
 import { CUevent_flags, CUresult } from '@warpline/core/raw';
 import type { Device } from './device.ts';
 import { type Driver, type RawDriver, rawDriver } from './driver/driver.ts';
-import { driverFailure, type FailureDetails } from './driver/failures.ts';
+import { Estate } from './driver/estate.ts';
+import { driverFailure, type FailureDetails, faultOf } from './driver/failures.ts';
 import { Allocator } from './memory/allocator.ts';
 import { Staging } from './memory/staging.ts';
+import { ResultChecks } from './streams/result-checks.ts';
 import { StreamState, streamsOn } from './streams/stream-state.ts';
 
 const QUIET_TRIES = 16;
@@ -20,6 +22,10 @@ export class ContextState {
   readonly defaultStream: StreamState;
   readonly allocator: Allocator;
   readonly staging: Staging;
+  readonly estate: Estate;
+  readonly resultChecks: ResultChecks = new ResultChecks();
+  /** Its streams that have not been destroyed. */
+  readonly streams: Set<StreamState> = new Set();
   /** Set once everything has been freed; settles when the driver has let the context go. */
   ended: Promise<unknown> | undefined;
   #connection: { backend: Backend; raw: RawDriver; cu: Driver };
@@ -36,6 +42,7 @@ export class ContextState {
     this.device = device;
     this.native = native;
     this.#connection = this.#connect(backend);
+    this.estate = new Estate(this);
     this.handle = new Handle(() => this.whenQuiet(() => {}), this.#resources);
     try {
       this.defaultStream = StreamState.ownedBy(this);
@@ -70,8 +77,21 @@ export class ContextState {
     return this.#sideStream;
   }
 
-  streams(): StreamState[] {
-    return streamsOn(this.device.ordinal).filter(({ context }) => context === this);
+  /** Has every wait for this context's work fail with what `check` gives. Returns the remover. */
+  addResultCheck(check: () => Error | undefined): () => void {
+    return this.resultChecks.add(check);
+  }
+
+  /** The device's first fault. Where none is known, the driver is asked. */
+  findFault(): NativeError | undefined {
+    const { ordinal } = this.device;
+    const stream = [...this.streams].find(({ isCapturing }) => !isCapturing);
+    try {
+      if (!faultOf(ordinal)) stream?.isBusy();
+    } catch {
+      // Making the error is what records a fault.
+    }
+    return faultOf(ordinal);
   }
 
   makeCurrent(): void {
@@ -106,7 +126,7 @@ export class ContextState {
     const event = outWord((out) =>
       this.cu.cuEventCreate(out, CUevent_flags.CU_EVENT_DISABLE_TIMING),
     );
-    this.#events.push(event);
+    this.#events.push(this.estate.add('cuEventDestroy_v2', event));
     return event;
   }
 
@@ -146,7 +166,7 @@ export class ContextState {
 
   /** Has page-locked memory freed together with the context. */
   freeHostAtEnd(address: bigint): void {
-    this.#hostMemory.push(address);
+    this.#hostMemory.push(this.estate.add('cuMemFreeHost', address));
   }
 
   /** Has `action` run just before the context is released, the last registered first. */
@@ -161,6 +181,8 @@ export class ContextState {
 
   #destroy(): void {
     for (const action of this.#finalizers) cleanUp(action);
+    for (const handle of [...this.#events, ...this.#hostMemory, this.native])
+      this.estate.remove(handle);
     for (const event of this.#events) cleanUp(() => this.cu.cuEventDestroy_v2(event));
     // These frees wait for the device, and the last release tears the context down.
     const { raw } = this;

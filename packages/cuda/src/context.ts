@@ -101,6 +101,11 @@ export class Context extends Resource implements AsyncDisposable {
     return faultOf(this.device.ordinal);
   }
 
+  /** Whether the device can still work. It asks the driver, and never waits. `fault` says why not. */
+  get healthy(): boolean {
+    return this.#live.findFault() === undefined;
+  }
+
   /** The current stream: that of the innermost `withStream`, or else the default one. */
   get stream(): Stream {
     return this.#scopedStream ?? this.#defaultStream;
@@ -119,12 +124,12 @@ export class Context extends Resource implements AsyncDisposable {
   }
 
   /** A new array whose elements are not set. */
-  alloc<T extends DType>(dtype: T, length: number, options: StreamOptions = {}): DeviceArray<T> {
+  alloc<T extends DType>(dtype: T, length: number, options?: StreamOptions): DeviceArray<T> {
     return DeviceArray.create(this, this.#streamOf(options), dtype, length);
   }
 
   /** A new array of zeros. */
-  zeros<T extends DType>(dtype: T, length: number, options: StreamOptions = {}): DeviceArray<T> {
+  zeros<T extends DType>(dtype: T, length: number, options?: StreamOptions): DeviceArray<T> {
     const stream = this.#streamOf(options);
     return DeviceArray.create(this, stream, dtype, length, (place) =>
       fillOnDevice(stream, place, place.block.byteLength, Uint8Array.of(0)),
@@ -149,7 +154,14 @@ export class Context extends Resource implements AsyncDisposable {
       // The home stream, so that inside a capture the data is uploaded once and not recorded.
       const { home = stream } = device.block.usage;
       const shape = linearShape(host.byteLength);
-      new Transfer({ direction: 'upload', stream: home, device, host, shape }).releaseHost();
+      new Transfer({
+        direction: 'upload',
+        stream: home,
+        device,
+        host,
+        shape,
+        isAwaited: false,
+      }).releaseHost();
     });
   }
 
@@ -288,15 +300,19 @@ export class Context extends Resource implements AsyncDisposable {
   /** Resolves when the work enqueued so far in all this context's streams has ended. */
   async synchronize(options: WaitOptions = {}): Promise<void> {
     const signal = beginWait(options);
-    await Promise.all(this.#live.streams().map((stream) => stream.synchronize(signal)));
+    let waits: Promise<void>[] | undefined;
+    for (const stream of this.#live.streams) {
+      if (!waits && stream.finishesSoon()) continue;
+      waits ??= [];
+      waits.push(stream.awaitEnd(signal));
+    }
+    if (waits) await Promise.all(waits);
   }
 
   /** `synchronize`, blocking. */
   synchronizeSync(): void {
     checkNotCapturing('Waiting');
-    for (const stream of this.#live.streams()) {
-      if (!stream.retired) stream.synchronizeSync();
-    }
+    for (const stream of this.#live.streams) stream.synchronizeSync();
     poller.poll();
   }
 
@@ -318,10 +334,10 @@ export class Context extends Resource implements AsyncDisposable {
     return state;
   }
 
-  #streamOf(options: StreamOptions, knownOptions = STREAM_OPTIONS): StreamState {
+  #streamOf(options: StreamOptions | undefined, knownOptions = STREAM_OPTIONS): StreamState {
     checkNotDisposed(this);
-    checkOptions(options, 'options', knownOptions);
-    return this.resolveStream(options.stream);
+    if (options !== undefined) checkOptions(options, 'options', knownOptions);
+    return this.resolveStream(options?.stream);
   }
 
   #checkStream(stream: unknown): StreamState {

@@ -1,5 +1,5 @@
 import { type BackendChoice, WarplineError } from '@warpline/core';
-import { checkInteger, checkOptions } from '@warpline/core/internal';
+import { checkInteger, checkOptions, leavesEstate, settleEstates } from '@warpline/core/internal';
 import { resolveBackend } from './backends.ts';
 import { Context } from './context.ts';
 import { ContextState } from './context-state.ts';
@@ -34,5 +34,8 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
   const retain = rawDriver(backend).cuDevicePrimaryCtxRetain.prepare(native, device.handle);
   const [status] = await backend.run([retain]);
   if (status !== 0) throw driverFailure('cuDevicePrimaryCtxRetain', status as number, { ordinal });
-  return new Context(new ContextState(backend, device, native[0] as bigint));
+  const context = new Context(new ContextState(backend, device, native[0] as bigint));
+  // A new Worker often replaces one that has ended.
+  if (leavesEstate) settleEstates(backend);
+  return context;
 }

@@ -6,6 +6,8 @@ import type { DevicePlace } from './memory/device-copy.ts';
 import type { Stream } from './streams/stream.ts';
 import type { StreamState } from './streams/stream-state.ts';
 
+export { resolveBackend } from './backends.ts';
+export * from './library-support.ts';
 export { toDeviceArray } from './memory/device-array.ts';
 export { startStep } from './profiling/ranges.ts';
 export { capturing, checkNotCapturing } from './streams/capture.ts';

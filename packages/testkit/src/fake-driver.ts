@@ -13,7 +13,7 @@ const controls = {
 /** Builds the fake driver, as one for an older CUDA if a version such as 12000 is given. */
 function build(oldVersion?: number): string {
   return buildFixture(
-    'fake_driver.c',
+    'fake-driver',
     'libcuda.so.1',
     oldVersion ? [`OLD_DRIVER=${oldVersion}`] : [],
   );
@@ -24,7 +24,7 @@ export function fakeDriverPath(oldVersion?: number): string {
   return dirname(build(oldVersion));
 }
 
-/** The switches of the fake driver, which native/fake_driver.c describes. */
+/** The switches of the fake driver, which native/fake-driver/controls.c describes. */
 export function fakeDriverControls(backend: Backend): RawInterface<typeof controls> {
   return bindInterface(openLibrary(backend, 'The fake driver', [build()]), controls);
 }

@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const compiler = process.env.CC ?? 'cc';
@@ -10,12 +10,14 @@ export function hasCCompiler(): boolean {
   return process.platform !== 'win32' && spawnSync(compiler, ['--version']).status === 0;
 }
 
-/** Compiles one of the C files in native/ into a shared library called `fileName`, once. */
+/** Compiles a C file in native/, or a folder of them, into a shared library called `fileName`, once. */
 export function buildFixture(source: string, fileName: string, defines: string[] = []): string {
   const input = fileURLToPath(new URL(`../native/${source}`, import.meta.url));
+  const files = source.endsWith('.c')
+    ? [input]
+    : readdirSync(input).map((name) => join(input, name));
   const version = createHash('sha256')
-    .update(readFileSync(input))
-    .update(`${defines}`)
+    .update(`${files.map((file) => readFileSync(file))}${defines}`)
     .digest('hex');
   const output = fileURLToPath(
     new URL(`../build/${version.slice(0, 12)}/${fileName}`, import.meta.url),
@@ -24,7 +26,7 @@ export function buildFixture(source: string, fileName: string, defines: string[]
     mkdirSync(dirname(output), { recursive: true });
     const part = `${output}.${process.pid}`;
     const flags = ['-shared', '-fPIC', '-O1', ...defines.map((name) => `-D${name}`)];
-    execFileSync(compiler, [...flags, input, '-o', part]);
+    execFileSync(compiler, [...flags, ...files.filter((file) => file.endsWith('.c')), '-o', part]);
     renameSync(part, output);
   }
   return output;

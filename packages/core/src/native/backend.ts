@@ -33,6 +33,8 @@ export interface Backend {
   open(path: string): NativeLibrary;
   /** Makes the C function at `address` callable on this thread. */
   bind(address: bigint, signature: Signature): (...args: NativeArgument[]) => NativeResult;
+  /** As `bind`, with the arguments converted once. For the hottest calls; it may be left out. */
+  bindCall?(call: NativeCall): () => NativeResult;
   /**
    * Makes the calls in order on one background thread with at least 8 MiB of stack. No other call
    * comes between them, so an early one can set thread-local state and a late one can read it.
@@ -46,6 +48,11 @@ export interface Backend {
   withThread<R>(work: (run: RunCalls) => Promise<R>): Promise<R>;
   /** The address of a view's first byte. It holds for as long as the buffer lives. */
   addressOf(view: ArrayBufferView): bigint;
+  /**
+   * Copies between ranges that do not overlap, on several threads, and is done when it returns.
+   * Without it, large copies to and from a GPU run at the speed of one thread.
+   */
+  copy?(target: bigint, source: bigint, byteLength: number): void;
   /** An untransferable ArrayBuffer over native memory, which it neither copies nor owns. */
   view(address: bigint, byteLength: number): ArrayBuffer;
   /** Empties a buffer from this backend's `view`. Returns false where that cannot be done. */

@@ -107,6 +107,14 @@ function bindFunction(library: OpenLibrary, name: string, declaration: Declarati
   return Object.assign(call, { available: true, prepare, unchecked });
 }
 
+/** One call, to be made again and again with the same arguments. It must hold no views. */
+export function bindCall(backend: Backend, call: NativeCall): () => NativeResult {
+  return (
+    backend.bindCall?.(call) ??
+    backend.bind(call.address, call.signature).bind(undefined, ...call.args)
+  );
+}
+
 /** An object with the keys of `source`, whose values are made on first use. */
 export function mapLazily<R extends object>(source: object, make: (key: string) => unknown): R {
   const target = {};

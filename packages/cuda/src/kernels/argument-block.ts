@@ -17,6 +17,18 @@ import { footprint, StructValue } from './struct.ts';
 
 type Packer = (value: unknown) => void;
 
+/** The kinds of parameter that `pack` handles by itself when the value is plainly right. */
+const INT = 1;
+const FLOAT = 2;
+const POINTER = 3;
+const OTHER = 0;
+const LARGEST_FLOAT = 3.4e38;
+
+function kindOf({ type }: KernelParameter): number {
+  if (type.kind !== 'scalar') return type.kind === 'pointer' ? POINTER : OTHER;
+  return type.dtype === 'i32' ? INT : type.dtype === 'f32' ? FLOAT : OTHER;
+}
+
 /** The arguments of one kernel, checked and packed into memory that every launch reuses. */
 export class ArgumentBlock {
   /** The address of the `void**` that the driver takes. */
@@ -26,6 +38,10 @@ export class ArgumentBlock {
   readonly #ordinal: number;
   readonly #data: DataView;
   readonly #packers: readonly Packer[];
+  /** For each parameter, its offset with its kind in the low bits. */
+  readonly #slots: readonly number[];
+  /** The place that each pointer was last set to. Loops pass the same arrays again and again. */
+  readonly #places: (DevicePlace | undefined)[];
   /** The memory behind the latest arguments. Only the first `#usageCount` are current. */
   readonly #usages: Usage[] = [];
   #usageCount = 0;
@@ -42,22 +58,43 @@ export class ArgumentBlock {
     });
     this.#data = new DataView(new ArrayBuffer(end));
     this.address = context.backend.addressOf(this.#data);
+    this.#slots = parameters.map(
+      (parameter, index) => (offsets[index] as number) | kindOf(parameter),
+    );
+    this.#places = parameters.map(() => undefined);
     this.#packers = parameters.map((parameter, index) => {
       const offset = offsets[index] as number;
       this.#data.setBigUint64(8 * index, this.address + BigInt(offset), true);
-      return this.#packerFor(parameter, offset, argumentLabel(kernel, parameter, index));
+      return this.#packerFor(parameter, index, offset, argumentLabel(kernel, parameter, index));
     });
   }
 
   /** Starts a launch's arguments. Each must then be given to `pack`. */
   begin(count: number): void {
-    if (count !== this.#packers.length)
+    if (count !== this.#slots.length)
       throw argumentCountError(this.#kernel, this.#parameters, count);
     this.#usageCount = 0;
   }
 
   /** Throws, naming the argument, where it does not fit. */
   pack(index: number, value: unknown): void {
+    const slot = this.#slots[index] as number;
+    const kind = slot & 15;
+    if (typeof value !== 'number') {
+      const place = kind === POINTER ? DeviceArray.livePlaceOf(value) : undefined;
+      if (place && place === this.#places[index])
+        this.#usages[this.#usageCount++] = place.block.usage;
+      else this.#check(index, value);
+    } else if (kind === INT && (value | 0) === value) {
+      this.#data.setInt32(slot - INT, value, true);
+    } else if (kind === FLOAT && Math.abs(value) < LARGEST_FLOAT) {
+      this.#data.setFloat32(slot - FLOAT, value, true);
+    } else {
+      this.#check(index, value);
+    }
+  }
+
+  #check(index: number, value: unknown): void {
     (this.#packers[index] as Packer)(value);
   }
 
@@ -66,7 +103,7 @@ export class ArgumentBlock {
     for (let index = 0; index < this.#usageCount; index++) stream.use(this.#usages[index] as Usage);
   }
 
-  #packerFor({ type }: KernelParameter, offset: number, label: string): Packer {
+  #packerFor({ type }: KernelParameter, index: number, offset: number, label: string): Packer {
     const data = this.#data;
     if (type.kind === 'scalar') {
       const { accepts, expected, write } = scalarCodec(type.dtype);
@@ -76,15 +113,12 @@ export class ArgumentBlock {
       };
     }
     if (type.kind === 'pointer') {
-      // Loops pass the same array again and again, and then only disposal can have changed.
-      let packed: DevicePlace | undefined;
       return (value) => {
-        if (!packed || !DeviceArray.isLiveAt(value, packed)) {
-          packed =
-            value === null ? undefined : this.#placeOf(checkPointer(value, type, label), label);
-          data.setBigUint64(offset, packed?.address ?? 0n, true);
-        }
-        if (packed) this.#usages[this.#usageCount++] = packed.block.usage;
+        const place =
+          value === null ? undefined : this.#placeOf(checkPointer(value, type, label), label);
+        data.setBigUint64(offset, place?.address ?? 0n, true);
+        this.#places[index] = place;
+        if (place) this.#usages[this.#usageCount++] = place.block.usage;
       };
     }
     const bytes = new Uint8Array(data.buffer, offset, type.byteLength);

@@ -1,6 +1,18 @@
-import type { KernelParameter, Memory } from '@warpline/core';
-import { checkInteger, checkNotDisposed, checkOptions, FactoryMade } from '@warpline/core/internal';
+import type { KernelParameter, Memory, NativeResult } from '@warpline/core';
+import {
+  bindCall,
+  checkInteger,
+  checkNotDisposed,
+  checkOptions,
+  debug,
+  FactoryMade,
+} from '@warpline/core/internal';
 import { CUresult } from '@warpline/core/raw';
+import type { Context } from '../context.ts';
+import type { RawDriver } from '../driver/driver.ts';
+import { capturing } from '../streams/capture.ts';
+import { launchAlone } from '../streams/fault-finder.ts';
+import type { StreamState } from '../streams/stream-state.ts';
 import type { Usage } from '../streams/usage.ts';
 import { ArgumentBlock } from './argument-block.ts';
 import { Extent } from './extent.ts';
@@ -51,6 +63,10 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   readonly #limits: KernelLimits;
   readonly #config: ConfigBlock;
   readonly #arguments: ArgumentBlock;
+  readonly #context: Context;
+  /** The launch of whatever the two blocks hold, and the driver that it goes through. */
+  #call!: () => NativeResult;
+  #driver: RawDriver | undefined;
 
   /** @internal */
   constructor(module: Module, { name, native, parameters, usage }: KernelParts) {
@@ -59,6 +75,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     this.name = name;
     this.parameters = parameters;
     this.#module = module;
+    this.#context = module.context;
     this.#moduleLabel = `The module of ${name}`;
     this.#native = native;
     this.#usage = usage;
@@ -80,30 +97,58 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
 
   /** Enqueues the kernel. A wrong shape or argument throws before anything runs. */
   launch(config: LaunchConfig, ...args: Args): void {
-    this.#checkLoaded();
-    const { context } = this.#module;
+    if (this.#module.disposed) this.#checkLoaded();
     const hasThreads = this.#config.pack(config);
     // `args` is only indexed here, so that V8 need not allocate it.
     this.#arguments.begin(args.length);
     for (let index = 0; index < args.length; index++) this.#arguments.pack(index, args[index]);
-    const stream = context.resolveStream(config.stream);
+    const stream = this.#context.resolveStream(config.stream);
     if (!hasThreads) return;
     stream.use(this.#usage);
     this.#arguments.useOn(stream);
-    this.#config.setStream(stream.native);
+    this.#config.setStream(stream);
+    if (debug.faults) this.#enqueueWatched(stream);
+    else this.#enqueue();
+  }
 
-    const { state } = context;
-    const launch = state.raw.cuLaunchKernelEx.unchecked;
-    let status = launch(this.#config.address, this.#native, this.#arguments.address, 0n);
-    // Setting the context costs a native call, and it is nearly always current already.
-    if (status !== 0 && WRONG_CONTEXT.includes(status)) {
-      state.makeCurrent();
-      status = launch(this.#config.address, this.#native, this.#arguments.address, 0n);
+  #enqueue(): void {
+    if (this.#context.state.raw !== this.#driver) this.#bind();
+    const status = this.#call();
+    if (status !== 0) this.#recover(status);
+  }
+
+  #enqueueWatched(stream: StreamState): void {
+    if (!capturing.current) {
+      launchAlone(stream, `the kernel ${this.name}`, () => this.#enqueue());
+      return;
     }
-    if (status !== 0)
-      throw state.failure('cuLaunchKernelEx', status as number, {
-        log: `The kernel is ${this.name}.`,
-      });
+    this.#enqueue();
+    capturing.current.kernels.add(this.name);
+  }
+
+  #bind(): void {
+    const { backend, raw } = this.#context.state;
+    const call = raw.cuLaunchKernelEx.prepare(
+      this.#config.address,
+      this.#native,
+      this.#arguments.address,
+      0n,
+    );
+    this.#call = bindCall(backend, call);
+    this.#driver = raw;
+  }
+
+  /** Setting the context costs a native call, so it is done only once a launch has missed it. */
+  #recover(firstStatus: NativeResult): void {
+    const { state } = this.#context;
+    let status = firstStatus;
+    if (WRONG_CONTEXT.includes(status)) {
+      state.makeCurrent();
+      status = this.#call();
+    }
+    if (status === 0) return;
+    const log = `This came up at a launch of ${this.name}.`;
+    throw state.failure('cuLaunchKernelEx', status as number, { log });
   }
 
   /** Asks the driver for one attribute, such as `numRegs` or `sharedSizeBytes`. */

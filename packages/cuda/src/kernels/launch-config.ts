@@ -7,6 +7,7 @@ import {
 } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import type { StreamOptions } from '../streams/stream.ts';
+import type { StreamState } from '../streams/stream-state.ts';
 import { Extent } from './extent.ts';
 import type { KernelLimits } from './kernel-limits.ts';
 
@@ -72,12 +73,12 @@ export class ConfigBlock {
   readonly #block = new Extent('block');
   readonly #cluster = new Extent('cluster');
   /** The last configuration that was packed, copied. Loops launch one shape again and again. */
-  readonly #packed: Record<string, unknown> = {
-    threads: NaN,
-    grid: NaN,
-    block: NaN,
-    sharedBytes: NaN,
-  };
+  #lastThreads: unknown = NaN;
+  #lastGrid: unknown;
+  #lastBlock: unknown;
+  #lastSharedBytes: unknown;
+  #hasThreads = false;
+  #lastStream: StreamState | undefined;
 
   constructor(context: ContextState, limits: KernelLimits) {
     this.#limits = limits;
@@ -87,30 +88,46 @@ export class ConfigBlock {
 
   /** Checks and packs all but the stream. Returns false where the launch has no threads. */
   pack(config: LaunchConfig): boolean {
+    return this.#isRepeat(config) ? this.#hasThreads : this.#packAnew(config);
+  }
+
+  #isRepeat(config: LaunchConfig): boolean {
+    for (const key in config) {
+      const isKnown =
+        key === 'threads' ||
+        key === 'grid' ||
+        key === 'block' ||
+        key === 'stream' ||
+        key === 'sharedBytes';
+      if (!isKnown) return false;
+    }
+    return (
+      config?.threads === this.#lastThreads &&
+      config?.grid === this.#lastGrid &&
+      config.block === this.#lastBlock &&
+      config.sharedBytes === this.#lastSharedBytes &&
+      config.cluster === undefined &&
+      config.cooperative === undefined
+    );
+  }
+
+  #packAnew(config: LaunchConfig): boolean {
     checkOptions(config, 'The launch configuration', KNOWN_OPTIONS);
-    const packed = this.#packed;
-    // An array may have been changed in place, so only a shape of plain numbers is recognised.
+    this.#lastThreads = NaN;
+    this.#packShape(config);
+    // An array may be changed in place, so only a shape of plain numbers is recognised.
     const isPlain =
       typeof config.threads !== 'object' &&
       typeof config.grid !== 'object' &&
       typeof config.block !== 'object' &&
       config.cluster === undefined &&
       config.cooperative === undefined;
-    const isRepeat =
-      isPlain &&
-      config.threads === packed.threads &&
-      config.grid === packed.grid &&
-      config.block === packed.block &&
-      config.sharedBytes === packed.sharedBytes;
-    if (!isRepeat) {
-      packed.threads = NaN;
-      this.#packShape(config);
-      if (isPlain) packed.threads = config.threads;
-      packed.grid = config.grid;
-      packed.block = config.block;
-      packed.sharedBytes = config.sharedBytes;
-    }
-    return this.#grid.total > 0;
+    if (isPlain) this.#lastThreads = config.threads;
+    this.#lastGrid = config.grid;
+    this.#lastBlock = config.block;
+    this.#lastSharedBytes = config.sharedBytes;
+    this.#hasThreads = this.#grid.total > 0;
+    return this.#hasThreads;
   }
 
   #packShape(config: LaunchConfig): void {
@@ -134,8 +151,10 @@ export class ConfigBlock {
     data.setUint32(fields.numAttrs[0], attributes, true);
   }
 
-  setStream(stream: bigint): void {
-    this.#stream[0] = stream;
+  setStream(stream: StreamState): void {
+    if (stream === this.#lastStream) return;
+    this.#stream[0] = stream.native;
+    this.#lastStream = stream;
   }
 
   #readCluster(given: Dimensions | undefined): void {

@@ -41,8 +41,12 @@ async function toLoadable(
 }
 
 function moduleUsage(context: ContextState, native: bigint): Usage {
+  context.estate.add('cuModuleUnload', native);
   const unload = (): void =>
-    context.whenQuiet(() => context.cu.cuModuleUnload(native), usage.activeStreams());
+    context.whenQuiet(
+      () => context.cu.cuModuleUnload(context.estate.remove(native)),
+      usage.activeStreams(),
+    );
   const usage: Usage = new Usage(new Handle(unload, context.handle));
   return usage;
 }

@@ -1,5 +1,12 @@
 import { OutOfMemoryError } from '@warpline/core';
-import { cleanUp, cStruct, Handle, outWord, reclaimDropped } from '@warpline/core/internal';
+import {
+  cleanUp,
+  cStruct,
+  Handle,
+  outWord,
+  reclaimDropped,
+  settleEstates,
+} from '@warpline/core/internal';
 import {
   CUmemAccess_flags,
   CUmemAccessDescLayout,
@@ -11,11 +18,13 @@ import {
 } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import type { Device } from '../device.ts';
+import { faultOf } from '../driver/failures.ts';
 import { capturing } from '../streams/capture.ts';
 import { poller } from '../streams/poller.ts';
 import { type StreamState, streamsOn } from '../streams/stream-state.ts';
 import { Usage } from '../streams/usage.ts';
 import type { Block } from './block.ts';
+import { capacityFor, SpareMemory } from './spare-memory.ts';
 
 function deviceLocation(device: Device): { 'location.type': number; 'location.id': number } {
   return {
@@ -30,7 +39,8 @@ function createPool(context: ContextState): bigint {
     ...deviceLocation(context.device),
   });
   const pool = outWord((out) => context.cu.cuMemPoolCreate(out, properties));
-  context.atEnd(() => context.cu.cuMemPoolDestroy(pool));
+  context.estate.add('cuMemPoolDestroy', pool);
+  context.atEnd(() => context.cu.cuMemPoolDestroy(context.estate.remove(pool)));
   // By default a pool hands its free memory back at every synchronization.
   const keepAll = BigUint64Array.of(2n ** 64n - 1n);
   context.cu.cuMemPoolSetAttribute(
@@ -58,19 +68,21 @@ export function tryAllocate(
 }
 
 /** Frees all that can be freed on a device: dropped resources, then the pools' spare memory. Blocks. */
-export function recoverMemory(device: Device): void {
+export function recoverMemory({ device, backend }: ContextState): void {
   if (capturing.current) return;
   reclaimDropped();
+  settleEstates(backend);
+  const contexts = (): Set<ContextState> =>
+    new Set(streamsOn(device.ordinal).map(({ context }) => context));
+  for (const context of contexts()) context.allocator.freeSpare();
   // A release that was waiting for work can enqueue a free, which the second round waits for.
   for (let round = 0; round < 2; round++) {
     for (const stream of streamsOn(device.ordinal)) {
-      if (!stream.retired) stream.synchronizeSync();
+      if (!stream.retired) stream.drain();
     }
     poller.poll();
   }
-  for (const context of new Set(streamsOn(device.ordinal).map(({ context }) => context))) {
-    context.allocator.trim();
-  }
+  for (const context of contexts()) context.allocator.trim();
 }
 
 /** Stream-ordered device memory, with accounting. */
@@ -83,10 +95,17 @@ export class Allocator {
   readonly #context: ContextState;
   /** Some virtual GPUs have no pools, and get plain allocations. */
   readonly #pool: bigint | undefined;
+  readonly #spare = new SpareMemory((address, stream) =>
+    this.#context.cu.cuMemFreeAsync(this.#context.estate.remove(address), stream.native),
+  );
+  /** The `liveBytes` past which dropped arrays are looked for. */
+  #collectAboveBytes: number;
 
   constructor(context: ContextState) {
     this.#context = context;
+    this.#collectAboveBytes = context.device.totalBytes / 2;
     this.#pool = context.device.attribute('memoryPoolsSupported') ? createPool(context) : undefined;
+    context.atEnd(() => this.freeSpare());
   }
 
   get reservedBytes(): number {
@@ -102,13 +121,21 @@ export class Allocator {
     return { freeBytes: Number(sizes[0]), totalBytes: Number(sizes[1]) };
   }
 
+  freeSpare(): void {
+    this.#spare.freeAll();
+  }
+
+  /** Call before a stream is destroyed. */
+  forgetStream(stream: StreamState): void {
+    this.#spare.freeThoseOf(stream);
+  }
+
   trim(): void {
     if (this.#pool === undefined) return;
-    // The pool learns that a free has happened only from a blocking wait, which is instant here.
-    for (const stream of this.#context.streams()) {
-      if (!stream.isCapturing && !stream.isBusy())
-        this.#context.cu.cuStreamSynchronize(stream.native);
-    }
+    // The pool learns that a free has happened only from a blocking wait, which is brief here.
+    const idle = [...this.#context.streams].filter((each) => !each.isCapturing && !each.isBusy());
+    if (!capturing.current) this.freeSpare();
+    for (const stream of idle) this.#context.cu.cuStreamSynchronize(stream.native);
     this.#context.cu.cuMemPoolTrimTo(this.#pool, 0);
   }
 
@@ -124,7 +151,7 @@ export class Allocator {
     const context = this.#context;
     const home = capturing.current ? context.sideStream : stream;
     const address =
-      byteLength === 0 ? 0n : (this.#try(byteLength, home) ?? this.#retry(byteLength, home));
+      byteLength === 0 ? 0n : (this.#reuse(byteLength, home) ?? this.#obtain(byteLength, home));
     const usage = new Usage(new Handle(() => this.#free(block), context.handle), home);
     const block: Block = {
       context,
@@ -145,6 +172,33 @@ export class Allocator {
   detach(block: Block): void {
     this.#forget(block);
     block.detached = true;
+    this.#context.estate.remove(block.address);
+  }
+
+  #reuse(byteLength: number, stream: StreamState): bigint | undefined {
+    // After a fault the driver is asked, so that the call fails as all others do.
+    const isBarred =
+      this.liveBytes + byteLength > this.limitBytes || faultOf(this.#context.device.ordinal);
+    return isBarred ? undefined : this.#spare.take(capacityFor(byteLength), stream);
+  }
+
+  #obtain(byteLength: number, stream: StreamState): bigint {
+    poller.demandTurn();
+    if (this.liveBytes > this.#collectAboveBytes) this.#collectEarly();
+    const address = this.#try(byteLength, stream) ?? this.#retry(byteLength, stream);
+    return this.#context.estate.add('cuMemFree_v2', address);
+  }
+
+  /**
+   * V8 cannot see device memory, and would let dropped arrays fill the device, to the cost of the
+   * libraries and Workers that share it. The mark moves up with what proves to be in use, so a
+   * program that drops nothing is collected for only a few times.
+   */
+  #collectEarly(): void {
+    const { totalBytes } = this.#context.device;
+    reclaimDropped();
+    const headroom = Math.max((totalBytes - this.liveBytes) / 2, totalBytes / 16);
+    this.#collectAboveBytes = this.liveBytes + headroom;
   }
 
   #try(byteLength: number, stream: StreamState): bigint | undefined {
@@ -155,13 +209,13 @@ export class Allocator {
     return pool === undefined
       ? tryAllocate(this.#context, 'cuMemAlloc_v2', (out) => raw.cuMemAlloc_v2(out, byteLength))
       : tryAllocate(this.#context, 'cuMemAllocFromPoolAsync', (out) =>
-          raw.cuMemAllocFromPoolAsync(out, byteLength, pool, stream.native),
+          raw.cuMemAllocFromPoolAsync(out, capacityFor(byteLength), pool, stream.native),
         );
   }
 
   #retry(byteLength: number, stream: StreamState): bigint {
     const { device } = this.#context;
-    recoverMemory(device);
+    recoverMemory(this.#context);
     const address = this.#try(byteLength, stream);
     if (address !== undefined) return address;
     // A failed request leaves in the pool whatever it got hold of.
@@ -180,11 +234,21 @@ export class Allocator {
 
   #free(block: Block): void {
     if (!block.detached) this.#forget(block);
-    const { address, context } = block;
-    if (address === 0n) return;
-    const users = block.usage.activeStreams();
+    const { address, context, usage } = block;
+    if (block.byteLength === 0) return;
+    const only = usage.streams[0];
+    const hasOneUser = usage.streams.length === 1 && only?.context === context && !only.retired;
+    if (hasOneUser && this.#pool !== undefined && !block.detached) {
+      this.#spare.put(address, capacityFor(block.byteLength), only);
+    } else {
+      this.#freeAfterUsers(block);
+    }
+  }
+
+  #freeAfterUsers({ address, context, usage }: Block): void {
+    const users = usage.activeStreams();
     if (this.#pool === undefined) {
-      context.whenQuiet(() => context.cu.cuMemFree_v2(address), users);
+      context.whenQuiet(() => context.cu.cuMemFree_v2(context.estate.remove(address)), users);
       return;
     }
     // Several users meet on the side stream, so that none of them is held up by another.
@@ -197,6 +261,6 @@ export class Allocator {
     for (const user of users) {
       if (user !== stream) cleanUp(() => user.guard(() => stream.waitFor(user)));
     }
-    context.cu.cuMemFreeAsync(address, stream.native);
+    context.cu.cuMemFreeAsync(context.estate.remove(address), stream.native);
   }
 }

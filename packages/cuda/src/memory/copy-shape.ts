@@ -43,6 +43,10 @@ export function linearShape(rowBytes: number, sourceOffset = 0, targetOffset = 0
   };
 }
 
+export function withRows({ rowBytes, rows }: CopyShape, source: Rows, target: Rows): CopyShape {
+  return { rowBytes, rows, source, target };
+}
+
 export function checkShape(
   sourceLength: number,
   targetLength: number,
@@ -62,6 +66,13 @@ export function checkShape(
     rows === 0 ? { ...options, length: 0 } : options,
   );
   const { length } = range;
+  if (options.rows === undefined) {
+    return linearShape(
+      length * elementBytes,
+      range.sourceOffset * elementBytes,
+      range.targetOffset * elementBytes,
+    );
+  }
 
   function side(name: 'source' | 'target', total: number): Rows {
     const offset = range[`${name}Offset`];

@@ -85,15 +85,10 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     }
   }
 
-  /** @internal Whether `value` is the array that lies at `place`, and is still usable. */
-  static isLiveAt(value: unknown, place: DevicePlace): boolean {
-    return (
-      typeof value === 'object' &&
-      value !== null &&
-      #place in value &&
-      value.#place === place &&
-      !value.disposed
-    );
+  /** @internal Where `value` lies, if it is an array that is still usable. */
+  static livePlaceOf(value: unknown): DevicePlace | undefined {
+    const isArray = typeof value === 'object' && value !== null && #place in value;
+    return isArray && !value.disposed ? value.#place : undefined;
   }
 
   /** The context that made it. */
@@ -255,6 +250,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     const shape = checkShape(source.length, target.length, bytesPerElement(this.dtype), options);
     const stream = this.#context.resolveStream(options.stream);
     if (shape.rowBytes === 0) return undefined;
-    return new Transfer({ direction, stream, device, host, shape, signal: options.signal });
+    const { signal } = options;
+    return new Transfer({ direction, stream, device, host, shape, signal, isAwaited: true });
   }
 }

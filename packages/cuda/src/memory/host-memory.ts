@@ -29,20 +29,38 @@ interface LockedRange {
   readonly byteLength: number;
   readonly address: bigint;
   readonly handle: Handle;
+  /** Whether the memory is JavaScript's own, and so goes with its thread. */
+  readonly isRegistered: boolean;
 }
 
 const lockedRanges = new WeakMap<ArrayBufferLike, Set<LockedRange>>();
 const disposedBuffers = new WeakSet<ArrayBufferLike>();
 
-/** The address of a view that lies wholly in page-locked memory, and what keeps it locked. */
-export function findLocked(view: ArrayBufferView): { address: bigint; handle: Handle } | undefined {
-  for (const { byteOffset, byteLength, address, handle } of lockedRanges.get(view.buffer) ?? []) {
-    const skipped = view.byteOffset - byteOffset;
-    if (skipped >= 0 && skipped + view.byteLength <= byteLength) {
-      return { address: address + BigInt(skipped), handle };
+/** The range of a view that lies wholly in page-locked memory. */
+export function findLocked(view: ArrayBufferView): LockedRange | undefined {
+  const ranges = lockedRanges.get(view.buffer);
+  if (!ranges) return undefined;
+  const { byteOffset, byteLength } = view;
+  for (const range of ranges) {
+    const skipped = byteOffset - range.byteOffset;
+    if (skipped >= 0 && skipped + byteLength <= range.byteLength) {
+      return { ...range, byteOffset, byteLength, address: range.address + BigInt(skipped) };
     }
   }
   return undefined;
+}
+
+function refuseTransfer(): never {
+  throw new WarplineError('INVALID_STATE', 'A buffer that the GPU can reach cannot be transferred');
+}
+
+/** A transfer would hand the memory to a buffer whose life nobody here could follow. */
+function forbidTransfer(buffer: ArrayBufferLike): void {
+  markAsUntransferable(buffer);
+  // Those methods take no notice of the mark.
+  for (const method of ['transfer', 'transferToFixedLength']) {
+    if (method in buffer) Reflect.defineProperty(buffer, method, { value: refuseTransfer });
+  }
 }
 
 export function checkHostNotDisposed(view: ArrayBufferView): void {
@@ -57,6 +75,7 @@ export class NativeBuffer {
   readonly buffer: ArrayBuffer;
   readonly #backend: Backend;
   readonly #claim: Claim;
+  readonly #byteLength: number;
 
   constructor(backend: Backend, address: bigint, byteLength: number, handle: Handle) {
     try {
@@ -65,7 +84,9 @@ export class NativeBuffer {
       const problem = `This version of Node cannot view ${byteLength} bytes as one array`;
       throw new WarplineError('UNSUPPORTED', `${problem}: ${messageOf(cause)}`, { cause });
     }
+    forbidTransfer(this.buffer);
     this.#backend = backend;
+    this.#byteLength = byteLength;
     this.#claim = new Claim(this.buffer, handle.retain());
   }
 
@@ -73,7 +94,10 @@ export class NativeBuffer {
     if (disposedBuffers.has(this.buffer)) return;
     disposedBuffers.add(this.buffer);
     lockedRanges.delete(this.buffer);
-    if (this.buffer.byteLength === 0 || this.#backend.revoke(this.buffer)) this.#claim.release();
+    // A buffer that was transferred all the same has left its memory to another, for good.
+    if (this.buffer.byteLength < this.#byteLength) this.#claim.forsake();
+    else if (this.#byteLength === 0 || this.#backend.revoke(this.buffer)) this.#claim.release();
+    else this.#claim.excuse();
   }
 }
 
@@ -96,12 +120,14 @@ export function hostShortage(requestedBytes: number): OutOfMemoryError {
 function lockNew(context: ContextState, byteLength: number): LockedRange {
   const size = Math.max(byteLength, 1);
   let found = allocatePinned(context, size);
-  if (found === undefined) recoverMemory(context.device);
+  if (found === undefined) recoverMemory(context);
   found ??= allocatePinned(context, size);
   if (found === undefined) throw hostShortage(byteLength);
-  const address = found;
-  const free = (): void => context.whenQuiet(() => context.cu.cuMemFreeHost(address));
-  return { byteOffset: 0, byteLength, address, handle: new Handle(free, context.handle) };
+  const address = context.estate.add('cuMemFreeHost', found);
+  const free = (): void =>
+    context.whenQuiet(() => context.cu.cuMemFreeHost(context.estate.remove(address)));
+  const handle = new Handle(free, context.handle);
+  return { byteOffset: 0, byteLength, address, handle, isRegistered: false };
 }
 
 export function createPinnedArray<T extends DType>(
@@ -129,17 +155,18 @@ function lockExisting(context: ContextState, view: ArrayBufferView): Handle {
   if (byteLength === 0) return new Handle(() => {});
   const address = context.backend.addressOf(view);
   context.cu.cuMemHostRegister_v2(address, byteLength, CU_MEMHOSTREGISTER_PORTABLE);
-  markAsUntransferable(buffer);
+  context.estate.add('cuMemHostUnregister', address);
+  forbidTransfer(buffer);
   const ranges = lockedRanges.get(buffer) ?? new Set();
   const handle = new Handle(() => {
     ranges.delete(range);
     context.whenQuiet(() => {
-      context.cu.cuMemHostUnregister(address);
+      context.cu.cuMemHostUnregister(context.estate.remove(address));
       // Naming the buffer here is also what keeps it alive until it is unlocked.
       if (lockedRanges.get(buffer)?.size === 0) lockedRanges.delete(buffer);
     });
   }, context.handle);
-  const range = { byteOffset, byteLength, address, handle };
+  const range = { byteOffset, byteLength, address, handle, isRegistered: true };
   lockedRanges.set(buffer, ranges.add(range));
   return handle;
 }

@@ -28,7 +28,7 @@ function allocateManaged(context: ContextState, byteLength: number): Block {
       ),
     );
   let found = attempt();
-  if (found === undefined) recoverMemory(context.device);
+  if (found === undefined) recoverMemory(context);
   found ??= attempt();
   if (found === undefined) {
     const { allocator } = context;
@@ -36,9 +36,12 @@ function allocateManaged(context: ContextState, byteLength: number): Block {
     const shortage = { requestedBytes: byteLength, freeBytes, liveBytes: allocator.liveBytes };
     throw new OutOfMemoryError('for a managed array', shortage);
   }
-  const address = found;
+  const address = context.estate.add('cuMemFree_v2', found);
   const free = (): void =>
-    context.whenQuiet(() => context.cu.cuMemFree_v2(address), usage.activeStreams());
+    context.whenQuiet(
+      () => context.cu.cuMemFree_v2(context.estate.remove(address)),
+      usage.activeStreams(),
+    );
   const usage: Usage = new Usage(new Handle(free, context.handle));
   return { context, address, byteLength, usage, origin: 'managed memory', detached: false };
 }

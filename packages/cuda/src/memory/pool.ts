@@ -1,4 +1,9 @@
-import { checkInteger, checkNotDisposed, FactoryMade } from '@warpline/core/internal';
+import {
+  checkInteger,
+  checkNotDisposed,
+  FactoryMade,
+  settleEstates,
+} from '@warpline/core/internal';
 import type { Context } from '../context.ts';
 import type { Allocator } from './allocator.ts';
 
@@ -45,8 +50,12 @@ export class MemoryPool extends FactoryMade {
     return { liveBytes, peakLiveBytes, reservedBytes, liveAllocations, totalAllocations };
   }
 
-  /** Hands spare memory back to the device. What a busy stream has yet to free stays. */
+  /**
+   * Hands spare memory back to the device, with all that ended Workers have left. What a busy
+   * stream has yet to free stays.
+   */
   trim(): void {
     this.#allocator.trim();
+    settleEstates(this.#context.backend);
   }
 }

@@ -17,8 +17,16 @@ const MiB = 2 ** 20;
 const SIZE_CLASSES = [
   { slotBytes: 16 * KiB, perSlab: 16, most: 256 },
   { slotBytes: 512 * KiB, perSlab: 2, most: 32 },
-  { slotBytes: 8 * MiB, perSlab: 1, most: 8 },
+  { slotBytes: Number(process.env.X_SLOT ?? 8 * MiB), perSlab: 1, most: 8 },
 ] as const;
+
+/** The most that moves at once. A part takes about one short turn of the event loop. */
+const PART_BYTES = Number(process.env.X_PART ?? 4 * MiB);
+
+/** The size of a copy's parts. A slot holds two or more, unless the copy is one part. */
+export function partSize(slot: Slot, byteLength: number): number {
+  return byteLength > PART_BYTES ? PART_BYTES : slot.bytes.length;
+}
 
 /** The page-locked memory of a context, for copies to and from ordinary arrays. */
 export class Staging {

@@ -1,13 +1,14 @@
 import { WarplineError } from '@warpline/core';
-import type { Handle } from '@warpline/core/internal';
+import { type Handle, leavesEstate } from '@warpline/core/internal';
 import { Completion } from '../streams/completion.ts';
 import type { Fence } from '../streams/fence.ts';
 import type { StreamState } from '../streams/stream-state.ts';
-import { type CopyShape, type Rows, splitShape } from './copy-shape.ts';
+import { type CopyShape, type Rows, splitShape, withRows } from './copy-shape.ts';
 import type { DevicePlace } from './device-copy.ts';
 import { type CopyEnd, enqueueCopy } from './enqueue-copy.ts';
+import { copyOnHost } from './host-copy.ts';
 import { findLocked } from './host-memory.ts';
-import type { Slot } from './staging.ts';
+import { partSize, type Slot } from './staging.ts';
 
 export interface TransferRequest {
   readonly direction: 'upload' | 'download';
@@ -18,13 +19,29 @@ export interface TransferRequest {
   readonly shape: CopyShape;
   /** Once aborted, the transfer leaves the host array alone. */
   readonly signal?: AbortSignal | undefined;
+  /** Whether somebody waits for the copy to arrive. */
+  readonly isAwaited: boolean;
+}
+
+/** A part on its way through the slot. Its fence is left out where it has already arrived. */
+interface Part {
+  readonly fence: Fence | undefined;
+  readonly shape: CopyShape;
+  readonly staged: Rows;
+}
+
+/** The page-locked memory that the device can copy directly, if the host array is such. */
+function directRange({ host, direction }: TransferRequest): ReturnType<typeof findLocked> {
+  const locked = findLocked(host);
+  // A Worker's own memory is freed when it is terminated, and the device would go on writing.
+  return locked?.isRegistered && leavesEstate && direction === 'download' ? undefined : locked;
 }
 
 type Steps = Generator<Fence | Transfer, void, void>;
 
 /**
  * A copy between the host and the device. Ordinary memory passes through a page-locked slot in
- * parts, one half being filled while the other is in flight, so the driver never sees an address
+ * parts, one being filled while others are in flight, so the driver never sees an address
  * that JavaScript could take away. The steps are resumed by polling, or by whoever must block.
  */
 export class Transfer extends Completion {
@@ -40,12 +57,13 @@ export class Transfer extends Completion {
     super();
     const { stream, device, host, shape } = request;
     const { usage, context } = device.block;
-    const locked = findLocked(host);
+    const locked = directRange(request);
     const slot = locked ? undefined : stream.context.staging.slotFor(shape.rows * shape.rowBytes);
     this.#request = request;
     this.#deviceEnd = { address: device.address, context };
     this.#hostBytes = host.byteLength;
-    this.#holds = [usage.handle, stream.handle, ...(locked ? [locked.handle] : [])];
+    this.#holds = [usage.handle, stream.handle];
+    if (locked) this.#holds.push(locked.handle);
     for (const handle of this.#holds) handle.retain();
     this.#slot = slot;
     this.#steps = this.#run([usage.pendingTransfer, slot?.claimant], locked);
@@ -56,8 +74,14 @@ export class Transfer extends Completion {
     this.#resume();
   }
 
-  /** Settles once the host array is the user's again. */
-  async finish(): Promise<void> {
+  /** Settles once the host array is the user's again. Gives no promise where it already is. */
+  finish(): Promise<void> | undefined {
+    if (!this.settled) return this.#awaitEnd();
+    this.throwIfFailed();
+    return undefined;
+  }
+
+  async #awaitEnd(): Promise<void> {
     const { stream, signal } = this.#request;
     try {
       await this.wait(signal);
@@ -126,72 +150,63 @@ export class Transfer extends Completion {
         yield stream.fence();
         signal.throwIfAborted();
       }
-      const ends = [locked, this.#deviceEnd] as const;
-      const [source, target] = direction === 'upload' ? ends : [ends[1], ends[0]];
-      const fence = this.#enqueue(source, target, shape);
+      const fence = this.#enqueue(locked, shape, true);
       this.#markEnqueued();
-      yield fence;
-      fence.throwIfFailed();
+      if (fence) yield fence;
+      fence?.throwIfFailed();
     }
   }
 
   *#stage(slot: Slot): Steps {
     const { direction, shape } = this.#request;
-    const size = slot.bytes.length;
-    const capacity = shape.rows * shape.rowBytes <= size ? size : size / 2;
-    const inFlight: { fence: Fence; part: CopyShape; staged: Rows }[] = [];
-    const finishOldest = function* (this: Transfer): Steps {
-      const { fence, part, staged } = inFlight.shift() as (typeof inFlight)[number];
-      yield fence;
-      fence.throwIfFailed();
-      if (direction === 'download') this.#copyOnHost(slot, { ...part, source: staged });
-    };
+    const isUpload = direction === 'upload';
+    const partBytes = partSize(slot, shape.rows * shape.rowBytes);
+    const room = Math.floor(slot.bytes.length / partBytes);
+    const isWhole = shape.rows * shape.rowBytes <= partBytes;
+    const inFlight: Part[] = [];
     try {
       let turn = 0;
-      for (const part of splitShape(shape, capacity)) {
-        if (inFlight.length === 2) yield* finishOldest.call(this);
-        const staged = { offset: (turn++ % 2) * capacity, pitch: part.rowBytes };
-        const end = { address: slot.address };
-        if (direction === 'upload') this.#copyOnHost(slot, { ...part, target: staged });
-        const fence =
-          direction === 'upload'
-            ? this.#enqueue(end, this.#deviceEnd, { ...part, source: staged })
-            : this.#enqueue(this.#deviceEnd, end, { ...part, target: staged });
-        inFlight.push({ fence, part, staged });
+      for (const part of isWhole ? [shape] : splitShape(shape, partBytes)) {
+        if (inFlight.length === room) yield* this.#receive(slot, inFlight.shift() as Part);
+        const staged = { offset: (turn++ % room) * partBytes, pitch: part.rowBytes };
+        if (isUpload) this.#copyOnHost(slot, withRows(part, part.source, staged));
+        const crossing = isUpload
+          ? withRows(part, staged, part.target)
+          : withRows(part, part.source, staged);
+        inFlight.push({ fence: this.#enqueue(slot, crossing, isWhole), shape: part, staged });
       }
       this.#markEnqueued();
-      while (inFlight.length > 0) yield* finishOldest.call(this);
+      while (inFlight.length > 0) yield* this.#receive(slot, inFlight.shift() as Part);
     } finally {
       // After a failure, the slot is not free until the device has left it.
-      for (const { fence } of inFlight) yield fence;
+      for (const { fence } of inFlight) if (fence) yield fence;
     }
   }
 
-  #enqueue(source: CopyEnd, target: CopyEnd, shape: CopyShape): Fence {
-    const { stream } = this.#request;
-    enqueueCopy(stream, source, target, shape);
-    return stream.guard(() => stream.fence());
+  *#receive(slot: Slot, { fence, shape, staged }: Part): Steps {
+    if (fence) yield fence;
+    fence?.throwIfFailed();
+    if (this.#request.direction === 'download') {
+      this.#copyOnHost(slot, withRows(shape, staged, shape.target));
+    }
   }
 
-  /** Moves one part between the user's array and the slot. */
-  #copyOnHost(slot: Slot, { rows, rowBytes, source, target }: CopyShape): void {
-    const { direction, host, signal } = this.#request;
+  /** Gives the fence behind the copy, or nothing where a copy in one part has ended at once. */
+  #enqueue(hostEnd: CopyEnd, shape: CopyShape, isWhole: boolean): Fence | undefined {
+    const { stream, direction, isAwaited } = this.#request;
+    if (direction === 'upload') enqueueCopy(stream, hostEnd, this.#deviceEnd, shape);
+    else enqueueCopy(stream, this.#deviceEnd, hostEnd, shape);
+    const mayLinger = isWhole && isAwaited && !this.#awaited;
+    return stream.guard(() => (mayLinger && stream.drainsSoon() ? undefined : stream.fence()));
+  }
+
+  #copyOnHost(slot: Slot, shape: CopyShape): void {
+    const { stream, direction, host, signal } = this.#request;
     signal?.throwIfAborted();
     if (host.byteLength < this.#hostBytes) {
       const problem = 'The host array was transferred, shrunk or disposed during a copy';
       throw new WarplineError('INVALID_STATE', problem);
     }
-    const [onHost, inSlot] = direction === 'upload' ? [source, target] : [target, source];
-    for (let row = 0; row < rows; row++) {
-      // A window for each row: on Node 20 no Uint8Array can span more than 4 GiB.
-      const theirs = new Uint8Array(
-        host.buffer,
-        host.byteOffset + onHost.offset + row * onHost.pitch,
-        rowBytes,
-      );
-      const start = inSlot.offset + row * inSlot.pitch;
-      if (direction === 'upload') slot.bytes.set(theirs, start);
-      else theirs.set(slot.bytes.subarray(start, start + rowBytes));
-    }
+    copyOnHost(stream.context.backend, direction, host, slot, shape);
   }
 }

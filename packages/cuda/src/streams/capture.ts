@@ -9,6 +9,8 @@ export class Capture {
   readonly streams = new Set<StreamState>();
   /** Everything that the recorded work uses. Each is held until `releaseAll`. */
   readonly usages = new Set<Usage>();
+  /** The names of the recorded kernels, under WARPLINE_DEBUG=faults. */
+  readonly kernels = new Set<string>();
 
   keep(usage: Usage): void {
     if (this.usages.has(usage)) return;

@@ -55,6 +55,7 @@ export class Event extends Resource {
     checkNotDisposed(this);
     const target = this.context.resolveStream(stream);
     target.enqueueTransfers();
+    this.context.state.resultChecks.inherit(target.context.resultChecks);
     this.#marker.record(target);
     this.#recorded = capturing.current ?? 'device';
     return this;
@@ -64,8 +65,10 @@ export class Event extends Resource {
   query(): boolean {
     const state = this.#recordedOnDevice('Querying an event');
     const status = state.raw.cuEventQuery(this.#marker.native);
-    if (status === 0 || status === CUresult.CUDA_ERROR_NOT_READY) return status === 0;
-    throw state.failure('cuEventQuery', status);
+    if (status === CUresult.CUDA_ERROR_NOT_READY) return false;
+    if (status !== 0) throw state.failure('cuEventQuery', status);
+    state.resultChecks.throwIfFailed();
+    return true;
   }
 
   /** Resolves when the device has reached the latest record. */
@@ -79,8 +82,10 @@ export class Event extends Resource {
 
   /** `synchronize`, blocking. */
   synchronizeSync(): void {
-    this.#recordedOnDevice('Waiting').cu.cuEventSynchronize(this.#marker.native);
+    const state = this.#recordedOnDevice('Waiting');
+    state.cu.cuEventSynchronize(this.#marker.native);
     poller.poll();
+    state.resultChecks.throwIfFailed();
   }
 
   /** The device's time from `start` to this event. Both must have been reached. */
@@ -105,6 +110,8 @@ export class Event extends Resource {
     const capture = capturing.current;
     const isInside = capture && this.#recorded === capture;
     if (!isInside) this.#recordedOnDevice('Waiting for an event from outside');
+    stream.markDueBirths();
+    stream.context.resultChecks.inherit(this.context.state.resultChecks);
     stream.context.cu.cuStreamWaitEvent(stream.native, this.handle, 0);
     capture?.streams.add(stream);
   }

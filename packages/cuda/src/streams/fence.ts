@@ -28,7 +28,8 @@ export class Fence extends Completion implements Pollable {
   }
 
   complete(): void {
-    this.settle(this.#failure);
+    const distrust = this.#context.resultChecks.firstFailure();
+    this.settle(this.#failure ?? (distrust && { error: distrust }));
   }
 
   /** Blocks until this has settled, whether well or badly. */

@@ -3,6 +3,7 @@ import {
   checkNotDisposed,
   checkOptions,
   cleanUp,
+  debug,
   Handle,
   outWord,
   Resource,
@@ -13,6 +14,7 @@ import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
 import type { ContextState } from '../context-state.ts';
 import { Capture, capturing, checkNotCapturing } from './capture.ts';
+import { launchAlone } from './fault-finder.ts';
 import type { StreamOptions } from './stream.ts';
 import { type StreamState, streamsOn } from './stream-state.ts';
 import type { Usage } from './usage.ts';
@@ -23,6 +25,7 @@ interface Recording {
   readonly executable: bigint;
   readonly nodeCount: number;
   readonly usages: readonly Usage[];
+  readonly kernels: ReadonlySet<string>;
   readonly handle: Handle;
 }
 
@@ -63,12 +66,13 @@ function instantiate(context: ContextState, graph: bigint, capture: Capture): Re
   try {
     const nodeCount = Number(outWord((out) => context.cu.cuGraphGetNodes(graph, null, out)));
     const executable = outWord((out) => context.cu.cuGraphInstantiateWithFlags(out, graph, 0));
+    context.estate.add('cuGraphExecDestroy', executable);
     const handle = new Handle(() => {
       capture.releaseAll();
       // The driver lets a replay in flight finish first.
-      context.cu.cuGraphExecDestroy(executable);
+      context.cu.cuGraphExecDestroy(context.estate.remove(executable));
     }, context.handle);
-    return { executable, nodeCount, usages: [...capture.usages], handle };
+    return { executable, nodeCount, usages: [...capture.usages], kernels: capture.kernels, handle };
   } finally {
     cleanUp(() => context.cu.cuGraphDestroy(graph));
   }
@@ -114,7 +118,11 @@ export class Graph extends Resource {
     checkNotCapturing('Launching a graph');
     if (options !== undefined) checkOptions(options, 'options', LAUNCH_OPTIONS);
     const stream = this.context.resolveStream(options?.stream);
-    for (const usage of this.#recording.usages) stream.use(usage);
-    stream.context.cu.cuGraphLaunch(this.#recording.executable, stream.native);
+    const { usages, executable, kernels } = this.#recording;
+    for (const usage of usages) stream.use(usage);
+    const replay = (): void => stream.context.cu.cuGraphLaunch(executable, stream.native);
+    if (debug.faults)
+      launchAlone(stream, `a graph (its kernels: ${[...kernels].join(', ')})`, replay);
+    else replay();
   }
 }

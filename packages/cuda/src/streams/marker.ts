@@ -44,7 +44,7 @@ export class Marker {
   #create(): Handle {
     const state = this.#state;
     const native = outWord((out) => state.cu.cuEventCreate(out, this.#flags));
-    this.native = native;
-    return new Handle(() => state.cu.cuEventDestroy_v2(native), state.handle);
+    this.native = state.estate.add('cuEventDestroy_v2', native);
+    return new Handle(() => state.cu.cuEventDestroy_v2(state.estate.remove(native)), state.handle);
   }
 }

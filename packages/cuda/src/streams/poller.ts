@@ -13,6 +13,8 @@ const SPIN_MS = 2;
 /** After that, the pause between polls is this share of the time waited, within bounds. */
 const BACK_OFF = 1 / 16;
 const LONGEST_PAUSE_MS = 8;
+/** How long waits that end without a turn of the event loop may go on keeping it from turning. */
+const LONGEST_TURN_MS = 0.5;
 
 /**
  * Learns of finished work by asking. A host callback would be slower, and would never come after a
@@ -23,6 +25,10 @@ class Poller {
   readonly #lanes = new Map<object, Pollable[]>();
   #waits = 0;
   #lastActivity = 0;
+  /** How long the last long wait took. Loops repeat themselves, so polls are dense around then. */
+  #usualMs = 0;
+  /** When a wait first lingered in this turn of the event loop. */
+  #turnStart: number | undefined;
   #spinning = false;
   #timer: NodeJS.Timeout | undefined;
 
@@ -42,6 +48,26 @@ class Poller {
     for (const earlier of reached) earlier.complete();
   }
 
+  /** Whether a wait may end without a turn of the event loop, which a loop of them would starve. */
+  mayLinger(now: number): boolean {
+    if (this.#turnStart === undefined) this.#timeTurnFrom(now);
+    return now - (this.#turnStart as number) < LONGEST_TURN_MS;
+  }
+
+  /** Has the next wait take a turn of the event loop, after which dropped objects can be collected. */
+  demandTurn(): void {
+    this.#timeTurnFrom(-Infinity);
+  }
+
+  #timeTurnFrom(start: number): void {
+    if (this.#turnStart === undefined) setImmediate(this.#endTurn);
+    this.#turnStart = start;
+  }
+
+  readonly #endTurn = (): void => {
+    this.#turnStart = undefined;
+  };
+
   beginWait(): void {
     this.#waits++;
     this.#timer?.ref();
@@ -49,6 +75,8 @@ class Poller {
   }
 
   endWait(): void {
+    const quietMs = performance.now() - this.#lastActivity;
+    if (quietMs > SPIN_MS) this.#usualMs = quietMs;
     if (--this.#waits === 0) this.#timer?.unref();
   }
 
@@ -65,13 +93,16 @@ class Poller {
   #schedule(): void {
     if (this.#spinning || this.#lanes.size === 0) return;
     const quietMs = performance.now() - this.#lastActivity;
-    if (this.#waits > 0 && quietMs < SPIN_MS) {
+    const earlyByMs = this.#usualMs - quietMs;
+    if (this.#waits > 0 && (quietMs < SPIN_MS || Math.abs(earlyByMs) < SPIN_MS)) {
       clearTimeout(this.#timer);
       this.#timer = undefined;
       this.#spinning = true;
       setImmediate(this.#tick);
     } else if (!this.#timer) {
-      this.#timer = setTimeout(this.#tick, Math.min(quietMs * BACK_OFF, LONGEST_PAUSE_MS));
+      const untilDenseMs = earlyByMs > 0 ? earlyByMs - SPIN_MS : Infinity;
+      const pauseMs = Math.min(quietMs * BACK_OFF, LONGEST_PAUSE_MS, untilDenseMs);
+      this.#timer = setTimeout(this.#tick, Math.max(pauseMs, 1));
       if (this.#waits === 0) this.#timer.unref();
     }
   }

@@ -8,6 +8,10 @@ import { Fence } from './fence.ts';
 import { poller } from './poller.ts';
 import type { Birth, Usage } from './usage.ts';
 
+/** How long a wait may keep the thread, in the hope of being over without a trip through the poller. */
+const LINGER_MS = 0.03;
+const MOST_WAITS_SKIPPED = 63;
+
 const liveStreams = new Set<StreamState>();
 
 /** This thread's streams on a device, those of every context. */
@@ -26,7 +30,12 @@ export class StreamState {
   /** Host copies that have parts yet to enqueue here. */
   readonly pendingTransfers = new Set<Transfer>();
   #unmarkedBirth: Birth | undefined;
-  #marks = 0;
+  /** Whether `#unmarkedBirth` must be marked before more work gets in front of the mark. */
+  #markIsDue = false;
+  #births = 0;
+  /** After lingering in vain, ever more waits go straight to the poller. */
+  #waitsToSkip = 0;
+  #nextSkip = 1;
   #lastFence: Fence | undefined;
 
   private constructor(context: ContextState, priority: number, handle?: Handle) {
@@ -37,7 +46,10 @@ export class StreamState {
     this.native = outWord((out) => context.cu.cuStreamCreateWithPriority(out, flags, priority));
     this.handle =
       handle ?? new Handle(() => context.afterWork([this], () => this.#retire()), context.handle);
+    context.estate.add('cuStreamQuery', this.native);
+    context.estate.add('cuStreamDestroy_v2', this.native);
     liveStreams.add(this);
+    context.streams.add(this);
   }
 
   /** A stream with a life of its own. */
@@ -69,7 +81,11 @@ export class StreamState {
 
   /** Call before enqueueing work that touches a resource. */
   use(usage: Usage): void {
-    if (usage.lastStream === this && !capturing.current) return;
+    if (usage.lastStream !== this || this.#markIsDue || capturing.current) this.#useAnew(usage);
+  }
+
+  #useAnew(usage: Usage): void {
+    this.markDueBirths();
     usage.pendingTransfer?.enqueueRest();
     if (this.isCapturing) capturing.current?.keep(usage);
     else this.#track(usage);
@@ -77,8 +93,10 @@ export class StreamState {
 
   /** As `use`, and also orders this stream after all others that have used the resource. */
   useAfterOthers(usage: Usage): void {
-    for (const other of usage.activeStreams()) this.waitFor(other);
-    usage.streams = [this];
+    if (usage.streams.length !== 1 || usage.streams[0] !== this) {
+      for (const other of usage.activeStreams()) this.waitFor(other);
+      usage.streams = [this];
+    }
     usage.lastStream = undefined;
   }
 
@@ -86,15 +104,22 @@ export class StreamState {
   noteBirth(usage: Usage): void {
     this.#unmarkedBirth ??= {};
     usage.birth = this.#unmarkedBirth;
-    if (liveStreams.size === 1) return;
-    this.#markBirths();
+    if (this.#markIsDue || liveStreams.size === 1) return;
+    this.#markIsDue = true;
     // A loop that never yields would otherwise pile up events.
-    if (++this.#marks % 256 === 0) poller.poll();
+    if (++this.#births % 256 === 0) poller.poll();
+  }
+
+  /** Call before enqueueing what may take long, unless through `use`. */
+  markDueBirths(): void {
+    if (this.#markIsDue) this.#markBirths();
   }
 
   /** Orders later work here after the work now in `other`. The host does not wait. */
   waitFor(other: StreamState): void {
     if (other === this) return;
+    this.markDueBirths();
+    this.context.resultChecks.inherit(other.context.resultChecks);
     const event = other.#recordBorrowedEvent();
     other.context.returnEvent(event);
     this.context.cu.cuStreamWaitEvent(this.native, event, 0);
@@ -108,9 +133,33 @@ export class StreamState {
   /** Whether enqueued work has yet to end. */
   isBusy(): boolean {
     this.context.makeCurrent();
-    const status = this.context.raw.cuStreamQuery(this.native);
-    if (status === 0 || status === CUresult.CUDA_ERROR_NOT_READY) return status !== 0;
-    throw this.context.failure('cuStreamQuery', status);
+    return this.#query();
+  }
+
+  /** Whether all that is enqueued ends within moments, for which this keeps the thread. */
+  drainsSoon(): boolean {
+    if (this.#waitsToSkip > 0) {
+      this.#waitsToSkip--;
+      return false;
+    }
+    const start = performance.now();
+    if (!poller.mayLinger(start)) return false;
+    this.context.makeCurrent();
+    while (this.#query()) {
+      if (performance.now() - start < LINGER_MS) continue;
+      this.#waitsToSkip = this.#nextSkip - 1;
+      this.#nextSkip = Math.min(2 * this.#nextSkip, MOST_WAITS_SKIPPED + 1);
+      return false;
+    }
+    this.#nextSkip = 1;
+    this.#settleFences();
+    this.context.resultChecks.throwIfFailed();
+    return true;
+  }
+
+  /** The quick way through a wait for the stream. Where it gives false, `awaitEnd` must follow. */
+  finishesSoon(): boolean {
+    return this.pendingTransfers.size === 0 && this.drainsSoon();
   }
 
   /** The end of the work now enqueued. */
@@ -132,7 +181,7 @@ export class StreamState {
     }
   }
 
-  async synchronize(signal: AbortSignal | undefined): Promise<void> {
+  async awaitEnd(signal: AbortSignal | undefined): Promise<void> {
     const fence = this.fence();
     // A transfer's failure belongs to its own promise; a device fault fails the fence as well.
     const transfers = [...this.pendingTransfers].map((transfer) =>
@@ -144,10 +193,23 @@ export class StreamState {
   }
 
   synchronizeSync(): void {
+    this.drain();
+    this.context.resultChecks.throwIfFailed();
+  }
+
+  /** Blocks until all work has ended, whatever its results are worth. */
+  drain(): void {
     this.enqueueTransfers();
     this.context.cu.cuStreamSynchronize(this.native);
     // The last parts of a download reach the user's array only when their fences settle.
     this.#settleFences();
+  }
+
+  /** Whether the stream is busy. The context must be current. */
+  #query(): boolean {
+    const status = this.context.raw.cuStreamQuery.unchecked(this.native) as number;
+    if (status === 0 || status === CUresult.CUDA_ERROR_NOT_READY) return status !== 0;
+    throw this.context.failure('cuStreamQuery', status);
   }
 
   #track(usage: Usage): void {
@@ -170,13 +232,14 @@ export class StreamState {
 
   /** For when all work here is known to have ended. */
   #settleFences(): void {
-    if (this.#lastFence) poller.completeThrough(this, this.#lastFence);
+    if (this.#lastFence?.settled === false) poller.completeThrough(this, this.#lastFence);
   }
 
   #markBirths(): void {
     if (!this.#unmarkedBirth || this.isCapturing) return;
     this.#unmarkedBirth.fence = this.fence();
     this.#unmarkedBirth = undefined;
+    this.#markIsDue = false;
   }
 
   #recordBorrowedEvent(): bigint {
@@ -193,8 +256,11 @@ export class StreamState {
   #retire(): void {
     this.retired = true;
     liveStreams.delete(this);
+    this.context.streams.delete(this);
     // All its work has ended, and its fences must not be polled once their events are gone.
     this.#settleFences();
-    this.context.cu.cuStreamDestroy_v2(this.native);
+    // The allocator is missing where the context could not be made.
+    this.context.allocator?.forgetStream(this);
+    this.context.cu.cuStreamDestroy_v2(this.context.estate.remove(this.native));
   }
 }

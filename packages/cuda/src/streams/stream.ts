@@ -21,7 +21,7 @@ export class Stream extends Resource {
 
   /** @internal */
   constructor(context: Context, state: StreamState, priority: number) {
-    super(state === state.context.defaultStream ? new Handle(() => {}) : state.handle);
+    super(state === state.context.defaultStream ? Handle.none : state.handle);
     this.context = context;
     this.priority = priority;
     this.#state = state;
@@ -48,7 +48,10 @@ export class Stream extends Resource {
   /** Whether all work enqueued so far has ended. */
   query(): boolean {
     checkNotCapturing('Querying a stream');
-    return !this.state.isBusy() && this.state.pendingTransfers.size === 0;
+    const { state } = this;
+    if (state.isBusy() || state.pendingTransfers.size > 0) return false;
+    state.context.resultChecks.throwIfFailed();
+    return true;
   }
 
   /** Makes later work in this stream wait for the event's latest record. The host does not wait. */
@@ -59,7 +62,9 @@ export class Stream extends Resource {
 
   /** Resolves when the work enqueued so far has ended. */
   async synchronize(options: WaitOptions = {}): Promise<void> {
-    await this.state.synchronize(beginWait(options));
+    const { state } = this;
+    const signal = beginWait(options);
+    if (!state.finishesSoon()) await state.awaitEnd(signal);
   }
 
   /** `synchronize`, blocking. */

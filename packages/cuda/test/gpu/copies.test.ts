@@ -3,7 +3,7 @@ import { hostArrayTypes } from '@warpline/core/internal';
 import { assertSameBytes, randomBytes, randomFloats } from '@warpline/testkit';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { describeOnGpu, saxpyOnHost } from './fixture.ts';
+import { describeOnAnyDriver, saxpyOnHost } from './fixture.ts';
 
 const MiB = 2 ** 20;
 
@@ -19,7 +19,7 @@ function copyOnHost(
   }
 }
 
-describeOnGpu('copies', (rig) => {
+describeOnAnyDriver('copies', (rig) => {
   test.each(dtypes)('%s goes up, is viewed, cloned and filled, and comes back', async (dtype) => {
     const bytes = randomBytes(101 * bytesPerElement(dtype)).map((byte) =>
       dtype === 'bool' ? byte & 1 : byte,

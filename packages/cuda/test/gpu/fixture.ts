@@ -1,9 +1,11 @@
 import { type Context, createContext } from '@warpline/cuda';
+import { fakeDriverPath, hasCCompiler } from '@warpline/testkit';
 import { describeBackends, needs } from '@warpline/testkit/vitest';
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest';
 import { SAXPY } from '../support.ts';
 
-const KERNELS = `${SAXPY}
+export const KERNELS = `${SAXPY}
+  extern "C" __global__ void crash(int* nowhere) { *nowhere = 1; }
   extern "C" __global__ void hold(volatile int* flags) {
     unsigned long long start, now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
@@ -23,7 +25,25 @@ export interface Rig {
 
 /** A suite on the real GPU, once for each backend, with a context and two kernels. */
 export function describeOnGpu(title, body: (rig: Rig) => void, requirements = []) {
-  describeBackends(title, [needs.gpu, needs.nvrtc, ...requirements], (backend) => {
+  describeWithRig(title, body, [needs.gpu, ...requirements]);
+}
+
+/** Whether `describeOnAnyDriver` falls back on the fake driver. */
+export const isFake =
+  needs.gpu.missing !== undefined && process.env.WARPLINE_TEST_REQUIRE !== 'gpu';
+
+/** As `describeOnGpu`, but where there is no GPU it checks Warpline's bookkeeping on the fake driver. */
+export function describeOnAnyDriver(title, body: (rig: Rig) => void) {
+  if (!isFake) return describeOnGpu(title, body);
+  if (hasCCompiler()) {
+    vi.stubEnv('WARPLINE_LIBRARY_PATH', fakeDriverPath());
+    vi.stubEnv('FAKE_DRIVER_MIB', '1024');
+  }
+  describeWithRig(`${title}, on a fake driver`, body, [needs.compiler]);
+}
+
+function describeWithRig(title, body: (rig: Rig) => void, requirements) {
+  describeBackends(title, [needs.nvrtc, ...requirements], (backend) => {
     const rig = { backend } as Rig;
     beforeAll(async () => {
       const gpu = await createContext({ backend });

@@ -1,11 +1,11 @@
 import { reclaimDropped } from '@warpline/core/internal';
 import { assertSameBytes, randomFloats } from '@warpline/testkit';
 import { expect, test } from 'vitest';
-import { describeOnGpu, saxpyOnHost, sleep } from './fixture.ts';
+import { describeOnAnyDriver, saxpyOnHost, sleep } from './fixture.ts';
 
 const [xs, ys] = [randomFloats(10_000, 1), randomFloats(10_000, 2)];
 
-describeOnGpu('graphs', (rig) => {
+describeOnAnyDriver('graphs', (rig) => {
   test('capture runs nothing, and each replay runs everything', async () => {
     using x = rig.gpu.from(xs);
     using y = rig.gpu.from(ys);

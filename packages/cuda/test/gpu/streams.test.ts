@@ -3,12 +3,12 @@ import { rawDriver } from '@warpline/cuda/raw';
 import { assertSameBytes, randomFloats } from '@warpline/testkit';
 import { expect, test } from 'vitest';
 import { SAXPY } from '../support.ts';
-import { describeOnGpu, saxpyOnHost, sleep } from './fixture.ts';
+import { describeOnAnyDriver, isFake, saxpyOnHost, sleep } from './fixture.ts';
 
 const [xs, ys] = [randomFloats(100_000, 1), randomFloats(100_000, 2)];
 
-describeOnGpu('streams', (rig) => {
-  test('a priority reaches the driver', () => {
+describeOnAnyDriver('streams', (rig) => {
+  test.skipIf(isFake)('a priority reaches the driver', () => {
     const { lowest, highest } = rig.gpu.streamPriorities();
     expect(highest).toBeLessThan(lowest);
     using stream = rig.gpu.createStream({ priority: highest });
@@ -72,7 +72,7 @@ describeOnGpu('streams', (rig) => {
     assertSameBytes(await result, saxpyOnHost(2, xs, ys));
   });
 
-  test("events measure the device's time", async () => {
+  test.skipIf(isFake)("events measure the device's time", async () => {
     using start = rig.gpu.createEvent();
     using end = rig.gpu.createEvent();
     expect(() => end.query()).toThrow(/not been recorded/);

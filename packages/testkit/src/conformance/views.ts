@@ -1,7 +1,7 @@
 import type { Backend } from '@warpline/core';
 import { reclaimDropped } from '@warpline/core/internal';
 import { expect, test } from 'vitest';
-import { randomBytes } from '../numeric.ts';
+import { assertSameBytes, randomBytes, seededRandom } from '../numeric.ts';
 
 /** Addresses of JavaScript's memory, and JavaScript's views of an address. */
 export function testViews(backend: () => Backend): void {
@@ -13,6 +13,23 @@ export function testViews(backend: () => Backend): void {
     expect(view).toEqual(owner.subarray(2, 6));
     view[0] = 200;
     expect(owner[2]).toBe(200);
+  });
+
+  test('copy moves exactly its range, at any size and alignment', async () => {
+    const source = randomBytes(2 ** 23);
+    const next = seededRandom(3);
+    const below = (limit: number): number => Math.floor(next() * limit);
+    const [actual, expected] = [new Uint8Array(source.length), new Uint8Array(source.length)];
+    for (let round = 0; round < 200; round++) {
+      const size = round < 3 ? round : below(round % 4 ? 2 ** 22 : 2 ** 17);
+      const [from, to] = [below(2 ** 22), below(2 ** 22)];
+      const [start, end] = [source.subarray(from), actual.subarray(to)].map(backend().addressOf);
+      backend().copy?.(end as bigint, start as bigint, size);
+      expected.set(source.subarray(from, from + size), to);
+      assertSameBytes(actual, expected);
+      // Lets helping threads start, and fall asleep.
+      if (round % 20 === 0) await new Promise((wake) => setTimeout(wake, 10));
+    }
   });
 
   test('a view cannot be transferred away', () => {

@@ -1,0 +1,60 @@
+// Where undisposed resources were made. Only WARPLINE_DEBUG=leaks calls on this.
+import { writeSync } from 'node:fs';
+
+const MOST_FRAMES = 6;
+const MOST_PLACES = 10;
+
+/** The folder that holds this package and its siblings. */
+const packagesUrl = new URL('../..', import.meta.url).href;
+
+/** Each undisposed resource's class and stack, by its claim. */
+const origins = new Map<object, string>();
+const warnedOf = new Set<string>();
+let reportsAtExit = false;
+
+function isUsers(frame: string): boolean {
+  const isWarplines =
+    frame.includes('/@warpline/') || (frame.includes(packagesUrl) && frame.includes('/dist/'));
+  return !isWarplines && !/[ (]node:|\(<anonymous>\)/.test(frame);
+}
+
+function callingFrames(): string[] {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 50;
+  const frames = String(new Error().stack).split('\n').slice(1);
+  Error.stackTraceLimit = stackTraceLimit;
+  const users = frames.filter(isUsers);
+  return (users.length > 0 ? users : frames).slice(0, MOST_FRAMES);
+}
+
+/** The places that made the most undisposed resources. Empty where none is known. */
+export function describeUndisposed(): string {
+  if (origins.size === 0) return '';
+  const counts = new Map<string, number>();
+  for (const origin of origins.values()) counts.set(origin, (counts.get(origin) ?? 0) + 1);
+  const places = [...counts].sort(([, a], [, b]) => b - a);
+  const lines = places.slice(0, MOST_PLACES).map(([origin, count]) => `  ${count} × ${origin}`);
+  if (places.length > MOST_PLACES)
+    lines.push(`  and more, from ${places.length - MOST_PLACES} places`);
+  return ['Not disposed:', ...lines].join('\n');
+}
+
+export function noteMade(claim: object, owner: object): void {
+  origins.set(claim, [`${owner.constructor.name}, made`, ...callingFrames()].join('\n'));
+  if (reportsAtExit) return;
+  reportsAtExit = true;
+  // A process warning would not be delivered this late.
+  process.once('exit', () => origins.size > 0 && writeSync(2, `${describeUndisposed()}\n`));
+}
+
+export function noteDisposed(claim: object): void {
+  origins.delete(claim);
+}
+
+/** Warns, once for each place. */
+export function noteCollected(claim: object): void {
+  const origin = origins.get(claim);
+  if (origin === undefined || warnedOf.has(origin)) return;
+  warnedOf.add(origin);
+  process.emitWarning(`Collected without being disposed: ${origin}`, 'WarplineWarning');
+}

@@ -1,0 +1,37 @@
+import type { Backend } from '@warpline/core';
+import type { CopyShape } from './copy-shape.ts';
+import type { Slot } from './staging.ts';
+
+/** Below this size, one thread is done before others could wake. */
+const SHARED_COPY_BYTES = Number(process.env.X_SHARED ?? 512 * 1024);
+
+/**
+ * Moves rows between a user's array and a slot. Other threads touch the array only while this one
+ * is in here, so JavaScript cannot take it away under them.
+ */
+export function copyOnHost(
+  backend: Backend,
+  direction: 'upload' | 'download',
+  host: ArrayBufferView,
+  slot: Slot,
+  { rows, rowBytes, source, target }: CopyShape,
+): void {
+  const isUpload = direction === 'upload';
+  const onHost = isUpload ? source : target;
+  const inSlot = isUpload ? target : source;
+  for (let row = 0; row < rows; row++) {
+    const hostOffset = onHost.offset + row * onHost.pitch;
+    const start = inSlot.offset + row * inSlot.pitch;
+    // A window for each row: on Node 20 no Uint8Array can span more than 4 GiB.
+    const theirs = new Uint8Array(host.buffer, host.byteOffset + hostOffset, rowBytes);
+    if (rowBytes >= SHARED_COPY_BYTES && backend.copy) {
+      const [ours, address] = [slot.address + BigInt(start), backend.addressOf(theirs)];
+      if (isUpload) backend.copy(ours, address, rowBytes);
+      else backend.copy(address, ours, rowBytes);
+    } else if (isUpload) {
+      slot.bytes.set(theirs, start);
+    } else {
+      theirs.set(slot.bytes.subarray(start, start + rowBytes));
+    }
+  }
+}

@@ -1,0 +1,39 @@
+type Check = () => Error | undefined;
+
+/**
+ * Reasons to distrust work that the driver says has ended well. The kernels of an aborted
+ * collective, for one, just stop.
+ */
+export class ResultChecks {
+  readonly #cells = new Set<{ check: Check | undefined }>();
+
+  /** `check` must be quick and not throw. Gives the function that ends it, wherever it has spread. */
+  add(check: Check): () => void {
+    const cell: { check: Check | undefined } = { check };
+    this.#cells.add(cell);
+    return () => {
+      cell.check = undefined;
+    };
+  }
+
+  /** For when work here may use the results of work there. */
+  inherit(other: ResultChecks): void {
+    if (other === this) return;
+    for (const cell of other.#cells) this.#cells.add(cell);
+  }
+
+  firstFailure(): Error | undefined {
+    if (this.#cells.size === 0) return undefined;
+    for (const cell of this.#cells) {
+      if (!cell.check) this.#cells.delete(cell);
+      const failure = cell.check?.();
+      if (failure) return failure;
+    }
+    return undefined;
+  }
+
+  throwIfFailed(): void {
+    const failure = this.firstFailure();
+    if (failure) throw failure;
+  }
+}

@@ -1,0 +1,72 @@
+/* The switches that tests use, and the devices. */
+#include <pthread.h>
+
+#include "fake.h"
+
+int live_objects, fault;
+word capacity;
+_Thread_local word current;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static char failing[64];
+static int failure, calls_to_skip, failures_left, has_pools = 1;
+
+int lock(void) { return pthread_mutex_lock(&mutex); }
+void unlock(int* unused) { pthread_mutex_unlock(&mutex); }
+
+/* After `skip` more calls of a function, or of any if the name is empty, fails `count` of them. */
+void fakeFail(const char* name, int status, int skip, int count) {
+  LOCKED;
+  snprintf(failing, sizeof failing, "%s", name);
+  failure = status, calls_to_skip = skip, failures_left = count;
+}
+int fakeFailuresLeft(void) { return failures_left; }
+int fakeLiveObjects(void) { return live_objects; }
+void fakeSetPools(int supported) { has_pools = supported; }
+
+/* The size of the devices' memory comes from the environment, so that child processes agree. */
+__attribute__((constructor)) static void read_capacity(void) {
+  const char* mebibytes = getenv("FAKE_DRIVER_MIB");
+  capacity = (word)(mebibytes ? atoi(mebibytes) : 256) << 20;
+}
+
+int injected(const char* name) {
+  if (fault) return fault;
+  if (!failures_left || (*failing && strcmp(name, failing)) || calls_to_skip-- > 0) return 0;
+  return failures_left--, failure;
+}
+
+#ifdef OLD_DRIVER
+FREESTANDING(cuDriverGetVersion, (int* out), *out = OLD_DRIVER)
+IN_CONTEXT(cuEventElapsedTime, (float* out), *out = 1.5f)
+#else
+FREESTANDING(cuDriverGetVersion, (int* out), *out = 13000)
+#endif
+FREESTANDING(cuInit, (void))
+FREESTANDING(cuDeviceGetCount, (int* out), *out = 2)
+FREESTANDING(cuDeviceGet, (int* out, int ordinal), *out = ordinal)
+FREESTANDING(cuDeviceGetName, (char* out, int size, int device), snprintf(out, size, "Fake %d", device))
+FREESTANDING(cuDeviceGetUuid_v2, (char* out, int device), memset(out, device, 16))
+FREESTANDING(cuDeviceTotalMem_v2, (word* out), *out = capacity)
+FREESTANDING(cuDeviceCanAccessPeer, (int* out), *out = 1)
+
+/* Compute capability 9.0, pools as set, no clusters, a wide grid, and 1024 for every other limit. */
+static int attribute(int which) {
+  switch (which) {
+    case 5: return INT32_MAX;
+    case 75: return 9;
+    case 76:
+    case 120: return 0;
+    case 115: return has_pools;
+    default: return 1024;
+  }
+}
+FREESTANDING(cuDeviceGetAttribute, (int* out, int which), *out = attribute(which))
+FREESTANDING(cuDevicePrimaryCtxRetain, (word* out, int device), live_objects++, *out = device + 1)
+int cuDevicePrimaryCtxRelease_v2(void) {
+  LOCKED;
+  return live_objects--, 0;
+}
+int cuCtxSetCurrent(word context) { return current = context, 0; }
+IN_CONTEXT(cuCtxEnablePeerAccess, (word peer), if (peer == current) return INVALID_VALUE)
+IN_CONTEXT(cuCtxGetStreamPriorityRange, (int* least, int* greatest), *least = 0, *greatest = -5)

@@ -1,0 +1,75 @@
+/*
+ * A stand-in for libcuda.so.1 that can be made to fail. It has two devices whose memory is the
+ * host's, and proves nothing about a GPU.
+ *
+ * It does work as late as CUDA's rules allow: only when something that depends on it is waited for
+ * or asked about. With freed memory overwritten, a missing dependency then gives wrong data.
+ * With OLD_DRIVER it claims that version of CUDA and lacks the later symbols.
+ */
+#pragma once
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PRIVATE __attribute__((visibility("hidden")))
+
+typedef uint64_t word;
+enum {
+  INVALID_VALUE = 1,
+  OUT_OF_MEMORY = 2,
+  INVALID_CONTEXT = 201,
+  NOT_READY = 600,
+  ILLEGAL_ADDRESS = 700,
+  CAPTURE_UNSUPPORTED = 900,
+  CAPTURE_UNJOINED = 904,
+};
+
+PRIVATE extern int live_objects, fault;
+PRIVATE extern word capacity;
+PRIVATE extern _Thread_local word current;
+
+/* One lock guards everything. */
+PRIVATE int lock(void);
+PRIVATE void unlock(int* unused);
+#define LOCKED __attribute__((cleanup(unlock), unused)) int locked = lock()
+
+/* The status that a call of `name` must fail with, or zero. */
+PRIVATE int injected(const char* name);
+
+/* Each function lists only the leading parameters that it reads. */
+#define FREESTANDING(name, parameters, ...) \
+  int name parameters {                     \
+    LOCKED;                                 \
+    int status = injected(#name);           \
+    if (status) return status;              \
+    __VA_ARGS__;                            \
+    return fault;                           \
+  }
+#define IN_CONTEXT(name, parameters, ...) \
+  FREESTANDING(name, parameters, if (!current) return INVALID_CONTEXT; __VA_ARGS__)
+/* A release happens even when it reports a failure, so that a leak is always the caller's. */
+#define RELEASES(name, parameters, ...) \
+  int name parameters {                 \
+    LOCKED;                             \
+    live_objects--;                     \
+    __VA_ARGS__;                        \
+    return injected(#name);             \
+  }
+#define CREATED(size) (live_objects++, calloc(1, size))
+
+typedef struct stream stream;
+
+/* One piece of work. `run` returns zero where it cannot go on yet. */
+typedef struct task {
+  int (*run)(struct task*);
+  word with[6];
+  word due;
+  struct task* next;
+} task;
+
+PRIVATE word microseconds(void);
+PRIVATE void enqueue(stream* queue, task work);
+#define ENQUEUE(queue, function, ...) enqueue(queue, (task){function, {__VA_ARGS__}})
+/* Blocks until all streams are idle, as the driver does before some frees. */
+PRIVATE void finish_all(void);
