@@ -1,5 +1,7 @@
-import { Handle, reclaimDropped } from '@warpline/core/internal';
-import type { Engine, MemoryKind, Queue, Storage } from './engine/engine.ts';
+import { type HostArray, WarplineError } from '@warpline/core';
+import { Handle } from '@warpline/core/internal';
+import type { Engine, Marker, MemoryKind, Queue, Storage } from './engine/engine.ts';
+import { lostArrayError } from './engine/host-copy.ts';
 
 /** Memory that is shared by an array and its views. */
 export interface Allocation {
@@ -9,14 +11,17 @@ export interface Allocation {
   readonly kind: MemoryKind | 'wrapped';
   /** The bytes that count as allocated: none for wrapped memory. */
   readonly countedBytes: number;
+  /** The host buffer that it lies in, unless that is empty. */
+  readonly lent: ArrayBufferLike | undefined;
   detached: boolean;
 }
 
-/**
- * The garbage collector cannot see how much native memory a dropped array holds, and a host that
- * overcommits never refuses more. So it is asked to look whenever the total has doubled.
- */
-const LEAST_BYTES_TO_COLLECT = 2 ** 30;
+/** A copy made with `async`, which the next `finish` of its stream waits for. */
+interface UnfinishedCopy {
+  readonly settled: Promise<void>;
+  queue: Queue;
+  isArrayLost(): boolean;
+}
 
 /** What a device's memory, kernels and streams share, and keep using after it is disposed. */
 export class DeviceState {
@@ -26,10 +31,8 @@ export class DeviceState {
   allocatedBytes = 0;
   /** The queues of the streams that exist. */
   readonly queues = new Set<Queue>();
-  /** Copies made with `async`, which the next `finish` of their stream waits for. */
-  readonly #unfinished = new Map<Promise<void>, Queue>();
+  readonly #unfinished = new Set<UnfinishedCopy>();
   #failure: { error: unknown } | undefined;
-  #collectAbove = LEAST_BYTES_TO_COLLECT;
 
   constructor(engine: Engine) {
     this.engine = engine;
@@ -38,10 +41,6 @@ export class DeviceState {
   }
 
   allocate(byteLength: number, kind: MemoryKind): Allocation {
-    if (this.allocatedBytes > this.#collectAbove && this.engine.mode !== 'CUDA') {
-      reclaimDropped();
-      this.#collectAbove = Math.max(2 * this.allocatedBytes, LEAST_BYTES_TO_COLLECT);
-    }
     return this.adopt(this.engine.allocate(this.queue, byteLength, kind), kind, byteLength);
   }
 
@@ -53,7 +52,9 @@ export class DeviceState {
       this.allocatedBytes -= countedBytes;
       storage.handle.release();
     });
-    const allocation: Allocation = { storage, handle, kind, countedBytes, detached: false };
+    const { host } = storage;
+    const lent = host?.byteLength ? host.buffer : undefined;
+    const allocation: Allocation = { storage, handle, kind, countedBytes, lent, detached: false };
     return allocation;
   }
 
@@ -62,38 +63,54 @@ export class DeviceState {
     const { defaultQueue } = this.engine;
     if (this.queue === queue) this.queue = defaultQueue;
     this.queues.delete(queue);
-    for (const [copy, own] of this.#unfinished)
-      if (own === queue) this.#unfinished.set(copy, defaultQueue);
+    for (const copy of this.#unfinished) if (copy.queue === queue) copy.queue = defaultQueue;
+    let marker: Marker | undefined;
     try {
-      const marker = queue.mark();
+      marker = queue.mark();
       defaultQueue.waitFor(marker);
-      marker.handle.release();
+    } catch (error) {
+      // A shared CUDA context that was disposed first has no later work to order.
+      if (!(error instanceof WarplineError && error.code === 'DISPOSED')) throw error;
     } finally {
+      marker?.handle.release();
       queue.handle.release();
     }
   }
 
-  /** Leaves a copy to end by itself. A failure is reported by the next `finish`. */
-  leaveRunning(copy: Promise<void>): void {
-    const settled = copy
-      .catch((error) => {
-        this.#failure ??= { error };
-      })
-      .finally(() => this.#unfinished.delete(settled));
-    this.#unfinished.set(settled, this.queue);
+  /** Leaves a copy with `array` to end by itself. A failure is reported by the next `finish`. */
+  leaveRunning(running: Promise<void>, array: HostArray): void {
+    const { byteLength } = array;
+    const copy: UnfinishedCopy = {
+      settled: running.then(
+        () => void this.#unfinished.delete(copy),
+        (error) => {
+          if (this.#unfinished.delete(copy)) this.#failure ??= { error };
+        },
+      ),
+      queue: this.queue,
+      isArrayLost: () => array.byteLength < byteLength,
+    };
+    this.#unfinished.add(copy);
   }
 
   async finish(queues: readonly Queue[]): Promise<void> {
-    const copies = [...this.#unfinished].flatMap(([copy, queue]) =>
-      queues.includes(queue) ? copy : [],
-    );
+    const copies = this.#copiesIn(queues).map(({ settled }) => settled);
     await Promise.all([...queues.map((queue) => queue.finish()), ...copies]);
     this.#reportFailure();
   }
 
   finishSync(queues: readonly Queue[]): void {
     for (const queue of queues) queue.finishSync();
+    // Their promises cannot settle before this returns, and the caller will trust the data.
+    for (const copy of this.#copiesIn(queues).filter(({ isArrayLost }) => isArrayLost())) {
+      this.#unfinished.delete(copy);
+      this.#failure ??= { error: lostArrayError() };
+    }
     this.#reportFailure();
+  }
+
+  #copiesIn(queues: readonly Queue[]): UnfinishedCopy[] {
+    return [...this.#unfinished].filter(({ queue }) => queues.includes(queue));
   }
 
   #reportFailure(): void {

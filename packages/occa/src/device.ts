@@ -28,7 +28,7 @@ import { resolveBackend } from './backends.ts';
 import { type BuildOptions, readBuildOptions } from './build-options.ts';
 import { DeviceState } from './device-state.ts';
 import type { Engine, MemoryKind, Storage } from './engine/engine.ts';
-import { isResizable } from './engine/host-arrays.ts';
+import { isResizable, lend } from './engine/host-arrays.ts';
 import { Kernel } from './kernel.ts';
 import { DeviceMemory, initialized, type MemoryProperties } from './memory.ts';
 import type { Mode } from './modes.ts';
@@ -299,7 +299,9 @@ export class Device extends Resource implements AsyncDisposable {
     if (ArrayBuffer.isView(data) && dtypeOf(data)) {
       if (isResizable(data))
         throw new ArgumentError('data', 'a view of a fixed-size buffer', 'a resizable one');
-      return engine.wrapHost(data as HostArray);
+      const storage = engine.wrapHost(data as HostArray);
+      lend(data);
+      return storage;
     }
     const kept = engine.borrow?.(data, true);
     if (kept) return kept.storage;

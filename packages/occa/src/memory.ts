@@ -109,6 +109,13 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   /** @internal */
   get region(): Region {
     checkNotDisposed(this);
+    // A byte stream or a growing WebAssembly memory can take even an untransferable buffer away.
+    if (this.#allocation.lent?.byteLength === 0) {
+      throw new WarplineError(
+        'INVALID_STATE',
+        'The host array under this memory has been detached',
+      );
+    }
     return this.#region;
   }
 
@@ -288,20 +295,21 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   }
 
   #copyWithHost(method: Transfer, host: WriteData<T>, options: CopyOptions): void {
-    const copy = this.#planTransfer(method, host, options)();
-    if (copy) this.#device.state.leaveRunning(copy);
+    const data = method === 'write' ? elementsToWrite(host, this.dtype) : (host as HostArray<T>);
+    const copy = this.#planTransfer(method, data, options)();
+    if (copy) this.#device.state.leaveRunning(copy, data);
   }
 
   /** Checks a copy to or from the host, and returns what starts it. */
   #planTransfer(
     method: Transfer,
     data: WriteData<T>,
-    options: CopyOptions,
+    options: CopyOptions & WaitOptions,
   ): () => Promise<void> | undefined {
     const { storage, byteOffset } = this.region;
     const writes = method === 'write' || method === 'writeSync';
     if (!writes) checkHolds(data, this.dtype, 'target');
-    const host = elementsToWrite(data, this.dtype);
+    const host = writes ? elementsToWrite(data, this.dtype) : (data as HostArray<T>);
     const { length, sourceOffset, targetOffset } = writes
       ? checkCopy(host.length, this.length, options)
       : checkCopy(this.length, host.length, options);
@@ -315,6 +323,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
         this.#device.state.queue,
         byteOffset + ownOffset * bytesPerElement(this.dtype),
         part,
+        options.signal,
       ) as Promise<void> | undefined;
   }
 }

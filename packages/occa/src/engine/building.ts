@@ -99,6 +99,8 @@ export function dependsOnUnseenFiles(
 ): boolean {
   return (
     hasUnreadHeaders ||
-    flags.some((flag) => /^(?:-include|-imacros|--pre-include|@)|\.[ao]$/.test(flag))
+    flags.some((flag) =>
+      /^(?:-include|-imacros|--pre-include|-L|@)|\.(?:[aoc]|cc|cpp|cxx)$/.test(flag),
+    )
   );
 }

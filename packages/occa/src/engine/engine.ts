@@ -41,9 +41,10 @@ export interface Storage {
   readonly native: bigint;
   /** The same bytes, where the host can touch them. */
   readonly host: ArrayBufferView | undefined;
-  read(queue: Queue, byteOffset: number, target: HostArray): Promise<void>;
+  /** Once `signal` has aborted, this and `write` leave the host array alone. */
+  read(queue: Queue, byteOffset: number, target: HostArray, signal?: AbortSignal): Promise<void>;
   readSync(queue: Queue, byteOffset: number, target: HostArray): void;
-  write(queue: Queue, byteOffset: number, data: HostArray): Promise<void>;
+  write(queue: Queue, byteOffset: number, data: HostArray, signal?: AbortSignal): Promise<void>;
   writeSync(queue: Queue, byteOffset: number, data: HostArray): void;
   /** The source is of the same engine, and may overlap. */
   copy(queue: Queue, byteOffset: number, source: Region, byteLength: number): void;

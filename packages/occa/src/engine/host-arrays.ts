@@ -1,25 +1,65 @@
-import { freemem } from 'node:os';
 import { markAsUntransferable } from 'node:worker_threads';
-import { type Backend, OutOfMemoryError } from '@warpline/core';
-import { alignUp } from '@warpline/core/internal';
+import { type Backend, WarplineError } from '@warpline/core';
+import { alignUp, Handle, outWord } from '@warpline/core/internal';
+import { hostBudget, recovering } from './budget.ts';
+import { libcOf } from './libc.ts';
 
 /** Enough for any vector type, and for a cache line. */
-export const HOST_ALIGNMENT = 128;
+const HOST_ALIGNMENT = 128;
 
-export function hostShortage(requestedBytes: number, liveBytes: number): OutOfMemoryError {
-  return new OutOfMemoryError('on the host', { requestedBytes, freeBytes: freemem(), liveBytes });
+/** What an allocation needs of its device. */
+interface Owner {
+  readonly handle: Handle;
+  readonly backend: Backend;
+  /** Blocks until the frees that wait for work in flight have happened. */
+  settle(): void;
+}
+
+/** Runs `allocate` within the host's budget, which `handle` gives back. */
+function budgeted<R>(
+  owner: Owner,
+  byteLength: number,
+  allocate: () => R | undefined,
+): [R, handle: Handle] {
+  const settle = (): void => owner.settle();
+  const handle = hostBudget.charge(byteLength, settle, owner.handle);
+  const made = recovering(settle, allocate);
+  if (made) return [made, handle];
+  handle.release();
+  throw hostBudget.shortage(byteLength);
 }
 
 /** Aligned memory that the garbage collector owns, so that no view of it can ever dangle. */
-export function allocateOnHeap(backend: Backend, byteLength: number): DataView {
-  let buffer: ArrayBuffer;
-  try {
-    buffer = new ArrayBuffer(byteLength + HOST_ALIGNMENT);
-  } catch {
-    throw hostShortage(byteLength, process.memoryUsage().arrayBuffers);
-  }
-  const start = Number(backend.addressOf(new DataView(buffer)) % BigInt(HOST_ALIGNMENT));
-  return new DataView(buffer, alignUp(start, HOST_ALIGNMENT) - start, byteLength);
+export function allocateOnHeap(
+  owner: Owner,
+  byteLength: number,
+): { host: DataView; handle: Handle } {
+  const [buffer, handle] = budgeted(owner, byteLength, () => {
+    try {
+      return new ArrayBuffer(byteLength + HOST_ALIGNMENT);
+    } catch {
+      return undefined;
+    }
+  });
+  const start = Number(owner.backend.addressOf(new DataView(buffer)) % BigInt(HOST_ALIGNMENT));
+  const host = new DataView(buffer, alignUp(start, HOST_ALIGNMENT) - start, byteLength);
+  lend(host);
+  return { host, handle };
+}
+
+/** Aligned memory that goes back to the system as soon as `handle` is released. */
+export function allocateNatively(
+  owner: Owner,
+  byteLength: number,
+): { address: bigint; handle: Handle } {
+  const [address, charge] = budgeted(owner, byteLength, () =>
+    outWord((out) =>
+      libcOf(owner.backend).posix_memalign(out, HOST_ALIGNMENT, Math.max(byteLength, 1)),
+    ),
+  );
+  const handle = new Handle(() => libcOf(owner.backend).free(address), charge);
+  charge.release();
+  return { address, handle };
 }
 
 /** Whether a view's buffer can shrink under a copy that outlasts the call. */
@@ -27,8 +67,24 @@ export function isResizable({ buffer }: ArrayBufferView): boolean {
   return (buffer as { resizable?: boolean }).resizable === true;
 }
 
-/** The address of a view, which holds for as long as the caller keeps the view. */
-export function pinnedAddressOf(backend: Backend, view: ArrayBufferView): bigint {
-  markAsUntransferable(view.buffer);
-  return backend.addressOf(view);
+const lent = new WeakSet<ArrayBufferLike>();
+
+function refuseTransfer(): never {
+  throw new WarplineError('INVALID_STATE', 'This buffer is device memory, and cannot be moved');
+}
+
+/** Keeps a buffer that a device uses in place from being moved, for good. */
+export function lend({ buffer }: ArrayBufferView): void {
+  if (lent.has(buffer)) return;
+  lent.add(buffer);
+  markAsUntransferable(buffer);
+  // That mark stops `postMessage`, but not these methods of Node 22 and newer.
+  for (const method of ['transfer', 'transferToFixedLength']) {
+    if (method in buffer) Reflect.defineProperty(buffer, method, { value: refuseTransfer });
+  }
+}
+
+/** Whether a device may be using a view's buffer in place. */
+export function isLent({ buffer }: ArrayBufferView): boolean {
+  return lent.has(buffer);
 }

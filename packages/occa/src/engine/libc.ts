@@ -6,6 +6,7 @@ const libcInterface = {
   posix_memalign: { result: 'i32', parameters: ['pointer', 'u64', 'u64'] },
   free: { result: 'void', parameters: ['pointer'] },
   memmove: { result: 'void', parameters: ['pointer', 'pointer', 'u64'] },
+  memset: { result: 'void', parameters: ['pointer', 'i32', 'u64'] },
   getrlimit: { result: 'i32', parameters: ['i32', 'pointer'] },
 } as const;
 

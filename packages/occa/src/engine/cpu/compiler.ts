@@ -1,20 +1,14 @@
-import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
-import { cpus, tmpdir } from 'node:os';
+import { readFile, writeFile } from 'node:fs/promises';
+import { cpus } from 'node:os';
 import { join } from 'node:path';
-import { type Backend, LoadError } from '@warpline/core';
-import {
-  cacheDirectory,
-  cacheKey,
-  messageOf,
-  type OpenLibrary,
-  openLibrary,
-  readCache,
-  writeCache,
-} from '@warpline/core/internal';
+import { type Backend, LoadError, type NativeLibrary, WarplineError } from '@warpline/core';
+import { cacheKey, messageOf, perBackend, readCache, writeCache } from '@warpline/core/internal';
 import { splitWords } from '../../flags.ts';
 import { once } from '../building.ts';
+import { runProgram } from './processes.ts';
+import { inScratch, UnfitFolder } from './scratch.ts';
 
 /** A C++ compiler that has been seen to run. */
 export interface Compiler {
@@ -42,17 +36,6 @@ const FLAGS = [
   ...['-Werror=return-type', ...(process.platform === 'linux' ? ['-Wl,-z,defs'] : [])],
 ];
 
-function run([program, ...args]: readonly string[]): Promise<string> {
-  // Its messages are parsed, so they must not be translated.
-  const options = { env: { ...process.env, LC_ALL: 'C' }, maxBuffer: 2 ** 26 };
-  return new Promise((resolve, reject) => {
-    execFile(program as string, args, options, (error, stdout, stderr) => {
-      if (!error) resolve(stdout);
-      else reject(stderr ? new CompilerRefusal(stderr) : error);
-    });
-  });
-}
-
 const compilers = new Map<string, Promise<Compiler>>();
 
 /** The compiler that was named, else that of `OCCA_CXX` or `CXX`, else the first usual one. */
@@ -63,27 +46,14 @@ export function findCompiler(named: string | undefined): Promise<Compiler> {
     const failures: string[] = [];
     for (const candidate of candidates) {
       const command = existsSync(candidate) ? [candidate] : splitWords(candidate, 'compiler');
-      try {
-        return { command, version: await run([...command, '--version']) };
-      } catch (error) {
-        const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
-        failures.push(`${candidate}: ${missing ? 'not found' : messageOf(error).trim()}`);
-      }
+      const { failure, stdout, stderr } = await runProgram([...command, '--version']);
+      if (!failure) return { command, version: stdout };
+      failures.push(`${candidate}: ${stderr.trim() || failure}`);
     }
     const remedy =
       'Install one, as with `apt install g++`, or name it in CXX or the `compiler` property.';
     throw new LoadError('The CPU modes need a C++ compiler, and none works.', failures, remedy);
   });
-}
-
-async function inScratch<R>(parent: string, work: (folder: string) => Promise<R>): Promise<R> {
-  await mkdir(parent, { recursive: true, mode: 0o700 });
-  const folder = await mkdtemp(join(parent, 'warpline-'));
-  try {
-    return await work(folder);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
 }
 
 export interface LibraryRequest {
@@ -94,57 +64,86 @@ export interface LibraryRequest {
   readonly cacheable: boolean;
 }
 
-function compileLibrary({
-  compiler,
-  code,
-  compilerFlags,
-  linkerFlags,
-}: LibraryRequest): Promise<Buffer> {
-  return inScratch(tmpdir(), async (folder) => {
+function compileLibrary(request: LibraryRequest): Promise<Buffer> {
+  const { compiler, code, compilerFlags, linkerFlags } = request;
+  return inScratch(async (folder) => {
     const [source, output] = [join(folder, 'kernel.cpp'), join(folder, 'kernel.so')];
     await writeFile(source, code);
     // The generated code needs C++14, in which older code means the same.
     const flags = compilerFlags.filter((flag) => !/^-std=\w+\+\+(?:98|03|0x|11)$/.test(flag));
-    await run([...compiler.command, ...FLAGS, ...flags, source, '-o', output, ...linkerFlags]);
-    return readFile(output);
+    const command = [...compiler.command, ...FLAGS, ...flags, source, '-o', output, ...linkerFlags];
+    // The compiler's own files go there too, and so are deleted even if it is killed.
+    const { failure, stderr } = await runProgram(command, { env: { TMPDIR: folder } });
+    if (!failure && existsSync(output)) return readFile(output);
+    if (stderr.includes('No space left on device')) throw new UnfitFolder('the disk is full');
+    if (failure && stderr) throw new CompilerRefusal(stderr);
+    throw new WarplineError(
+      'COMPILE_FAILED',
+      `The compiler ${compiler.command.join(' ')} made no library: ${failure ?? 'check its flags'}`,
+    );
   });
 }
+
+/** What tells apart the machines on which code built with these flags may not run alike. */
+export function targetOf(flags: readonly string[]): unknown {
+  const tuned = flags.some((flag) => flag.endsWith('=native'));
+  return [process.platform, process.arch, tuned && cpus()[0]?.model];
+}
+
+const images = new Map<string, Promise<Buffer>>();
+
+/** The bytes of a shared library, from the cache if they are there. */
+export async function libraryImage(request: LibraryRequest): Promise<Buffer> {
+  const { compiler, code, compilerFlags, linkerFlags, cacheable } = request;
+  if (!cacheable) return compileLibrary(request);
+  const target = targetOf([...compiler.command, ...compilerFlags]);
+  const key = cacheKey('occa library', compiler, FLAGS, compilerFlags, linkerFlags, target, code);
+  return once(images, key, () => throughCache(key, () => compileLibrary(request)));
+}
+
+/** The bytes that are cached under `key`, or else those of `make`, which are then stored. */
+export async function throughCache(key: string, make: () => Promise<Buffer>): Promise<Buffer> {
+  const cached = await readCache(key);
+  if (cached) return cached;
+  const made = await make();
+  await writeCache(key, made);
+  return made;
+}
+
+/** A library is never unloaded, so each is loaded once for a backend. */
+const loadedBy = perBackend(() => new Map<string, Promise<NativeLibrary>>());
 
 /** Loads checked bytes from a private copy, which nothing can swap between the check and the load. */
-async function load(backend: Backend, image: Buffer): Promise<OpenLibrary> {
-  const from = (parent: string): Promise<OpenLibrary> =>
-    inScratch(parent, async (folder) => {
+export function loadImage(backend: Backend, image: Buffer): Promise<NativeLibrary> {
+  return once(loadedBy(backend), createHash('sha256').update(image).digest('hex'), () =>
+    inScratch(async (folder) => {
       const path = join(folder, 'kernel.so');
       await writeFile(path, image);
-      return openLibrary(
-        backend,
-        'The compiled kernel',
-        [path],
-        'Set TMPDIR to a folder from which code may run.',
-      );
-    });
-  // Hardened systems mount the temporary folder with `noexec`.
-  return from(tmpdir()).catch((error) => from(cacheDirectory()).catch(() => Promise.reject(error)));
+      try {
+        return backend.open(path);
+      } catch (error) {
+        throw new UnfitFolder(messageOf(error));
+      }
+    }),
+  );
 }
 
-const libraries = new Map<string, Promise<OpenLibrary>>();
+const OPENMP_PROBE = '#include <omp.h>\nint threads() { return omp_get_max_threads(); }\n';
 
-/** Compiles C++ and loads it, or finds that done already. A library is never unloaded. */
-export async function buildLibrary(
-  backend: Backend,
-  request: LibraryRequest,
-): Promise<OpenLibrary> {
-  const { compiler, code, compilerFlags, linkerFlags, cacheable } = request;
-  if (!cacheable) return load(backend, await compileLibrary(request));
-  const tuned = [...compiler.command, ...compilerFlags].some((flag) => flag.endsWith('=native'));
-  const target = [process.platform, process.arch, tuned && cpus()[0]?.model];
-  const key = cacheKey('occa library', compiler, FLAGS, compilerFlags, linkerFlags, target, code);
-  return once(libraries, key, async () => {
-    let image = await readCache(key);
-    if (!image) {
-      image = await compileLibrary(request);
-      await writeCache(key, image);
-    }
-    return load(backend, image);
+export const OPENMP_FLAGS: readonly string[] = ['-fopenmp'];
+
+/** Throws a `LoadError` where a compiler cannot build OpenMP code that loads. */
+export async function checkOpenMp(backend: Backend, compiler: Compiler): Promise<void> {
+  const probe = { code: OPENMP_PROBE, compilerFlags: OPENMP_FLAGS, linkerFlags: [] };
+  const image = await libraryImage({ ...probe, compiler, cacheable: true }).catch((error) => {
+    if (!(error instanceof CompilerRefusal)) throw error;
+    const complaint =
+      error.message.split('\n').find((line) => /error|cannot/.test(line)) ?? error.message;
+    throw new LoadError(
+      'The C++ compiler cannot build OpenMP code.',
+      [`${compiler.command.join(' ')}: ${complaint}`],
+      'Install its OpenMP library (libgomp or libomp), or name another compiler in CXX.',
+    );
   });
+  await loadImage(backend, image);
 }

@@ -1,29 +1,39 @@
 import { cpus } from 'node:os';
-import { type Backend, type HostArray, LoadError } from '@warpline/core';
-import { Handle, outWord, reclaimDropped } from '@warpline/core/internal';
+import { setImmediate } from 'node:timers/promises';
+import type { Backend, HostArray } from '@warpline/core';
+import { Handle } from '@warpline/core/internal';
 import { compileOkl } from '../../okl/compile.ts';
 import { dependsOnUnseenFiles, pickKernel, readLog, targetError } from '../building.ts';
 import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
-import { allocateOnHeap, HOST_ALIGNMENT, hostShortage, pinnedAddressOf } from '../host-arrays.ts';
+import { allocateNatively, allocateOnHeap } from '../host-arrays.ts';
 import { libcOf } from '../libc.ts';
-import { buildLibrary, type Compiler, CompilerRefusal, findCompiler } from './compiler.ts';
+import type { OrderedContext } from '../ordered/storage.ts';
+import { WorkList } from '../ordered/work-list.ts';
+import {
+  type Compiler,
+  CompilerRefusal,
+  checkOpenMp,
+  findCompiler,
+  libraryImage,
+  loadImage,
+  OPENMP_FLAGS,
+} from './compiler.ts';
 import { CpuRunnable } from './runnable.ts';
-import { type CpuContext, CpuStorage } from './storage.ts';
-import { WorkList } from './work-list.ts';
+import { CpuStorage } from './storage.ts';
 
 type CpuMode = 'Serial' | 'OpenMP';
 
-const OPENMP_FLAGS = ['-fopenmp'];
-const OPENMP_PROBE = '#include <omp.h>\nint threads() { return omp_get_max_threads(); }\n';
+/** The host's processor, in its maker's words. */
+export const processorName = (): string => cpus()[0]?.model.trim() ?? process.arch;
 
-class CpuEngine implements Engine, CpuContext {
+class CpuEngine implements Engine, OrderedContext {
   readonly handle = new Handle(() => {});
   readonly work = new WorkList();
   readonly defaultQueue = this.work.createQueue(new Handle(() => {}));
+  readonly isQuiet = true;
   readonly mode: CpuMode;
   backend: Backend;
   readonly #compiler: Compiler;
-  #liveBytes = 0;
 
   constructor(mode: CpuMode, backend: Backend, compiler: Compiler) {
     this.mode = mode;
@@ -32,7 +42,7 @@ class CpuEngine implements Engine, CpuContext {
   }
 
   get name(): string {
-    return cpus()[0]?.model.trim() ?? process.arch;
+    return processorName();
   }
 
   async useBackend(backend: Backend): Promise<void> {
@@ -44,32 +54,28 @@ class CpuEngine implements Engine, CpuContext {
     return this.work.createQueue(this.handle);
   }
 
-  allocate(_: Queue, byteLength: number, kind: MemoryKind): Storage {
-    if (kind !== 'device') return this.wrapHost(allocateOnHeap(this.backend, byteLength));
-    const attempt = (): bigint =>
-      outWord((out) =>
-        libcOf(this.backend).posix_memalign(out, HOST_ALIGNMENT, Math.max(byteLength, 1)),
-      );
-    let address = attempt();
-    if (address === 0n) {
-      reclaimDropped();
-      address = attempt();
-    }
-    if (address === 0n) throw hostShortage(byteLength, this.#liveBytes);
-    this.#liveBytes += byteLength;
-    const free = (): void => {
-      this.#liveBytes -= byteLength;
-      libcOf(this.backend).free(address);
-    };
-    return new CpuStorage(this, address, { free });
+  pause(): Promise<void> {
+    return setImmediate();
   }
 
-  wrapHost(host: HostArray | DataView): Storage {
-    return new CpuStorage(this, pinnedAddressOf(this.backend, host), { host });
+  settle(): void {
+    this.work.completeAll();
+  }
+
+  allocate(_: Queue, byteLength: number, kind: MemoryKind): Storage {
+    if (kind === 'device')
+      return new CpuStorage(this, { ...allocateNatively(this, byteLength), owned: true });
+    const { host, handle } = allocateOnHeap(this, byteLength);
+    return new CpuStorage(this, { handle, address: this.backend.addressOf(host), host });
+  }
+
+  wrapHost(host: HostArray): Storage {
+    const address = this.backend.addressOf(host);
+    return new CpuStorage(this, { handle: new Handle(() => {}, this.handle), address, host });
   }
 
   wrapNative(address: bigint): Storage {
-    return new CpuStorage(this, address, {});
+    return new CpuStorage(this, { handle: new Handle(() => {}, this.handle), address });
   }
 
   async build(request: BuildRequest): Promise<Runnable> {
@@ -84,13 +90,14 @@ class CpuEngine implements Engine, CpuContext {
       request.compiler === undefined ? this.#compiler : await findCompiler(request.compiler);
     const cacheable = !dependsOnUnseenFiles(compilation, [...compilerFlags, ...linkerFlags]);
     try {
-      const library = await buildLibrary(this.backend, {
+      const image = await libraryImage({
         compiler,
         code: compilation.code,
         compilerFlags,
         linkerFlags,
         cacheable,
       });
+      const library = await loadImage(this.backend, image);
       return new CpuRunnable(this, library, kernel, compilation.warnings);
     } catch (error) {
       if (!(error instanceof CompilerRefusal)) throw error;
@@ -107,26 +114,6 @@ export async function openCpu(
 ): Promise<Engine> {
   libcOf(backend);
   const compiler = await findCompiler(named);
-  if (mode === 'OpenMP') {
-    const probe = {
-      compiler,
-      code: OPENMP_PROBE,
-      compilerFlags: OPENMP_FLAGS,
-      linkerFlags: [],
-      cacheable: true,
-    };
-    await buildLibrary(backend, probe).catch((error) => {
-      if (!(error instanceof CompilerRefusal)) throw error;
-      const complaint =
-        error.message.split('\n').find((line) => /error|cannot/.test(line)) ?? error.message;
-      const remedy =
-        'Install its OpenMP library (libgomp or libomp), or name another compiler in CXX.';
-      throw new LoadError(
-        'The C++ compiler cannot build OpenMP code.',
-        [`${compiler.command.join(' ')}: ${complaint}`],
-        remedy,
-      );
-    });
-  }
+  if (mode === 'OpenMP') await checkOpenMp(backend, compiler);
   return new CpuEngine(mode, backend, compiler);
 }

@@ -2,30 +2,30 @@ import {
   type Backend,
   type Diagnostic,
   type KernelParameter,
+  type NativeLibrary,
   type Signature,
   WarplineError,
 } from '@warpline/core';
-import { Handle, type OpenLibrary, scalarCodec } from '@warpline/core/internal';
+import { Handle } from '@warpline/core/internal';
 import type { CompiledKernel } from '../../okl/compile.ts';
 import { CpuStatus, RUN_ONCE_SYMBOL } from '../../okl/emit/cpu-prelude.ts';
 import { entrySymbolOf } from '../../okl/emit/serial.ts';
-import { bytesOf } from '../../okl/evaluate/values.ts';
 import { packedOffsets } from '../../okl/signature.ts';
 import type { Type } from '../../okl/types.ts';
 import type { Argument, Queue, Region, Runnable } from '../engine.ts';
-import type { CpuContext } from './storage.ts';
+import {
+  ArgumentBlock,
+  type BlockLayout,
+  regionsAmong,
+  writersFor,
+} from '../ordered/argument-block.ts';
+import type { OrderedContext } from '../ordered/storage.ts';
 
 const ENTRY: Signature = { parameters: ['pointer'], result: 'i32' };
 const RUN_ONCE: Signature = { parameters: ['pointer', 'pointer', 'pointer'], result: 'i32' };
 
-type Write = (block: DataView, offset: number, value: Argument) => void;
-
-function writerFor({ type }: KernelParameter): Write {
-  if (type.kind === 'scalar') return scalarCodec(type.dtype).write;
-  if (type.kind === 'struct')
-    return (block, offset, value) => bytesOf(block).set(bytesOf(value as DataView), offset);
-  return (block, offset, value) =>
-    block.setBigUint64(offset, (value as Region | null)?.address ?? 0n, true);
+function writeAddress(block: DataView, offset: number, region: Region | null): void {
+  block.setBigUint64(offset, region?.address ?? 0n, true);
 }
 
 /** A kernel in a loaded library. A launch fills one reused block and makes one call. */
@@ -35,18 +35,17 @@ export class CpuRunnable implements Runnable {
   readonly parameters: readonly KernelParameter[];
   readonly types: readonly Type[];
   readonly warnings: readonly Diagnostic[];
-  readonly #context: CpuContext;
+  readonly #context: OrderedContext;
   readonly #entry: bigint;
   readonly #runOnce: bigint;
-  readonly #offsets: readonly number[];
-  readonly #writers: readonly Write[];
-  readonly #block: DataView;
+  readonly #layout: BlockLayout;
+  readonly #block: ArgumentBlock;
   #boundTo: Backend | undefined;
-  #call: (block: DataView) => unknown = () => {};
+  #call: (block: bigint) => unknown = () => {};
 
   constructor(
-    context: CpuContext,
-    library: OpenLibrary,
+    context: OrderedContext,
+    library: NativeLibrary,
     kernel: CompiledKernel,
     warnings: readonly Diagnostic[],
   ) {
@@ -67,9 +66,11 @@ export class CpuRunnable implements Runnable {
     this.name = kernel.name;
     this.#entry = entry;
     this.#runOnce = runOnce;
-    this.#offsets = packedOffsets(kernel.types);
-    this.#writers = kernel.parameters.map(writerFor);
-    this.#block = this.#newBlock();
+    this.#layout = {
+      offsets: packedOffsets(kernel.types),
+      writers: writersFor(kernel.parameters, writeAddress),
+    };
+    this.#block = new ArgumentBlock(context.backend, this.#layout);
   }
 
   run(_: Queue, values: readonly Argument[]): void {
@@ -79,7 +80,7 @@ export class CpuRunnable implements Runnable {
       this.#call = backend.bind(this.#entry, ENTRY);
       this.#boundTo = backend;
     }
-    this.#check(this.#call(this.#pack(this.#block, values)));
+    this.#check(this.#call(this.#block.pack(values).address));
   }
 
   runAsync(_: Queue, values: readonly Argument[]): Promise<void> {
@@ -87,11 +88,9 @@ export class CpuRunnable implements Runnable {
     const args = [
       new Int32Array(new ArrayBuffer(4)),
       this.#entry,
-      this.#pack(this.#newBlock(), values),
+      new ArgumentBlock(backend, this.#layout).pack(values).bytes,
     ];
-    const storages = values.flatMap((value, index) =>
-      this.parameters[index]?.type.kind === 'pointer' && value ? (value as Region).storage : [],
-    );
+    const storages = regionsAmong(this.parameters, values).map(({ storage }) => storage);
     const job = {
       // The storages own any host arrays that the kernel uses, so the job keeps them reachable.
       storages,
@@ -105,19 +104,6 @@ export class CpuRunnable implements Runnable {
       job,
       storages.map(({ handle }) => handle),
     );
-  }
-
-  #newBlock(): DataView {
-    // Never empty, so that it has an address; and large enough to be aligned for a vector.
-    return new DataView(new ArrayBuffer(Math.max(this.#offsets.at(-1) as number, 16)));
-  }
-
-  #pack(block: DataView, values: readonly Argument[]): DataView {
-    const writers = this.#writers;
-    for (let index = 0; index < writers.length; index++) {
-      (writers[index] as Write)(block, this.#offsets[index] as number, values[index] as Argument);
-    }
-    return block;
   }
 
   #check(status: unknown): void {

@@ -16,6 +16,7 @@ import {
 } from '@warpline/core/internal';
 import type * as Cuda from '@warpline/cuda';
 import { compileOkl } from '../../okl/compile.ts';
+import { Budget, hostBudget } from '../budget.ts';
 import { dependsOnUnseenFiles, pickKernel, targetError } from '../building.ts';
 import {
   type BuildRequest,
@@ -41,6 +42,9 @@ interface Registration {
 
 /** The driver locks a range only once, so all wraps within it share that. */
 const registrations = new WeakMap<ArrayBufferLike, Set<Registration>>();
+
+/** Such memory may exceed both the GPU's and the host's, so it is only watched for what is dropped. */
+const unifiedBudget = new Budget('for unified memory', () => Infinity);
 
 class CudaEngine implements Engine {
   readonly mode = 'CUDA';
@@ -77,12 +81,18 @@ class CudaEngine implements Engine {
       const array = context.alloc('u8', byteLength, { stream });
       return new CudaStorage(array, this.#owning(array), { owned: true });
     }
-    if (kind === 'unified') {
-      const array = context.managed('u8', byteLength);
-      return new CudaStorage(array, this.#owning(array), { host: array.host });
+    const budget = kind === 'unified' ? unifiedBudget : hostBudget;
+    const charge = budget.charge(byteLength, () => context.synchronizeSync(), this.handle);
+    try {
+      if (kind === 'unified') {
+        const array = context.managed('u8', byteLength);
+        return new CudaStorage(array, this.#owning(array, charge), { host: array.host });
+      }
+      const host = context.pinned('u8', byteLength);
+      return this.#overLocked(host, this.#owning(host, charge));
+    } finally {
+      charge.release();
     }
-    const host = context.pinned('u8', byteLength);
-    return this.#overLocked(host, this.#owning(host));
   }
 
   wrapHost(data: HostArray): Storage {
@@ -154,8 +164,8 @@ class CudaEngine implements Engine {
     }
   }
 
-  #owning(resource: { dispose(): void }): Handle {
-    return new Handle(() => resource.dispose(), this.handle);
+  #owning(resource: { dispose(): void }, parent = this.handle): Handle {
+    return new Handle(() => resource.dispose(), parent);
   }
 
   /** With unified addressing, a device reaches page-locked memory at the host's own address. */

@@ -49,7 +49,13 @@ export class CudaQueue implements Queue {
   }
 
   mark(): Marker {
-    return new CudaMarker(this.#context.createEvent().record(this.stream), this.handle);
+    const event = this.#context.createEvent();
+    try {
+      return new CudaMarker(event.record(this.stream), this.handle);
+    } catch (error) {
+      event.dispose();
+      throw error;
+    }
   }
 
   waitFor({ event }: CudaMarker): void {

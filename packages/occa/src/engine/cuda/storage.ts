@@ -43,9 +43,14 @@ export class CudaStorage implements Storage {
     return this.share(byteOffset, dtypeOf(host) as DType, host.length);
   }
 
-  read({ stream }: CudaQueue, byteOffset: number, target: HostArray): Promise<void> {
+  read(
+    { stream }: CudaQueue,
+    byteOffset: number,
+    target: HostArray,
+    signal?: AbortSignal,
+  ): Promise<void> {
     using part = this.#facing(byteOffset, target);
-    return part.readInto(target, { stream });
+    return part.readInto(target, { stream, signal });
   }
 
   readSync({ stream }: CudaQueue, byteOffset: number, target: HostArray): void {
@@ -53,9 +58,14 @@ export class CudaStorage implements Storage {
     part.readIntoSync(target, { stream });
   }
 
-  write({ stream }: CudaQueue, byteOffset: number, data: HostArray): Promise<void> {
+  write(
+    { stream }: CudaQueue,
+    byteOffset: number,
+    data: HostArray,
+    signal?: AbortSignal,
+  ): Promise<void> {
     using part = this.#facing(byteOffset, data);
-    return part.write(data, { stream });
+    return part.write(data, { stream, signal });
   }
 
   writeSync({ stream }: CudaQueue, byteOffset: number, data: HostArray): void {

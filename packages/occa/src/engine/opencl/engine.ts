@@ -1,24 +1,32 @@
-import {
-  ArgumentError,
-  type Backend,
-  type HostArray,
-  NativeError,
-  OutOfMemoryError,
-} from '@warpline/core';
-import { Handle, outWord, reclaimDropped } from '@warpline/core/internal';
+import { ArgumentError, type Backend, type HostArray, OutOfMemoryError } from '@warpline/core';
+import { Handle, outWord } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { compileOkl } from '../../okl/compile.ts';
+import { Budget, hostBudget } from '../budget.ts';
 import { pickKernel } from '../building.ts';
 import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
 import { GpuRunnable } from '../gpu/runnable.ts';
 import { allocateOnHeap } from '../host-arrays.ts';
+import { OpenClBuffer } from './buffer.ts';
 import type { DeviceFacts } from './devices.ts';
 import { OpenClFunction } from './function.ts';
 import { created, type OpenCl, openClFailure, openClOf, queryNumber } from './library.ts';
 import { buildProgram } from './program.ts';
 import { type OpenClContext, OpenClQueue } from './queue.ts';
 import { Releases } from './releases.ts';
+import { settleEnqueued } from './staging.ts';
 import { OpenClStorage } from './storage.ts';
+
+/** By device. All the contexts of one draw on the same memory. */
+const budgets = new Map<bigint, Budget>();
+
+function budgetOf({ id, name, isCpu, globalBytes }: DeviceFacts): Budget {
+  if (isCpu) return hostBudget;
+  // The driver needs some for itself, and does not say how much is free.
+  const budget = budgets.get(id) ?? new Budget(`on ${name}`, (live) => 0.95 * globalBytes - live);
+  budgets.set(id, budget);
+  return budget;
+}
 
 class OpenClEngine implements Engine, OpenClContext {
   readonly mode = 'OpenCL';
@@ -27,7 +35,10 @@ class OpenClEngine implements Engine, OpenClContext {
   readonly native: bigint;
   readonly device: DeviceFacts;
   readonly defaultQueue: OpenClQueue;
-  readonly releases = new Releases();
+  readonly root: Handle;
+  readonly budget: Budget;
+  readonly releases: Releases = new Releases(this);
+  readonly queues = new Set<OpenClQueue>();
   backend: Backend;
 
   constructor(backend: Backend, device: DeviceFacts, native: bigint) {
@@ -35,11 +46,12 @@ class OpenClEngine implements Engine, OpenClContext {
     this.device = device;
     this.name = device.name;
     this.native = native;
-    const context = new Handle(() => this.cl.clReleaseContext(native));
+    this.budget = budgetOf(device);
+    this.root = new Handle(() => this.cl.clReleaseContext(native));
     try {
-      this.defaultQueue = new OpenClQueue(this, context);
+      this.defaultQueue = new OpenClQueue(this, this.root);
     } finally {
-      context.release();
+      this.root.release();
     }
     this.handle = this.defaultQueue.handle;
   }
@@ -61,25 +73,28 @@ class OpenClEngine implements Engine, OpenClContext {
     return new OpenClQueue(this, this.handle);
   }
 
+  /** Blocks until the frees that wait for work in flight have happened. */
+  settle(): void {
+    for (const queue of this.queues) queue.flushCopies();
+    settleEnqueued(this);
+  }
+
   allocate(_: Queue, byteLength: number, kind: MemoryKind): Storage {
     const { largestBufferBytes, name } = this.device;
     if (byteLength > largestBufferBytes) {
       const shortage = { requestedBytes: byteLength, freeBytes: largestBufferBytes, liveBytes: 0 };
       throw new OutOfMemoryError(`for one buffer on ${name}`, shortage);
     }
-    const host = kind === 'device' ? undefined : allocateOnHeap(this.backend, byteLength);
-    try {
-      return OpenClStorage.create(this, byteLength, host);
-    } catch (error) {
-      if (!(error instanceof NativeError) || error.code !== 'OUT_OF_MEMORY') throw error;
-      reclaimDropped();
-      this.releases.sweep(true);
-      return OpenClStorage.create(this, byteLength, host);
+    if (kind === 'device') {
+      const buffer = OpenClBuffer.allocate(this, byteLength, () => this.settle());
+      return new OpenClStorage(this, buffer, true);
     }
+    const { host, handle } = allocateOnHeap(this, byteLength);
+    return new OpenClStorage(this, OpenClBuffer.over(this, host, handle));
   }
 
   wrapHost(data: HostArray): Storage {
-    return OpenClStorage.create(this, data.byteLength, data);
+    return new OpenClStorage(this, OpenClBuffer.over(this, data, this.handle.retain()));
   }
 
   wrapNative(native: bigint, byteLength: number): Storage {
@@ -94,7 +109,7 @@ class OpenClEngine implements Engine, OpenClContext {
     if (byteLength > size)
       throw new ArgumentError('length', `within the buffer's ${size} bytes`, `${byteLength} bytes`);
     cl.clRetainMemObject(native);
-    return new OpenClStorage(this, native, { owned: false });
+    return new OpenClStorage(this, new OpenClBuffer(this, native, this.handle.retain()));
   }
 
   async build({ source, name, compilerFlags }: BuildRequest): Promise<Runnable> {

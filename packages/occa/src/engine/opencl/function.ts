@@ -5,9 +5,10 @@ import type { DeviceKernel } from '../../okl/launch/host-program.ts';
 import type { Region } from '../engine.ts';
 import type { DeviceFunction, Launch } from '../gpu/runnable.ts';
 import { defaultStackBytes } from '../libc.ts';
+import { OpenClBuffer } from './buffer.ts';
 import { queryNumber } from './library.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
-import { OpenClStorage } from './storage.ts';
+import type { OpenClStorage } from './storage.ts';
 
 /** On a CPU, the private variables of a whole group lie on one thread's stack, with all else. */
 const USABLE_SHARE_OF_STACK = 0.75;
@@ -40,13 +41,14 @@ export class OpenClFunction implements DeviceFunction {
 
   launch(queue: OpenClQueue, { groups, shape, inputs, firstGroups, overflow }: Launch): void {
     const { cl } = this.#context;
-    const storages = new Set<OpenClStorage>();
+    queue.flushCopies();
+    const buffers = new Set<OpenClBuffer>();
     let position = 0;
     const pass = (bytes: ArrayBufferView): void =>
       cl.clSetKernelArg(this.#native, position++, bytes.byteLength, bytes);
     const passLong = (value: number | bigint): void => pass(BigInt64Array.of(BigInt(value)));
     const passPointer = ({ memory, byteOffset }: Pointer<Region>): void => {
-      if (memory) storages.add(memory.storage as OpenClStorage);
+      if (memory) buffers.add((memory.storage as OpenClStorage).buffer);
       passLong(memory?.storage.native ?? 0n);
       passLong(memory ? memory.byteOffset + byteOffset : 0);
     };
@@ -70,7 +72,8 @@ export class OpenClFunction implements DeviceFunction {
     if (overflow) passPointer({ memory: overflow, byteOffset: 0 });
     const local = BigUint64Array.from(shape, BigInt);
     const global = local.map((threads, axis) => threads * BigInt(groups[axis] as number));
-    OpenClStorage.use(queue, storages, () => {
+    const uses = Array.from(buffers, (buffer) => ({ buffer }));
+    OpenClBuffer.use(queue, uses, () => {
       cl.clEnqueueNDRangeKernel(queue.native, this.#native, 3, null, global, local, 0, null, null);
     });
     cl.clFlush(queue.native);

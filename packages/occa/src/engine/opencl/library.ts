@@ -40,6 +40,11 @@ export function openClFailure(functionName: string, status: number, log?: string
   );
 }
 
+/** Whether a call failed for want of memory. */
+export function isExhaustion(error: unknown): boolean {
+  return error instanceof NativeError && error.code === 'OUT_OF_MEMORY';
+}
+
 export const openClOf = perBackend((backend: Backend): OpenCl => {
   const name = FILE_NAMES[process.platform] ?? 'libOpenCL.so.1';
   const folders = process.env.WARPLINE_LIBRARY_PATH?.split(delimiter).filter(Boolean) ?? [];

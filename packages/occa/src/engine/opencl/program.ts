@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import type { NativeResult } from '@warpline/core';
 import { cacheKey, cString, cStringArray, readCache, writeCache } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import type { Compilation } from '../../okl/compile.ts';
@@ -12,24 +14,19 @@ async function build(
   options: string,
 ): Promise<{ status: number; log: string } | undefined> {
   const { backend, raw, cl, device } = context;
-  const [status] = await backend.run([
-    raw.clBuildProgram.prepare(
-      program,
-      1,
-      BigUint64Array.of(device.id),
-      cString(options),
-      null,
-      null,
-    ),
-  ]);
-  if (status === 0) return undefined;
+  const devices = BigUint64Array.of(device.id);
+  let status: NativeResult;
   try {
+    [status] = await backend.run([
+      raw.clBuildProgram.prepare(program, 1, devices, cString(options), null, null),
+    ]);
+    if (status === 0) return undefined;
     const log = queryText((...rest) =>
       cl.clGetProgramBuildInfo(program, device.id, CL.CL_PROGRAM_BUILD_LOG, ...rest),
     );
     return { status: status as number, log };
   } finally {
-    cl.clReleaseProgram(program);
+    if (status !== 0) cl.clReleaseProgram(program);
   }
 }
 
@@ -76,13 +73,16 @@ export async function buildProgram(
   flags: readonly string[],
 ): Promise<bigint> {
   const { backend, raw, device, native } = context;
-  // OpenCL optimizes by default, and refuses the flag that OCCA's users give every compiler.
-  const options = ['-cl-std=CL1.2', '-w', ...flags.filter((flag) => !/^-O\d$/.test(flag))].join(
-    ' ',
-  );
-  const key = dependsOnUnseenFiles(compilation, flags)
-    ? undefined
-    : cacheKey('occa opencl', device.name, device.version, options, compilation.code);
+  const isCacheable = !dependsOnUnseenFiles(compilation, flags);
+  const options = [
+    ...['-cl-std=CL1.2', '-w'],
+    // OpenCL optimizes by default, and refuses the flag that OCCA's users give every compiler.
+    ...flags.filter((flag) => !/^-O\d$/.test(flag)),
+    // The driver has a cache of its own, which need not look at included files either.
+    ...(isCacheable ? [] : [`-D_OKL_BUILD_${randomUUID().replaceAll('-', '')}`]),
+  ].join(' ');
+  const key =
+    isCacheable && cacheKey('occa opencl', device.name, device.version, options, compilation.code);
   const cached = key && (await readCache(key));
   const restored = cached && (await fromBinary(context, cached, options));
   if (restored) return restored;
@@ -100,7 +100,7 @@ export async function buildProgram(
   if (failure?.status === CL.CL_BUILD_PROGRAM_FAILURE)
     throw targetError(readLog(failure.log, compilation), failure.log, compilation);
   if (failure) throw openClFailure('clBuildProgram', failure.status, failure.log);
-  const binary = key && (await binaryOf(context, program));
+  const binary = key && (await binaryOf(context, program).catch(() => undefined));
   if (key && binary) await writeCache(key, binary);
   return program;
 }

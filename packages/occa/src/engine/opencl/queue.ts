@@ -1,125 +1,147 @@
-import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { Backend } from '@warpline/core';
-import { Handle, outInt, outWord } from '@warpline/core/internal';
+import { Handle, outWord } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
+import { atExit } from '../at-exit.ts';
+import type { Budget } from '../budget.ts';
 import type { Marker, Queue } from '../engine.ts';
+import { briefJob, WorkList } from '../ordered/work-list.ts';
 import type { DeviceFacts } from './devices.ts';
-import { created, type OpenCl, openClFailure } from './library.ts';
+import { OpenClEvent } from './event.ts';
+import { created, type OpenCl } from './library.ts';
 import type { Releases } from './releases.ts';
 
 /** What an OpenCL device's queues, memory and kernels share. */
 export interface OpenClContext extends OpenCl {
   readonly handle: Handle;
+  /** Holds the `cl_context` alone, where `handle` holds the default queue too. */
+  readonly root: Handle;
   readonly backend: Backend;
   readonly native: bigint;
   readonly device: DeviceFacts;
+  readonly budget: Budget;
   readonly releases: Releases;
+  readonly queues: Set<OpenClQueue>;
 }
 
-/** A wait asks on every turn of the event loop for this long, and then ever less often. */
-const SPIN_MS = 2;
-const LONGEST_PAUSE_MS = 8;
-
-export class OpenClMarker implements Marker {
+/** An event, and the downloads before it that had yet to reach their host arrays. */
+class OpenClMarker implements Marker {
   readonly handle: Handle;
-  readonly event: BigUint64Array;
-  readonly #context: OpenClContext;
+  readonly event: OpenClEvent;
+  readonly landed: Marker | undefined;
 
-  constructor(context: OpenClContext, event: bigint) {
-    this.handle = new Handle(() => context.cl.clReleaseEvent(event), context.handle);
-    this.event = BigUint64Array.of(event);
-    this.#context = context;
+  constructor(event: OpenClEvent, landed: Marker | undefined) {
+    this.handle = event.handle;
+    this.event = event;
+    this.landed = landed;
   }
 
   async wait(): Promise<void> {
-    this.handle.retain();
-    try {
-      for (const start = performance.now(); !this.isReached(); ) {
-        const waited = performance.now() - start;
-        if (waited < SPIN_MS) await setImmediate();
-        else await setTimeout(Math.min(waited / 16, LONGEST_PAUSE_MS));
-      }
-    } finally {
-      this.handle.release();
-    }
+    await this.event.wait();
+    await this.landed?.wait();
   }
 
   waitSync(): void {
-    this.#context.cl.clWaitForEvents(1, this.event);
+    this.event.waitSync();
+    this.landed?.waitSync();
   }
 
   secondsSince(start: this): number {
-    return Number(this.#nanoseconds() - start.#nanoseconds()) / 1e9;
-  }
-
-  isReached(): boolean {
-    const status = outInt((out) =>
-      this.#context.cl.clGetEventInfo(
-        this.event[0] as bigint,
-        CL.CL_EVENT_COMMAND_EXECUTION_STATUS,
-        4,
-        out,
-        null,
-      ),
-    );
-    if (status < 0) throw openClFailure('An enqueued command', status);
-    return status === CL.CL_COMPLETE;
-  }
-
-  #nanoseconds(): bigint {
-    return outWord((out) =>
-      this.#context.cl.clGetEventProfilingInfo(
-        this.event[0] as bigint,
-        CL.CL_PROFILING_COMMAND_END,
-        8,
-        out,
-        null,
-      ),
-    );
+    return Number(this.event.nanoseconds() - start.event.nanoseconds()) / 1e9;
   }
 }
 
 export class OpenClQueue implements Queue {
   readonly handle: Handle;
   readonly native: bigint;
+  /** Copies with host arrays that are not yet wholly enqueued. */
+  readonly copies = new WorkList();
+  /** Enqueued pieces of downloads, which the host has yet to put into their arrays. */
+  readonly landings = new WorkList();
   readonly #context: OpenClContext;
+  #flushing = false;
 
   constructor(context: OpenClContext, parent: Handle) {
+    const { raw, device, queues, releases } = context;
     const native = created('clCreateCommandQueue', (status) =>
-      context.raw.clCreateCommandQueue(
-        context.native,
-        context.device.id,
-        CL.CL_QUEUE_PROFILING_ENABLE,
-        status,
-      ),
+      raw.clCreateCommandQueue(context.native, device.id, CL.CL_QUEUE_PROFILING_ENABLE, status),
     );
-    this.handle = new Handle(() => context.cl.clReleaseCommandQueue(native), parent);
+    // A CPU's driver compiles and runs on threads of this process, and crashes if it ends under them.
+    const forget = device.isCpu ? atExit(() => context.cl.clFinish(native)) : undefined;
+    const release = (): void => {
+      forget?.();
+      context.cl.clReleaseCommandQueue(native);
+    };
+    this.handle = new Handle(() => {
+      queues.delete(this);
+      releases.after(this, release);
+    }, parent);
     this.native = native;
     this.#context = context;
+    queues.add(this);
   }
 
-  async finish(): Promise<void> {
-    const marker = this.mark();
-    const reached = marker.wait();
-    marker.handle.release();
+  /** Enqueues the rest of every copy, so that what is enqueued next comes after them. */
+  flushCopies(): void {
+    if (this.#flushing) return;
+    this.#flushing = true;
+    try {
+      this.copies.completeAll();
+    } finally {
+      this.#flushing = false;
+    }
+  }
+
+  /** Marks the end of what has been enqueued. The caller releases it. */
+  event(): OpenClEvent {
+    const context = this.#context;
+    const event = new OpenClEvent(
+      context,
+      outWord((out) => context.cl.clEnqueueMarkerWithWaitList(this.native, 0, null, out)),
+    );
+    try {
+      context.cl.clFlush(this.native);
+      return event;
+    } catch (error) {
+      event.handle.release();
+      throw error;
+    }
+  }
+
+  /** Resolves when what has been enqueued has ended. */
+  async reached(): Promise<void> {
+    const event = this.event();
+    const reached = event.wait();
+    event.handle.release();
     await reached;
   }
 
+  async finish(): Promise<void> {
+    let ended: Promise<unknown> | undefined;
+    const watch = (): void => {
+      ended = Promise.all([this.reached(), this.landings.mark().wait()]);
+      // Its failure is reported below, a few microtasks later.
+      ended.catch(() => {});
+    };
+    if (this.copies.idle) watch();
+    else await this.copies.add(briefJob(watch), [this.handle]);
+    await ended;
+  }
+
   finishSync(): void {
+    this.flushCopies();
+    this.landings.completeAll();
     this.#context.cl.clFinish(this.native);
   }
 
   mark(): OpenClMarker {
-    const { cl } = this.#context;
-    const marker = new OpenClMarker(
-      this.#context,
-      outWord((out) => cl.clEnqueueMarkerWithWaitList(this.native, 0, null, out)),
-    );
-    cl.clFlush(this.native);
-    return marker;
+    this.flushCopies();
+    return new OpenClMarker(this.event(), this.landings.idle ? undefined : this.landings.mark());
   }
 
-  waitFor({ event }: OpenClMarker): void {
-    this.#context.cl.clEnqueueBarrierWithWaitList(this.native, 1, event, null);
+  waitFor({ event, landed }: OpenClMarker): void {
+    this.flushCopies();
+    this.#context.cl.clEnqueueBarrierWithWaitList(this.native, 1, event.native, null);
+    if (landed)
+      void this.landings.add({ start: () => landed.wait(), complete: () => landed.waitSync() }, []);
   }
 }

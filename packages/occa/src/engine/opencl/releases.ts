@@ -1,18 +1,20 @@
 import { setTimeout } from 'node:timers';
 import { cleanUp } from '@warpline/core/internal';
-import type { OpenClMarker, OpenClQueue } from './queue.ts';
+import type { OpenClEvent } from './event.ts';
+import type { OpenClContext, OpenClQueue } from './queue.ts';
 
 interface Release {
-  readonly marker: OpenClMarker;
+  readonly event: OpenClEvent;
   run(): void;
 }
 
 const SWEEP_MS = 8;
 
 /** Work that has failed uses nothing any more either. */
-function hasEnded(marker: OpenClMarker): boolean {
+function hasEnded(event: OpenClEvent, block: boolean): boolean {
   try {
-    return marker.isReached();
+    if (block) event.waitSync();
+    return event.isReached();
   } catch {
     return true;
   }
@@ -20,13 +22,27 @@ function hasEnded(marker: OpenClMarker): boolean {
 
 /** Releases that wait for enqueued work, because some drivers would block in them until it ends. */
 export class Releases {
-  /** The markers of one queue are reached in order, so only its first needs asking. */
+  readonly #context: OpenClContext;
+  /** The events of one queue are reached in order, so only its first needs asking. */
   readonly #waiting = new Map<OpenClQueue, Release[]>();
   #timer: NodeJS.Timeout | undefined;
 
+  constructor(context: OpenClContext) {
+    this.#context = context;
+  }
+
   after(queue: OpenClQueue, run: () => void): void {
+    let event: OpenClEvent;
+    try {
+      event = queue.event();
+    } catch {
+      // With no way to watch the work, waiting for it is better than a leak.
+      this.#context.raw.clFinish(queue.native);
+      run();
+      return;
+    }
     const releases = this.#waiting.get(queue) ?? [];
-    releases.push({ marker: queue.mark(), run });
+    releases.push({ event, run });
     this.#waiting.set(queue, releases);
     this.#schedule();
   }
@@ -34,12 +50,11 @@ export class Releases {
   /** Runs those whose work has ended; with `block`, all of them. */
   sweep(block = false): void {
     for (const [queue, releases] of this.#waiting) {
-      if (block) queue.finishSync();
-      const pending = releases.findIndex(({ marker }) => !hasEnded(marker));
+      const pending = releases.findIndex(({ event }) => !hasEnded(event, block));
       if (pending < 0) this.#waiting.delete(queue);
-      for (const { marker, run } of releases.splice(0, pending < 0 ? releases.length : pending)) {
+      for (const { event, run } of releases.splice(0, pending < 0 ? releases.length : pending)) {
         cleanUp(run);
-        marker.handle.release();
+        event.handle.release();
       }
     }
   }

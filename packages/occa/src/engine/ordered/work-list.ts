@@ -18,15 +18,22 @@ interface Entry {
 
 /** A job with nothing to gain from the background. */
 export function briefJob(work: () => void): Job {
-  let done = false;
+  let outcome: { error?: unknown } | undefined;
   const complete = (): void => {
-    if (!done) work();
-    done = true;
+    if (!outcome) {
+      outcome = {};
+      try {
+        work();
+      } catch (error) {
+        outcome = { error };
+      }
+    }
+    if ('error' in outcome) throw outcome.error;
   };
   return { start: async () => complete(), complete };
 }
 
-class CpuMarker implements Marker {
+class ListMarker implements Marker {
   readonly handle = new Handle(() => {});
   readonly #list: WorkList;
   readonly #reached: Promise<void>;
@@ -55,9 +62,11 @@ class CpuMarker implements Marker {
   }
 }
 
-/** The unfinished work of a CPU device. All its streams share one, and so run in order. */
+/** Unfinished work that runs in order. All the streams of a CPU device share one. */
 export class WorkList {
   readonly #entries: Entry[] = [];
+  /** That of work which has no promise of its own. */
+  #failure: { error: unknown } | undefined;
 
   get idle(): boolean {
     return this.#entries.length === 0;
@@ -71,10 +80,32 @@ export class WorkList {
     });
   }
 
-  /** Does `work` now if nothing is ahead of it, and otherwise in its turn. It must not throw. */
+  /** Does `work` now if nothing is ahead of it, and otherwise in its turn. */
   inTurn(work: () => void, held: readonly Handle[]): void {
-    if (this.idle) work();
-    else void this.add(briefJob(work), held);
+    if (this.idle) {
+      work();
+      return;
+    }
+    const keepingFailure = (): void => {
+      try {
+        work();
+      } catch (error) {
+        this.#failure ??= { error };
+      }
+    };
+    void this.add(briefJob(keepingFailure), held);
+  }
+
+  /** Throws, once, where work that `inTurn` put off has failed. */
+  reportFailure(): void {
+    const failure = this.#failure;
+    this.#failure = undefined;
+    if (failure) throw failure.error;
+  }
+
+  /** Marks the end of the work now in it. */
+  mark(): Marker {
+    return new ListMarker(this);
   }
 
   /** Blocks until all work has ended. A job's failure goes to its own promise. */
@@ -121,11 +152,14 @@ export class WorkList {
       handle: new Handle(() => {}, parent),
       finish: () =>
         this.add(
-          briefJob(() => {}),
+          briefJob(() => this.reportFailure()),
           [],
         ),
-      finishSync: () => this.completeAll(),
-      mark: () => new CpuMarker(this),
+      finishSync: () => {
+        this.completeAll();
+        this.reportFailure();
+      },
+      mark: () => this.mark(),
       waitFor() {},
     };
   }

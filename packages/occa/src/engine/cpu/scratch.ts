@@ -1,0 +1,46 @@
+import { rmSync } from 'node:fs';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { LoadError } from '@warpline/core';
+import { cacheStatus, messageOf } from '@warpline/core/internal';
+import { atExit } from '../at-exit.ts';
+
+/** Where code may be built and loaded. Hardened systems mount the first read-only or `noexec`. */
+async function* parents(): AsyncGenerator<string> {
+  yield tmpdir();
+  // Whoever can write to a folder can swap what lies in it.
+  const cache = await cacheStatus().catch(() => undefined);
+  if (cache?.isTrusted) yield cache.directory;
+}
+
+/** Thrown by work that another folder may suit. */
+export class UnfitFolder extends Error {}
+
+async function inFolder<R>(parent: string, work: (folder: string) => Promise<R>): Promise<R> {
+  await mkdir(parent, { recursive: true, mode: 0o700 });
+  const folder = await mkdtemp(join(parent, 'warpline-'));
+  const whole = { recursive: true, force: true };
+  const forget = atExit(() => rmSync(folder, { ...whole, maxRetries: 2, retryDelay: 1 }));
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, whole).catch(() => {});
+    forget();
+  }
+}
+
+/** Runs `work` in a private folder, which is deleted afterwards. */
+export async function inScratch<R>(work: (folder: string) => Promise<R>): Promise<R> {
+  const failures: string[] = [];
+  for await (const parent of parents()) {
+    try {
+      return await inFolder(parent, work);
+    } catch (error) {
+      if (!(error instanceof UnfitFolder || (error as NodeJS.ErrnoException).syscall)) throw error;
+      failures.push(`${parent}: ${messageOf(error)}`);
+    }
+  }
+  const remedy = 'Set TMPDIR to a folder with free space, from which code may run.';
+  throw new LoadError('Compiled code could not be written or loaded.', failures, remedy);
+}

@@ -1,0 +1,69 @@
+import { type HostArray, WarplineError } from '@warpline/core';
+
+/** A copy gives the event loop a turn after this much, which takes about a millisecond. */
+const PIECE_BYTES = 4 * 2 ** 20;
+
+export function lostArrayError(): WarplineError {
+  const problem = 'The host array was transferred, shrunk or disposed during a copy';
+  return new WarplineError('INVALID_STATE', problem);
+}
+
+/** A range of a host array, in bytes. */
+export interface Piece {
+  readonly at: number;
+  readonly byteLength: number;
+}
+
+/**
+ * The progress of a copy to or from a host array that outlasts its call. JavaScript may take the
+ * array away at any turn, so native code sees it only piece by piece, and within one call.
+ */
+export class HostCopy {
+  readonly #array: HostArray;
+  readonly #total: number;
+  readonly #signal: AbortSignal | undefined;
+  readonly #backwards: boolean;
+  #taken = 0;
+  #failure: { error: unknown } | undefined;
+
+  /** Going `backwards` is right where the target overlaps the end of the source. */
+  constructor(array: HostArray, signal: AbortSignal | undefined, backwards = false) {
+    this.#array = array;
+    this.#total = array.byteLength;
+    this.#signal = signal;
+    this.#backwards = backwards;
+  }
+
+  get isDone(): boolean {
+    return this.#taken === this.#total;
+  }
+
+  /** The array's bytes, for use at once. Throws where the copy must not touch them any more. */
+  bytesOf({ at, byteLength }: Piece): Uint8Array {
+    this.#signal?.throwIfAborted();
+    const array = this.#array;
+    if (array.byteLength < this.#total) throw lostArrayError();
+    return new Uint8Array(array.buffer, array.byteOffset + at, byteLength);
+  }
+
+  /** Moves the next piece, if there is one. A failure ends the copy. */
+  step(move: (piece: Piece) => void): void {
+    const byteLength = Math.min(PIECE_BYTES, this.#total - this.#taken);
+    if (byteLength === 0) return;
+    const at = this.#backwards ? this.#total - this.#taken - byteLength : this.#taken;
+    this.#taken += byteLength;
+    try {
+      move({ at, byteLength });
+    } catch (error) {
+      this.#taken = this.#total;
+      this.#failure = { error };
+      throw error;
+    }
+  }
+
+  /** Moves all that is left. Throws also where an earlier piece failed. */
+  finish(move: (piece: Piece) => void): void {
+    while (!this.isDone) this.step(move);
+    if (this.#failure) throw this.#failure.error;
+  }
+}

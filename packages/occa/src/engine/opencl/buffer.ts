@@ -1,0 +1,184 @@
+import { isMainThread } from 'node:worker_threads';
+import { Handle } from '@warpline/core/internal';
+import * as CL from '../../generated/opencl-constants.ts';
+import { recovering } from '../budget.ts';
+import { created, isExhaustion } from './library.ts';
+import type { OpenClContext, OpenClQueue } from './queue.ts';
+
+export type Transfer = 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer';
+
+/** The part of a buffer that a command touches. By default all of it. */
+export interface Use {
+  readonly buffer: OpenClBuffer;
+  readonly byteOffset?: number;
+  readonly byteLength?: number;
+}
+
+/** Keeps the host arrays that enqueued commands may still use from the garbage collector. */
+const inUse = new Set<{ readonly array: ArrayBufferView | undefined }>();
+
+/** A `cl_mem`. With `host`, its contents are those of that array whenever no command is pending. */
+export class OpenClBuffer {
+  readonly handle: Handle;
+  readonly native: bigint;
+  readonly host: ArrayBufferView | undefined;
+  readonly #context: OpenClContext;
+  /** The queue that used it last, which it holds. */
+  #queue: OpenClQueue | undefined;
+
+  /** Takes over one reference to `native`, and a hold on `backing`, which outlasts that. */
+  constructor(context: OpenClContext, native: bigint, backing: Handle, host?: ArrayBufferView) {
+    const use = { array: host };
+    inUse.add(use);
+    const release = (): void => {
+      try {
+        context.cl.clReleaseMemObject(native);
+      } finally {
+        inUse.delete(use);
+        this.#queue?.handle.release();
+        backing.release();
+      }
+    };
+    this.handle = new Handle(() =>
+      this.#queue ? context.releases.after(this.#queue, release) : release(),
+    );
+    this.native = native;
+    this.host = host;
+    this.#context = context;
+  }
+
+  /** A buffer of the device's own memory, with a copy of `contents` if they are given. */
+  static allocate(
+    context: OpenClContext,
+    byteLength: number,
+    settle: () => void,
+    contents?: Uint8Array,
+  ): OpenClBuffer {
+    context.releases.sweep();
+    const charge = context.budget.charge(byteLength, settle, context.handle);
+    try {
+      const flags = contents ? CL.CL_MEM_COPY_HOST_PTR : 0;
+      const native = recovering(settle, () => {
+        try {
+          return createBuffer(context, flags, byteLength, contents);
+        } catch (error) {
+          if (isExhaustion(error)) return undefined;
+          throw error;
+        }
+      });
+      if (native === undefined) throw context.budget.shortage(byteLength);
+      return new OpenClBuffer(context, native, charge.retain());
+    } finally {
+      charge.release();
+    }
+  }
+
+  /** A buffer that lies in a host array. Takes over a hold on `backing`, even if it throws. */
+  static over(context: OpenClContext, host: ArrayBufferView, backing: Handle): OpenClBuffer {
+    try {
+      context.releases.sweep();
+      const native = host.byteLength
+        ? createBuffer(context, CL.CL_MEM_USE_HOST_PTR, host.byteLength, host)
+        : createBuffer(context, 0, 0);
+      return new OpenClBuffer(context, native, backing.retain(), host);
+    } finally {
+      backing.release();
+    }
+  }
+
+  /**
+   * Enqueues a command that uses some buffers. OpenCL leaves a buffer undefined that two queues use
+   * at once, and lets a device cache one that lies in a host array: this takes care of both.
+   */
+  static use(queue: OpenClQueue, uses: readonly Use[], enqueue: () => void): void {
+    try {
+      for (const use of uses) {
+        use.buffer.moveTo(queue);
+        use.buffer.#exchange(queue, 'clEnqueueWriteBuffer', use);
+      }
+      enqueue();
+      for (const use of uses) use.buffer.#exchange(queue, 'clEnqueueReadBuffer', use);
+    } finally {
+      const lying = uses.find(({ buffer }) => buffer.host);
+      if (lying) outlastWorker(lying.buffer.#context, queue);
+    }
+  }
+
+  /** Makes the later work of `queue` wait for that of the queue which used it last. */
+  moveTo(queue: OpenClQueue): void {
+    const last = this.#queue;
+    if (last === queue) return;
+    if (last) {
+      const marker = last.mark();
+      try {
+        queue.waitFor(marker);
+      } finally {
+        marker.handle.release();
+      }
+    }
+    queue.handle.retain();
+    this.#queue = queue;
+    last?.handle.release();
+  }
+
+  /** Enqueues a copy to or from `array`, which must stay where it is until that has ended. */
+  transfer(
+    queue: OpenClQueue,
+    command: Transfer,
+    byteOffset: number,
+    array: ArrayBufferView,
+  ): void {
+    OpenClBuffer.use(queue, [{ buffer: this, byteOffset, byteLength: array.byteLength }], () =>
+      this.#enqueueTransfer(queue, command, byteOffset, array.byteLength, array),
+    );
+  }
+
+  /** Enqueues a copy from a range that does not overlap its target. */
+  copy(queue: OpenClQueue, to: number, source: OpenClBuffer, from: number, size: number): void {
+    const uses = [
+      { buffer: source, byteOffset: from, byteLength: size },
+      { buffer: this, byteOffset: to, byteLength: size },
+    ];
+    const { clEnqueueCopyBuffer } = this.#context.cl;
+    OpenClBuffer.use(queue, uses, () =>
+      clEnqueueCopyBuffer(queue.native, source.native, this.native, from, to, size, 0, null, null),
+    );
+  }
+
+  #exchange(queue: OpenClQueue, command: Transfer, { byteOffset = 0, byteLength }: Use): void {
+    const { host } = this;
+    if (!host?.byteLength) return;
+    const address = this.#context.backend.addressOf(host) + BigInt(byteOffset);
+    this.#enqueueTransfer(queue, command, byteOffset, byteLength ?? host.byteLength, address);
+  }
+
+  #enqueueTransfer(
+    queue: OpenClQueue,
+    command: Transfer,
+    at: number,
+    size: number,
+    data: bigint | ArrayBufferView,
+  ): void {
+    this.#context.cl[command](queue.native, this.native, 0, at, size, data, 0, null, null);
+  }
+}
+
+function createBuffer(
+  { raw, native }: OpenClContext,
+  flags: number,
+  byteLength: number,
+  host?: ArrayBufferView,
+): bigint {
+  const size = Math.max(byteLength, 1);
+  return created('clCreateBuffer', (status) =>
+    raw.clCreateBuffer(native, CL.CL_MEM_READ_WRITE | flags, size, host ?? null, status),
+  );
+}
+
+/**
+ * Terminating a Worker frees its arrays and runs none of its code, but waits for a native call. So
+ * there a command that uses an array in place must end before the call that enqueued it does.
+ */
+export function outlastWorker({ cl }: OpenClContext, queue: OpenClQueue): void {
+  if (!isMainThread) cl.clFinish(queue.native);
+}

@@ -1,0 +1,146 @@
+// Copies with host arrays that outlast their call. Each piece passes through a buffer of the driver's,
+// which therefore never holds an address that JavaScript could take away.
+import type { HostArray } from '@warpline/core';
+import { Handle } from '@warpline/core/internal';
+import * as CL from '../../generated/opencl-constants.ts';
+import { HostCopy, type Piece } from '../host-copy.ts';
+import { OpenClBuffer } from './buffer.ts';
+import { created } from './library.ts';
+import type { OpenClContext, OpenClQueue } from './queue.ts';
+
+export interface StagedCopy {
+  readonly context: OpenClContext;
+  readonly queue: OpenClQueue;
+  readonly buffer: OpenClBuffer;
+  readonly byteOffset: number;
+  readonly array: HostArray;
+  readonly signal: AbortSignal | undefined;
+}
+
+/** For each host buffer, the queues with a download into it that has not landed. */
+const awaited = new WeakMap<ArrayBufferLike, OpenClQueue[]>();
+
+/** Blocks until the frees that wait only for enqueued work have happened. */
+export function settleEnqueued({ queues, releases }: OpenClContext): void {
+  for (const queue of queues) queue.landings.completeAll();
+  releases.sweep(true);
+}
+
+/** Runs `work` with a buffer that is freed once the commands which it enqueues have ended. */
+export function withSpare<R>(
+  context: OpenClContext,
+  contents: number | Uint8Array,
+  work: (spare: OpenClBuffer) => R,
+): R {
+  const settle = (): void => settleEnqueued(context);
+  const spare =
+    typeof contents === 'number'
+      ? OpenClBuffer.allocate(context, contents, settle)
+      : OpenClBuffer.allocate(context, contents.length, settle, contents);
+  try {
+    return work(spare);
+  } finally {
+    spare.handle.release();
+  }
+}
+
+/** Enqueues pieces one at a time, with `pause` between them, unless later work must follow at once. */
+async function inPieces(
+  { queue, buffer }: StagedCopy,
+  copy: HostCopy,
+  enqueue: (piece: Piece) => void,
+  pause: () => Promise<unknown>,
+): Promise<void> {
+  buffer.moveTo(queue);
+  if (queue.copies.idle) copy.step(enqueue);
+  if (copy.isDone) return;
+  const start = async (): Promise<void> => {
+    while (!copy.isDone) {
+      await pause();
+      copy.step(enqueue);
+    }
+  };
+  await queue.copies.add({ start, complete: () => copy.finish(enqueue) }, [buffer.handle]);
+}
+
+export async function upload(request: StagedCopy): Promise<void> {
+  const { context, queue, buffer, byteOffset, array, signal } = request;
+  const copy = new HostCopy(array, signal);
+  const enqueue = (piece: Piece): void => {
+    if (awaited.get(array.buffer)?.includes(queue)) queue.landings.completeAll();
+    withSpare(context, copy.bytesOf(piece), (spare) =>
+      buffer.copy(queue, byteOffset + piece.at, spare, 0, piece.byteLength),
+    );
+  };
+  queue.handle.retain();
+  try {
+    await inPieces(request, copy, enqueue, () => queue.reached());
+    await queue.reached();
+  } finally {
+    queue.handle.release();
+  }
+}
+
+/** Enqueues mapping a spare buffer, and resolves when `land` has been given its bytes. */
+function whenMapped(
+  { context, queue }: StagedCopy,
+  spare: OpenClBuffer,
+  size: number,
+  land: (bytes: Uint8Array) => void,
+): Promise<void> {
+  const [on, from] = [queue.native, spare.native];
+  const address = created('clEnqueueMapBuffer', (status) =>
+    context.raw.clEnqueueMapBuffer(on, from, 0, CL.CL_MAP_READ, 0, size, 0, null, null, status),
+  );
+  const unmap = (): void => context.cl.clEnqueueUnmapMemObject(on, from, address, 0, null, null);
+  const held = [new Handle(unmap, spare.handle)];
+  try {
+    const event = queue.event();
+    held.push(event.handle);
+    let isOver = false;
+    const take = (): void => {
+      if (!isOver) land(new Uint8Array(context.backend.view(address, size)));
+      isOver = true;
+    };
+    const complete = (): void => {
+      try {
+        event.waitSync();
+        take();
+      } finally {
+        isOver = true;
+      }
+    };
+    return queue.landings.add({ start: () => event.wait().then(take), complete }, held);
+  } finally {
+    for (const handle of held) handle.release();
+  }
+}
+
+export async function download(request: StagedCopy): Promise<void> {
+  const { context, queue, buffer, byteOffset, array, signal } = request;
+  const copy = new HostCopy(array, signal);
+  let landed: Promise<void> = Promise.resolve();
+  let failure: { error: unknown } | undefined;
+  const enqueue = (piece: Piece): void => {
+    if (failure) throw failure.error;
+    landed = withSpare(context, piece.byteLength, (spare) => {
+      spare.copy(queue, 0, buffer, byteOffset + piece.at, piece.byteLength);
+      return whenMapped(request, spare, piece.byteLength, (bytes) =>
+        copy.bytesOf(piece).set(bytes),
+      );
+    }).catch((error) => {
+      failure ??= { error };
+    });
+  };
+  const queues = awaited.get(array.buffer) ?? [];
+  awaited.set(array.buffer, queues);
+  queues.push(queue);
+  try {
+    await inPieces(request, copy, enqueue, () => landed);
+  } finally {
+    // Pieces land in order, and none may after the promise has settled.
+    await landed;
+    queues.splice(queues.indexOf(queue), 1);
+  }
+  if (failure) throw failure.error;
+}

@@ -1,0 +1,126 @@
+import type { Backend, HostArray } from '@warpline/core';
+import type { Handle } from '@warpline/core/internal';
+import type { Queue, Region, Storage } from '../engine.ts';
+import { isResizable } from '../host-arrays.ts';
+import { HostCopy, type Piece } from '../host-copy.ts';
+import type { WorkList } from './work-list.ts';
+
+/** What the memory and kernels share of a device that does one thing at a time. */
+export interface OrderedContext {
+  readonly handle: Handle;
+  readonly backend: Backend;
+  readonly work: WorkList;
+  /** Gives the event loop a turn, and resolves when a copy would not have to wait. */
+  pause(): Promise<void>;
+  /** Whether a copy would not have to wait now, given that its turn has come. */
+  readonly isQuiet: boolean;
+}
+
+/** What an allocation is. */
+export interface Place extends Pick<Storage, 'handle' | 'address' | 'native'> {
+  readonly host?: ArrayBufferView | undefined;
+  /** Whether it is plain memory of our own, which may be detached. */
+  readonly owned?: boolean;
+}
+
+/** Memory whose copies are blocking calls. It gives each its turn among the device's work. */
+export abstract class OrderedStorage implements Storage {
+  readonly handle: Handle;
+  readonly address: bigint | undefined;
+  readonly native: bigint;
+  readonly host: ArrayBufferView | undefined;
+  readonly detach: Storage['detach'];
+  readonly #context: OrderedContext;
+
+  constructor(context: OrderedContext, { handle, address, native, host, owned }: Place) {
+    this.handle = handle;
+    this.address = address;
+    this.native = native;
+    this.host = host;
+    this.detach = owned ? () => ({ free: () => handle.release() }) : undefined;
+    this.#context = context;
+  }
+
+  // In all of these, the two sides may overlap.
+  protected abstract readNow(byteOffset: number, target: ArrayBufferView): void;
+  protected abstract writeNow(byteOffset: number, data: ArrayBufferView): void;
+  protected abstract copyNow(to: number, source: Storage, from: number, byteLength: number): void;
+
+  protected fillNow(
+    byteOffset: number,
+    byteLength: number,
+    element: Uint8Array,
+    run = Infinity,
+  ): void {
+    this.writeNow(byteOffset, element);
+    // The filled part doubles until it is `run` bytes long, and is then repeated.
+    for (let done = element.length; done < byteLength; ) {
+      const more = Math.min(done, byteLength - done, run);
+      this.copyNow(byteOffset + done, this, byteOffset, more);
+      done += more;
+    }
+  }
+
+  async read(_: Queue, byteOffset: number, target: HostArray, signal?: AbortSignal): Promise<void> {
+    await this.#transfer(byteOffset, target, true, signal);
+    this.#context.work.reportFailure();
+  }
+
+  write(_: Queue, byteOffset: number, data: HostArray, signal?: AbortSignal): Promise<void> {
+    return this.#transfer(byteOffset, data, false, signal);
+  }
+
+  readSync(_: Queue, byteOffset: number, target: HostArray): void {
+    this.#context.work.completeAll();
+    this.#context.work.reportFailure();
+    this.readNow(byteOffset, target);
+  }
+
+  writeSync(_: Queue, byteOffset: number, data: HostArray): void {
+    this.#context.work.completeAll();
+    this.writeNow(byteOffset, data);
+  }
+
+  copy(_: Queue, byteOffset: number, source: Region, byteLength: number): void {
+    this.#context.work.inTurn(
+      () => this.copyNow(byteOffset, source.storage, source.byteOffset, byteLength),
+      [this.handle, source.storage.handle],
+    );
+  }
+
+  fill(_: Queue, byteOffset: number, count: number, element: Uint8Array): void {
+    const work = (): void => this.fillNow(byteOffset, count * element.length, element);
+    this.#context.work.inTurn(work, [this.handle]);
+  }
+
+  async #transfer(
+    byteOffset: number,
+    array: HostArray,
+    toHost: boolean,
+    signal: AbortSignal | undefined,
+  ): Promise<void> {
+    const context = this.#context;
+    const lead = (this.address ?? 0n) + BigInt(byteOffset) - context.backend.addressOf(array);
+    const targetLead = toHost ? -lead : lead;
+    const copy = new HostCopy(array, signal, targetLead > 0 && targetLead < array.byteLength);
+    const move = (piece: Piece): void => {
+      if (toHost) this.readNow(byteOffset + piece.at, copy.bytesOf(piece));
+      else this.writeNow(byteOffset + piece.at, copy.bytesOf(piece));
+    };
+    if (isResizable(array)) {
+      context.work.completeAll();
+      copy.finish(move);
+      return;
+    }
+    // A copy of one piece with nothing ahead of it is then over at once.
+    if (context.work.idle && context.isQuiet) copy.step(move);
+    if (copy.isDone) return;
+    const start = async (): Promise<void> => {
+      while (!copy.isDone) {
+        await context.pause();
+        copy.step(move);
+      }
+    };
+    await context.work.add({ start, complete: () => copy.finish(move) }, [this.handle]);
+  }
+}
