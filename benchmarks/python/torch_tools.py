@@ -1,0 +1,29 @@
+import torch
+
+
+def capture(work):
+    """A CUDA graph of `work`, and what it returns. Any tuning happens in the runs before."""
+    for _ in range(3):
+        work()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = work()
+    return graph, result
+
+
+def repeatedly(work):
+    """A loop that does `work` a given number of times, and then waits for the GPU."""
+
+    def run(count):
+        for _ in range(count):
+            work()
+        torch.cuda.synchronize()
+
+    return run
+
+
+def relative_error(actual, expected):
+    """The worst of all rows. It is NaN where any value is."""
+    actual, expected = actual.cpu().double(), expected.cpu().double()
+    return ((actual - expected).norm(dim=-1) / expected.norm(dim=-1)).max().item()

@@ -1,0 +1,57 @@
+import {
+  type BackendName,
+  type Outcome,
+  type RowResult,
+  type Target,
+  WARPLINE,
+} from './results.ts';
+import { quantile } from './statistics.ts';
+
+/** How one backend stands against a row's target. */
+export interface Verdict {
+  /** It is `open` where Warpline, or a peer that could change the answer, was not measured. */
+  readonly status: 'met' | 'missed' | 'open';
+  /** What the bound applies to: a ratio, or a median in the row's unit. */
+  readonly figure?: number;
+}
+
+function medianOf(outcome: Outcome | undefined): number | undefined {
+  return outcome && 'samples' in outcome ? quantile(outcome.samples, 0.5) : undefined;
+}
+
+function holds({ relation, bounds }: Target, backend: BackendName, figure: number): boolean {
+  if (relation === '<') return figure < bounds[backend];
+  return relation === '≤' ? figure <= bounds[backend] : figure >= bounds[backend];
+}
+
+export function judge({ target, outcomes }: RowResult, backend: BackendName): Verdict {
+  const ours = medianOf(
+    outcomes.find((each) => each.name === WARPLINE && each.backend === backend),
+  );
+  if (ours === undefined) return { status: 'open' };
+  if (target.against === undefined) {
+    return { status: holds(target, backend, ours) ? 'met' : 'missed', figure: ours };
+  }
+  const rivals = outcomes
+    .filter((each) => each.name === target.against && (each.backend ?? backend) === backend)
+    .map(medianOf);
+  const measured = rivals.filter((median) => median !== undefined);
+  if (measured.length === 0) return { status: 'open' };
+  const figure = ours / (target.relation === '≥' ? Math.max : Math.min)(...measured);
+  if (!holds(target, backend, figure)) return { status: 'missed', figure };
+  return { status: measured.length === rivals.length ? 'met' : 'open', figure };
+}
+
+/** A series is as good as its worst step. A miss is worse than an open question. */
+export function judgeSeries(
+  rows: readonly RowResult[],
+  backend: BackendName,
+): Verdict & { readonly row: RowResult } {
+  const verdicts = rows.map((row) => ({ ...judge(row, backend), row }));
+  const rank = ({ status }: Verdict): number => ['missed', 'open', 'met'].indexOf(status);
+  const margin = ({ figure = 0, row }: (typeof verdicts)[number]): number =>
+    row.target.relation === '≥' ? figure : -figure;
+  const [worst] = verdicts.sort((a, b) => rank(a) - rank(b) || margin(a) - margin(b));
+  if (!worst) throw new RangeError('A series has at least one row');
+  return worst;
+}

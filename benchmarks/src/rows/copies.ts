@@ -1,0 +1,99 @@
+import type { Row } from '../harness/row.ts';
+import { inNode, inPython, onBothBackends, same } from './contenders.ts';
+
+type Direction = 'upload' | 'download';
+
+const GIB = 2 ** 30;
+const DIRECTIONS = ['upload', 'download'] as const;
+const TITLES = { upload: 'Upload', download: 'Download' };
+const CALLS = {
+  upload: "`await array.write(data)` beside CuPy's `array.set(data)` and a wait",
+  download: "`await array.readInto(data)` beside CuPy's `array.get(out=data)`",
+};
+
+function ordinary(direction: Direction, napi: number, ffi: number): Row {
+  const copy = { direction, memory: 'ordinary', bytes: GIB, count: 1 };
+  return {
+    id: direction,
+    title: `${TITLES[direction]} 1 GiB, ordinary array`,
+    unit: 'GB/s',
+    work: GIB,
+    target: { relation: '≥', bounds: { napi, ffi }, against: 'CuPy' },
+    method: `A round is one copy between arrays that exist and have been touched: ${CALLS[direction]}.`,
+    rounds: 5,
+    warmUps: 0,
+    contenders: [
+      ...onBothBackends('copies', 'copy', copy),
+      { name: 'C++', prepare: inNode('copies', 'ffi', 'copy in C++', copy) },
+      inPython('CuPy', 'copy', copy),
+      inPython('PyTorch', 'copy', copy),
+    ],
+  };
+}
+
+function eventLoop(direction: Direction): Row {
+  const copy = { direction, memory: 'ordinary', bytes: GIB, count: 1 };
+  return {
+    id: `event-loop/${direction}`,
+    title: 'Longest pause of the event loop in those',
+    step: direction,
+    unit: 'ms',
+    target: { relation: '<', bounds: same(5) },
+    method: 'The longest gap between the ticks of a 1 ms timer during one such copy.',
+    rounds: 5,
+    warmUps: 0,
+    contenders: onBothBackends('copies', 'event-loop', copy),
+  };
+}
+
+function pinned(direction: Direction): Row {
+  const copy = { direction, memory: 'pinned', bytes: GIB / 4, count: 4 };
+  return {
+    id: `pinned/${direction}`,
+    title: 'Pinned copies',
+    step: direction,
+    unit: 'GB/s',
+    work: copy.bytes,
+    target: { relation: '≥', bounds: same(0.97), against: 'C++' },
+    method: 'A round is four copies of 256 MiB, each awaited. C++ blocks.',
+    rounds: 10,
+    warmUps: 0,
+    contenders: [
+      ...onBothBackends('copies', 'copy', copy),
+      ...onBothBackends('copies', 'copy in C++', copy, 'C++'),
+      inPython('CuPy', 'copy', copy),
+    ],
+  };
+}
+
+function describeSize(bytes: number): string {
+  const power = Math.floor(Math.log2(bytes) / 10);
+  return `${bytes / 1024 ** power} ${['B', 'KiB', 'MiB'][power]}`;
+}
+
+function sizes(direction: Direction): Row[] {
+  return Array.from({ length: 11 }, (_, step) => 64 * 4 ** step).map((bytes) => {
+    // About 5 ms, at 15 µs for a copy and 5 GB/s.
+    const count = Math.ceil(5e-3 / (15e-6 + bytes / 5e9));
+    const copy = { direction, memory: 'ordinary', bytes, count };
+    return {
+      id: `sizes-${direction}/${bytes}`,
+      title: `${TITLES[direction]}s from 64 B to 64 MiB`,
+      step: describeSize(bytes),
+      unit: 'µs',
+      target: { relation: '≤', bounds: same(1), against: 'CuPy' },
+      method: `Ordinary arrays, one copy after another for about 5 ms a round: ${CALLS[direction]}.`,
+      rounds: 12,
+      warmUps: 3,
+      contenders: [...onBothBackends('copies', 'copy', copy), inPython('CuPy', 'copy', copy)],
+    };
+  });
+}
+
+export const copyRows: readonly Row[] = [
+  ordinary('upload', 5, 3),
+  ordinary('download', 3, 2),
+  ...DIRECTIONS.map(eventLoop),
+  ...DIRECTIONS.map(pinned),
+  ...DIRECTIONS.flatMap(sizes),
+];

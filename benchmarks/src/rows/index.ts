@@ -1,0 +1,11 @@
+import type { Row } from '../harness/row.ts';
+import type { Inputs } from '../options.ts';
+import { copyRows } from './copies.ts';
+import { libraryRows } from './libraries.ts';
+import { oklRows } from './okl.ts';
+import { processRows } from './processes.ts';
+import { runtimeRows } from './runtime.ts';
+
+export function allRows({ oklFile }: Inputs): Row[] {
+  return [...runtimeRows, ...copyRows, ...libraryRows, ...oklRows(oklFile), ...processRows];
+}
