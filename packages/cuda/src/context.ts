@@ -27,6 +27,7 @@ import type { CompileOptions, Source } from './compile/options.ts';
 import type { ContextState } from './context-state.ts';
 import type { Device } from './device.ts';
 import { faultOf } from './driver/failures.ts';
+import { inspectContext } from './inspect.ts';
 import { loadModule } from './kernels/load.ts';
 import type { KernelTypes, Module } from './kernels/module.ts';
 import type { LinkerOptions, LoadOptions } from './link/jit-options.ts';
@@ -45,6 +46,7 @@ import { ManagedArray } from './memory/managed-array.ts';
 import { MemoryPool } from './memory/pool.ts';
 import { Transfer } from './memory/transfer.ts';
 import type { Image } from './object-code.ts';
+import { type ProfilerRange, startRange, startStep, withRange } from './profiling/ranges.ts';
 import { beginWait, capturing, checkNotCapturing } from './streams/capture.ts';
 import { Event } from './streams/event.ts';
 import { Graph } from './streams/graph.ts';
@@ -269,7 +271,18 @@ export class Context extends Resource implements AsyncDisposable {
   capture(work: () => unknown, options: StreamOptions = {}): Graph {
     checkNotCapturing('Another capture');
     const state = this.#streamOf(options);
+    using _step = startStep(this.backend, 'capture');
     return this.withStream(options.stream ?? this.stream, () => Graph.capture(this, state, work));
+  }
+
+  /** Names the time that `work` takes, and what it enqueues, for a profiler. It must not return a promise. */
+  withRange<R>(name: string, work: () => R): R {
+    return withRange(this.#live.backend, name, work);
+  }
+
+  /** Starts a named range for a profiler, which ends when it is disposed. It may span an `await`. */
+  startRange(name: string): ProfilerRange {
+    return startRange(this.#live.backend, name);
   }
 
   /** Compiles CUDA C++ for this device and loads it. `warpline types` writes `Kernels`. */
@@ -354,3 +367,5 @@ export class Context extends Resource implements AsyncDisposable {
     return stream.state;
   }
 }
+
+inspectContext(Context);

@@ -13,6 +13,7 @@ import { resolveBackend } from './backends.ts';
 import { checkedDriver, type Driver, rawDriver } from './driver/driver.ts';
 import { byMemberName, type MemberName } from './driver/enum-names.ts';
 import { driverFailure } from './driver/failures.ts';
+import { inspectDevice } from './inspect.ts';
 
 /** A `CU_DEVICE_ATTRIBUTE_*` of the driver in camel case, such as `multiprocessorCount`. */
 export type DeviceAttribute = MemberName<typeof CUdevice_attribute, 'CU_DEVICE_ATTRIBUTE_'>;
@@ -80,6 +81,8 @@ export class Device extends FactoryMade {
     return outInt((out) => this.#cu.cuDeviceCanAccessPeer(out, this.#id, peer.#id)) === 1;
   }
 }
+
+inspectDevice(Device);
 
 const OLDEST_CUDA = 12000;
 

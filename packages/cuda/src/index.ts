@@ -43,6 +43,7 @@ export type { HostRegistration, PinnedArray } from './memory/host-memory.ts';
 export { ManagedArray } from './memory/managed-array.ts';
 export type { MemoryPool, PoolStatistics } from './memory/pool.ts';
 export { type Image, type KernelInfo, ObjectCode } from './object-code.ts';
+export type { ProfilerRange } from './profiling/ranges.ts';
 export { Event } from './streams/event.ts';
 export { Graph } from './streams/graph.ts';
 export { Stream, type StreamOptions } from './streams/stream.ts';

@@ -11,6 +11,7 @@ import {
   toPath,
 } from '@warpline/core/internal';
 import { checkComplete, detectKind, type ImageKind } from './image-format.ts';
+import { inspectObjectCode } from './inspect.ts';
 
 /** A kernel as the compiler saw it. */
 export interface KernelInfo {
@@ -93,6 +94,8 @@ export class ObjectCode extends FactoryMade {
     return ObjectCode.from(await readUserFile(path), { name: basename(path) });
   }
 }
+
+inspectObjectCode(ObjectCode);
 
 /** Checks and copies data at once. A file is read when the returned function is called. */
 export function imageReader(image: Image, name?: string): () => Promise<ObjectCode> {

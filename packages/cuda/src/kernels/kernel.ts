@@ -10,6 +10,7 @@ import {
 import { CUresult } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
 import type { RawDriver } from '../driver/driver.ts';
+import { inspectKernel } from '../inspect.ts';
 import { capturing } from '../streams/capture.ts';
 import { launchAlone } from '../streams/fault-finder.ts';
 import type { StreamState } from '../streams/stream-state.ts';
@@ -194,3 +195,5 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     checkNotDisposed(this.#module, this.#moduleLabel);
   }
 }
+
+inspectKernel(Kernel);

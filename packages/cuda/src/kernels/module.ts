@@ -10,6 +10,7 @@ import {
 import { CUresult } from '@warpline/core/raw';
 import { variableSymbol } from '../compile/mangling.ts';
 import type { Context } from '../context.ts';
+import { inspectModule } from '../inspect.ts';
 import type { Block } from '../memory/block.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import type { KernelInfo, ObjectCode } from '../object-code.ts';
@@ -164,3 +165,5 @@ export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource 
     );
   }
 }
+
+inspectModule(Module);

@@ -24,6 +24,7 @@ import {
   scalarBytes,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
+import { inspectDeviceArray } from '../inspect.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import type { StreamState } from '../streams/stream-state.ts';
@@ -254,3 +255,5 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     return new Transfer({ direction, stream, device, host, shape, signal, isAwaited: true });
   }
 }
+
+inspectDeviceArray(DeviceArray);

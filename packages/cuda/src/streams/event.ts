@@ -11,6 +11,7 @@ import { CUresult, contextInterface } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
 import type { ContextState } from '../context-state.ts';
 import { rawDriver } from '../driver/driver.ts';
+import { inspectEvent } from '../inspect.ts';
 import { beginWait, type Capture, capturing, checkNotCapturing } from './capture.ts';
 import { Marker } from './marker.ts';
 import { poller } from './poller.ts';
@@ -128,3 +129,5 @@ export class Event extends Resource {
     );
   }
 }
+
+inspectEvent(Event);

@@ -13,6 +13,7 @@ import {
 import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
 import type { ContextState } from '../context-state.ts';
+import { inspectGraph } from '../inspect.ts';
 import { Capture, capturing, checkNotCapturing } from './capture.ts';
 import { launchAlone } from './fault-finder.ts';
 import type { StreamOptions } from './stream.ts';
@@ -126,3 +127,5 @@ export class Graph extends Resource {
     else replay();
   }
 }
+
+inspectGraph(Graph);

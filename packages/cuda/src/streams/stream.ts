@@ -1,6 +1,7 @@
 import { ArgumentError, type WaitOptions } from '@warpline/core';
 import { checkNotDisposed, describe, Handle, Resource } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
+import { inspectStream } from '../inspect.ts';
 import { beginWait, checkNotCapturing } from './capture.ts';
 import { Event } from './event.ts';
 import type { StreamState } from './stream-state.ts';
@@ -73,3 +74,5 @@ export class Stream extends Resource {
     this.state.synchronizeSync();
   }
 }
+
+inspectStream(Stream);

@@ -1,0 +1,40 @@
+// For the handles of other libraries, which outlive their `Context` and must report its faults.
+import { type DType, type NativeError, WarplineError } from '@warpline/core';
+import { Context } from './context.ts';
+import type { ContextState } from './context-state.ts';
+import { faultOf } from './driver/failures.ts';
+import { DeviceArray } from './memory/device-array.ts';
+import type { StreamState } from './streams/stream-state.ts';
+
+function citing(fault: NativeError): WarplineError {
+  const message = `The device faulted earlier: ${fault.message}`;
+  return new WarplineError('DEVICE_FAULT', message, { cause: fault });
+}
+
+/** The error for a fault of the device, if it has had one. Libraries give that no status of its own. */
+export function deviceFaultIn(context: ContextState): WarplineError | undefined {
+  const fault = context.findFault();
+  return fault && citing(fault);
+}
+
+/** Keeps a library off a device that is known to have faulted. It makes no native call. */
+export function checkNoKnownFault({ device }: ContextState): void {
+  const fault = faultOf(device.ordinal);
+  if (fault) throw citing(fault);
+}
+
+/** As `alloc`, even after the context or the stream is disposed. The caller holds both states. */
+export function allocateOn<T extends DType>(
+  context: Context,
+  stream: StreamState,
+  dtype: T,
+  length: number,
+): DeviceArray<T> {
+  return DeviceArray.create(context, stream, dtype, length);
+}
+
+/** A `Context` of the caller's own over a state that it holds, which the user cannot dispose. */
+export function privateContext(state: ContextState): Context {
+  state.handle.retain();
+  return new Context(state);
+}
