@@ -42,14 +42,20 @@ function view(address: bigint, byteLength: number): ArrayBuffer {
   return buffer;
 }
 
-/** Node 20 gives JavaScript no way to detach such a buffer. */
 function revoke(buffer: ArrayBuffer): boolean {
   const { transfer } = ArrayBuffer.prototype as { transfer?(byteLength: number): ArrayBuffer };
   try {
-    return transfer?.call(buffer, 0) !== undefined;
+    if (transfer) transfer.call(buffer, 0);
+    // On Node 20 only a byte stream can detach such a buffer: it takes over what it is given.
+    else
+      new ReadableStream({
+        type: 'bytes',
+        start: (sink) => sink.enqueue(new Uint8Array(buffer, 0, 1)),
+      });
   } catch {
-    return false;
+    // Versions that enforce the untransferable mark refuse.
   }
+  return buffer.byteLength === 0;
 }
 
 const backend: Backend = {

@@ -53,7 +53,9 @@ export function driverFailure(
 ): NativeError {
   const name = statusName(CUresult, status);
   const failure = { functionName, status, statusName: name, log };
-  const earlier = ordinal === undefined ? undefined : firstFaults.get(ordinal);
+  // A call that is for no one device can fail for a fault of any.
+  const [anyFault] = STICKY.includes(status) ? firstFaults.values() : [];
+  const earlier = ordinal === undefined ? anyFault : firstFaults.get(ordinal);
   if (earlier) {
     const advice = `The device faulted earlier: ${earlier.message}`;
     return Object.assign(new NativeError(failure, 'DEVICE_FAULT', advice), { cause: earlier });
@@ -61,7 +63,7 @@ export function driverFailure(
   if (STICKY.includes(status)) {
     const advice =
       'Work enqueued before this call has faulted, and CUDA stays unusable until the process ' +
-      'restarts. compute-sanitizer can show where.';
+      'restarts. WARPLINE_DEBUG=faults names the kernel, and compute-sanitizer the line.';
     const fault = new NativeError(failure, 'DEVICE_FAULT', advice);
     if (ordinal !== undefined) firstFaults.set(ordinal, fault);
     return fault;

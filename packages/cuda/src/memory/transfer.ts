@@ -140,7 +140,7 @@ export class Transfer extends Completion {
       const earlier = predecessors.pop();
       if (earlier) yield earlier;
     }
-    const { stream, device, direction, shape, signal } = this.#request;
+    const { stream, device, shape, signal } = this.#request;
     stream.useAfterOthers(device.block.usage);
     if (this.#slot) {
       yield* this.#stage(this.#slot);

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { createContext, listDevices } from '@warpline/cuda';
-import { assertSameBytes, randomFloats, runScript } from '@warpline/testkit';
+import { assertSameBytes, randomFloats } from '@warpline/testkit';
 import { needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
 import { SAXPY } from '../support.ts';
@@ -110,37 +110,6 @@ describeOnGpu(
       const pending = y.read();
       rawDriver(rig.gpu.backend).cuCtxSetCurrent(null);
       assertSameBytes(await pending, saxpyOnHost(2, xs, ys));
-    });
-
-    const inChild = (body) =>
-      runScript(
-        `import { createContext } from '@warpline/cuda';
-      const gpu = await createContext({ backend: '${backend}' }); ${body}`,
-        { cwd: import.meta.dirname },
-      );
-
-    test('a pending read keeps Node alive, and an idle context does not', async () => {
-      const outcome = await inChild(
-        'gpu.from(Int32Array.of(4, 2)).read().then((values) => console.log(...values));',
-      );
-      expect(outcome).toEqual({ status: 0, stdout: '4 2\n', stderr: '' });
-    });
-
-    test('after a fault, waits reject, later calls cite it, and disposal is quiet', async () => {
-      const outcome = await inChild(`
-      const module = await gpu.compile('__global__ void crash(int* p) { *p = 1; }');
-      const x = gpu.zeros('i32', 4);
-      await x.read();
-      module.kernel('crash').launch({ threads: 1 }, null);
-      const waits = await Promise.allSettled([x.read(), gpu.synchronize()]);
-      try { gpu.zeros('i32', 1); } catch (error) { console.log(error.cause === gpu.fault, gpu.fault.statusName); }
-      console.log(...waits.map(({ reason }) => reason.code));
-      for (const resource of [x, module, gpu]) resource.dispose();`);
-      expect(outcome).toEqual({
-        status: 0,
-        stdout: 'true CUDA_ERROR_ILLEGAL_ADDRESS\nDEVICE_FAULT DEVICE_FAULT\n',
-        stderr: '',
-      });
     });
   },
   [needs.napi],

@@ -8,7 +8,7 @@ import { assertSameBytes, randomBytes } from '../numeric.ts';
 export interface ModelledDevice {
   from(data: HostArray, options: { dtype: DType }): Memory;
   /** What its undisposed memory comes to, where it keeps count. */
-  liveBytes?(): number;
+  liveBytes?(): number | Promise<number>;
   /** Wraps each step, for instance to put it on one of several streams. `pick` is random. */
   around?(pick: number, step: () => void): void;
 }
@@ -149,7 +149,7 @@ async function settle(run: Run, device: ModelledDevice, baseBytes: number): Prom
   if (!device.liveBytes) return;
   const held = new Set(run.twins.flatMap(({ bytes, disposed }) => (disposed ? [] : bytes.buffer)));
   const expected = [...held].reduce((sum, { byteLength }) => sum + byteLength, baseBytes);
-  assert.equal(device.liveBytes(), expected, 'The live bytes differ');
+  assert.equal(await device.liveBytes(), expected, 'The live bytes differ');
 }
 
 /** Runs seeded sequences of allocate, view, copy and dispose against a model of plain arrays. */
@@ -161,7 +161,7 @@ export async function checkAgainstModel(
   const step = fc.tuple(fc.constantFrom(...STEPS), pick, pick, fc.tuple(pick, pick, pick, pick));
   const steps = fc.array(step, { maxLength: 80, size: 'max' });
   const property = fc.asyncProperty(steps, async (sequence) => {
-    const baseBytes = device.liveBytes?.() ?? 0;
+    const baseBytes = (await device.liveBytes?.()) ?? 0;
     const run = new Run(device, longest);
     try {
       for (const [name, which, place, picks] of sequence) {

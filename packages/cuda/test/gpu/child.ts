@@ -1,0 +1,25 @@
+import { runScript } from '@warpline/testkit';
+import { KERNELS } from './fixture.ts';
+
+/** The start of a module that has `gpu`, `module`, `saxpy`, `hold` and `turn`. */
+export const preamble = (backend) => `
+  import assert from 'node:assert/strict';
+  import { createContext } from '@warpline/cuda';
+  const gpu = await createContext({ backend: '${backend}' });
+  const module = await gpu.compile(${JSON.stringify(KERNELS)});
+  const saxpy = (a, x, y, stream) =>
+    module.kernel('saxpy').launch({ threads: y.length, stream }, y.length, a, x, y);
+  const turn = () => new Promise(setImmediate);
+  function hold(stream) {
+    const flags = gpu.pinned('i32', 2);
+    const wrapped = gpu.wrap({ address: gpu.backend.addressOf(flags), dtype: 'i32', length: 2 });
+    module.kernel('hold').launch({ threads: 1, stream }, wrapped);
+    (globalThis.held ??= []).push(flags);
+    return () => flags.fill(1, 0, 1);
+  }
+`;
+
+export const inChild = (backend, body, env = {}) =>
+  runScript(preamble(backend) + body, { cwd: import.meta.dirname, env });
+
+export const printing = (stdout) => ({ status: 0, stdout, stderr: '' });

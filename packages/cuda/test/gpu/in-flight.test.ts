@@ -1,0 +1,199 @@
+import { reclaimDropped } from '@warpline/core/internal';
+import { assertSameBytes, randomBytes, randomFloats } from '@warpline/testkit';
+import { expect, test } from 'vitest';
+import { SAXPY } from '../support.ts';
+import { describeOnAnyDriver, saxpyOnHost, sleep } from './fixture.ts';
+
+const MiB = 2 ** 20;
+const [xs, ys] = [randomFloats(5000, 1), randomFloats(5000, 2)];
+
+async function collect() {
+  await sleep(0);
+  reclaimDropped();
+}
+
+describeOnAnyDriver('in flight', (rig) => {
+  /** Takes whatever memory of that size is free, on each stream, and overwrites it. */
+  function trample(...streams) {
+    for (const stream of [undefined, ...streams]) {
+      const arrays = Array.from({ length: 8 }, () => rig.gpu.zeros('f32', xs.length, { stream }));
+      for (const array of arrays) array.dispose();
+    }
+  }
+
+  test.each(['disposed', 'collected'])(
+    'an array is %s while another stream reads it',
+    async (how) => {
+      using reader = rig.gpu.createStream();
+      using other = rig.gpu.createStream();
+      using y = rig.gpu.from(ys);
+      const release = rig.hold(reader);
+      (() => {
+        const x = rig.gpu.from(xs);
+        rig.saxpy(2, x, y, reader);
+        if (how === 'disposed') x.dispose();
+      })();
+      await collect();
+      trample(other);
+      await sleep(10);
+      release();
+      assertSameBytes(await y.read(), saxpyOnHost(2, xs, ys));
+    },
+  );
+
+  test('memory that one stream has freed is not given to another before the first is done', async () => {
+    using held = rig.gpu.createStream();
+    using other = rig.gpu.createStream();
+    using y = rig.gpu.from(ys);
+    const x = rig.gpu.from(xs, { stream: held });
+    const release = rig.hold(held);
+    rig.saxpy(2, x, y, held);
+    x.dispose();
+    using successor = rig.gpu.alloc('f32', xs.length, { stream: held });
+    successor.fill(7, { stream: other });
+    trample(other);
+    await sleep(10);
+    release();
+    assertSameBytes(await y.read(), saxpyOnHost(2, xs, ys));
+    assertSameBytes(await successor.read(), new Float32Array(xs.length).fill(7));
+  });
+
+  test('a module is collected under its running kernel', async () => {
+    using x = rig.gpu.from(xs);
+    using y = rig.gpu.from(ys);
+    let kernel = (await rig.gpu.compile(SAXPY)).kernel('saxpy');
+    kernel.launch({ threads: 1 }, 0, 0, x, y);
+    const release = rig.hold();
+    kernel.launch({ threads: xs.length }, xs.length, 2, x, y);
+    kernel = undefined;
+    await collect();
+    release();
+    assertSameBytes(await y.read(), saxpyOnHost(2, xs, ys));
+  });
+
+  const sizes = [1000, 30 * MiB];
+
+  test.each(sizes)('the %i bytes of a write are dropped', async (size) => {
+    using array = rig.gpu.alloc('u8', size);
+    await array.write(new Uint8Array(size));
+    const release = rig.hold();
+    const pending = array.write(randomBytes(size));
+    await collect();
+    release();
+    await pending;
+    assertSameBytes(await array.read(), randomBytes(size));
+  });
+
+  const thefts = {
+    transferred: (buffer) => void structuredClone(buffer, { transfer: [buffer] }),
+    shrunk: (buffer) => buffer.resize(10),
+  };
+
+  test.each(Object.keys(thefts).flatMap((how) => sizes.map((size) => [how, size])))(
+    'a host array is %s during a copy of %i bytes',
+    async (how, size) => {
+      const bytes = randomBytes(size);
+      const newHost = () => new Uint8Array(new ArrayBuffer(size, { maxByteLength: size }));
+      using array = await rig.gpu.upload(bytes);
+      using written = rig.gpu.zeros('u8', size);
+      const [source, target] = [newHost(), newHost()];
+      source.set(bytes);
+      await Promise.all([array.readInto(newHost()), written.write(newHost())]);
+      const release = rig.hold();
+      const copies = Promise.allSettled([array.readInto(target), written.write(source)]);
+      for (const { buffer } of [source, target]) thefts[how](buffer);
+      await collect();
+      release();
+      const [read, write] = await copies;
+      const refusal = { status: 'rejected', reason: { code: 'INVALID_STATE' } };
+      expect(read).toMatchObject(refusal);
+      // A small write has been staged whole before it returns.
+      if (size < MiB) assertSameBytes(await written.read(), bytes);
+      else expect(write).toMatchObject(refusal);
+      assertSameBytes(await array.read(), bytes);
+    },
+  );
+
+  test.each(['pinned', 'managed'])('a view of %s memory outlives its disposal', async (kind) => {
+    const owner = rig.gpu[kind]('f32', xs.length);
+    const tail = (owner.host ?? owner).subarray(1);
+    const window = new DataView(tail.buffer);
+    tail.set(xs.subarray(1));
+    owner.dispose();
+    await rig.gpu.synchronize();
+    await collect();
+    using successor = rig.gpu[kind]('f32', xs.length);
+    (successor.host ?? successor).fill(9);
+    if (tail.length > 0) assertSameBytes(tail, xs.subarray(1));
+    else expect(() => window.getFloat32(4)).toThrow(TypeError);
+  });
+
+  test('a subarray keeps pinned memory whose array was dropped', async () => {
+    const tail = rig.gpu.pinned('f32', xs.length).subarray(1);
+    tail.set(xs.subarray(1));
+    await collect();
+    await rig.gpu.synchronize();
+    assertSameBytes(tail, xs.subarray(1));
+  });
+
+  test.each(['pinned', 'registered'])(
+    '%s memory cannot be taken from under a copy',
+    async (kind) => {
+      using array = rig.gpu.from(xs);
+      const host =
+        kind === 'pinned' ? rig.gpu.pinned('f32', xs.length) : new Float32Array(xs.length);
+      using _lock = kind === 'pinned' ? host : rig.gpu.register(host);
+      const release = rig.hold();
+      const pending = array.readInto(host);
+      const { buffer } = host;
+      for (const take of [
+        thefts.transferred,
+        () => buffer.transfer(),
+        () => buffer.transferToFixedLength(),
+      ]) {
+        try {
+          take(buffer);
+        } catch {
+          // Which of them throws, and which copies, depends on the version of Node.
+        }
+      }
+      release();
+      await pending;
+      assertSameBytes(host, xs);
+    },
+  );
+
+  test('a registration and its array are dropped during a write', async () => {
+    using array = rig.gpu.alloc('f32', xs.length);
+    const [pending, release] = (() => {
+      const host = xs.slice();
+      using _lock = rig.gpu.register(host);
+      const release = rig.hold();
+      return [array.write(host), release];
+    })();
+    await collect();
+    release();
+    await pending;
+    assertSameBytes(await array.read(), xs);
+  });
+
+  test('reads into one host array land in the order of the program', async () => {
+    using x = rig.gpu.from(xs);
+    using y = rig.gpu.from(ys);
+    for (let round = 0; round < 200; round++) {
+      const host = new Float32Array(xs.length);
+      await Promise.all([x.readInto(host), y.readInto(host)]);
+      assertSameBytes(host, ys);
+    }
+  });
+
+  test('a loop of brief waits lets timers run', async () => {
+    let hasFired = false;
+    setTimeout(() => {
+      hasFired = true;
+    }, 5);
+    let waits = 0;
+    while (!hasFired && waits++ < 1e6) await rig.gpu.synchronize();
+    expect(hasFired).toBe(true);
+  });
+});
