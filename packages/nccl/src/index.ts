@@ -1,1 +1,18 @@
-export {};
+export { Communicator } from './communicator.ts';
+export {
+  type CommunicatorOptions,
+  createCommunicator,
+  createCommunicators,
+  type JoinOptions,
+} from './create-communicator.ts';
+export { type LaunchedRank, rankFromEnvironment } from './join/environment.ts';
+export { createUniqueId } from './join/unique-id.ts';
+export { group } from './operations/group.ts';
+export type {
+  RawOperation,
+  RawOperationOptions,
+  ReduceOptions,
+  ReducibleType,
+  Reduction,
+  RootOptions,
+} from './operations/options.ts';

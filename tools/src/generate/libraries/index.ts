@@ -3,6 +3,7 @@ import { nvJitLink, nvrtc } from './compilers.ts';
 import { cublas, cublasLt } from './cublas.ts';
 import { cudnn } from './cudnn.ts';
 import { driver } from './driver.ts';
+import { nccl } from './nccl.ts';
 import { openCl } from './opencl.ts';
 
 export const libraries: readonly LibraryHeaders[] = [
@@ -13,4 +14,5 @@ export const libraries: readonly LibraryHeaders[] = [
   openCl,
   cublas,
   cublasLt,
+  nccl,
 ];

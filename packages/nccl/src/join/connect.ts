@@ -1,0 +1,68 @@
+import { cStruct, messageOf, outWord } from '@warpline/core/internal';
+import { CU_MEMHOSTALLOC_PORTABLE } from '@warpline/core/raw';
+import type { ContextState } from '@warpline/cuda/internal';
+import { Connection } from '../connection.ts';
+import { NCCL_API_MAGIC, ncclConfig_tLayout } from '../generated/nccl-constants.ts';
+import { failedCall, ncclFailure, OLDEST_VERSION, rawNccl } from '../native/library.ts';
+import { Watchdog } from '../watchdog/watchdog.ts';
+import type { Deadline } from './deadline.ts';
+
+export interface ConnectRequest {
+  /** The caller holds it until the promise settles. */
+  readonly context: ContextState;
+  readonly id: Uint8Array;
+  readonly rank: number;
+  readonly size: number;
+  readonly timeoutMs: number;
+}
+
+const PAUSE_MS = 5;
+const FUNCTION_NAME = 'ncclCommInitRankConfig';
+
+/**
+ * Only a non-blocking communicator can be aborted while it waits for a rank. The struct claims to
+ * end after `blocking`, so that every version of NCCL takes its own defaults for the rest.
+ */
+function nonBlockingConfig(): Uint8Array {
+  const [offset, width] = ncclConfig_tLayout.fields.blocking;
+  return cStruct(ncclConfig_tLayout, {
+    size: offset + width,
+    magic: NCCL_API_MAGIC,
+    version: OLDEST_VERSION,
+    blocking: 0,
+  });
+}
+
+async function startJoining(request: ConnectRequest, deadline: Deadline): Promise<Connection> {
+  const { context, id, rank, size, timeoutMs } = request;
+  const watchdog = await Watchdog.start(context.backend);
+  deadline.throwIfOver();
+  const markAddress = outWord((out) => context.cu.cuMemHostAlloc(out, 4, CU_MEMHOSTALLOC_PORTABLE));
+  context.freeHostAtEnd(markAddress);
+  const event = context.borrowEvent();
+  const nccl = rawNccl(context.backend);
+  const out = new BigUint64Array(1);
+  const status = await context.runInBackground(
+    nccl.ncclCommInitRankConfig.prepare(out, size, id, rank, nonBlockingConfig()),
+  );
+  const [native] = out;
+  // Where there is a communicator, it has the status too, and must be aborted.
+  if (native) return new Connection(watchdog, { context, native, markAddress, event, timeoutMs });
+  context.returnEvent(event);
+  throw ncclFailure(failedCall(nccl, FUNCTION_NAME, status));
+}
+
+/** Joins as one rank. NCCL works on a thread of its own, and is asked from time to time. */
+export async function connect(request: ConnectRequest, deadline: Deadline): Promise<Connection> {
+  deadline.awaited = `all ${request.size} ranks to connect`;
+  const connection = await startJoining(request, deadline);
+  try {
+    deadline.throwIfOver();
+    while (!connection.isReady(FUNCTION_NAME)) await deadline.pause(PAUSE_MS);
+    return connection;
+  } catch (error) {
+    connection.fail({ problem: messageOf(error) });
+    connection.handle.release();
+    throw error;
+  }
+}

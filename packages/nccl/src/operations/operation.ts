@@ -1,0 +1,30 @@
+import type { Handle } from '@warpline/core/internal';
+import { type DevicePlace, placeOf, type StreamState } from '@warpline/cuda/internal';
+import type { Connection } from '../connection.ts';
+import type { Call } from './calls.ts';
+
+/** A call that waits to be submitted. It holds all that it needs until it is released. */
+export class Operation {
+  readonly connection: Connection;
+  readonly stream: StreamState;
+  readonly call: Call;
+  readonly blocks: readonly DevicePlace['block'][];
+  readonly #holds: readonly Handle[];
+
+  constructor(connection: Connection, stream: StreamState, call: Call) {
+    this.connection = connection;
+    this.stream = stream;
+    this.call = call;
+    this.blocks = call.arrays.map((array) => placeOf(array).block);
+    const memory = this.blocks.map(({ usage }) => usage.handle);
+    this.#holds = [...memory, stream.handle, connection.handle].map((handle) => handle.retain());
+  }
+
+  release(): void {
+    for (const handle of this.#holds) handle.release();
+  }
+}
+
+export function releaseAll(operations: readonly Operation[]): void {
+  for (const operation of operations) operation.release();
+}

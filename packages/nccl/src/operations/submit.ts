@@ -1,0 +1,86 @@
+import { messageOf } from '@warpline/core/internal';
+import type { StreamState } from '@warpline/cuda/internal';
+import type { Connection } from '../connection.ts';
+import { ncclResult_t } from '../generated/nccl-constants.ts';
+import { failedCall } from '../native/library.ts';
+import { type Operation, releaseAll } from './operation.ts';
+
+/** An enqueue takes microseconds. One that takes longer than this is waiting for another rank. */
+const SPIN_MS = 1;
+const PAUSE_MS = 0.2;
+
+/** Tells the streams what they are to use, and gives for each connection the one to carry its marks. */
+function prepareStreams(operations: readonly Operation[]): Map<Connection, StreamState> {
+  const leads = new Map<Connection, StreamState>();
+  for (const { connection, stream, blocks } of operations) {
+    connection.guard(stream.context);
+    for (const { context, usage } of blocks) {
+      connection.guard(context);
+      stream.use(usage);
+    }
+    // NCCL joins a group's streams in the same way.
+    const lead = leads.get(connection);
+    if (lead) lead.waitFor(stream);
+    else leads.set(connection, stream);
+  }
+  return leads;
+}
+
+function callNccl(operations: readonly Operation[], connections: readonly Connection[]): void {
+  const [{ connection: first }] = operations as [Operation];
+  const { nccl } = first;
+  const check = (functionName: string, status: number): void => {
+    if (status === ncclResult_t.ncclSuccess || status === ncclResult_t.ncclInProgress) return;
+    const failure = failedCall(nccl, functionName, status);
+    for (const connection of connections) connection.fail(failure);
+  };
+  for (const { health } of connections) health.lock();
+  try {
+    for (const connection of connections) connection.throwIfFailed();
+    check('ncclGroupStart', nccl.ncclGroupStart());
+    try {
+      for (const { connection, stream, call } of operations) {
+        connection.throwIfFailed();
+        stream.context.makeCurrent();
+        check(call.functionName, call.invoke(nccl, connection.health.shared.native, stream.native));
+      }
+    } finally {
+      check('ncclGroupEnd', nccl.ncclGroupEnd());
+    }
+  } finally {
+    for (const { health } of connections) health.unlock();
+  }
+}
+
+/**
+ * NCCL launches from a thread of its own, and later work must not overtake that. The first call of
+ * its kind waits here for the other ranks to connect, under the watchdog's time-out.
+ */
+function blockUntilLaunched(connection: Connection, functionName: string): void {
+  const start = performance.now();
+  while (!connection.isReady(functionName)) {
+    if (performance.now() - start > SPIN_MS) connection.health.sleep(PAUSE_MS);
+  }
+}
+
+/** Puts operations into their streams as one group, and releases them. There must be at least one. */
+export function submit(operations: readonly Operation[]): void {
+  const connections = [...new Set(operations.map(({ connection }) => connection))];
+  const [{ call }] = operations as [Operation];
+  try {
+    const ends = [...prepareStreams(operations)].map(([connection, stream]) =>
+      connection.beginOperation(stream),
+    );
+    callNccl(operations, connections);
+    const functionName = operations.length === 1 ? call.functionName : 'ncclGroupEnd';
+    for (const connection of connections) blockUntilLaunched(connection, functionName);
+    for (const end of ends) end();
+  } catch (error) {
+    // The ranks are out of step for good. NCCL's thread may yet launch, so nothing is freed before
+    // it has ended.
+    for (const connection of connections) connection.fail({ problem: messageOf(error) });
+    void Promise.all(connections.map(({ closed }) => closed)).then(() => releaseAll(operations));
+    throw error;
+  }
+  releaseAll(operations);
+}

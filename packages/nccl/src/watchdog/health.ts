@@ -1,0 +1,139 @@
+import type { Backend } from '@warpline/core';
+import { cString, fromCString, outInt } from '@warpline/core/internal';
+import { ncclResult_t } from '../generated/nccl-constants.ts';
+import { type FailedCall, failedCall, type RawNccl } from '../native/library.ts';
+
+/** Why a communicator has ended: a native status, or a sentence of ours. */
+export type Failure = FailedCall | { readonly problem: string };
+
+/** What the owner's thread hands to the watchdog's. */
+export interface SharedHealth {
+  /** The `ncclComm_t`. */
+  readonly native: bigint;
+  readonly memory: SharedArrayBuffer;
+  /** Of the page-locked word that holds `mark`. */
+  readonly markAddress: bigint;
+}
+
+const [LOCK, LAST_MARK, FAILURE_CLAIMED, FAILED, WORK_LOST, CLOSED] = [0, 1, 2, 3, 4, 5];
+const WORDS = 6;
+/** NCCL's log has at most 1024 bytes, and JSON takes at most 6 for each. */
+const FAILURE_BYTES = 8192;
+
+/**
+ * The state of one communicator, as its owner's thread and the watchdog's both see it.
+ *
+ * Streams write an odd mark when they reach an operation, and the next even one when it has ended.
+ * Reading that needs no call of the driver, whose lock a stuck thread may be holding.
+ */
+export class Health {
+  readonly shared: SharedHealth;
+  readonly #words: Int32Array;
+  readonly #failureText: Uint8Array;
+  readonly #mark: Int32Array;
+
+  /** The mark must stay allocated until `closed`. */
+  constructor(backend: Backend, shared: SharedHealth) {
+    this.shared = shared;
+    this.#words = new Int32Array(shared.memory, 0, WORDS);
+    this.#failureText = new Uint8Array(shared.memory, 4 * WORDS);
+    this.#mark = new Int32Array(backend.view(shared.markAddress, 4));
+  }
+
+  static create(backend: Backend, native: bigint, markAddress: bigint): Health {
+    const memory = new SharedArrayBuffer(4 * WORDS + FAILURE_BYTES);
+    const health = new Health(backend, { native, memory, markAddress });
+    health.#mark[0] = 0;
+    return health;
+  }
+
+  get mark(): number {
+    return Atomics.load(this.#mark, 0);
+  }
+
+  /** Whether no operation is left to run. */
+  get idle(): boolean {
+    return this.closed || this.mark === Atomics.load(this.#words, LAST_MARK);
+  }
+
+  get failed(): boolean {
+    return Atomics.load(this.#words, FAILED) === 1;
+  }
+
+  /** Whether it failed with operations unfinished, whose arrays then hold rubbish. */
+  get workLost(): boolean {
+    return this.failed && Atomics.load(this.#words, WORK_LOST) === 1;
+  }
+
+  get failure(): Failure | undefined {
+    return this.failed ? JSON.parse(fromCString(this.#failureText.slice())) : undefined;
+  }
+
+  /** Whether NCCL has let the communicator go. */
+  get closed(): boolean {
+    return Atomics.load(this.#words, CLOSED) === 1;
+  }
+
+  /** Counts one more operation, and gives the mark for its end. */
+  nextMark(): number {
+    return (Atomics.add(this.#words, LAST_MARK, 2) + 2) >>> 0;
+  }
+
+  /** The first failure stands. Nothing is aborted before it can be seen, so no wait can miss it. */
+  fail(failure: Failure): void {
+    if (Atomics.exchange(this.#words, FAILURE_CLAIMED, 1) === 1) {
+      Atomics.wait(this.#words, FAILED, 0);
+      return;
+    }
+    this.#failureText.set(cString(JSON.stringify(failure)));
+    Atomics.store(this.#words, WORK_LOST, this.idle ? 0 : 1);
+    this.#raise(FAILED);
+  }
+
+  /** Asks NCCL whether it is still at work on the last call, and notes a failure. Needs the lock. */
+  poll(nccl: RawNccl, functionName: string): 'ready' | 'busy' | 'failed' {
+    if (this.failed) return 'failed';
+    let refusal = 0;
+    const state = outInt((out) => {
+      refusal = nccl.ncclCommGetAsyncError(this.shared.native, out);
+    });
+    const status = refusal || state;
+    if (status === ncclResult_t.ncclSuccess) return 'ready';
+    if (status === ncclResult_t.ncclInProgress) return 'busy';
+    this.fail(failedCall(nccl, functionName, status));
+    return 'failed';
+  }
+
+  /** NCCL lets one thread at a time use a communicator. Whoever has the lock checks `failed` next. */
+  tryLock(): boolean {
+    return Atomics.compareExchange(this.#words, LOCK, 0, 1) === 0;
+  }
+
+  lock(): void {
+    while (!this.tryLock()) Atomics.wait(this.#words, LOCK, 1);
+  }
+
+  unlock(): void {
+    Atomics.store(this.#words, LOCK, 0);
+    Atomics.notify(this.#words, LOCK);
+  }
+
+  /** Blocks for `milliseconds`, or until a failure. */
+  sleep(milliseconds: number): void {
+    Atomics.wait(this.#words, FAILED, 0, milliseconds);
+  }
+
+  markClosed(): void {
+    this.#raise(CLOSED);
+  }
+
+  /** Blocks until `closed`, and says whether that came in time. */
+  waitUntilClosed(milliseconds: number): boolean {
+    return Atomics.wait(this.#words, CLOSED, 0, milliseconds) !== 'timed-out';
+  }
+
+  #raise(flag: number): void {
+    Atomics.store(this.#words, flag, 1);
+    Atomics.notify(this.#words, flag);
+  }
+}
