@@ -66,7 +66,8 @@ const driver: Check = {
       };
       return [own, ...(gpus.length > 0 ? gpus : [none])];
     } catch (error) {
-      return { ...own, ...factsOfError(error) };
+      // The toolkit's stub has no version, and only stands where a driver is missing.
+      return { ...own, ...factsOfError(error), status: cuda ? 'failed' : 'missing' };
     }
   },
 };
