@@ -1,6 +1,7 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
+import { needsNccl } from '../../nccl/test/requirements.ts';
 import { createProject } from './project.ts';
 
 const byName = (findings) => Object.fromEntries(findings.map((each) => [each.name, each]));
@@ -18,6 +19,7 @@ const everything = [
   needs.nvJitLink,
   needs.cublas,
   needs.cudnn,
+  needsNccl,
 ];
 
 describeWith('doctor', everything, () => {
@@ -39,6 +41,7 @@ describeWith('doctor', everything, () => {
       ['NVRTC', /^1\d\.\d+$/],
       ['nvJitLink', /^1\d\.\d+$/],
       ['cuBLAS', /^1\d\.\d+\.\d+$/],
+      ['NCCL', /^2\.\d\d\.\d+$/],
       ['cuDNN', /^9\.\d\d\.\d+$/],
     ] as const) {
       expect(libraries[name].version).toMatch(version);

@@ -13,6 +13,7 @@ import {
 import { interfacesOf } from '@warpline/core/raw';
 import { compile } from '@warpline/cuda';
 import { rawNvJitLink, rawNvrtc, resolveBackend } from '@warpline/cuda/raw';
+import { findNccl } from '@warpline/nccl/raw';
 import { DEFAULT_CAPABILITY } from '../sources.ts';
 import { type Check, type Facts, oncePresent } from './finding.ts';
 
@@ -83,4 +84,5 @@ export const libraryChecks: readonly Check[] = [
   ),
   library('cuBLAS', cublasLtSpec, inspectCublas),
   library('cuDNN', cudnnSpec, inspectCudnn),
+  { section: 'libraries', name: 'NCCL', run: async () => findNccl(await resolveBackend()) },
 ];
