@@ -7,6 +7,7 @@ import type { Stream } from './streams/stream.ts';
 import type { StreamState } from './streams/stream-state.ts';
 
 export { resolveBackend } from './backends.ts';
+export { prepareNvrtc } from './compile/nvrtc.ts';
 export * from './library-support.ts';
 export { toDeviceArray } from './memory/device-array.ts';
 export { startStep } from './profiling/ranges.ts';

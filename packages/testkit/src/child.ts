@@ -19,7 +19,12 @@ export function runNode(
   args: readonly string[],
   { cwd, env }: ChildOptions = {},
 ): Promise<Outcome> {
-  const options = { cwd, env: { ...process.env, ...env }, timeout: 100_000 };
+  const options = {
+    cwd,
+    env: { ...process.env, ...env },
+    timeout: 100_000,
+    killSignal: 'SIGKILL' as const,
+  };
   return new Promise((resolve) => {
     execFile(process.execPath, args, options, (error, stdout, stderr) => {
       resolve({ status: error ? (error.signal ?? error.code ?? 1) : 0, stdout, stderr });

@@ -15,6 +15,7 @@ import {
 import { nvrtcResult } from '../generated/nvrtc-constants.ts';
 import { nvrtcInterface } from '../generated/nvrtc-interface.ts';
 import type { Job } from './options.ts';
+import { runKeepingSignalHandlers } from './signal-handlers.ts';
 
 /** Opens NVRTC through a backend. */
 export const rawNvrtc: (backend: Backend) => RawInterface<typeof nvrtcInterface> = perBackend(
@@ -32,6 +33,32 @@ function failure(functionName: string, status: number, log?: string, advice?: st
 }
 
 const checkedNvrtc = perBackend((backend) => checkStatuses(rawNvrtc(backend), failure));
+
+let firstCompile: Promise<void> | undefined;
+
+async function compileNothing(backend: Backend): Promise<void> {
+  if (process.platform !== 'linux') return;
+  const nvrtc = checkedNvrtc(backend);
+  const program = outWord((out) => nvrtc.nvrtcCreateProgram(out, '#error', null, 0, null, null));
+  try {
+    const call = rawNvrtc(backend).nvrtcCompileProgram.prepare(program, 0, null);
+    await runKeepingSignalHandlers(backend, call);
+  } finally {
+    nvrtc.nvrtcDestroyProgram(BigUint64Array.of(program));
+  }
+}
+
+/**
+ * NVRTC takes over SIGINT and SIGTERM during its first compile in a process, and gives them back
+ * damaged. This makes that compile a short one, and mends them. Await it before anything compiles.
+ */
+export function prepareNvrtc(backend: Backend): Promise<void> {
+  firstCompile ??= compileNothing(backend).catch((error) => {
+    firstCompile = undefined;
+    throw error;
+  });
+  return firstCompile;
+}
 
 /** Macros go here: as `-D` flags, names such as `width` or `type` would also rewrite NVRTC's built-in header. */
 const PRELUDE_HEADER = 'warpline-prelude.h';
@@ -65,6 +92,7 @@ export async function runNvrtc(
   job: Job,
   expressions: readonly string[],
 ): Promise<Compilation> {
+  await prepareNvrtc(backend);
   const nvrtc = checkedNvrtc(backend);
   const headers = { ...job.headers, [PRELUDE_HEADER]: job.prelude };
   const names = cStringArray(backend, Object.keys(headers));
