@@ -8,6 +8,7 @@ const FATBIN_MAGIC = 0xba55ed50;
 /** NVIDIA's container, and bare LLVM bitcode. */
 const LTOIR_MAGICS = [0x7f4e43ed, 0xdec04342];
 const ARCHIVE_MAGIC = '!<arch>\n';
+const MEMBER_HEADER_BYTES = 60;
 const EM_CUDA = 190;
 const ET_REL = 1;
 /** Program data, symbols, strings and relocations. Other sections may take no room in the file. */
@@ -54,7 +55,7 @@ function elfSize(data: Buffer): number {
 function archiveEntries(data: Buffer): { start: number; end: number }[] {
   const entries = [];
   for (let header = ARCHIVE_MAGIC.length; header < data.length; ) {
-    const start = header + 60;
+    const start = header + MEMBER_HEADER_BYTES;
     const end =
       start +
       (Math.abs(Number.parseInt(data.toString('latin1', header + 48, header + 58), 10)) || 0);
@@ -72,7 +73,8 @@ export function libraryMembers(bytes: Uint8Array): Uint8Array[] {
 }
 
 function declaredSize(data: Buffer, kind: ImageKind): number {
-  if (kind === 'library') return archiveEntries(data).at(-1)?.end ?? 0;
+  if (kind === 'library')
+    return archiveEntries(data).at(-1)?.end ?? data.length + MEMBER_HEADER_BYTES;
   if (kind === 'fatbin') {
     return data.length < 16 ? 16 : data.readUInt16LE(6) + Number(data.readBigUInt64LE(8));
   }

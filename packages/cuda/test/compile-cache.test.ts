@@ -147,6 +147,32 @@ describeBackends('the compile cache', [needs.nvrtc, needs.nvJitLink], (backend) 
     }
   });
 
+  test.each([
+    "#if 0\nit's /* open\n#endif\n#include <v.h>\n// */",
+    '#include <.//v.h>',
+    '__device__ auto a = u8R"x(" /*\n)x";\n#include <v.h>\n/* */',
+    '\f#\vinclude <v.h>',
+    '#define HAS __has_include\n#if HAS(<70001.h>)\n#define V 70001\n#else\n#define V 70002\n#endif',
+  ])('a change is seen through %j', async (prelude) => {
+    const folder = scratchFolder();
+    for (const V of [70002, 70001]) {
+      writeFileSync(join(folder, `${V}.h`), '');
+      writeFileSync(join(folder, 'v.h'), `#define V ${V}`);
+      expect(await stored(prelude, { includePaths: [folder] })).toBe(V);
+    }
+  });
+
+  test('talk of includes, and a device in a branch not taken, do not keep code from the cache', async () => {
+    const prelude = `// #include WHAT
+      #ifdef __has_include
+      #endif // __has_include
+      #if 0
+      #include "/dev/zero"
+      #endif`;
+    expect(await stored(prelude, { defines: { V: 70001 } })).toBe(70001);
+    expect(readdirSync(cache)).toHaveLength(1);
+  });
+
   test('what reads files that cannot be known is not cached', async () => {
     const folder = scratchFolder();
     for (const V of [70001, 70002]) {

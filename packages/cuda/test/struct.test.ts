@@ -62,3 +62,10 @@ test('a struct checks every member, by its path', () => {
   expect(() => layout.pack({ ...good, extra: 1 })).toThrow("but got 'extra'");
   expect(() => defineStruct({ x: 'float' })).toThrow('fields.x must be a type such as');
 });
+
+test('fields that would be misread are refused', () => {
+  expect(() => defineStruct({ matrix: ['f32', 3, 3] })).toThrow('a type, or [type, count]');
+  expect(() => defineStruct({ b: 'u8', 1: 'f64' })).toThrow('must be a name, but got 1');
+  const row = defineStruct({ values: ['f64', 2 ** 15] });
+  expect(() => defineStruct({ rows: [row, 2 ** 15] })).toThrow('at most 1 GiB');
+});

@@ -123,9 +123,7 @@ export class Build {
         : log.includes('__nv_name_map')
           ? 'Each name in `kernels` must be a kernel of the source, with its template arguments.'
           : undefined;
-    const sourceOf = (file: string): string | undefined =>
-      file === job.name ? job.text : job.headers[file];
-    throw new CompileError(parseDiagnostics(log, sourceOf), log, advice);
+    throw new CompileError(parseDiagnostics(log, job), log, advice);
   }
 
   #describe({ bytes, log, loweredNames }: Success, entries: readonly string[]): ObjectCodeParts {

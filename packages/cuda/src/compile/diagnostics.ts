@@ -1,6 +1,8 @@
 import type { Diagnostic } from '@warpline/core';
+import type { Job } from './options.ts';
 
 const PLACED = /^(.+?)\((\d+)\): (?:catastrophic )?(error|warning)(?: #[\w-]+)?: (.*)$/;
+const AT_END = /^At end of source: (?=(?:catastrophic )?error|warning)/;
 const UNPLACED = /^(?:ptxas|nvrtc)\b.*?\b(error|fatal|warning)\s*: (.*)$/i;
 /** NVRTC indents the source line that it quotes, and the caret under it. */
 const QUOTE_INDENT = 2;
@@ -10,12 +12,15 @@ function columnOf(quoted: string, caretLine: string): number {
   return Buffer.from(quoted).toString('utf8', 0, caretLine.length - QUOTE_INDENT - 1).length + 1;
 }
 
-/** The messages in NVRTC's log. `sourceOf` gives the text of a file, where that is at hand. */
+/** The messages in NVRTC's log of a job. */
 export function parseDiagnostics(
   log: string,
-  sourceOf: (file: string) => string | undefined,
+  job: Pick<Job, 'name' | 'text' | 'headers'>,
 ): Diagnostic[] {
-  const lines = log.split('\n');
+  const texts = [...Object.entries(job.headers), [job.name, job.text] as const];
+  const linesOf = new Map(texts.map(([file, text]) => [file, text.trimEnd().split('\n')]));
+  const lastLine = `${job.name}(${linesOf.get(job.name)?.length}): `;
+  const lines = log.split('\n').map((text) => text.replace(AT_END, () => lastLine));
   return lines.flatMap((text, index): Diagnostic[] => {
     const [, file, lineNumber, placedSeverity, headline = ''] = PLACED.exec(text) ?? [];
     if (file === undefined) {
@@ -38,7 +43,7 @@ export function parseDiagnostics(
         file,
         line,
         column: quoted === undefined ? undefined : columnOf(quoted, body[caret] as string),
-        sourceLine: quoted ?? sourceOf(file)?.split('\n')[line - 1],
+        sourceLine: quoted ?? linesOf.get(file)?.[line - 1],
       },
     ];
   });

@@ -1,8 +1,8 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { cacheKey, decodeSource } from '@warpline/core/internal';
+import { scanIncludes } from './include-scan.ts';
 import type { Job } from './options.ts';
-import { withoutComments } from './source-scan.ts';
 import { standInHeaders } from './toolkit-headers.ts';
 
 /** What a compilation may read besides its source. */
@@ -15,8 +15,6 @@ export interface Dependencies {
   readonly marked: ReadonlyMap<string, { readonly path: string; readonly text: string }>;
 }
 
-const INCLUDE =
-  /(?:(?:#|%:)[ \t]*include(?:_next)?\b|\b__has_include(?:_next)?\s*\()[ \t]*(?:"([^"\n]*)"|<([^>\n]*)>)?/g;
 /** Flags that make NVRTC read files which the source does not name. */
 const READING_FLAG =
   /^\s*(-I|-include|--include-path|--pre-include|-{1,2}(use-)?pch|-Xptxas.*-optf)/;
@@ -30,6 +28,11 @@ async function locate(base: string, header: string): Promise<string | undefined>
     (folder) => join(folder, basename(path)),
     () => undefined,
   );
+}
+
+/** Reading a pipe or a device might never end, and its `#include` may be in a branch not taken. */
+async function readRegularFile(path: string): Promise<Buffer | undefined> {
+  return (await stat(path)).isFile() ? readFile(path) : undefined;
 }
 
 /** Which version of an installed file this is. */
@@ -48,7 +51,7 @@ export async function findDependencies(
 ): Promise<Dependencies> {
   const mainFolder = dirname(resolve(job.name));
   const pending = [
-    { text: job.text, folder: mainFolder },
+    { text: job.prelude + job.text, folder: mainFolder },
     ...Object.entries(job.headers).map(([name, text]) => ({
       text,
       folder: dirname(resolve(name)),
@@ -61,11 +64,10 @@ export async function findDependencies(
   let isComplete = !job.flags.some((flag) => READING_FLAG.test(flag));
 
   for (const { text, folder } of pending) {
-    for (const [, quoted, angled] of withoutComments(text.replace(/\\\r?\n/g, '')).matchAll(
-      INCLUDE,
-    )) {
-      const header = quoted ?? angled;
-      if (header === undefined || seen.size > MOST_FILES) {
+    const scan = scanIncludes(text);
+    isComplete &&= scan.isComplete;
+    for (const header of scan.headers) {
+      if (seen.size > MOST_FILES) {
         isComplete = false;
         continue;
       }
@@ -83,7 +85,7 @@ export async function findDependencies(
           found.push(await fileIdentity(path));
           continue;
         }
-        const bytes = await readFile(path).catch(() => undefined);
+        const bytes = await readRegularFile(path).catch(() => undefined);
         if (!bytes) continue;
         const content = decodeSource(bytes);
         found.push([path, bytes.toString('latin1')]);

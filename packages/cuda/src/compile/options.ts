@@ -88,8 +88,8 @@ function define([key, value]: [string, unknown]): string {
   if (!/^[A-Za-z_]\w*(\([\w\s,.]*\))?$/.test(key)) {
     throw new ArgumentError('Each key of defines', 'the name of a macro', describe(key));
   }
-  const text = typeof value === 'boolean' ? `${Number(value)}` : `${value}`;
   const isUsable = Number.isFinite(value) || ['string', 'bigint', 'boolean'].includes(typeof value);
+  const text = isUsable ? `${typeof value === 'boolean' ? Number(value) : value}` : '';
   if (!isUsable || /[\0\r\n]|\\\s*$/.test(text)) {
     const expected = 'a finite number, a bigint, a boolean or one line of text';
     throw new ArgumentError(`defines.${key}`, expected, describe(value));
@@ -185,7 +185,7 @@ export async function prepareJob(source: Source, options: CompileOptions): Promi
       return value === undefined ? [] : translate(value, option);
     }),
   };
-  const paths = includePaths.map((path, index) => toPath(path, `includePaths[${index}]`));
+  const paths = Array.from(includePaths, (path, index) => toPath(path, `includePaths[${index}]`));
   const { name, text, folder } = await readSource(source);
   return {
     ...settings,

@@ -13,16 +13,22 @@ export interface WrittenKernel {
   }[];
 }
 
+/** Numbers are matched for the sake of `1'000`. An open literal ends with its line. */
 const COMMENT_OR_LITERAL =
-  /\bR"([^\s()\\]{0,16})\([\s\S]*?(?:\)\1"|$)|\/\/(?:[^\n\\]|\\[\s\S])*|\/\*[\s\S]*?(?:\*\/|$)|"(?:[^"\\\n]|\\[\s\S])*"|'(?:[^'\\\n]|\\[\s\S]){1,4}'/g;
+  /\b(?:u8|[uUL])?R"([^\s()\\]{0,16})\([\s\S]*?(?:\)\1"|$)|\/\/[^\n]*|\/\*[\s\S]*?(?:\*\/|$)|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?|\b\d\w*(?:'\w+)+/g;
 const ATTRIBUTE = /^(__launch_bounds__|__cluster_dims__|__maxnreg__|__block_size__|__attribute__)$/;
 const TYPE_WORD =
   /^(const|volatile|unsigned|signed|char|short|int|long|float|double|bool|void|__restrict(__)?)$/;
 /** No declaration is looked at beyond this many characters, which keeps the scan linear. */
 const LONGEST_DECLARATION = 8192;
 
-export function withoutComments(text: string): string {
-  return text.replace(COMMENT_OR_LITERAL, (match) => (match.startsWith('/') ? ' ' : match));
+/** The text with its lines joined, and without the comments and literals that could mislead. */
+function bareCode(text: string): string {
+  return text
+    .replace(/\\\r?\n/g, '')
+    .replace(COMMENT_OR_LITERAL, (match) =>
+      /^\d/.test(match) ? match : match.startsWith('/') ? ' ' : '""',
+    );
 }
 
 /** Splits the list that opens at `start` at its own commas. */
@@ -35,6 +41,8 @@ function readList(text: string, start: number): { items: string[]; end: number }
     const character = text.charAt(at);
     if ('([{'.includes(character)) depth++;
     else if (')]}'.includes(character)) depth--;
+    else if (text.startsWith('<<', at) || text.startsWith('<=', at) || text.startsWith('->', at))
+      at++;
     else if (depth === 1 && character === '<') angles++;
     else if (depth === 1 && character === '>') angles--;
     if (depth === 0 || (depth === 1 && angles <= 0 && character === ',')) {
@@ -46,10 +54,16 @@ function readList(text: string, start: number): { items: string[]; end: number }
   return undefined;
 }
 
+/** The name in `float (*rows)[4]`, and that in any other declaration. */
+const ENCLOSED_NAME = /\( ?\*(?: ?(?:\*|const\b|__restrict__\b))* ?([A-Za-z_]\w*) ?\) ?[[(]/;
+const LAST_NAME = /[\w*&>)] ?\b([A-Za-z_]\w*) ?(?:\[[^[\]]*\] ?)*$/;
+const UNNAMED = /^(?:(?:const|volatile|struct|enum) )+\w+$/;
+
 function readParameter(text: string): WrittenKernel['parameters'][number] {
-  const declaration = (text.split('=')[0] as string).trim().replace(/\s+/g, ' ');
-  const name = /[\w*&>] ?\b([A-Za-z_]\w*) ?(?:\[[^\]]*\] ?)*$/.exec(declaration)?.[1];
-  return { name: name && !TYPE_WORD.test(name) ? name : undefined, declaration };
+  const declaration = (text.split(/(?<![=!<>])=(?!=)/)[0] as string).trim().replace(/\s+/g, ' ');
+  const name = (ENCLOSED_NAME.exec(declaration) ?? LAST_NAME.exec(declaration))?.[1];
+  const isName = name && !TYPE_WORD.test(name) && !UNNAMED.test(declaration);
+  return { name: isName ? name : undefined, declaration };
 }
 
 function readKernel(
@@ -76,7 +90,7 @@ function readKernel(
 
 /** The kernels that a text seems to define. */
 export function scanKernels(text: string): WrittenKernel[] {
-  const code = withoutComments(text);
+  const code = bareCode(text);
   const scopes: string[] = [];
   const kernels: WrittenKernel[] = [];
   const landmarks = /\bnamespace\s+([\w:]+)\s*\{|[{}]|\b__global__\b/g;

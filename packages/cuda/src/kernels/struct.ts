@@ -75,6 +75,19 @@ export class StructValue extends FactoryMade {
   }
 }
 
+/** Far more than a launch can pass, and little enough that it can always be packed. */
+const MOST_BYTES = 2 ** 30;
+
+function readField(name: string, field: FieldSpec): readonly [TypeSpec, number?] {
+  // JavaScript lists such keys first, whatever the order in which they were written.
+  if (/^\d+$/.test(name)) throw new ArgumentError('Each key of fields', 'a name', name);
+  if (!Array.isArray(field)) return [field as TypeSpec];
+  if (field.length !== 2) {
+    throw new ArgumentError(`fields.${name}`, 'a type, or [type, count]', describe(field));
+  }
+  return [field[0], checkInteger(field[1], `The count of fields.${name}`, 1, 2 ** 15)];
+}
+
 interface Member {
   readonly name: string;
   readonly spec: TypeSpec;
@@ -99,8 +112,7 @@ export class StructLayout<Fields extends StructFields = StructFields> extends Fa
     let end = 0;
     let alignment = leastAlignment;
     for (const [name, field] of Object.entries(fields)) {
-      const [spec, count] = (Array.isArray(field) ? field : [field]) as [TypeSpec, number?];
-      if (Array.isArray(field)) checkInteger(count, `The count of fields.${name}`, 1, 2 ** 15);
+      const [spec, count] = readField(name, field);
       const type = parseTypeSpec(spec, `fields.${name}`);
       const room = footprint(type);
       const offset = alignUp(end, room.alignment);
@@ -108,7 +120,8 @@ export class StructLayout<Fields extends StructFields = StructFields> extends Fa
       end = offset + room.byteLength * (count ?? 1);
       alignment = Math.max(alignment, room.alignment);
     }
-    this.fields = fields;
+    if (end > MOST_BYTES) throw new ArgumentError('A struct', 'at most 1 GiB', `${end} bytes`);
+    this.fields = { ...fields };
     this.alignment = alignment;
     this.byteLength = alignUp(Math.max(end, 1), alignment);
   }
