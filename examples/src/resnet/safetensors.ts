@@ -10,6 +10,14 @@ interface Entry {
   readonly data_offsets: [number, number];
 }
 
+const isCounts = (list: unknown): boolean =>
+  Array.isArray(list) && list.every((count) => Number.isSafeInteger(count) && count >= 0);
+
+function isEntry(entry: Partial<Entry>): entry is Entry {
+  const { dtype, shape, data_offsets: offsets } = entry;
+  return typeof dtype === 'string' && isCounts(shape) && isCounts(offsets) && offsets?.length === 2;
+}
+
 const decoders: Record<string, { size: number; decode(bytes: ArrayBuffer): Float32Array }> = {
   F64: { size: 8, decode: (bytes) => Float32Array.from(new Float64Array(bytes)) },
   F32: { size: 4, decode: (bytes) => new Float32Array(bytes) },
@@ -17,7 +25,7 @@ const decoders: Record<string, { size: number; decode(bytes: ArrayBuffer): Float
   BF16: { size: 2, decode: (bytes) => convert(new Uint16Array(bytes), 'f32', { from: 'bf16' }) },
 };
 
-function readHeader(file: Buffer): { entries: Record<string, Entry>; data: Buffer } {
+function readHeader(file: Buffer): { entries: Record<string, Partial<Entry>>; data: Buffer } {
   try {
     const end = 8 + Number(file.readBigUInt64LE());
     if (end > file.length) throw new RangeError('The header is longer than the file');
@@ -33,14 +41,15 @@ export function parseSafetensors(file: Buffer): Checkpoint {
   return (name, shape) => {
     const entry = entries[name];
     if (!entry) throw new Error(`The file has no tensor ${name}. Is it torchvision's ResNet-50?`);
+    if (!isEntry(entry)) throw new Error(`The header's entry for ${name} is malformed`);
     if (`${entry.shape}` !== `${shape}`) {
       throw new Error(`${name} has the shape [${entry.shape}], not [${shape}]`);
     }
     const decoder = Object.hasOwn(decoders, entry.dtype) ? decoders[entry.dtype] : undefined;
     if (!decoder) throw new Error(`${name} holds ${entry.dtype}, which is no floating-point type`);
-    const [start = -1, end = -1] = Array.isArray(entry.data_offsets) ? entry.data_offsets : [];
+    const [start, end] = entry.data_offsets;
     const byteLength = shape.reduce((total, size) => total * size, decoder.size);
-    if (!(start >= 0 && end <= data.length && end - start === byteLength)) {
+    if (end > data.length || end - start !== byteLength) {
       throw new Error(`The bytes of ${name} are not all in the file`);
     }
     // A copy, because nothing aligns a tensor within the file.

@@ -3,6 +3,7 @@ import { types } from 'node:util';
 import { ArgumentError, WarplineError } from '@warpline/core';
 import { describe } from '@warpline/core/internal';
 import type { AlgorithmData, Platform } from './algorithm.ts';
+import { KNOB_NAMES } from './planning/engines.ts';
 
 // docs/cudnn.md describes this format. Any change to it needs a new version.
 const MAGIC = 'WLCUDNNA';
@@ -41,11 +42,15 @@ function damaged(reason: string): WarplineError {
 function parseHeader(text: string): AlgorithmData {
   try {
     const data: AlgorithmData = JSON.parse(text);
+    const { cudnnVersion, deviceName, arch, multiprocessors, driverVersion } = data.platform;
+    const numbers = [multiprocessors, driverVersion, data.form, data.engine];
     const isWhole =
-      Object.keys(PLATFORM_WORDS).every((key) => key in data.platform) &&
-      typeof data.graphKey === 'string' &&
-      [data.form, data.engine, ...Object.values(data.knobs)].every(Number.isSafeInteger) &&
-      data.notes.every((note) => typeof note === 'string');
+      [cudnnVersion, deviceName, arch, data.graphKey, ...data.notes].every(
+        (text) => typeof text === 'string',
+      ) &&
+      [...numbers, ...Object.values(data.knobs)].every(Number.isSafeInteger) &&
+      Array.isArray(data.notes) &&
+      Object.keys(data.knobs).every((name) => KNOB_NAMES.includes(name));
     if (isWhole) return data;
   } catch {
     // Reported below, as any other malformed header is.
