@@ -39,13 +39,17 @@ async function benchmark({ rows, out, patienceSeconds, command }: Options): Prom
   const results: RowResult[] = [];
   const date = new Date().toISOString().slice(0, 10);
   const run = { date, command, platform: await describePlatform(lab), rows: results };
-  let series: string | undefined;
+  const announced = new Set<string>();
+  const announceOnce = (line: string): void => {
+    if (!announced.has(line)) announce(line);
+    announced.add(line);
+  };
   for (const each of prepared) {
-    if (series !== seriesOf(each.row)) announce(each.row.title);
-    series = seriesOf(each.row);
+    announceOnce(each.row.title);
     const result = await measureRow(each);
     for (const outcome of result.outcomes) {
-      if ('failure' in outcome) announce(`  ${labelOf(outcome)}: ${outcome.failure}`);
+      if (!('failure' in outcome)) continue;
+      announceOnce(`  ${seriesOf(result)}, ${labelOf(outcome)}: ${outcome.failure}`);
     }
     results.push(result);
     save(out, run);

@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { compile } from '@warpline/cuda';
 import type { Lab } from '../harness/lab.ts';
 import { type ProgramOutput, runProgram } from '../harness/program.ts';
 import type { Contender, Row, Trial } from '../harness/row.ts';
@@ -57,8 +56,7 @@ function firstResult(lab: Lab, command: Command): Promise<Trial> {
 async function firstResultInCpp(lab: Lab): Promise<Trial> {
   const [program, ptx] = [join(lab.folder, 'first_result'), join(lab.folder, 'saxpy.ptx')];
   await buildNative('first_result.cc', DRIVER_FLAGS, program);
-  const code = await compile({ file: SAXPY }, { arch: 'sm_75', output: 'ptx', cache: false });
-  await writeFile(ptx, code.bytes);
+  await runProgram(inLab(lab, node('programs/write-ptx', 'ffi', SAXPY, ptx)));
   return firstResult(lab, { program, args: [ptx] });
 }
 
