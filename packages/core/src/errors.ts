@@ -52,6 +52,7 @@ export class ArgumentError extends WarplineError {
 export interface NativeFailure {
   /** The C function, in its own spelling. */
   readonly functionName: string;
+  /** The number that it returned. */
   readonly status: number;
   /** The status as the vendor's header names it. */
   readonly statusName: string;
@@ -80,8 +81,11 @@ export class NativeError extends WarplineError implements NativeFailure {
 
 /** One message of a compiler, placed in the user's source. */
 export interface Diagnostic {
+  /** Only an error fails the build. */
   readonly severity: 'error' | 'warning';
+  /** The compiler's words, without the place. */
   readonly message: string;
+  /** A path, or the name that was given to source text. */
   readonly file?: string | undefined;
   /** Counted from 1. */
   readonly line?: number | undefined;
@@ -107,9 +111,13 @@ const MOST_ERRORS_SHOWN = 10;
 /** Source did not compile. `file`, `line`, `column` and `sourceLine` are the first error's. */
 export class CompileError extends WarplineError {
   override name = 'CompileError';
+  /** The file of the first error. */
   readonly file: string | undefined;
+  /** Its line, counted from 1. */
   readonly line: number | undefined;
+  /** Its column, counted from 1, where the compiler gave one. */
   readonly column: number | undefined;
+  /** The text of that line. */
   readonly sourceLine: string | undefined;
   /** Every error and warning, in the compiler's order. */
   readonly diagnostics: readonly Diagnostic[];
@@ -146,6 +154,7 @@ export class LoadError extends WarplineError {
 
 /** The figures behind an {@link OutOfMemoryError}. */
 export interface MemoryShortage {
+  /** The size of the allocation that failed. */
   readonly requestedBytes: number;
   /** What could still be had, within the limit if one is set. */
   readonly freeBytes: number;

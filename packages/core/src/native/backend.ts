@@ -8,7 +8,9 @@ export type NativeResult = number | bigint | undefined;
 
 /** One call to be made on a background thread. */
 export interface NativeCall {
+  /** That of the C function. */
   readonly address: bigint;
+  /** Its parameters and result. */
   readonly signature: Signature;
   /** Views among them are kept alive until the call has ended, and must not be detached. */
   readonly args: readonly NativeArgument[];
@@ -28,6 +30,7 @@ export interface NativeLibrary {
  * Addresses are process-wide, so whatever one backend obtained works with any other.
  */
 export interface Backend {
+  /** What messages call it, such as `napi`. */
   readonly name: string;
   /** Loads a library by path, or by name through the system's loader. Throws the loader's reason. */
   open(path: string): NativeLibrary;

@@ -21,10 +21,13 @@ export type RawInterface<T extends InterfaceTable> = { readonly [K in keyof T]: 
 
 /** A library that is open in a backend. */
 export interface OpenLibrary {
+  /** The backend that opened it. */
   readonly backend: Backend;
   /** What messages call it. */
   readonly name: string;
+  /** What it was opened by: a path, or a bare name that the system's loader found. */
   readonly path: string;
+  /** The address of an export, or undefined where it has none by that name. */
   symbol(name: string): bigint | undefined;
 }
 

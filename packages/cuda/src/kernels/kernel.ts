@@ -30,6 +30,7 @@ export type KernelArgument =
 export interface Occupancy {
   /** Threads in a block: the size asked about, or else the best. */
   readonly blockSize: number;
+  /** How many such blocks one multiprocessor runs at once. */
   readonly blocksPerMultiprocessor: number;
   /** How many blocks the device runs at once, which is also the largest cooperative grid. */
   readonly residentBlocks: number;

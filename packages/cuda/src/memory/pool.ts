@@ -15,7 +15,9 @@ export interface PoolStatistics {
   readonly peakLiveBytes: number;
   /** What the pool has taken from the device, spare memory included. */
   readonly reservedBytes: number;
+  /** How many allocations make up `liveBytes`. */
   readonly liveAllocations: number;
+  /** How many allocations there have been in all. */
   readonly totalAllocations: number;
 }
 
