@@ -58,17 +58,10 @@ export function writeReport(
       ...block(`## ${specifier}, generated from the vendor's headers`, names('generated'), '\n'),
     ];
   });
-  const hidden = [...surface.reachedFrom(own)]
-    .filter((each) => !own.includes(each) && !isGenerated(each))
-    // A base class gives members to ours, wherever it is declared.
-    .filter(
-      (each) =>
-        isWithin(each, folder) ||
-        (ts.isClassDeclaration(each) && print(each).startsWith('abstract')),
-    )
-    .map((each) => `${nameOf(each)}\0${print(each)}`)
-    .sort()
-    .map((each) => each.split('\0')[1] as string);
+  const hidden = surface
+    .reachedFrom(own, folder)
+    .sort((a, b) => (nameOf(a) + print(a) < nameOf(b) + print(b) ? -1 : 1))
+    .map(print);
   return `${[
     `# The public API of ${name}`,
     '`npm run api` writes this file, so that a change to the public surface shows in review.',

@@ -1,6 +1,6 @@
 // What every public declaration must keep to.
 import ts from 'typescript';
-import { isGenerated, type Surface } from './surface.ts';
+import { isAbstract, isGenerated, type Surface } from './surface.ts';
 
 export interface Problem {
   /** The declarations file. */
@@ -15,9 +15,6 @@ const isContainer = (node: ts.Node): node is Container =>
 
 const isPublic = (node: ts.Declaration): boolean =>
   !(ts.getCombinedModifierFlags(node) & ts.ModifierFlags.NonPublicAccessibilityModifier);
-
-const isAbstract = (node: ts.Declaration): boolean =>
-  (ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Abstract) !== 0;
 
 function isDocumented({ checker }: Surface, name: ts.Node): boolean {
   const comment = checker.getSymbolAtLocation(name)?.getDocumentationComment(checker);

@@ -12,6 +12,9 @@ export interface Export {
 export const isGenerated = (node: ts.Node): boolean =>
   node.getSourceFile().fileName.includes('/generated/');
 
+export const isAbstract = (node: ts.Declaration): boolean =>
+  (ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Abstract) !== 0;
+
 export const isWithin = (node: ts.Node, folder: string): boolean =>
   node.getSourceFile().fileName.startsWith(`${folder.replaceAll(sep, '/')}/`);
 
@@ -39,22 +42,24 @@ export class Surface {
     return this.#membersOf(module, '').sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  /** The top-level declarations of ours that some declarations name, directly or not, and those. */
-  reachedFrom(start: readonly ts.Declaration[]): Set<ts.Declaration> {
+  /**
+   * The top-level declarations of a package that `start` names, directly or not. An abstract class
+   * counts wherever it is declared, since it gives its members to one of the package's.
+   */
+  reachedFrom(start: readonly ts.Declaration[], folder: string): ts.Declaration[] {
     const reached = new Set(start);
     const visit = (node: ts.Node): void => {
       const symbol = ts.isIdentifier(node) && this.checker.getSymbolAtLocation(node);
       for (const declaration of (symbol && this.#resolve(symbol).declarations) || []) {
         const { parent } = statementOf(declaration);
-        const isOurs = !declaration.getSourceFile().fileName.includes('/node_modules/');
-        if (parent && ts.isSourceFile(parent) && isOurs) reached.add(declaration);
+        const isBase = ts.isClassDeclaration(declaration) && isAbstract(declaration);
+        const counts = (isWithin(declaration, folder) || isBase) && !isGenerated(declaration);
+        if (parent && ts.isSourceFile(parent) && counts) reached.add(declaration);
       }
       ts.forEachChild(node, visit);
     };
-    for (const declaration of reached) {
-      if (!isGenerated(declaration)) visit(declaration);
-    }
-    return reached;
+    reached.forEach(visit);
+    return [...reached].filter((each) => !start.includes(each));
   }
 
   #resolve(symbol: ts.Symbol): ts.Symbol {
