@@ -1,7 +1,7 @@
 import { checkObject, checkOptions, checkString } from '@warpline/core/internal';
 import type { BuildRequest } from './engine/engine.ts';
 import { readFlags } from './flags.ts';
-import { MODES, type Mode } from './modes.ts';
+import { DEVICE_MODES, type DeviceMode } from './modes.ts';
 import {
   mergeProperties,
   type OklSource,
@@ -20,7 +20,7 @@ export interface KernelProperties extends SourceProperties {
   /** More flags for the linker of the CPU modes. */
   readonly compiler_linker_flags?: string | readonly string[] | undefined;
   /** Properties that count in one mode only, such as the flags of its compiler. */
-  readonly modes?: { readonly [M in Mode]?: Omit<KernelProperties, 'modes'> } | undefined;
+  readonly modes?: { readonly [M in DeviceMode]?: Omit<KernelProperties, 'modes'> } | undefined;
 }
 
 /** Options of `buildKernel`. */
@@ -41,12 +41,12 @@ export const KERNEL_PROPERTIES = [
 
 /** The properties that hold in one mode. `extra` are the other keys that may stand among them. */
 export function propertiesFor(
-  mode: Mode,
+  mode: DeviceMode,
   given: object,
   extra: readonly string[] = [],
 ): Record<string, unknown> {
   const { modes = {}, ...general } = mergeProperties({}, given);
-  checkOptions(modes, 'modes', MODES);
+  checkOptions(modes, 'modes', DEVICE_MODES);
   const own = (modes as Record<string, unknown>)[mode] ?? {};
   checkObject(own, `modes.${mode}`);
   const properties = mergeProperties(general, own);
@@ -56,7 +56,7 @@ export function propertiesFor(
 
 /** Checks a build's options, lays them over the device's, and reads the files that they name. */
 export function readBuildOptions(
-  mode: Mode,
+  mode: DeviceMode,
   defaults: object,
   options: BuildOptions,
 ): BuildRequest {

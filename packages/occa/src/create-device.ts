@@ -4,7 +4,9 @@ import {
   checkObject,
   checkOneOf,
   checkString,
+  leavesEstate,
   messageOf,
+  settleEstates,
 } from '@warpline/core/internal';
 import { resolveBackend } from './backends.ts';
 import { type KernelProperties, propertiesFor } from './build-options.ts';
@@ -12,15 +14,17 @@ import { Device, type ModeSelection } from './device.ts';
 import { openCpu } from './engine/cpu/engine.ts';
 import { openCuda } from './engine/cuda/engine.ts';
 import type { Engine } from './engine/engine.ts';
+import { openLibocca } from './engine/libocca/engine.ts';
+import { findLibocca } from './engine/libocca/installation.ts';
 import { chooseDevice } from './engine/opencl/devices.ts';
 import { openOpenCl } from './engine/opencl/engine.ts';
-import { checkMode, MODES, type Mode } from './modes.ts';
+import { checkMode, DEVICE_MODES, type DeviceMode, type EngineName, MODES } from './modes.ts';
 import { mergeProperties } from './source-options.ts';
 
 /** Options of {@link createDevice}. Kernel properties among them hold for all its builds. */
 export interface DeviceOptions extends KernelProperties {
   /** By default `auto`: the fastest mode that works here. */
-  readonly mode?: Mode | 'auto' | undefined;
+  readonly mode?: DeviceMode | 'auto' | undefined;
   /** Which GPU in CUDA mode, and which device of its platform in OpenCL. */
   readonly device_id?: number | undefined;
   /** Which OpenCL platform. Without it, a GPU on any platform is preferred to a CPU. */
@@ -29,34 +33,47 @@ export interface DeviceOptions extends KernelProperties {
   readonly context?: { readonly handle: bigint; readonly backend: Backend } | undefined;
   /** By default the one in `WARPLINE_BACKEND`, or else the first installed of `napi` and `ffi`. */
   readonly backend?: BackendChoice | undefined;
-  /** What translates and runs the kernels: Warpline's own compiler and runtime. */
-  readonly engine?: 'builtin' | undefined;
+  /** What translates and runs the kernels. By default `builtin`, which needs no libocca. */
+  readonly engine?: EngineName | undefined;
   /** OCCA's place for a device's kernel properties. */
   readonly kernel?: KernelProperties | undefined;
 }
 
 /** One way to get a device. */
 interface Candidate {
-  readonly mode: Mode;
+  readonly mode: DeviceMode;
   /** Says what makes it the fastest, given that those before it failed. */
   readonly merit: string;
   readonly gpuOnly?: true;
 }
 
-const BY_SPEED: readonly Candidate[] = [
-  { mode: 'CUDA', merit: 'an NVIDIA GPU is present' },
-  { mode: 'OpenCL', merit: 'it reaches a GPU', gpuOnly: true },
-  { mode: 'OpenMP', merit: 'no GPU can be used, and it uses every core' },
-  { mode: 'OpenCL', merit: 'no GPU can be used and neither can OpenMP, and it uses every core' },
-  { mode: 'Serial', merit: 'no parallel mode can be used' },
-];
+const BY_SPEED: Readonly<Record<EngineName, readonly Candidate[]>> = {
+  builtin: [
+    { mode: 'CUDA', merit: 'an NVIDIA GPU is present' },
+    { mode: 'OpenCL', merit: 'it reaches a GPU', gpuOnly: true },
+    { mode: 'OpenMP', merit: 'no GPU can be used, and it uses every core' },
+    { mode: 'OpenCL', merit: 'no GPU can be used and neither can OpenMP, and it uses every core' },
+    { mode: 'Serial', merit: 'no parallel mode can be used' },
+  ],
+  // libocca does not say whether an OpenCL device is a GPU.
+  libocca: [
+    ...(['CUDA', 'HIP', 'SYCL', 'Metal'] as const).map((mode) => ({
+      mode,
+      merit: 'libocca has a device for it',
+    })),
+    { mode: 'OpenMP', merit: 'no GPU mode can be used, and it uses every core' },
+    { mode: 'OpenCL', merit: 'no other parallel mode can be used' },
+    { mode: 'Serial', merit: 'no parallel mode can be used' },
+  ],
+};
 
 interface Request {
+  readonly engine: EngineName;
   readonly backend: Backend;
   readonly index: number | undefined;
   readonly platformIndex: number | undefined;
   readonly context: unknown;
-  defaultsFor(mode: Mode): Record<string, unknown>;
+  defaultsFor(mode: DeviceMode): Record<string, unknown>;
 }
 
 async function openEngine(
@@ -64,15 +81,11 @@ async function openEngine(
   request: Request,
 ): Promise<Engine> {
   const { backend, index, context } = request;
+  const { compiler: named } = request.defaultsFor(mode);
+  const compiler = named === undefined ? undefined : checkString(named, 'compiler');
+  if (request.engine === 'libocca') return openLibocca(mode, backend, { ...request, compiler });
   if (mode === 'CUDA') return openCuda(backend, index, context);
-  if (mode !== 'OpenCL') {
-    const { compiler } = request.defaultsFor(mode);
-    return openCpu(
-      mode,
-      backend,
-      compiler === undefined ? undefined : checkString(compiler, 'compiler'),
-    );
-  }
+  if (mode === 'Serial' || mode === 'OpenMP') return openCpu(mode, backend, compiler);
   const device = await chooseDevice(backend, request);
   if (gpuOnly && device.isCpu)
     throw new WarplineError('NO_DEVICE', `OpenCL has no GPU, only ${device.name}.`);
@@ -82,8 +95,10 @@ async function openEngine(
 async function openFastest(
   request: Request,
 ): Promise<{ engine: Engine; selection: ModeSelection }> {
-  const passedOver: { mode: Mode; reason: string }[] = [];
-  for (const candidate of BY_SPEED) {
+  const passedOver: { mode: DeviceMode; reason: string }[] = [];
+  // Without this, every mode would fail for the same reason.
+  if (request.engine === 'libocca') findLibocca();
+  for (const candidate of BY_SPEED[request.engine]) {
     const { mode, merit } = candidate;
     try {
       const engine = await openEngine(candidate, request);
@@ -125,32 +140,40 @@ export async function createDevice(options: DeviceOptions = {}): Promise<Device>
   const { kernel = {}, ...loose } = mergeProperties({}, rest);
   checkObject(kernel, 'kernel');
   const { include_occa: _, ...grouped } = kernel as Record<string, unknown>;
-  const wanted = checkMode(named, [...MODES, 'auto' as const]);
-  checkOneOf(engine, 'engine', ['builtin']);
-  if (
-    context !== undefined &&
-    ((wanted !== 'CUDA' && wanted !== 'auto') || backend !== undefined || device_id !== undefined)
-  ) {
+  checkOneOf(engine, 'engine', ['builtin', 'libocca']);
+  const wanted = checkMode(named, [
+    ...(engine === 'libocca' ? DEVICE_MODES : MODES),
+    'auto' as const,
+  ]);
+  const isPlainCuda =
+    (wanted === 'CUDA' || wanted === 'auto') &&
+    engine === 'builtin' &&
+    backend === undefined &&
+    device_id === undefined;
+  if (context !== undefined && !isPlainCuda) {
     throw new ArgumentError(
       'context',
-      'given in CUDA mode, with no backend or device_id',
+      "given in the builtin engine's CUDA mode, with no backend or device_id",
       'one that conflicts with those',
     );
   }
   const own = ['mode', 'device_id', 'platform_id', 'context', 'backend', 'engine'];
   const defaults = new Map(
-    MODES.map((mode) => [
+    DEVICE_MODES.map((mode) => [
       mode,
       mergeProperties(propertiesFor(mode, loose, own), propertiesFor(mode, grouped)),
     ]),
   );
   const request: Request = {
+    engine,
     index: device_id === undefined ? undefined : checkInteger(device_id, 'device_id'),
     platformIndex: platform_id === undefined ? undefined : checkInteger(platform_id, 'platform_id'),
     context,
     backend: await resolveBackend(backend ?? context?.backend),
     defaultsFor: (mode) => defaults.get(mode) ?? {},
   };
+  // A new Worker often replaces one that has ended.
+  if (leavesEstate) settleEstates(request.backend);
   const mode = context === undefined ? wanted : 'CUDA';
   const opened =
     mode === 'auto'

@@ -29,9 +29,10 @@ import { type BuildOptions, readBuildOptions } from './build-options.ts';
 import { DeviceState } from './device-state.ts';
 import type { Engine, MemoryKind, Storage } from './engine/engine.ts';
 import { isResizable, lend } from './engine/host-arrays.ts';
+import { inspectDevice } from './inspect.ts';
 import { Kernel } from './kernel.ts';
 import { DeviceMemory, initialized, type MemoryProperties } from './memory.ts';
-import type { Mode } from './modes.ts';
+import type { DeviceMode, EngineName } from './modes.ts';
 import { checkOwn, Stream, StreamTag } from './stream.ts';
 import { waitWith } from './waiting.ts';
 
@@ -47,7 +48,7 @@ export interface ModeSelection {
   /** In one sentence. */
   readonly reason: string;
   /** The faster modes that `auto` tried first, each with what stopped it. */
-  readonly passedOver: readonly { readonly mode: Mode; readonly reason: string }[];
+  readonly passedOver: readonly { readonly mode: DeviceMode; readonly reason: string }[];
 }
 
 function kindOf(properties: MemoryProperties, others: readonly string[] = []): MemoryKind {
@@ -60,7 +61,9 @@ function kindOf(properties: MemoryProperties, others: readonly string[] = []): M
 
 /** A processor in one mode. What it has made stays usable after it is disposed. */
 export class Device extends Resource implements AsyncDisposable {
-  readonly mode: Mode;
+  readonly mode: DeviceMode;
+  /** What translates and runs its kernels. */
+  readonly engine: EngineName;
   /** The processor, in its maker's words. */
   readonly name: string;
   /** Why it has this mode. */
@@ -75,6 +78,7 @@ export class Device extends Resource implements AsyncDisposable {
   constructor(engine: Engine, selection: ModeSelection, kernelDefaults: object) {
     super(engine.handle);
     this.mode = engine.mode;
+    this.engine = engine.kind;
     this.name = engine.name;
     this.selection = selection;
     this.#state = new DeviceState(engine);
@@ -336,6 +340,8 @@ export class Device extends Resource implements AsyncDisposable {
     return engine.wrapNative(address, byteLength);
   }
 }
+
+inspectDevice(Device);
 
 const announced = new Set<string>();
 

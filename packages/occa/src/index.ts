@@ -28,7 +28,7 @@ export { createDevice, type DeviceOptions } from './create-device.ts';
 export { Device, type ForeignMemory, type ModeSelection } from './device.ts';
 export { Kernel } from './kernel.ts';
 export { DeviceMemory, type MemoryCopyOptions, type MemoryProperties } from './memory.ts';
-export type { Mode } from './modes.ts';
+export type { DeviceMode, EngineName, Mode } from './modes.ts';
 export type { DefineValue, OklSource, SourceProperties } from './source-options.ts';
 export { Stream, StreamTag } from './stream.ts';
 export {

@@ -4,6 +4,7 @@ import { type ArgumentCheck, argumentCheck, type KernelArgument } from './argume
 import type { Device } from './device.ts';
 import type { DeviceState } from './device-state.ts';
 import type { Argument, Runnable } from './engine/engine.ts';
+import { inspectKernel } from './inspect.ts';
 
 /** A built `@kernel`. `Args` has TypeScript check each run too. */
 export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> extends Resource {
@@ -63,3 +64,5 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     return values;
   }
 }
+
+inspectKernel(Kernel);

@@ -29,6 +29,7 @@ import { copyBetween, isHostData } from './copying.ts';
 import type { Device } from './device.ts';
 import type { Allocation } from './device-state.ts';
 import { type Region, regionOf } from './engine/engine.ts';
+import { inspectMemory } from './inspect.ts';
 import { abortable } from './waiting.ts';
 
 /** Where new memory lies. The names are OCCA's. */
@@ -125,7 +126,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
     if (address !== undefined) return address;
     throw new WarplineError(
       'UNSUPPORTED',
-      'OpenCL memory has no address: use its handle and byteOffset',
+      `${this.#device.mode} memory has no address: use its handle and byteOffset`,
     );
   }
 
@@ -327,6 +328,8 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
       ) as Promise<void> | undefined;
   }
 }
+
+inspectMemory(DeviceMemory);
 
 type Transfer = 'read' | 'readSync' | 'write' | 'writeSync';
 

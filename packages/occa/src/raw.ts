@@ -3,6 +3,7 @@ import type { RawInterface } from '@warpline/core/raw';
 import { openClOf } from './engine/opencl/library.ts';
 import type { openClInterface } from './generated/opencl-interface.ts';
 
+export { findLibocca, type LiboccaInstallation } from './engine/libocca/installation.ts';
 export * from './generated/opencl-constants.ts';
 export { openClInterface } from './generated/opencl-interface.ts';
 

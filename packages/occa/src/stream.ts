@@ -2,6 +2,7 @@ import { ArgumentError, type WaitOptions } from '@warpline/core';
 import { checkNotDisposed, describe, Handle, Resource } from '@warpline/core/internal';
 import type { Device } from './device.ts';
 import type { Marker, Queue } from './engine/engine.ts';
+import { inspectStream, inspectTag } from './inspect.ts';
 import { waitWith } from './waiting.ts';
 
 /** Returns `value` if it is a live stream or tag of `device`. */
@@ -54,10 +55,12 @@ export class StreamTag extends Resource {
   }
 }
 
+inspectTag(StreamTag);
+
+/** The default stream's queue is the device's own. */
 function streamHandle({ state }: Device, queue: Queue): Handle {
-  return new Handle(() => {
-    if (queue !== state.engine.defaultQueue) state.retire(queue);
-  });
+  if (queue === state.engine.defaultQueue) return Handle.none.retain();
+  return new Handle(() => state.retire(queue));
 }
 
 /** A queue of work that runs in order. Disposing it lets the work in it finish. */
@@ -108,3 +111,5 @@ export class Stream extends Resource {
     this.device.state.finishSync([this.queue]);
   }
 }
+
+inspectStream(Stream);

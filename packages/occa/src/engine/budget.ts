@@ -56,8 +56,9 @@ export class Budget {
 /** Repeats an attempt that gives nothing, after each way of getting memory back. */
 export function recovering<R>(settle: () => void, attempt: () => R): R {
   let result = attempt();
-  // A host array that dropped memory held becomes garbage only with the first collection.
-  for (const recover of [reclaimDropped, settle, reclaimDropped]) {
+  // A dropped memory's host array becomes garbage with one collection, is found by the next, and is
+  // sure to have been freed when a third begins.
+  for (const recover of [reclaimDropped, settle, reclaimDropped, reclaimDropped]) {
     if (result) break;
     recover();
     result = attempt();
@@ -83,11 +84,16 @@ function machineMemory(): { total: number; available: number } {
 /** Left for the rest of the program, which must be able to handle the error. */
 const MOST_RESERVED_BYTES = 256 * 2 ** 20;
 
+/** What the rest of the process took when there was last little of ours to confuse it with. */
+let otherBytes = 0;
+
 function hostRoom(liveBytes: number): number {
   const machine = machineMemory();
   const total = Math.min(machine.total, process.constrainedMemory() || Infinity);
+  const resident = process.memoryUsage.rss();
+  otherBytes = liveBytes <= 2 * UNMEASURED_BYTES ? resident : Math.min(otherBytes, resident);
   // The system counts only the pages that have been touched, and `liveBytes` the others too.
-  const used = Math.max(liveBytes, process.memoryUsage.rss());
+  const used = Math.max(otherBytes + liveBytes, resident);
   return Math.min(machine.available, total - used) - Math.min(total / 16, MOST_RESERVED_BYTES);
 }
 

@@ -1,10 +1,13 @@
 import { ArgumentError, CompileError, type Diagnostic } from '@warpline/core';
 import { describe } from '@warpline/core/internal';
-import type { Compilation, CompiledKernel } from '../okl/compile.ts';
+import type { Compilation } from '../okl/compile.ts';
 import { textOfLine } from '../okl/source.ts';
 
 /** The kernel that a build asked for. */
-export function pickKernel({ kernels }: Compilation, name: string | undefined): CompiledKernel {
+export function pickKernel<K extends { readonly name: string }>(
+  { kernels }: { readonly kernels: readonly K[] },
+  name: string | undefined,
+): K {
   const found =
     name === undefined && kernels.length === 1
       ? kernels[0]
@@ -94,7 +97,7 @@ export function once<R>(
 
 /** Whether a build reads files that its cache key cannot cover. */
 export function dependsOnUnseenFiles(
-  { hasUnreadHeaders }: Compilation,
+  { hasUnreadHeaders }: Pick<Compilation, 'hasUnreadHeaders'>,
   flags: readonly string[],
 ): boolean {
   return (

@@ -9,7 +9,7 @@ import type {
   KernelParameter,
 } from '@warpline/core';
 import type { Handle } from '@warpline/core/internal';
-import type { Mode } from '../modes.ts';
+import type { DeviceMode, EngineName } from '../modes.ts';
 import type { CompileRequest } from '../okl/compile.ts';
 import type { Type } from '../okl/types.ts';
 
@@ -53,6 +53,14 @@ export interface Storage {
   readonly detach?: (() => Pick<DetachedMemory, 'free'>) | undefined;
   /** Part of it as a `DeviceArray` of `@warpline/cuda`, which the caller disposes. */
   share?(byteOffset: number, dtype: DType, length: number): Disposable;
+}
+
+/** The `detach` of a storage that is freed by releasing its handle. */
+export function detaching(handle: Handle, onDetach: () => void): Storage['detach'] {
+  return () => {
+    onDetach();
+    return { free: () => handle.release() };
+  };
 }
 
 /** A place in an allocation. */
@@ -112,7 +120,8 @@ export type MemoryKind = 'device' | 'pinned' | 'unified';
 /** One device in one mode. Everything that it makes holds `handle`. */
 export interface Engine {
   readonly handle: Handle;
-  readonly mode: Mode;
+  readonly kind: EngineName;
+  readonly mode: DeviceMode;
   /** The processor, in its maker's words. */
   readonly name: string;
   readonly backend: Backend;

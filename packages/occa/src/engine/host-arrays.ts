@@ -1,8 +1,9 @@
 import { markAsUntransferable } from 'node:worker_threads';
 import { type Backend, WarplineError } from '@warpline/core';
-import { alignUp, Handle, outWord } from '@warpline/core/internal';
+import { alignUp, Handle, outWord, settleEstates } from '@warpline/core/internal';
 import { hostBudget, recovering } from './budget.ts';
 import { libcOf } from './libc.ts';
+import { releaseOf } from './release.ts';
 
 /** Enough for any vector type, and for a cache line. */
 const HOST_ALIGNMENT = 128;
@@ -21,7 +22,10 @@ function budgeted<R>(
   byteLength: number,
   allocate: () => R | undefined,
 ): [R, handle: Handle] {
-  const settle = (): void => owner.settle();
+  const settle = (): void => {
+    owner.settle();
+    settleEstates(owner.backend);
+  };
   const handle = hostBudget.charge(byteLength, settle, owner.handle);
   const made = recovering(settle, allocate);
   if (made) return [made, handle];
@@ -51,15 +55,21 @@ export function allocateOnHeap(
 export function allocateNatively(
   owner: Owner,
   byteLength: number,
-): { address: bigint; handle: Handle } {
+): { address: bigint; handle: Handle; disinherit(): void } {
   const [address, charge] = budgeted(owner, byteLength, () =>
     outWord((out) =>
       libcOf(owner.backend).posix_memalign(out, HOST_ALIGNMENT, Math.max(byteLength, 1)),
     ),
   );
-  const handle = new Handle(() => libcOf(owner.backend).free(address), charge);
+  const { run, disinherit } = releaseOf(
+    owner.backend,
+    'contents',
+    () => libcOf(owner.backend).free.prepare(address),
+    () => libcOf(owner.backend).free(address),
+  );
+  const handle = new Handle(run, charge);
   charge.release();
-  return { address, handle };
+  return { address, handle, disinherit };
 }
 
 /** Whether a view's buffer can shrink under a copy that outlasts the call. */

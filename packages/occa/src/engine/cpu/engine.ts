@@ -27,9 +27,10 @@ type CpuMode = 'Serial' | 'OpenMP';
 export const processorName = (): string => cpus()[0]?.model.trim() ?? process.arch;
 
 class CpuEngine implements Engine, OrderedContext {
+  readonly kind = 'builtin';
   readonly handle = new Handle(() => {});
   readonly work = new WorkList();
-  readonly defaultQueue = this.work.createQueue(new Handle(() => {}));
+  readonly defaultQueue = this.work.createQueue(Handle.none);
   readonly isQuiet = true;
   readonly mode: CpuMode;
   backend: Backend;
@@ -63,8 +64,7 @@ class CpuEngine implements Engine, OrderedContext {
   }
 
   allocate(_: Queue, byteLength: number, kind: MemoryKind): Storage {
-    if (kind === 'device')
-      return new CpuStorage(this, { ...allocateNatively(this, byteLength), owned: true });
+    if (kind === 'device') return new CpuStorage(this, allocateNatively(this, byteLength));
     const { host, handle } = allocateOnHeap(this, byteLength);
     return new CpuStorage(this, { handle, address: this.backend.addressOf(host), host });
   }

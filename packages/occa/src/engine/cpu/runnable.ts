@@ -6,7 +6,7 @@ import {
   type Signature,
   WarplineError,
 } from '@warpline/core';
-import { Handle } from '@warpline/core/internal';
+import { bindCall, Handle } from '@warpline/core/internal';
 import type { CompiledKernel } from '../../okl/compile.ts';
 import { CpuStatus, RUN_ONCE_SYMBOL } from '../../okl/emit/cpu-prelude.ts';
 import { entrySymbolOf } from '../../okl/emit/serial.ts';
@@ -41,7 +41,7 @@ export class CpuRunnable implements Runnable {
   readonly #layout: BlockLayout;
   readonly #block: ArgumentBlock;
   #boundTo: Backend | undefined;
-  #call: (block: bigint) => unknown = () => {};
+  #call: () => unknown = () => {};
 
   constructor(
     context: OrderedContext,
@@ -77,10 +77,15 @@ export class CpuRunnable implements Runnable {
     const { backend, work } = this.#context;
     work.completeAll();
     if (backend !== this.#boundTo) {
-      this.#call = backend.bind(this.#entry, ENTRY);
+      this.#call = bindCall(backend, {
+        address: this.#entry,
+        signature: ENTRY,
+        args: [this.#block.address],
+      });
       this.#boundTo = backend;
     }
-    this.#check(this.#call(this.#block.pack(values).address));
+    this.#block.pack(values);
+    this.#check(this.#call());
   }
 
   runAsync(_: Queue, values: readonly Argument[]): Promise<void> {

@@ -47,6 +47,7 @@ const registrations = new WeakMap<ArrayBufferLike, Set<Registration>>();
 const unifiedBudget = new Budget('for unified memory', () => Infinity);
 
 class CudaEngine implements Engine {
+  readonly kind = 'builtin';
   readonly mode = 'CUDA';
   readonly handle: Handle;
   readonly name: string;

@@ -2,7 +2,7 @@ import { isMainThread } from 'node:worker_threads';
 import { Handle } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { recovering } from '../budget.ts';
-import { created, isExhaustion } from './library.ts';
+import { created, isExhaustion, referenceTo } from './library.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
 
 export type Transfer = 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer';
@@ -22,17 +22,19 @@ export class OpenClBuffer {
   readonly handle: Handle;
   readonly native: bigint;
   readonly host: ArrayBufferView | undefined;
+  readonly disinherit: () => void;
   readonly #context: OpenClContext;
   /** The queue that used it last, which it holds. */
   #queue: OpenClQueue | undefined;
 
   /** Takes over one reference to `native`, and a hold on `backing`, which outlasts that. */
   constructor(context: OpenClContext, native: bigint, backing: Handle, host?: ArrayBufferView) {
+    const { run, disinherit } = referenceTo(context, 'clReleaseMemObject', native);
     const use = { array: host };
     inUse.add(use);
     const release = (): void => {
       try {
-        context.cl.clReleaseMemObject(native);
+        run();
       } finally {
         inUse.delete(use);
         this.#queue?.handle.release();
@@ -44,6 +46,7 @@ export class OpenClBuffer {
     );
     this.native = native;
     this.host = host;
+    this.disinherit = disinherit;
     this.#context = context;
   }
 

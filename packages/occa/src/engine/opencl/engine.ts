@@ -1,5 +1,5 @@
 import { ArgumentError, type Backend, type HostArray, OutOfMemoryError } from '@warpline/core';
-import { Handle, outWord } from '@warpline/core/internal';
+import { Handle, outWord, settleEstates } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { compileOkl } from '../../okl/compile.ts';
 import { Budget, hostBudget } from '../budget.ts';
@@ -7,10 +7,18 @@ import { pickKernel } from '../building.ts';
 import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
 import { GpuRunnable } from '../gpu/runnable.ts';
 import { allocateOnHeap } from '../host-arrays.ts';
+import type { Release } from '../release.ts';
 import { OpenClBuffer } from './buffer.ts';
 import type { DeviceFacts } from './devices.ts';
 import { OpenClFunction } from './function.ts';
-import { created, type OpenCl, openClFailure, openClOf, queryNumber } from './library.ts';
+import {
+  created,
+  type OpenCl,
+  openClFailure,
+  openClOf,
+  queryNumber,
+  referenceTo,
+} from './library.ts';
 import { buildProgram } from './program.ts';
 import { type OpenClContext, OpenClQueue } from './queue.ts';
 import { Releases } from './releases.ts';
@@ -29,6 +37,7 @@ function budgetOf({ id, name, isCpu, globalBytes }: DeviceFacts): Budget {
 }
 
 class OpenClEngine implements Engine, OpenClContext {
+  readonly kind = 'builtin';
   readonly mode = 'OpenCL';
   readonly handle: Handle;
   readonly name: string;
@@ -47,7 +56,7 @@ class OpenClEngine implements Engine, OpenClContext {
     this.name = device.name;
     this.native = native;
     this.budget = budgetOf(device);
-    this.root = new Handle(() => this.cl.clReleaseContext(native));
+    this.root = new Handle(referenceTo(this, 'clReleaseContext', native).run);
     try {
       this.defaultQueue = new OpenClQueue(this, this.root);
     } finally {
@@ -77,6 +86,7 @@ class OpenClEngine implements Engine, OpenClContext {
   settle(): void {
     for (const queue of this.queues) queue.flushCopies();
     settleEnqueued(this);
+    settleEstates(this.backend);
   }
 
   allocate(_: Queue, byteLength: number, kind: MemoryKind): Storage {
@@ -115,20 +125,18 @@ class OpenClEngine implements Engine, OpenClContext {
   async build({ source, name, compilerFlags }: BuildRequest): Promise<Runnable> {
     const compilation = compileOkl(source, this.mode, { name, limits: this.device.limits });
     const kernel = pickKernel(compilation, name);
-    const natives: bigint[] = [];
-    let program: bigint | undefined;
+    const references: Release[] = [];
     const handle = new Handle(() => {
-      for (const each of natives) this.cl.clReleaseKernel(each);
-      if (program) this.cl.clReleaseProgram(program);
+      for (const { run } of references.reverse()) run();
     }, this.handle);
     try {
       const built = await buildProgram(this, compilation, compilerFlags);
-      program = built;
+      references.push(referenceTo(this, 'clReleaseProgram', built));
       const functions = (kernel.host?.kernels ?? []).map((each) => {
         const native = created('clCreateKernel', (status) =>
           this.raw.clCreateKernel(built, each.symbol, status),
         );
-        natives.push(native);
+        references.push(referenceTo(this, 'clReleaseKernel', native));
         return new OpenClFunction(this, native, each);
       });
       return new GpuRunnable(this, kernel, { handle, functions, warnings: compilation.warnings });

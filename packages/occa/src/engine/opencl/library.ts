@@ -1,5 +1,5 @@
 import { delimiter, join } from 'node:path';
-import { type Backend, type ErrorCode, NativeError } from '@warpline/core';
+import { type Backend, type ErrorCode, type NativeCall, NativeError } from '@warpline/core';
 import {
   bindInterface,
   type CheckedInterface,
@@ -13,6 +13,7 @@ import {
 } from '@warpline/core/internal';
 import * as constants from '../../generated/opencl-constants.ts';
 import { openClInterface } from '../../generated/opencl-interface.ts';
+import { type Release, releaseOf } from '../release.ts';
 
 type Table = typeof openClInterface;
 
@@ -55,6 +56,25 @@ export const openClOf = perBackend((backend: Backend): OpenCl => {
   );
   return { raw, cl: checkStatuses(raw, openClFailure) };
 });
+
+const STAGES = {
+  clReleaseEvent: 'contents',
+  clReleaseKernel: 'contents',
+  clReleaseMemObject: 'contents',
+  clReleaseProgram: 'containers',
+  clReleaseCommandQueue: 'containers',
+  clReleaseContext: 'root',
+} as const;
+
+/** The giving back of one reference to `native`. */
+export function referenceTo(
+  owner: OpenCl & { readonly backend: Backend },
+  release: keyof typeof STAGES,
+  native: bigint,
+): Release {
+  const call = (): NativeCall => owner.raw[release].prepare(native);
+  return releaseOf(owner.backend, STAGES[release], call, () => owner.cl[release](native));
+}
 
 /** The handle from a function that reports its status through its last argument. */
 export function created(functionName: string, call: (status: Int32Array) => bigint): bigint {

@@ -7,7 +7,7 @@ import type { Marker, Queue } from '../engine.ts';
 import { briefJob, WorkList } from '../ordered/work-list.ts';
 import type { DeviceFacts } from './devices.ts';
 import { OpenClEvent } from './event.ts';
-import { created, type OpenCl } from './library.ts';
+import { created, type OpenCl, referenceTo } from './library.ts';
 import type { Releases } from './releases.ts';
 
 /** What an OpenCL device's queues, memory and kernels share. */
@@ -67,9 +67,10 @@ export class OpenClQueue implements Queue {
     );
     // A CPU's driver compiles and runs on threads of this process, and crashes if it ends under them.
     const forget = device.isCpu ? atExit(() => context.cl.clFinish(native)) : undefined;
+    const reference = referenceTo(context, 'clReleaseCommandQueue', native);
     const release = (): void => {
       forget?.();
-      context.cl.clReleaseCommandQueue(native);
+      reference.run();
     };
     this.handle = new Handle(() => {
       queues.delete(this);

@@ -1,6 +1,6 @@
 import type { HostArray } from '@warpline/core';
 import type { Handle } from '@warpline/core/internal';
-import type { Region, Storage } from '../engine.ts';
+import { detaching, type Region, type Storage } from '../engine.ts';
 import { isLent, isResizable } from '../host-arrays.ts';
 import { OpenClBuffer, outlastWorker, type Transfer } from './buffer.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
@@ -25,7 +25,7 @@ export class OpenClStorage implements Storage {
     this.handle = handle;
     this.native = buffer.native;
     this.host = buffer.host;
-    this.detach = owned ? () => ({ free: () => handle.release() }) : undefined;
+    this.detach = owned ? detaching(handle, buffer.disinherit) : undefined;
     this.buffer = buffer;
     this.#context = context;
   }

@@ -1,6 +1,6 @@
 import type { Backend, HostArray } from '@warpline/core';
 import type { Handle } from '@warpline/core/internal';
-import type { Queue, Region, Storage } from '../engine.ts';
+import { detaching, type Queue, type Region, type Storage } from '../engine.ts';
 import { isResizable } from '../host-arrays.ts';
 import { HostCopy, type Piece } from '../host-copy.ts';
 import type { WorkList } from './work-list.ts';
@@ -19,8 +19,8 @@ export interface OrderedContext {
 /** What an allocation is. */
 export interface Place extends Pick<Storage, 'handle' | 'address' | 'native'> {
   readonly host?: ArrayBufferView | undefined;
-  /** Whether it is plain memory of our own, which may be detached. */
-  readonly owned?: boolean;
+  /** Given for plain memory of our own, which may be detached, and called when it is. */
+  readonly disinherit?: () => void;
 }
 
 /** Memory whose copies are blocking calls. It gives each its turn among the device's work. */
@@ -32,12 +32,12 @@ export abstract class OrderedStorage implements Storage {
   readonly detach: Storage['detach'];
   readonly #context: OrderedContext;
 
-  constructor(context: OrderedContext, { handle, address, native, host, owned }: Place) {
+  constructor(context: OrderedContext, { handle, address, native, host, disinherit }: Place) {
     this.handle = handle;
     this.address = address;
     this.native = native;
     this.host = host;
-    this.detach = owned ? () => ({ free: () => handle.release() }) : undefined;
+    this.detach = disinherit && detaching(handle, disinherit);
     this.#context = context;
   }
 

@@ -1,0 +1,18 @@
+import type { OrderedContext } from '../ordered/storage.ts';
+import type { ModeTraits } from './modes.ts';
+import type { Shim } from './shim.ts';
+import type { LiboccaStorage } from './storage.ts';
+import type { NativeStream } from './stream.ts';
+
+/** What a libocca device's memory, kernels and tags share. */
+export interface LiboccaContext extends OrderedContext {
+  readonly shim: Shim;
+  /** The `occa::device`. */
+  readonly native: bigint;
+  readonly traits: ModeTraits;
+  readonly stream: NativeStream;
+  /** Plain memory for the length of one copy. */
+  allocateSpare(byteLength: number): LiboccaStorage;
+  /** After a failed allocation libocca keeps a buffer whose destructor may abort the process. */
+  noteHalfMadeMemory(): void;
+}

@@ -1,0 +1,171 @@
+import { type Backend, type HostArray, NativeError, WarplineError } from '@warpline/core';
+import { fromCString, Handle, outWord } from '@warpline/core/internal';
+import type { DeviceMode } from '../../modes.ts';
+import { atExit } from '../at-exit.ts';
+import { type Compiler, checkOpenMp, findCompiler } from '../cpu/compiler.ts';
+import { processorName } from '../cpu/engine.ts';
+import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
+import { WorkList } from '../ordered/work-list.ts';
+import { Allocator } from './allocator.ts';
+import { type BuildTarget, withBuild } from './building.ts';
+import type { LiboccaContext } from './context.ts';
+import { type Libocca, loadShim, prepareLibocca } from './library.ts';
+import { type ModeTraits, TRAITS } from './modes.ts';
+import { createQueue } from './queue.ts';
+import { LiboccaRunnable, layoutOf } from './runnable.ts';
+import { type Shim, ShimStatus } from './shim.ts';
+import { prepareSource } from './source.ts';
+import type { LiboccaStorage } from './storage.ts';
+import { NativeStream } from './stream.ts';
+
+function describeDevice(shim: Shim, native: bigint): { name: string; totalBytes: number } {
+  const text = new Uint8Array(256);
+  const total = outWord((out) => shim.call('describe', native, out, text, text.length));
+  return { name: fromCString(text).trim(), totalBytes: Number(total) };
+}
+
+class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
+  readonly kind = 'libocca';
+  readonly handle: Handle;
+  readonly work = new WorkList();
+  readonly stream: NativeStream = new NativeStream(this);
+  readonly defaultQueue: Queue;
+  readonly libocca: Libocca;
+  readonly mode: DeviceMode;
+  readonly name: string;
+  readonly native: bigint;
+  readonly opening: BuildTarget['opening'];
+  readonly traits: ModeTraits;
+  shim: Shim;
+  readonly #allocator: Allocator;
+  #hasHalfMadeMemory = false;
+
+  constructor(shim: Shim, libocca: Libocca, mode: DeviceMode, properties: object) {
+    this.shim = shim;
+    this.libocca = libocca;
+    this.mode = mode;
+    this.traits = TRAITS[mode];
+    this.opening = [this.traits.name, JSON.stringify(properties)];
+    this.native = outWord((out) => shim.call('open', ...this.opening, out));
+    const { onHost } = this.traits;
+    // A driver may run kernels on threads of this process, and crash if it ends under them.
+    const forget = onHost
+      ? undefined
+      : atExit(() => this.stream.isBroken || this.stream.finishSync());
+    const free = (): void => {
+      forget?.();
+      if (!this.#hasHalfMadeMemory) this.shim.call('free_device', this.native);
+    };
+    this.handle = new Handle(free);
+    try {
+      const { name, totalBytes } = onHost
+        ? { name: processorName(), totalBytes: 0 }
+        : describeDevice(shim, this.native);
+      this.name = name;
+      this.#allocator = new Allocator(this, name, totalBytes);
+    } catch (error) {
+      this.handle.release();
+      throw error;
+    }
+    this.defaultQueue = createQueue(this, Handle.none);
+  }
+
+  get backend(): Backend {
+    return this.shim.backend;
+  }
+
+  get isQuiet(): boolean {
+    return this.stream.isQuiet;
+  }
+
+  pause(): Promise<void> {
+    return this.stream.pause();
+  }
+
+  noteHalfMadeMemory(): void {
+    this.#hasHalfMadeMemory = true;
+  }
+
+  async useBackend(backend: Backend): Promise<void> {
+    this.shim = await loadShim(backend, this.libocca);
+  }
+
+  createQueue(): Queue {
+    return createQueue(this, this.handle);
+  }
+
+  allocate(_: Queue, byteLength: number, kind: MemoryKind): Storage {
+    return this.#allocator.allocate(byteLength, kind, () => {
+      this.work.completeAll();
+      this.stream.finishSync();
+    });
+  }
+
+  allocateSpare(byteLength: number): LiboccaStorage {
+    // The work list is in the middle of the copy that asks, and cannot be completed.
+    return this.#allocator.allocate(byteLength, 'device', () => this.stream.finishSync());
+  }
+
+  wrapHost(data: HostArray): Storage {
+    return this.#allocator.wrapHost(data);
+  }
+
+  wrapNative(native: bigint, byteLength: number): Storage {
+    return this.#allocator.wrapNative(native, byteLength);
+  }
+
+  async build(request: BuildRequest): Promise<Runnable> {
+    const source = prepareSource(request.source, this.mode, request.name);
+    const compiler = await compilerFor(this.backend, this.mode, request.compiler);
+    const layout = layoutOf(source);
+    const { slots } = layout;
+    const native = await withBuild(this, request, source, compiler, (kernel) =>
+      outWord((out) =>
+        this.shim.call('build', this.native, ...kernel, slots, slots.length / 2, out),
+      ),
+    );
+    return new LiboccaRunnable(this, native, source, layout);
+  }
+}
+
+/** In the GPU modes libocca has its own default, such as `hipcc`. */
+async function compilerFor(
+  backend: Backend,
+  mode: DeviceMode,
+  named: string | undefined,
+): Promise<Compiler | undefined> {
+  if (!TRAITS[mode].onHost) return named === undefined ? undefined : findCompiler(named);
+  // To libocca this variable outranks the property.
+  const compiler = await findCompiler(process.env.OCCA_CXX || named);
+  // libocca would print a line and run the kernels serially.
+  if (mode === 'OpenMP') await checkOpenMp(backend, compiler);
+  return compiler;
+}
+
+/** Which device of a mode is wanted, and the compiler that was named for it. */
+export interface LiboccaChoice {
+  readonly index: number | undefined;
+  readonly platformIndex: number | undefined;
+  readonly compiler: string | undefined;
+}
+
+/** Opens a device of the installed libocca. A mode that it lacks is an error. */
+export async function openLibocca(
+  mode: DeviceMode,
+  backend: Backend,
+  { index = 0, platformIndex = 0, compiler }: LiboccaChoice,
+): Promise<Engine> {
+  const libocca = await prepareLibocca(backend, TRAITS[mode].onHost ? compiler : undefined);
+  if (TRAITS[mode].onHost) await compilerFor(backend, mode, compiler);
+  const shim = await loadShim(backend, libocca);
+  try {
+    return new LiboccaEngine(shim, libocca, mode, { device_id: index, platform_id: platformIndex });
+  } catch (cause) {
+    if (!(cause instanceof NativeError)) throw cause;
+    const problem =
+      cause.status === ShimStatus.NO_SUCH_MODE
+        ? `has no ${mode} mode: it was built without it, or its driver does not start`
+        : `cannot open that ${mode} device: ${cause.log}`;
+    throw new WarplineError('NO_DEVICE', `libocca (${libocca.path}) ${problem}`, { cause });
+  }
+}

@@ -1,0 +1,99 @@
+import { setImmediate } from 'node:timers/promises';
+import { Handle } from '@warpline/core/internal';
+import { Failure, type Shim } from './shim.ts';
+
+/** What the stream needs of its device. */
+interface Owner {
+  readonly handle: Handle;
+  readonly shim: Shim;
+  readonly native: bigint;
+}
+
+/**
+ * A libocca device's one stream. libocca can only block for it, so a background thread does that.
+ * In the modes whose calls end before they return, nothing is ever enqueued.
+ */
+export class NativeStream {
+  /** Whether a call has failed in a way that makes libocca's destructors throw, and so abort. */
+  isBroken = false;
+  readonly #owner: Owner;
+  #enqueued = 0;
+  #finished = 0;
+  #waiting: Promise<void> | undefined;
+  readonly #frees: { readonly after: number; readonly handle: Handle }[] = [];
+
+  constructor(owner: Owner) {
+    this.#owner = owner;
+  }
+
+  get isQuiet(): boolean {
+    return this.#finished === this.#enqueued;
+  }
+
+  /** Notes a call that may leave work in the stream. */
+  noteWork(): void {
+    this.#enqueued++;
+  }
+
+  /** Resolves when the work enqueued so far has ended. All who wait share one thread. */
+  async finish(): Promise<void> {
+    for (const wanted = this.#enqueued; this.#finished < wanted; ) {
+      this.#waiting ??= this.#waitInBackground().finally(() => {
+        this.#waiting = undefined;
+      });
+      await this.#waiting;
+    }
+  }
+
+  finishSync(): void {
+    if (this.isQuiet) return;
+    const { shim, native } = this.#owner;
+    this.#conclude(this.#enqueued, () => shim.call('finish', native));
+  }
+
+  pause(): Promise<void> {
+    return this.isQuiet ? setImmediate() : this.finish();
+  }
+
+  /** A handle that runs `free` once the work then enqueued has ended. It takes over `parent`. */
+  owning(free: () => void, parent: Handle): Handle {
+    const handle = new Handle(() => this.isBroken || free(), parent);
+    parent.release();
+    return new Handle(() => {
+      if (this.isQuiet || this.isBroken) return handle.release();
+      this.#frees.push({ after: this.#enqueued, handle });
+      // A failure is reported to whoever waits for a result.
+      this.finish().catch(() => {});
+    });
+  }
+
+  async #waitInBackground(): Promise<void> {
+    const { handle, shim, native } = this.#owner;
+    const [enqueued, failure] = [this.#enqueued, new Failure()];
+    handle.retain();
+    try {
+      const [status] = await shim.backend.run([
+        shim.raw.warpline_occa_finish.prepare(failure.bytes, native),
+      ]);
+      this.#conclude(enqueued, () => failure.check('warpline_occa_finish', status));
+    } finally {
+      handle.release();
+    }
+  }
+
+  #conclude(enqueued: number, check: () => void): void {
+    try {
+      check();
+      this.#finished = Math.max(this.#finished, enqueued);
+    } catch (error) {
+      this.isBroken = true;
+      throw error;
+    } finally {
+      const pending = this.#frees.findIndex(
+        ({ after }) => after > this.#finished && !this.isBroken,
+      );
+      for (const { handle } of this.#frees.splice(0, pending < 0 ? Infinity : pending))
+        handle.release();
+    }
+  }
+}
