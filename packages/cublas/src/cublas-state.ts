@@ -1,7 +1,12 @@
 import { ArgumentError } from '@warpline/core';
 import { Handle } from '@warpline/core/internal';
 import type { Context, Stream } from '@warpline/cuda';
-import { placeOf, StreamBinding, type StreamState } from '@warpline/cuda/internal';
+import {
+  checkNoKnownFault,
+  placeOf,
+  StreamBinding,
+  type StreamState,
+} from '@warpline/cuda/internal';
 import { PlanCache } from './matmul/plan-cache.ts';
 import type { CheckedLibraries } from './native/library.ts';
 import type { ScalarPlace, SharedHandle } from './native/shared-handle.ts';
@@ -43,6 +48,7 @@ export class CublasState {
     scalars: ScalarPlace = 'host',
   ): Call {
     for (const operand of operands) this.#checkDevice(operand);
+    checkNoKnownFault(this.shared.context);
     const stream = this.streams.resolve(given);
     const workspace = this.workspaces.use(stream);
     for (const { array } of operands) stream.use(placeOf(array).block.usage);

@@ -4,10 +4,11 @@ import {
   checkNotDisposed,
   checkOptions,
   describe,
+  inspectAs,
   Resource,
 } from '@warpline/core/internal';
 import { Context, type Stream } from '@warpline/cuda';
-import { checkNotCapturing, stateOf } from '@warpline/cuda/internal';
+import { checkNotCapturing, deviceFaultIn, stateOf } from '@warpline/cuda/internal';
 import { CublasState } from './cublas-state.ts';
 import type { BlasType, Fp8Type, ProductType, ScaleType, WideType } from './element-types.ts';
 import { matmul } from './matmul/matmul.ts';
@@ -229,6 +230,8 @@ export class Cublas extends Resource {
   }
 }
 
+inspectAs(Cublas, ({ context }) => ({ device: context.device.ordinal }));
+
 const LEAST_WORKSPACE_BYTES = 16 * 2 ** 10;
 
 /** What NVIDIA recommends. */
@@ -251,6 +254,8 @@ export async function createCublas(context: Context, options: CublasOptions = {}
   let cublas: Cublas | undefined;
   try {
     const shared = await SharedHandle.of(contextState);
+    const fault = deviceFaultIn(contextState);
+    if (fault) throw fault;
     cublas = new Cublas(new CublasState(context, shared, workspaceBytes));
     cublas.setStream(stream);
     return cublas;

@@ -47,8 +47,10 @@ export class IndexRebaser {
 
   #load(): bigint {
     const context = this.#context;
-    const module = outWord((out) => context.cu.cuModuleLoadData(out, cString(DECREMENT_PTX)));
-    context.atEnd(() => context.cu.cuModuleUnload(module));
+    const image = cString(DECREMENT_PTX);
+    const module = outWord((out) => context.cu.cuModuleLoadDataEx(out, image, 0, null, null));
+    context.estate.add('cuModuleUnload', module);
+    context.atEnd(() => context.cu.cuModuleUnload(context.estate.remove(module)));
     return module;
   }
 }

@@ -38,7 +38,7 @@ export class ResultSlots {
     const page = outWord((out) =>
       context.cu.cuMemHostAlloc(out, PAGE_BYTES, CU_MEMHOSTALLOC_DEVICEMAP),
     );
-    context.atEnd(() => context.cu.cuMemFreeHost(page));
+    context.freeHostAtEnd(page);
     const buffer = context.backend.view(page, PAGE_BYTES);
     for (let offset = 0; offset < PAGE_BYTES; offset += SLOT_BYTES) {
       const bytes = new Uint8Array(buffer, offset, SLOT_BYTES);

@@ -1,6 +1,6 @@
-import { type Backend, WarplineError } from '@warpline/core';
+import type { Backend } from '@warpline/core';
 import { perBackend } from '@warpline/core/internal';
-import type { ContextState, StreamState } from '@warpline/cuda/internal';
+import { type ContextState, deviceFaultIn, type StreamState } from '@warpline/cuda/internal';
 import { cublasMath_t, cublasPointerMode_t } from '../generated/cublas-constants.ts';
 import { IndexRebaser } from './index-rebaser.ts';
 import { type CheckedLibraries, checkedLibraries, cublasFailure, rawCublas } from './library.ts';
@@ -15,14 +15,8 @@ const MATH_MODE = cublasMath_t.CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
 
 const handles = new WeakMap<ContextState, Promise<SharedHandle>>();
 
-/** cuBLAS gives a fault of the device no status of its own, so the driver is asked. */
 function failureIn(context: ContextState, functionName: string, status: number): Error {
-  try {
-    context.sideStream.isBusy();
-  } catch (error) {
-    if (error instanceof WarplineError && error.code === 'DEVICE_FAULT') return error;
-  }
-  return cublasFailure(functionName, status);
+  return deviceFaultIn(context) ?? cublasFailure(functionName, status);
 }
 
 /**
@@ -49,7 +43,9 @@ export class SharedHandle {
     this.#librariesFor = perBackend((backend) =>
       checkedLibraries(backend, (name, status) => failureIn(context, name, status)),
     );
+    context.estate.addCall(rawCublas(context.backend).cublasDestroy_v2.prepare(native));
     context.atEnd(() => {
+      context.estate.remove(native);
       context.makeCurrent();
       this.libraries.blas.cublasDestroy_v2(native);
     });

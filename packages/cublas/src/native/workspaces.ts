@@ -1,3 +1,4 @@
+import { Handle } from '@warpline/core/internal';
 import {
   type ContextState,
   capturing,
@@ -14,6 +15,11 @@ export interface Workspace {
   readonly usage: Usage;
 }
 
+interface StreamWorkspace {
+  readonly workspace: Workspace;
+  readonly tenure: Handle;
+}
+
 /** As much as keeps cuBLAS's part aligned in the way that it demands. */
 const STAGING_BYTES = 256;
 
@@ -24,7 +30,7 @@ const STAGING_BYTES = 256;
 export class Workspaces {
   readonly #byteLength: number;
   readonly #context: ContextState;
-  readonly #ofStreams = new Map<StreamState, Workspace>();
+  readonly #ofStreams = new Map<StreamState, StreamWorkspace>();
   readonly #ofCaptures = new WeakMap<object, Map<StreamState, Workspace>>();
 
   constructor(context: ContextState, byteLength: number) {
@@ -36,18 +42,27 @@ export class Workspaces {
   use(stream: StreamState): Workspace {
     const capture = capturing.current;
     if (capture) return this.#useInCapture(capture, stream);
-    let workspace = this.#ofStreams.get(stream);
-    if (!workspace) {
-      this.#release(({ retired }) => retired);
-      workspace = this.#allocate(stream);
-      this.#ofStreams.set(stream, workspace);
-    }
+    const { workspace } = this.#ofStreams.get(stream) ?? this.#addFor(stream);
     stream.use(workspace.usage);
     return workspace;
   }
 
   releaseAll(): void {
-    this.#release(() => true);
+    for (const [stream, { tenure }] of this.#ofStreams) {
+      if (stream.belongings.delete(tenure)) tenure.release();
+    }
+  }
+
+  /** It lasts until the stream or the `Cublas` ends. */
+  #addFor(stream: StreamState): StreamWorkspace {
+    const workspace = this.#allocate(stream);
+    const tenure = new Handle(() => {
+      this.#ofStreams.delete(stream);
+      workspace.usage.handle.release();
+    });
+    stream.belongings.add(tenure);
+    this.#ofStreams.set(stream, { workspace, tenure });
+    return { workspace, tenure };
   }
 
   #allocate(stream: StreamState): Workspace {
@@ -70,13 +85,5 @@ export class Workspaces {
     }
     known.set(stream, workspace);
     return workspace;
-  }
-
-  #release(isDone: (stream: StreamState) => boolean): void {
-    for (const [stream, workspace] of this.#ofStreams) {
-      if (!isDone(stream)) continue;
-      this.#ofStreams.delete(stream);
-      workspace.usage.handle.release();
-    }
   }
 }

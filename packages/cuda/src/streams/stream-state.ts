@@ -27,6 +27,8 @@ export class StreamState {
   readonly handle: Handle;
   /** Whether it has been destroyed, which happens only after all its work has ended. */
   retired = false;
+  /** What libraries keep for this stream alone. Each is released when it is destroyed. */
+  readonly belongings = new Set<Handle>();
   /** Host copies that have parts yet to enqueue here. */
   readonly pendingTransfers = new Set<Transfer>();
   #unmarkedBirth: Birth | undefined;
@@ -261,6 +263,8 @@ export class StreamState {
     this.#settleFences();
     // The allocator is missing where the context could not be made.
     this.context.allocator?.forgetStream(this);
+    for (const handle of this.belongings) handle.release();
+    this.belongings.clear();
     this.context.cu.cuStreamDestroy_v2(this.context.estate.remove(this.native));
   }
 }
