@@ -5,6 +5,7 @@ import {
   checkOptions,
   describe,
   FactoryMade,
+  inspectAs,
 } from '@warpline/core/internal';
 import { KNOB_NAMES } from './planning/engines.ts';
 import { encodeAlgorithm } from './saved-algorithm.ts';
@@ -128,6 +129,8 @@ export class Algorithm extends FactoryMade {
     return `engine ${this.engine}${knobs.length > 0 ? ` (${knobs.join(', ')})` : ''}`;
   }
 }
+
+inspectAs(Algorithm, ({ engine, knobs, notes }) => ({ engine, knobs, notes }));
 
 export function checkAlgorithm(value: unknown, argument: string): void {
   if (!(value instanceof Algorithm))

@@ -5,9 +5,16 @@ import {
   checkOptions,
   describe,
   Handle,
+  inspectAs,
 } from '@warpline/core/internal';
 import { Context, type DeviceArray, type Stream, type StreamOptions } from '@warpline/cuda';
-import { checkNotCapturing, placeOf, resolveStream } from '@warpline/cuda/internal';
+import {
+  checkNotCapturing,
+  placeOf,
+  privateContext,
+  resolveStream,
+  startStep,
+} from '@warpline/cuda/internal';
 import { Algorithm, type Platform } from './algorithm.ts';
 import { BindingRules, type Bindings } from './bindings.ts';
 import { checkGraph, type OperationGraph, type TensorTypes, type ValuesOf } from './graph/graph.ts';
@@ -107,7 +114,7 @@ export class Cudnn extends SingleOperations {
     graph: OperationGraph<Types>,
     options: PlanOptions = {},
   ): Promise<Plan<Types>> {
-    return this.#planning(graph, options, ['algorithm', 'cache'], async (planner) => {
+    return this.#planning('plan', graph, options, ['algorithm', 'cache'], async (planner) => {
       const { algorithm } = options;
       if (algorithm === undefined)
         return this.#cached(planner, 'heuristics', options, () => planner.buildFirst());
@@ -124,7 +131,7 @@ export class Cudnn extends SingleOperations {
     graph: OperationGraph<Types>,
     options: Omit<SearchOptions, 'workspaceLimitBytes'> = {},
   ): Promise<Algorithm[]> {
-    return this.#planning(graph, options, [], (planner) => {
+    return this.#planning('algorithms', graph, options, [], (planner) => {
       checkOptions(options, 'options', ['tf32', 'deterministic', 'signal']);
       return planner.candidates();
     });
@@ -136,7 +143,7 @@ export class Cudnn extends SingleOperations {
     arrays: Bindings<NoInfer<Types>>,
     options: BenchmarkOptions = {},
   ): Promise<PerformanceRecord[]> {
-    return this.#planning(graph, options, ['algorithms', 'onProgress'], (planner) =>
+    return this.#planning('benchmark', graph, options, ['algorithms', 'onProgress'], (planner) =>
       this.#time(planner, arrays, options),
     );
   }
@@ -147,7 +154,7 @@ export class Cudnn extends SingleOperations {
     arrays: Bindings<NoInfer<Types>>,
     options: TuneOptions = {},
   ): Promise<Plan<Types>> {
-    return this.#planning(graph, options, ['cache', 'onProgress'], (planner) => {
+    return this.#planning('tune', graph, options, ['cache', 'onProgress'], (planner) => {
       this.#resolve(planner, arrays);
       return this.#cached(planner, 'tuning', options, async () => {
         const records = await this.#time(planner, arrays, options);
@@ -184,6 +191,7 @@ export class Cudnn extends SingleOperations {
 
   /** Runs `work` with the native handles held, so that disposal meanwhile is safe. */
   async #planning<R>(
+    step: string,
     graph: object,
     options: SearchOptions,
     ownOptions: readonly string[],
@@ -198,11 +206,20 @@ export class Cudnn extends SingleOperations {
       checkLimits(options),
       options.signal,
     );
-    const hold = this.#state.handle.retain();
+    const state = this.#state;
+    state.checkDevice();
+    using _step = startStep(state.backend, `${step} ${planner.graph.operations}`);
+    state.handle.retain();
+    let result: R | undefined;
     try {
-      return await work(planner);
+      result = await work(planner);
+      state.checkDevice();
+      return result;
+    } catch (error) {
+      if (result instanceof Plan) result.dispose();
+      throw error;
     } finally {
-      hold.release();
+      state.handle.release();
     }
   }
 
@@ -241,7 +258,6 @@ export class Cudnn extends SingleOperations {
     options: BenchmarkOptions,
   ): Promise<PerformanceRecord[]> {
     const { algorithms, signal, onProgress } = options;
-    const gpu = this.context;
     const arrays = this.#resolve(planner, bindings);
     if (onProgress !== undefined && typeof onProgress !== 'function') {
       throw new ArgumentError('onProgress', 'a function', describe(onProgress));
@@ -250,12 +266,14 @@ export class Cudnn extends SingleOperations {
       throw new ArgumentError('algorithms', 'an array', describe(algorithms));
     }
     for (const algorithm of algorithms ?? []) planner.check(algorithm, 'Each of algorithms');
+    using gpu = privateContext(this.#state.context);
     using stream = gpu.createStream();
     // The timings begin after all that has touched the arrays.
     const own = resolveStream(gpu, stream);
     for (const array of arrays) own.useAfterOthers(placeOf(array).block.usage);
     const job = {
       state: this.#state,
+      gpu,
       planner,
       arrays: bindings as Bindings<TensorTypes>,
       stream,
@@ -270,6 +288,11 @@ export class Cudnn extends SingleOperations {
     }
   }
 }
+
+inspectAs(Cudnn, ({ platform, context }) => ({
+  version: platform.cudnnVersion,
+  device: context.device.ordinal,
+}));
 
 /** Makes a handle, off this thread. With no `stream` it follows the context's current one. */
 export async function createCudnn(gpu: Context, options: StreamOptions = {}): Promise<Cudnn> {

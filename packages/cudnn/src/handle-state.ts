@@ -1,14 +1,17 @@
-import type { Backend, NativeCall } from '@warpline/core';
-import { driverCudaVersion, Handle } from '@warpline/core/internal';
+import type { Backend } from '@warpline/core';
+import { cleanUp, driverCudaVersion, Handle } from '@warpline/core/internal';
 import type { Context } from '@warpline/cuda';
 import {
   type ContextState,
+  checkNoKnownFault,
+  deviceFaultIn,
+  prepareNvrtc,
   StreamBinding,
   type StreamState,
   stateOf,
 } from '@warpline/cuda/internal';
 import type { Platform } from './algorithm.ts';
-import { callInBackground, checkedCudnn, cudnnVersion, rawCudnn } from './native/library.ts';
+import { bequeath, callInBackground, checkedCudnn, cudnnVersion } from './native/library.ts';
 import type { Target } from './planning/engines.ts';
 import type { Site } from './planning/planner.ts';
 
@@ -52,7 +55,10 @@ export class HandleState implements Site {
   static async create(gpu: Context): Promise<HandleState> {
     const state = new HandleState(gpu);
     try {
+      // cuDNN compiles with the same NVRTC.
+      await prepareNvrtc(state.backend);
       state.#running = await state.#createNative();
+      state.checkDevice();
       return state;
     } catch (error) {
       state.handle.release();
@@ -64,16 +70,19 @@ export class HandleState implements Site {
     return this.context.backend;
   }
 
-  enter(): NativeCall[] {
-    return [this.context.raw.cuCtxSetCurrent.prepare(this.context.native)];
+  /** Throws where the device has faulted, which a build that touches no memory may not notice. */
+  checkDevice(): void {
+    const fault = deviceFaultIn(this.context);
+    if (fault) throw fault;
   }
 
   /** The handle for this thread, with the context current and `stream` set. */
   runningOn(stream: StreamState): bigint {
+    checkNoKnownFault(this.context);
     this.context.makeCurrent();
     const previous = this.#attached;
     if (previous !== stream) {
-      checkedCudnn(this.backend).cudnnSetStream(this.#running, stream.native);
+      checkedCudnn(this).cudnnSetStream(this.#running, stream.native);
       this.#attached = stream;
       stream.handle.retain();
       previous?.handle.release();
@@ -99,26 +108,23 @@ export class HandleState implements Site {
   async #createNative(): Promise<bigint> {
     const out = new BigUint64Array(1);
     await callInBackground(this, 'cudnnCreate', out);
-    this.#natives.push(out[0] as bigint);
-    return out[0] as bigint;
+    const native = out[0] as bigint;
+    this.#natives.push(native);
+    bequeath(this, 'cudnnDestroy', native);
+    return native;
   }
 
   #destroy(): void {
     const { context } = this;
     this.streams.set(undefined);
-    const destroyAll = async (): Promise<void> => {
-      const { cudnnDestroy } = rawCudnn(this.backend);
-      await this.backend.run([
-        ...this.enter(),
-        ...this.#natives.map((native) => cudnnDestroy.prepare(native)),
-      ]);
-    };
-    const release = (): void => {
+    // cudnnDestroy waits for the whole device. On another thread it would stall this one all the
+    // same, and work could be enqueued between the quiet moment and the call.
+    context.whenQuiet(() => {
+      cleanUp(() => context.makeCurrent());
+      for (const native of this.#natives) {
+        cleanUp(() => checkedCudnn(this).cudnnDestroy(context.estate.remove(native)));
+      }
       this.#attached?.handle.release();
-      context.handle.release();
-    };
-    // cudnnDestroy waits for the whole device.
-    context.handle.retain();
-    context.whenQuiet(() => void destroyAll().then(release, release));
+    });
   }
 }

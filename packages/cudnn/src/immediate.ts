@@ -1,6 +1,6 @@
 import { ArgumentError } from '@warpline/core';
 import { checkObject, checkOptions, describe } from '@warpline/core/internal';
-import { checkNotCapturing } from '@warpline/cuda/internal';
+import { allocateOn, checkNotCapturing } from '@warpline/cuda/internal';
 import { defineGraph, type OperationGraph } from './graph/graph.ts';
 import { Value } from './graph/value.ts';
 import type { HandleState } from './handle-state.ts';
@@ -84,7 +84,6 @@ export class Immediate {
     }
     const limits = checkLimits(options);
     const stream = this.#state.streams.resolve(options.stream);
-    const named = options.stream ?? this.#state.streams.current;
     const entry = this.#hold(`${graph.key}${JSON.stringify(limits)}`, () =>
       makePlan(graph, limits),
     );
@@ -93,10 +92,9 @@ export class Immediate {
     try {
       const plan = await entry.plan;
       const descriptor = graph.tensors[RESULT] as Tensor['descriptor'];
-      const placement = { stream: named.disposed ? undefined : named };
       const { dtype, length } = descriptor;
       if (!options.out)
-        made = new Tensor(descriptor, this.#state.gpu.alloc(dtype, length, placement));
+        made = new Tensor(descriptor, allocateOn(this.#state.gpu, stream, dtype, length));
       const out = options.out ?? (made as Tensor);
       plan.enqueue({ ...inputs, [RESULT]: out }, stream);
       return out;

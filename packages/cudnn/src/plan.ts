@@ -1,6 +1,18 @@
-import { checkNotDisposed, checkOptions, Handle, Resource } from '@warpline/core/internal';
+import {
+  checkNotDisposed,
+  checkOptions,
+  Handle,
+  inspectAs,
+  Resource,
+} from '@warpline/core/internal';
 import type { DeviceArray, StreamOptions } from '@warpline/cuda';
-import { capturing, placeOf, type StreamState, Usage } from '@warpline/cuda/internal';
+import {
+  type ContextState,
+  capturing,
+  placeOf,
+  type StreamState,
+  Usage,
+} from '@warpline/cuda/internal';
 import type { Algorithm } from './algorithm.ts';
 import { BindingRules, type Bindings } from './bindings.ts';
 import type { OperationGraph, TensorTypes } from './graph/graph.ts';
@@ -13,7 +25,19 @@ export type PlanSource = 'heuristics' | 'tuning' | 'cache' | 'given';
 
 const RUN_OPTIONS = ['stream'];
 
-type Workspace = ReturnType<HandleState['context']['allocator']['allocate']>;
+type Workspace = ReturnType<ContextState['allocator']['allocate']>;
+
+/** On the side stream, so that the first run waits for none of the user's work. */
+function allocateWorkspace({ allocator, sideStream }: ContextState, byteLength: number): Workspace {
+  const workspace = allocator.allocate(byteLength, sideStream);
+  try {
+    sideStream.noteBirth(workspace.usage);
+    return workspace;
+  } catch (error) {
+    workspace.usage.handle.release();
+    throw error;
+  }
+}
 
 /** Takes over the executable, even where it throws. */
 function acquire(
@@ -23,21 +47,19 @@ function acquire(
   const { context } = state;
   let workspace: Workspace;
   try {
-    // On the side stream, so that the first run waits for none of the user's work.
-    workspace = context.allocator.allocate(executable.workspaceBytes, context.sideStream);
-    context.sideStream.noteBirth(workspace.usage);
+    workspace = allocateWorkspace(context, executable.workspaceBytes);
   } catch (error) {
     executable[Symbol.dispose]();
     throw error;
   }
   const release = (): void => {
     workspace.usage.handle.release();
-    // Destroying a plan unloads its code, which work in flight may still be running.
+    // Destroying a plan unloads its code, for which the driver waits for the whole device.
     state.handle.retain();
-    context.afterWork(usage.activeStreams(), () => {
+    context.whenQuiet(() => {
       executable[Symbol.dispose]();
       state.handle.release();
-    });
+    }, usage.activeStreams());
   };
   const usage: Usage = new Usage(new Handle(release, state.handle));
   return { usage, workspace };
@@ -119,3 +141,10 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
     stream.use(usage);
   }
 }
+
+inspectAs(Plan, ({ graph, algorithm, source, workspaceBytes }) => ({
+  operations: graph.operations,
+  algorithm: `${algorithm}`,
+  source,
+  workspaceBytes,
+}));

@@ -1,5 +1,11 @@
 import { ArgumentError, bytesPerElement } from '@warpline/core';
-import { checkOneOf, checkOptions, describe, FactoryMade } from '@warpline/core/internal';
+import {
+  checkOneOf,
+  checkOptions,
+  describe,
+  FactoryMade,
+  inspectAs,
+} from '@warpline/core/internal';
 import {
   channelsLastOrder,
   checkSizes,
@@ -106,6 +112,13 @@ export class TensorDescriptor<T extends TensorDType = TensorDType> extends Facto
     return `${this.dtype}${show(this.shape)} with strides ${show(this.strides)}`;
   }
 }
+
+inspectAs(TensorDescriptor, ({ dtype, shape, strides, alignment }) => ({
+  dtype,
+  shape,
+  strides,
+  alignment: alignment === FULL_ALIGNMENT ? undefined : alignment,
+}));
 
 /** Describes a tensor of 1 to 8 axes, by layout or by strides. */
 export function describeTensor<T extends TensorDType>(

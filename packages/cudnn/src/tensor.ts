@@ -1,5 +1,5 @@
 import { ArgumentError, type Memory } from '@warpline/core';
-import { checkNotDisposed, describe } from '@warpline/core/internal';
+import { checkNotDisposed, describe, inspectAs } from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
 import { toDeviceArray } from '@warpline/cuda/internal';
 import {
@@ -74,6 +74,17 @@ export class Tensor<T extends TensorDType = TensorDType> implements Disposable {
     this.dispose();
   }
 }
+
+inspectAs(
+  Tensor,
+  ({ descriptor: { dtype, shape, strides }, array }) => ({
+    dtype,
+    shape,
+    strides,
+    device: array.context.device.ordinal,
+  }),
+  ({ array }) => array.disposed,
+);
 
 /** Gives an array a shape. Its type and alignment are taken from the array. Nothing is copied. */
 export function tensor<T extends TensorDType>(

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { WarplineError } from '@warpline/core';
 import { checkSignal } from '@warpline/core/internal';
-import type { Stream } from '@warpline/cuda';
+import type { Context, Event, Stream } from '@warpline/cuda';
 import type { Algorithm } from './algorithm.ts';
 import type { Bindings } from './bindings.ts';
 import type { TensorTypes } from './graph/graph.ts';
@@ -32,6 +32,8 @@ export interface TuningProgress {
 
 export interface TimingJob {
   readonly state: HandleState;
+  /** One that the user cannot dispose meanwhile. */
+  readonly gpu: Context;
   readonly planner: Planner;
   readonly arrays: Bindings<TensorTypes>;
   /** One that nothing else uses. */
@@ -49,13 +51,14 @@ const HOPELESS = 4;
 
 /** The median of the device's times for `enqueue`. */
 async function sample(
-  { state: { gpu }, stream, signal }: TimingJob,
+  { gpu, stream, signal }: TimingJob,
   enqueue: () => void,
   count: number,
 ): Promise<number> {
   using first = gpu.createEvent();
-  const ends = Array.from({ length: count }, () => gpu.createEvent());
+  const ends: Event[] = [];
   try {
+    while (ends.length < count) ends.push(gpu.createEvent());
     // The first run warms up, and keeps the device busy while the rest are enqueued.
     enqueue();
     first.record(stream);
@@ -72,13 +75,13 @@ async function sample(
 }
 
 async function timePlan(job: TimingJob, plan: Plan, best: number): Promise<number> {
-  const { state, stream, arrays } = job;
+  const { gpu, stream, arrays } = job;
   const run = (): void => plan.run(arrays, { stream });
   const rough = await sample(job, run, 1);
   if (rough > SAMPLE_MS && rough > HOPELESS * best) return rough;
   const runs = Math.min(Math.ceil(SAMPLE_MS / rough), MOST_RUNS_IN_SAMPLE);
   // A graph is timed free of the host's cost to launch it.
-  using graph = state.gpu.capture(() => Array.from({ length: runs }, run), { stream });
+  using graph = gpu.capture(() => Array.from({ length: runs }, run), { stream });
   return (await sample(job, () => graph.launch({ stream }), SAMPLES)) / runs;
 }
 

@@ -1,5 +1,13 @@
 import { ArgumentError } from '@warpline/core';
-import { cacheKey, checkObject, describe, FactoryMade, runScoped } from '@warpline/core/internal';
+import {
+  cacheKey,
+  checkObject,
+  describe,
+  FactoryMade,
+  inspectAs,
+  runScoped,
+} from '@warpline/core/internal';
+import { show } from '../shape.ts';
 import { checkDescriptor, type TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
 import { type Program, toPrograms } from './program.ts';
 import { Value } from './value.ts';
@@ -39,13 +47,27 @@ export class OperationGraph<Types extends TensorTypes = TensorTypes> extends Fac
     Object.freeze(this);
   }
 
+  /** @internal Such as `convolution → add → relu`. */
+  get operations(): string {
+    const { routine, steps } = this.programs[0];
+    return routine?.name ?? steps.map(({ name }) => name).join(' → ');
+  }
+
   /** Its operations and tensors, for people to read. */
   override toString(): string {
-    const { routine, steps } = this.programs[0];
     const tensors = Object.entries(this.tensors).map(([name, tensor]) => `\n  ${name}: ${tensor}`);
-    return `${routine?.name ?? steps.map(({ name }) => name).join(' → ')}${tensors.join('')}`;
+    return `${this.operations}${tensors.join('')}`;
   }
 }
+
+inspectAs(OperationGraph, ({ operations, tensors, outputs }) => {
+  const listed = (isOutput: boolean): string =>
+    Object.entries(tensors)
+      .filter(([name]) => outputs.includes(name) === isOutput)
+      .map(([name, { dtype, shape }]) => `${name}: ${dtype}${show(shape)}`)
+      .join(', ');
+  return { operations, inputs: listed(false), outputs: listed(true) };
+});
 
 /**
  * Defines a graph. `define` gets a value for each input, combines them with `ops`, and returns the

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { describe, FactoryMade, scalarBytes } from '@warpline/core/internal';
+import { describe, FactoryMade, inspectAs, scalarBytes } from '@warpline/core/internal';
 import type { AttributeName, Attributes, DescriptorKind } from '../native/attributes.ts';
 import {
   packedStrides,
@@ -99,6 +99,8 @@ export class Value<T extends TensorDType = TensorDType> extends FactoryMade {
     this.owners = ownersOf(source);
   }
 }
+
+inspectAs(Value, ({ dtype, shape }) => ({ dtype, shape }));
 
 function ownersOf(source: Source): readonly symbol[] {
   if ('input' in source) return [source.owner];
@@ -200,7 +202,8 @@ export function checkRank(value: Value, argument: string, least: number, most: n
   }
 }
 
-export function checkRowMajor({ shape, descriptor }: Value, argument: string): void {
+export function checkRowMajor(value: Value, argument: string): void {
+  const { shape, descriptor } = value;
   if (!sameStrides(shape, descriptor.strides, packedStrides(shape, rowMajorOrder(shape.length)))) {
     throw new ArgumentError(argument, 'packed and row-major', `${descriptor}`);
   }

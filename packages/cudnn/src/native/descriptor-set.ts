@@ -9,7 +9,7 @@ import {
   type DescriptorKind,
   encode,
 } from './attributes.ts';
-import { type Connection, callInBackground, checkedCudnn } from './library.ts';
+import { bequeath, type Connection, callInBackground, checkedCudnn } from './library.ts';
 
 /**
  * Backend descriptors that end together. Destroying one twice aborts the process, so this is the
@@ -24,7 +24,7 @@ export class DescriptorSet implements Disposable {
   }
 
   get #dnn(): ReturnType<typeof checkedCudnn> {
-    return checkedCudnn(this.#connection.backend);
+    return checkedCudnn(this.#connection);
   }
 
   /** A descriptor that is not finalized. */
@@ -33,6 +33,7 @@ export class DescriptorSet implements Disposable {
     const code = cudnnBackendDescriptorType_t[`CUDNN_BACKEND_${kind}_DESCRIPTOR`];
     const descriptor = outWord((out) => dnn.cudnnBackendCreateDescriptor(code, out));
     this.#owned.push(descriptor);
+    bequeath(this.#connection, 'cudnnBackendDestroyDescriptor', descriptor);
     for (const [name, value] of Object.entries(attributes) as [AttributeName, Attribute?][]) {
       if (!value) continue;
       const [type, { length }] = value;
@@ -110,6 +111,7 @@ export class DescriptorSet implements Disposable {
 
   [Symbol.dispose](): void {
     for (const descriptor of this.#owned.splice(0).reverse()) {
+      this.#connection.context?.estate.remove(descriptor);
       cleanUp(() => this.#dnn.cudnnBackendDestroyDescriptor(descriptor));
     }
   }

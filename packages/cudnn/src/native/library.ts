@@ -1,8 +1,15 @@
-import { type Backend, type NativeCall, NativeError, WarplineError } from '@warpline/core';
+import {
+  type Backend,
+  type NativeCall,
+  NativeError,
+  type RunCalls,
+  WarplineError,
+} from '@warpline/core';
 import {
   type CheckedInterface,
   checkStatuses,
   fromCString,
+  leavesEstate,
   perBackend,
   statusName,
 } from '@warpline/core/internal';
@@ -12,6 +19,7 @@ import {
   type Interfaces,
   interfacesOf,
 } from '@warpline/core/raw';
+import { type ContextState, checkNoKnownFault, deviceFaultIn } from '@warpline/cuda/internal';
 
 const OLDEST_VERSION = 91200;
 const LOG_BYTES = 4096;
@@ -35,7 +43,7 @@ export function cudnnVersion(backend: Backend): string {
   );
 }
 
-function failure(functionName: string, status: number, log: Uint8Array): NativeError {
+function ownFailure(functionName: string, status: number, log: Uint8Array): NativeError {
   const isShortage = status === cudnnStatus_t.CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
   const isUnsupported =
     Math.floor(status / 1000) * 1000 === cudnnStatus_t.CUDNN_STATUS_NOT_SUPPORTED;
@@ -45,21 +53,46 @@ function failure(functionName: string, status: number, log: Uint8Array): NativeE
   );
 }
 
-/** The same functions, throwing with cuDNN's own explanation where the status is not success. */
-export const checkedCudnn: (backend: Backend) => CheckedInterface<typeof dnnInterface> = perBackend(
-  (backend) =>
-    checkStatuses(rawCudnn(backend), (name, status) => {
-      const log = new Uint8Array(LOG_BYTES);
-      rawCudnn(backend).cudnnGetLastErrorString(log, log.length);
-      return failure(name, status, log);
-    }),
-);
-
-/** The way to cuDNN. Both members are read anew for each call, since the backend can change. */
+/** The way to cuDNN. Its members are read anew for each call, since the backend can change. */
 export interface Connection {
   readonly backend: Backend;
-  /** The calls that make a background thread ready for cuDNN. */
-  enter(): NativeCall[];
+  /** Where cuDNN works. There is none where plans are made for the profile of a GPU. */
+  readonly context?: ContextState;
+}
+
+function failure(
+  { context }: Connection,
+  functionName: string,
+  status: number,
+  log: Uint8Array,
+): WarplineError {
+  return (context && deviceFaultIn(context)) ?? ownFailure(functionName, status, log);
+}
+
+type CheckedCudnn = CheckedInterface<typeof dnnInterface>;
+
+const checked = new WeakMap<Connection, (backend: Backend) => CheckedCudnn>();
+
+/** The same functions, throwing with cuDNN's own explanation where the status is not success. */
+export function checkedCudnn(connection: Connection): CheckedCudnn {
+  let through = checked.get(connection);
+  if (!through) {
+    through = perBackend((backend) =>
+      checkStatuses(rawCudnn(backend), (name, status) => {
+        const log = new Uint8Array(LOG_BYTES);
+        rawCudnn(backend).cudnnGetLastErrorString(log, log.length);
+        return failure(connection, name, status, log);
+      }),
+    );
+    checked.set(connection, through);
+  }
+  return through(connection.backend);
+}
+
+/** A batch of its own, since cuDNN must not be called in whatever context the thread had before. */
+async function enter(context: ContextState, run: RunCalls): Promise<void> {
+  const [status] = await run([context.raw.cuCtxSetCurrent.prepare(context.native)]);
+  if (status !== 0) throw context.failure('cuCtxSetCurrent', status as number);
 }
 
 /** Makes a slow call on a background thread. The explanation of a failure is read there too. */
@@ -68,13 +101,25 @@ export async function callInBackground<Name extends keyof RawCudnn>(
   name: Name,
   ...args: Parameters<RawCudnn[Name]['prepare']>
 ): Promise<void> {
-  const { backend } = connection;
+  const { backend, context } = connection;
+  if (context) checkNoKnownFault(context);
   const raw = rawCudnn(backend);
   const log = new Uint8Array(LOG_BYTES);
   const readLog = raw.cudnnGetLastErrorString.prepare(log, log.length);
   const call = (raw[name].prepare as (...values: unknown[]) => NativeCall)(...args);
-  // The first read discards what an earlier call left on that thread.
-  const results = await backend.run([...connection.enter(), readLog, call, readLog]);
-  const status = results.at(-2) as number;
-  if (status !== 0) throw failure(name, status, log);
+  const [, status] = await backend.withThread(async (run) => {
+    if (context) await enter(context, run);
+    // The first read discards what an earlier call left on that thread.
+    return run([readLog, call, readLog]);
+  });
+  if (status !== 0) throw failure(connection, name, status as number, log);
+}
+
+/** Has another thread destroy `handle` if this is a Worker, and it ends before `estate.remove`. */
+export function bequeath(
+  { backend, context }: Connection,
+  destroy: 'cudnnDestroy' | 'cudnnBackendDestroyDescriptor',
+  handle: bigint,
+): void {
+  if (leavesEstate) context?.estate.addCall(rawCudnn(backend)[destroy].prepare(handle));
 }

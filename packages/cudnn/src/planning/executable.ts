@@ -58,7 +58,7 @@ export class PlanExecutable implements Executable {
   }
 
   enqueue(handle: bigint): void {
-    const dnn = checkedCudnn(this.#connection.backend);
+    const dnn = checkedCudnn(this.#connection);
     dnn.cudnnBackendExecute(handle, this.#plan.descriptor, this.#variantPack);
   }
 

@@ -52,7 +52,7 @@ export class RoutineExecutable implements Executable {
   }
 
   get #dnn(): ReturnType<typeof checkedCudnn> {
-    return checkedCudnn(this.#connection.backend);
+    return checkedCudnn(this.#connection);
   }
 
   bind(addressOf: (name: string) => bigint, workspace: bigint): void {
