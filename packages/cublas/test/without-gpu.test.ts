@@ -1,11 +1,12 @@
 // Argument checks and ownership, on the fake driver and a cuBLAS that computes nothing.
+import { inspect } from 'node:util';
 import { type Cublas, createCublas } from '@warpline/cublas';
 import { cublasStatus_t } from '@warpline/cublas/raw';
 import { type Context, createContext } from '@warpline/cuda';
 import { fakeDriverControls, fakeDriverPath, hasCCompiler } from '@warpline/testkit';
 import { describeBackends, importBackend, needs } from '@warpline/testkit/vitest';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { type StandIn, standInFor } from './stand-in.ts';
+import { standInFor } from './stand-in.js';
 
 if (hasCCompiler()) vi.stubEnv('WARPLINE_LIBRARY_PATH', fakeDriverPath());
 
@@ -13,7 +14,7 @@ const SIZES = { m: 2, n: 3, k: 4 };
 const WORKSPACE_BYTES = 2 ** 16;
 
 describeBackends('without a GPU', [needs.compiler, needs.cublas], (name) => {
-  let standIn: StandIn;
+  let standIn: ReturnType<typeof standInFor>;
   let fake: ReturnType<typeof fakeDriverControls>;
   let gpu: Context;
   let blas: Cublas;
@@ -166,6 +167,33 @@ describeBackends('without a GPU', [needs.compiler, needs.cublas], (name) => {
     });
   });
 
+  test('no size, step or pitch may be negative, fractional, NaN or unsafe', () => {
+    const [a, b, c] = abc();
+    const calls = [
+      ['n incX incY', (options) => blas.axpy(1, a, b, { n: 1, ...options })],
+      ['m n lda incX incY', (options) => blas.gemv(a, b, c, { m: 1, n: 1, ...options })],
+      ...['gemm', 'matmul'].map((method) => [
+        'm n k lda ldb ldc batchCount strideA strideB strideC',
+        (options) => blas[method](a, b, c, { ...SIZES, ...options }),
+      ]),
+    ];
+    const before = standIn.calls.length;
+    for (const [keys, call] of calls) {
+      for (const key of keys.split(' ')) {
+        for (const bad of [-1, 1.5, Number.NaN, Infinity, 2 ** 53, '1', 1n]) {
+          expect(() => call({ [key]: bad })).toThrow(RegExp(`^${key} must be an integer`));
+        }
+      }
+    }
+    expect(standIn.calls).toHaveLength(before);
+  });
+
+  test('console.log shows it in a line', () => {
+    expect(inspect(blas)).toBe('Cublas { device: 0 }');
+    blas.dispose();
+    expect(inspect(blas)).toBe('Cublas (disposed) { device: 0 }');
+  });
+
   test("work goes to the call's stream, the scope's, the handle's or the context's", () => {
     const [ofCall, ofScope, ofHandle, ofContext] = [0, 1, 2, 3].map(() => keep(gpu.createStream()));
     const x = array(2);
@@ -205,15 +233,14 @@ describeBackends('without a GPU', [needs.compiler, needs.cublas], (name) => {
     expect(addresses.map((address) => addresses.indexOf(address))).toEqual([0, 1, 0, 3]);
   });
 
-  test('the workspaces of disposed streams and graphs do not pile up', () => {
+  test('the workspaces of disposed streams and graphs do not pile up', async () => {
     const x = array(2);
     for (let round = 0; round < 20; round++) {
       using stream = gpu.createStream();
       blas.scal(2, x, { stream });
       gpu.capture(() => blas.scal(2, x)).dispose();
     }
-    // The array, and the workspace of the last stream.
-    expect(gpu.pool.statistics().liveAllocations).toBe(2);
+    await vi.waitFor(() => expect(gpu.pool.statistics().liveBytes).toBe(x.byteLength));
   });
 
   test('a plan is made once for each form of problem, and only so many are kept', () => {

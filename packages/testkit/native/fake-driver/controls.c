@@ -41,6 +41,7 @@ FREESTANDING(cuDriverGetVersion, (int* out), *out = OLD_DRIVER)
 IN_CONTEXT(cuEventElapsedTime, (float* out), *out = 1.5f)
 #else
 FREESTANDING(cuDriverGetVersion, (int* out), *out = 13000)
+IN_CONTEXT(cuEventElapsedTime_v2, (float* out), *out = 0.05f)
 #endif
 FREESTANDING(cuInit, (void))
 FREESTANDING(cuDeviceGetCount, (int* out), *out = 2)
