@@ -45,6 +45,18 @@ describeBackends('ranges', [needs.compiler, needs.nvrtc, needs.nvJitLink], (back
     expect(await run(RANGES + loaded, { tool: '' })).toBe('false');
   });
 
+  test('are left out, with one warning, where NVTX cannot be loaded', async () => {
+    const body = `process.removeAllListeners('warning').on('warning', ({ message }) => console.log(message));
+      const real = gpu.backend;
+      const open = (path) => real.open(/nvtx|nvToolsExt/.test(path) ? 'absent.so' : path);
+      await gpu.useBackend({ ...real, open });
+      gpu.startRange('a').dispose();
+      assert.equal(gpu.withRange('b', () => 7), 7);`;
+    const printed = await run(body);
+    expect(printed).toMatch(/^NVTX could not be loaded.*will show no ranges.*cuda-nvtx/);
+    expect(printed.split('could not be loaded')).toHaveLength(2);
+  });
+
   test('mark the slow steps, those that fail too', async () => {
     const body = `const options = { arch: 'sm_90', output: 'ptx', name: 'saxpy.cu' };
       const code = await compile(${JSON.stringify(SAXPY)}, options);
