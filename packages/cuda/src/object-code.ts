@@ -83,8 +83,9 @@ export class ObjectCode extends FactoryMade {
       );
     }
     checkComplete(given, kind, name);
-    // Decoding drops a byte order mark and a final NUL.
-    const bytes = kind === 'ptx' ? new TextEncoder().encode(fromCString(given)) : given;
+    // Decoding drops a byte order mark and a final NUL. PTX's reader ends no line at a lone CR.
+    const bytes =
+      kind === 'ptx' ? new TextEncoder().encode(fromCString(given).replace(/\r\n?/g, '\n')) : given;
     return new ObjectCode({ name, kind, bytes });
   }
 

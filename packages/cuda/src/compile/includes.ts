@@ -11,8 +11,8 @@ export interface Dependencies {
   readonly fingerprint: string | undefined;
   /** The text of the user's own headers. */
   readonly texts: readonly string[];
-  /** Headers that begin with a byte order mark, which NVRTC cannot read, by their `#include` name. */
-  readonly marked: ReadonlyMap<string, { readonly path: string; readonly text: string }>;
+  /** Headers that NVRTC would misread, in a form that it reads well, by their `#include` name. */
+  readonly respelled: ReadonlyMap<string, { readonly path: string; readonly text: string }>;
 }
 
 /** Flags that make NVRTC read files which the source does not name. */
@@ -33,6 +33,11 @@ async function locate(base: string, header: string): Promise<string | undefined>
 /** Reading a pipe or a device might never end, and its `#include` may be in a branch not taken. */
 async function readRegularFile(path: string): Promise<Buffer | undefined> {
   return (await stat(path)).isFile() ? readFile(path) : undefined;
+}
+
+/** NVRTC refuses a byte order mark, and does not end a line at a lone carriage return. */
+function wouldBeMisread(bytes: Uint8Array, text: string): boolean {
+  return (bytes[0] ?? 0) >= 0xef || /\r(?!\n)/.test(text);
 }
 
 /** Which version of an installed file this is. */
@@ -60,7 +65,7 @@ export async function findDependencies(
   const seen = new Set<string>();
   const found: unknown[] = [];
   const named = new Set(Object.keys(job.headers));
-  const marked = new Map<string, { path: string; text: string }>();
+  const respelled = new Map<string, { path: string; text: string }>();
   let isComplete = !job.flags.some((flag) => READING_FLAG.test(flag));
 
   for (const { text, folder } of pending) {
@@ -91,8 +96,9 @@ export async function findDependencies(
         found.push([path, bytes.toString('latin1')]);
         pending.push({ text: content, folder: dirname(path) });
         // One name for several files is left to NVRTC, since a replacement would stand for all.
-        if (named.has(header)) marked.delete(header);
-        else if ((bytes[0] ?? 0) >= 0xef) marked.set(header, { path, text: content });
+        if (named.has(header)) respelled.delete(header);
+        else if (wouldBeMisread(bytes, content))
+          respelled.set(header, { path, text: content.replace(/\r\n?/g, '\n') });
         named.add(header);
       }
     }
@@ -100,21 +106,21 @@ export async function findDependencies(
   return {
     fingerprint: isComplete ? cacheKey(found.filter(Boolean)) : undefined,
     texts: pending.slice(1).map(({ text }) => text),
-    marked,
+    respelled,
   };
 }
 
-/** The job as NVRTC gets it: with the toolkit's headers, and marked files replaced by their text. */
+/** The job as NVRTC gets it: with the toolkit's headers, and misread files replaced by their text. */
 export function withHeaders(
   job: Job,
   toolkitPaths: readonly string[],
-  { marked }: Dependencies,
+  { respelled }: Dependencies,
 ): Job {
-  const replacements = [...marked].map(([name, { path, text }]) => [
+  const replacements = [...respelled].map(([name, { path, text }]) => [
     name,
     `#line 1 ${JSON.stringify(path)}\n${text}`,
   ]);
-  const folders = [...marked.values()].map(({ path }) => dirname(path));
+  const folders = [...respelled.values()].map(({ path }) => dirname(path));
   return {
     ...job,
     headers: {
