@@ -4,6 +4,7 @@ import { createThreadPool } from '@warpline/core/internal';
 import type { LibraryHandle } from 'koffi';
 import { bind } from './bind.ts';
 import { copy } from './copy.ts';
+import { uninterrupted } from './exit-gate.ts';
 import { koffi } from './koffi.ts';
 import { startThread } from './thread.ts';
 
@@ -24,11 +25,11 @@ function load(path: string): LibraryHandle {
 }
 
 function open(path: string): NativeLibrary {
-  const library = opened.get(path) ?? load(path);
+  const library = opened.get(path) ?? uninterrupted(() => load(path));
   return {
     symbol(name) {
       try {
-        return koffi().address(library.symbol(name));
+        return uninterrupted(() => koffi().address(library.symbol(name)));
       } catch {
         return undefined;
       }
@@ -37,7 +38,8 @@ function open(path: string): NativeLibrary {
 }
 
 function view(address: bigint, byteLength: number): ArrayBuffer {
-  const buffer = byteLength === 0 ? new ArrayBuffer(0) : koffi().view(address, byteLength);
+  const buffer =
+    byteLength === 0 ? new ArrayBuffer(0) : uninterrupted(() => koffi().view(address, byteLength));
   markAsUntransferable(buffer);
   return buffer;
 }

@@ -7,6 +7,7 @@ import type {
 } from '@warpline/core';
 import { layoutOf } from '@warpline/core/internal';
 import type { TypeObject } from 'koffi';
+import { uninterrupted } from './exit-gate.ts';
 import { koffi } from './koffi.ts';
 
 export type BoundFunction = (...args: NativeArgument[]) => NativeResult;
@@ -34,7 +35,7 @@ function structParameter(type: StructCType): { type: TypeObject; decode(bytes: u
       layoutOf(type).fields.map((field, index) => [`m${index}`, koffiTypes[field.type]]),
     ),
   );
-  return { type: struct, decode: (bytes) => koffi().decode(bytes, struct) };
+  return { type: struct, decode: (bytes) => uninterrupted(() => koffi().decode(bytes, struct)) };
 }
 
 function makeBinder({ parameters, result }: Signature): (address: bigint) => BoundFunction {
@@ -62,7 +63,9 @@ const binders = new Map<string, (address: bigint) => BoundFunction>();
 
 export function bind(address: bigint, signature: Signature): BoundFunction {
   const key = JSON.stringify([signature.result, signature.parameters]);
-  const binder = binders.get(key) ?? makeBinder(signature);
-  binders.set(key, binder);
-  return binder(address);
+  return uninterrupted(() => {
+    const binder = binders.get(key) ?? makeBinder(signature);
+    binders.set(key, binder);
+    return binder(address);
+  });
 }

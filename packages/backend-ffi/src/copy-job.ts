@@ -1,7 +1,8 @@
-import { bind } from './bind.ts';
+import { type BoundFunction, bind } from './bind.ts';
+import { uninterrupted } from './exit-gate.ts';
 import { koffi } from './koffi.ts';
 
-const PIECE_BYTES = Number(process.env.X_FPIECE ?? 128 * 1024);
+const PIECE_BYTES = 64 * 1024;
 /** Waking a thread costs about as much as copying a piece, so it stays awake for the next copy. */
 const LINGER_MS = 0.3;
 
@@ -11,20 +12,19 @@ const UNFINISHED = 16;
 const CALLS = 32;
 const RANGE_OFFSET = 192;
 
+function bindMemcpy(): BoundFunction {
+  const library = koffi().load(process.platform === 'win32' ? 'msvcrt.dll' : null);
+  const signature = { parameters: ['u64', 'u64', 'u64'], result: 'void' } as const;
+  return bind(koffi().address(library.symbol('memcpy')), signature);
+}
+
 /** One copy at a time, in shared memory, from which any number of threads take pieces. */
 export class CopyJob {
   readonly memory: SharedArrayBuffer;
   readonly #counters: Int32Array;
   /** The target, the source and the size. Addresses in user space are safe integers. */
   readonly #range: Float64Array;
-  readonly #memcpy = bind(
-    koffi().address(
-      koffi()
-        .load(process.platform === 'win32' ? 'msvcrt.dll' : null)
-        .symbol('memcpy'),
-    ),
-    { parameters: ['u64', 'u64', 'u64'], result: 'void' },
-  );
+  readonly #memcpy = uninterrupted(bindMemcpy);
 
   constructor(memory = new SharedArrayBuffer(RANGE_OFFSET + 24)) {
     this.memory = memory;

@@ -1,9 +1,12 @@
 import { availableParallelism } from 'node:os';
-import { Worker } from 'node:worker_threads';
+import { isMainThread, Worker } from 'node:worker_threads';
 import { CopyJob } from './copy-job.ts';
 
-/** A Worker costs some 10 MB and 30 ms, so there are few, and each must first be earned. */
-const MOST_HELPERS = Math.min(Number(process.env.X_FTHREADS ?? 5), availableParallelism() - 1);
+/**
+ * A Worker costs some 17 MB and 30 ms, so there are few, and each must first be earned. A thread
+ * that can be terminated starts none: see exit-gate.ts.
+ */
+const MOST_HELPERS = isMainThread ? Math.min(4, availableParallelism() - 1) : 0;
 const BYTES_PER_HELPER = 16 * 2 ** 20;
 
 let job: CopyJob | undefined;

@@ -1,19 +1,24 @@
 import { createRequire } from 'node:module';
+import { openExitGate, uninterrupted } from './exit-gate.ts';
 
 type Koffi = typeof import('koffi');
 
 let loaded: Koffi | undefined;
+
+function load(stackBytes: number | undefined): Koffi {
+  const library = createRequire(import.meta.url)('koffi') as Koffi;
+  if (stackBytes) library.config({ sync_stack_size: stackBytes });
+  // koffi allocates its call stack with the first library. A call by address would crash without.
+  library.load(null);
+  openExitGate();
+  return library;
+}
 
 /**
  * koffi, loaded on first use so that importing this package loads nothing native.
  * `stackBytes` counts only on the first call in a thread, and only for that thread.
  */
 export function koffi(stackBytes?: number): Koffi {
-  if (!loaded) {
-    loaded = createRequire(import.meta.url)('koffi') as Koffi;
-    if (stackBytes) loaded.config({ sync_stack_size: stackBytes });
-    // koffi allocates its call stack with the first library. A call by address would crash without.
-    loaded.load(null);
-  }
+  loaded ??= uninterrupted(() => load(stackBytes));
   return loaded;
 }

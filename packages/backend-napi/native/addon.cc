@@ -119,7 +119,8 @@ void copy(const Napi::CallbackInfo& info) {
   const Napi::Env env = info.Env();
   env.GetInstanceData<Instance>()->copyTeam.copy(
       static_cast<char*>(toPointer(env, info[0])), static_cast<char*>(toPointer(env, info[1])),
-      info[2].As<Napi::Number>().Int64Value(), info[3].As<Napi::Number>().Uint32Value());
+      info[2].As<Napi::Number>().Int64Value(), info[3].As<Napi::Boolean>(),
+      info[4].As<Napi::Number>().Uint32Value());
 }
 
 Napi::Value startThread(const Napi::CallbackInfo& info) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
 #include <system_error>
 
@@ -14,8 +13,8 @@
 namespace warpline {
 namespace {
 
-const size_t kPieceBytes = getenv("X_PIECE") ? atoi(getenv("X_PIECE")) : 64 << 10;
-const bool kStream = getenv("X_NT");
+constexpr size_t kSmallPieceBytes = 32 << 10;
+constexpr size_t kLargePieceBytes = 64 << 10;
 // Waking a thread costs about as much as copying a piece, so it stays awake for the next copy.
 constexpr std::chrono::microseconds kLinger{300};
 
@@ -28,21 +27,22 @@ void relax() {
 }
 
 // Stores that bypass the cache need not read the target first.
-void copyPiece(char* target, const char* source, size_t size) {
+void copyPastCache(char* target, const char* source, size_t size) {
 #ifdef __x86_64__
   constexpr size_t kLine = 64;
-  if (kStream) {
+  // The hardware's own prefetching stops at the end of a page.
+  constexpr size_t kPage = 4096;
   const size_t head = std::min(-reinterpret_cast<uintptr_t>(target) % kLine, size);
   std::memcpy(target, source, head);
   target += head, source += head, size -= head;
   for (; size >= kLine; target += kLine, source += kLine, size -= kLine) {
+    if (size > kPage) _mm_prefetch(source + kPage, _MM_HINT_T1);
     for (int part = 0; part < 4; ++part) {
       _mm_stream_si128(reinterpret_cast<__m128i*>(target) + part,
                        _mm_loadu_si128(reinterpret_cast<const __m128i*>(source) + part));
     }
   }
   _mm_sfence();
-  }
 #endif
   std::memcpy(target, source, size);
 }
@@ -58,14 +58,16 @@ CopyTeam::~CopyTeam() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void CopyTeam::copy(char* target, const char* source, size_t size, size_t helpers) {
+void CopyTeam::copy(char* target, const char* source, size_t size, bool bypassCache,
+                    size_t helpers) {
   try {
     while (threads_.size() < helpers) threads_.emplace_back([this] { help(); });
   } catch (const std::system_error&) {
     // Fewer threads only make it slower.
   }
-  target_ = target, source_ = source, size_ = size;
-  const ptrdiff_t pieces = (size + kPieceBytes - 1) / kPieceBytes;
+  target_ = target, source_ = source, size_ = size, bypassCache_ = bypassCache;
+  pieceBytes_ = size < 32 * kLargePieceBytes ? kSmallPieceBytes : kLargePieceBytes;
+  const ptrdiff_t pieces = (size + pieceBytes_ - 1) / pieceBytes_;
   unfinished_ = pieces;
   unclaimed_ = pieces;
   wakeIfWorthwhile();
@@ -83,8 +85,10 @@ void CopyTeam::wakeIfWorthwhile() {
 
 void CopyTeam::copyPieces() {
   for (ptrdiff_t left; (left = unclaimed_--) > 0; --unfinished_) {
-    const size_t offset = ((size_ - 1) / kPieceBytes + 1 - left) * kPieceBytes;
-    copyPiece(target_ + offset, source_ + offset, std::min(kPieceBytes, size_ - offset));
+    const size_t offset = ((size_ - 1) / pieceBytes_ + 1 - left) * pieceBytes_;
+    const size_t size = std::min(pieceBytes_, size_ - offset);
+    if (bypassCache_) copyPastCache(target_ + offset, source_ + offset, size);
+    else std::memcpy(target_ + offset, source_ + offset, size);
   }
 }
 

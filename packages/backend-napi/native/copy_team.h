@@ -15,7 +15,7 @@ class CopyTeam {
   ~CopyTeam();
 
   // The caller takes part, with up to `helpers` others. None touches the memory after the return.
-  void copy(char* target, const char* source, size_t size, size_t helpers);
+  void copy(char* target, const char* source, size_t size, bool bypassCache, size_t helpers);
 
  private:
   void help();
@@ -27,6 +27,8 @@ class CopyTeam {
   char* target_ = nullptr;
   const char* source_ = nullptr;
   size_t size_ = 0;
+  size_t pieceBytes_ = 0;
+  bool bypassCache_ = false;
 
   alignas(64) std::atomic<ptrdiff_t> unclaimed_{0};
   alignas(64) std::atomic<ptrdiff_t> unfinished_{0};

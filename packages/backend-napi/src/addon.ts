@@ -18,7 +18,13 @@ export interface Addon extends Pick<Backend, 'addressOf' | 'view' | 'revoke' | '
   symbol(library: bigint, name: string): bigint;
   bind(address: bigint, signature: Uint32Array): ReturnType<Backend['bind']>;
   bindCall(...call: EncodedCall): () => NativeResult;
-  copy(target: bigint, source: bigint, byteLength: number, helpers: number): void;
+  copy(
+    target: bigint,
+    source: bigint,
+    byteLength: number,
+    bypassCache: boolean,
+    helpers: number,
+  ): void;
   /** Gives the number by which `run` knows the thread. */
   startThread(): number;
   run(thread: number, calls: readonly EncodedCall[]): Promise<NativeResult[]>;

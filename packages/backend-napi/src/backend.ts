@@ -3,11 +3,12 @@ import type { Backend } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
 import { encodeSignature, loadAddon } from './addon.ts';
 
-/** More threads than this gain nothing on a PCIe 5 bus. */
-const MOST_COPY_THREADS = Number(process.env.X_THREADS ?? 8);
+/** Enough to come near the speed of a PCIe 5 bus. */
+const MOST_COPY_THREADS = 12;
 
 function createBackend(): Backend {
-  const copyHelpers = Math.min(availableParallelism(), MOST_COPY_THREADS) - 1;
+  // Some cores are left to others: a copy waits for a thread that has lost its own.
+  const copyHelpers = Math.min(Math.ceil(0.75 * availableParallelism()), MOST_COPY_THREADS) - 1;
   const addon = loadAddon();
   // `process.exit` runs no clean-up hooks, and would destroy a library under a running call.
   process.once('exit', addon.stopThreads);
@@ -30,7 +31,7 @@ function createBackend(): Backend {
         );
     }),
     addressOf: addon.addressOf,
-    copy: (target, source, byteLength) => addon.copy(target, source, byteLength, copyHelpers),
+    copy: (...request) => addon.copy(...request, copyHelpers),
     view: addon.view,
     revoke: addon.revoke,
     readString: addon.readString,

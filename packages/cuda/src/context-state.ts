@@ -112,8 +112,9 @@ export class ContextState {
     const makeCurrent = this.raw.cuCtxSetCurrent.prepare(this.native);
     this.handle.retain();
     try {
-      const [entered, status] = await this.backend.run([makeCurrent, call]);
-      return (entered || status) as number;
+      // What the call has made must reach the caller, whatever came of the first.
+      const [, status] = await this.backend.run([makeCurrent, call]);
+      return status as number;
     } finally {
       this.handle.release();
     }

@@ -53,9 +53,10 @@ export interface Backend {
   addressOf(view: ArrayBufferView): bigint;
   /**
    * Copies between ranges that do not overlap, on several threads, and is done when it returns.
-   * Without it, large copies to and from a GPU run at the speed of one thread.
+   * `bypassCache` hints that the processor will not read the target soon. Without this method,
+   * large copies to and from a GPU run at the speed of one thread.
    */
-  copy?(target: bigint, source: bigint, byteLength: number): void;
+  copy?(target: bigint, source: bigint, byteLength: number, bypassCache: boolean): void;
   /** An untransferable ArrayBuffer over native memory, which it neither copies nor owns. */
   view(address: bigint, byteLength: number): ArrayBuffer;
   /** Empties a buffer from this backend's `view`. Returns false where that cannot be done. */

@@ -3,7 +3,9 @@ import type { CopyShape } from './copy-shape.ts';
 import type { Slot } from './staging.ts';
 
 /** Below this size, one thread is done before others could wake. */
-const SHARED_COPY_BYTES = Number(process.env.X_SHARED ?? 512 * 1024);
+const SHARED_COPY_BYTES = 256 * 1024;
+/** An array of this size would not stay in the cache for its reader anyway. */
+const UNCACHED_BYTES = 32 * 2 ** 20;
 
 /**
  * Moves rows between a user's array and a slot. Other threads touch the array only while this one
@@ -26,8 +28,8 @@ export function copyOnHost(
     const theirs = new Uint8Array(host.buffer, host.byteOffset + hostOffset, rowBytes);
     if (rowBytes >= SHARED_COPY_BYTES && backend.copy) {
       const [ours, address] = [slot.address + BigInt(start), backend.addressOf(theirs)];
-      if (isUpload) backend.copy(ours, address, rowBytes);
-      else backend.copy(address, ours, rowBytes);
+      if (isUpload) backend.copy(ours, address, rowBytes, true);
+      else backend.copy(address, ours, rowBytes, host.byteLength >= UNCACHED_BYTES);
     } else if (isUpload) {
       slot.bytes.set(theirs, start);
     } else {

@@ -40,7 +40,7 @@ function directRange({ host, direction }: TransferRequest): ReturnType<typeof fi
 type Steps = Generator<Fence | Transfer, void, void>;
 
 /**
- * A copy between the host and the device. Ordinary memory passes through a page-locked slot in
+ * A copy between the host and the device. Ordinary memory passes through a slot of our own in
  * parts, one being filled while others are in flight, so the driver never sees an address
  * that JavaScript could take away. The steps are resumed by polling, or by whoever must block.
  */
@@ -58,7 +58,10 @@ export class Transfer extends Completion {
     const { stream, device, host, shape } = request;
     const { usage, context } = device.block;
     const locked = directRange(request);
-    const slot = locked ? undefined : stream.context.staging.slotFor(shape.rows * shape.rowBytes);
+    const isLinearUpload = request.direction === 'upload' && shape.rows === 1;
+    const slot = locked
+      ? undefined
+      : stream.context.staging.slotFor(shape.rows * shape.rowBytes, isLinearUpload);
     this.#request = request;
     this.#deviceEnd = { address: device.address, context };
     this.#hostBytes = host.byteLength;

@@ -14,7 +14,7 @@ const SPIN_MS = 2;
 const BACK_OFF = 1 / 16;
 const LONGEST_PAUSE_MS = 8;
 /** How long waits that end without a turn of the event loop may go on keeping it from turning. */
-const LONGEST_TURN_MS = 0.5;
+const LONGEST_TURN_MS = 1;
 
 /**
  * Learns of finished work by asking. A host callback would be slower, and would never come after a

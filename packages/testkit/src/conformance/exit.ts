@@ -28,6 +28,22 @@ export function testExit(name: BackendName): void {
     expect(await runScript(script)).toEqual({ status: 7, stdout: '', stderr: '' });
   });
 
+  test('the process can end while Workers bind functions', async () => {
+    const body = `(async () => { ${setUp()}
+      (await import('node:worker_threads')).parentPort.postMessage('started');
+      for (;;) backend.bind(address, { parameters: ['u32'], result: 'i32' }); })()`;
+    const script = `${setUp()}
+      const { Worker } = await import('node:worker_threads');
+      let started = 0;
+      for (let count = 0; count < 3; count++) {
+        new Worker(${JSON.stringify(body)}, { eval: true, execArgv: [] })
+          .on('message', () => ++started === 3 && process.exit(7));
+      }`;
+    for (let round = 0; round < 3; round++) {
+      expect(await runScript(script)).toEqual({ status: 7, stdout: '', stderr: '' });
+    }
+  });
+
   test('a Worker can be terminated during a call', async () => {
     const body = `(async () => { ${setUp()} await sleep([1]); sleep([200000]);
       (await import('node:worker_threads')).parentPort.postMessage('started'); })()`;

@@ -24,7 +24,7 @@ export function testViews(backend: () => Backend): void {
       const size = round < 3 ? round : below(round % 4 ? 2 ** 22 : 2 ** 17);
       const [from, to] = [below(2 ** 22), below(2 ** 22)];
       const [start, end] = [source.subarray(from), actual.subarray(to)].map(backend().addressOf);
-      backend().copy?.(end as bigint, start as bigint, size);
+      backend().copy?.(end as bigint, start as bigint, size, round % 3 > 0);
       expected.set(source.subarray(from, from + size), to);
       assertSameBytes(actual, expected);
       // Lets helping threads start, and fall asleep.
