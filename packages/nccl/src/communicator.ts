@@ -1,5 +1,5 @@
 import { type DType, type Memory, WarplineError } from '@warpline/core';
-import { checkNotDisposed, Handle, Resource } from '@warpline/core/internal';
+import { checkNotDisposed, Handle, inspectAs, Resource } from '@warpline/core/internal';
 import type { Context, DeviceArray, StreamOptions } from '@warpline/cuda';
 import { checkNotCapturing, resolveStream } from '@warpline/cuda/internal';
 import type { Connection } from './connection.ts';
@@ -213,3 +213,10 @@ export class Communicator extends Resource implements AsyncDisposable {
     enqueue(new Operation(connection, resolveStream(this.context, stream), call));
   }
 }
+
+inspectAs(Communicator, ({ rank, size, context, failure }) => ({
+  rank,
+  size,
+  device: context.device.ordinal,
+  failure: failure?.message,
+}));

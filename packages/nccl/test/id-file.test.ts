@@ -106,6 +106,11 @@ test.each(['', '.1'])("somebody's data in job.id%s is refused, and kept", async 
   expect(readFileSync(path + suffix, 'utf8')).toBe('A year of results');
 });
 
+test('what is no file is refused', async () => {
+  path = folder;
+  await expect(offer(2)).rejects.toThrow('idFile must be a path that may be overwritten');
+});
+
 test('a path in a missing folder is refused at once', async () => {
   path = join(folder, 'missing', 'job.id');
   const refusal = { code: 'FILE_UNREADABLE', message: expect.stringContaining(path) };

@@ -1,39 +1,42 @@
-import { createUniqueId } from '@warpline/nccl';
-import { findNccl, ncclInterface, ncclResult_t, rawNccl } from '@warpline/nccl/raw';
 import { runScript } from '@warpline/testkit';
-import { describeBackends, importBackend } from '@warpline/testkit/vitest';
-import { expect, test, vi } from 'vitest';
-import { needsNccl } from './requirements.ts';
+import { describeBackends } from '@warpline/testkit/vitest';
+import { expect, test } from 'vitest';
+import { ncclEnvironment, needsNccl } from './requirements.ts';
 
-vi.stubEnv('NCCL_SOCKET_IFNAME', 'lo');
+const cwd = new URL('.', import.meta.url);
 
 test('importing the package loads nothing native', async () => {
   const outcome = await runScript(
     `await Promise.all([import('@warpline/nccl'), import('@warpline/nccl/raw')]);
      const { sharedObjects } = process.report.getReport();
      console.log(sharedObjects.filter((path) => /libcu|libnccl|\\.node$/.test(path)).length);`,
-    { cwd: new URL('.', import.meta.url) },
+    { cwd },
   );
   expect(outcome).toEqual({ status: 0, stdout: '0\n', stderr: '' });
 });
 
-describeBackends('the real library', [needsNccl], (name) => {
-  test('opens, and answers through its table', async () => {
-    const backend = await importBackend(name);
-    const nccl = rawNccl(backend);
-    expect(Object.keys(nccl)).toEqual(Object.keys(ncclInterface));
-    expect(nccl.ncclGetErrorString(ncclResult_t.ncclRemoteError)).toMatch(/remote process/);
-    const code = new Int32Array(1);
-    nccl.ncclGetVersion(code);
-    const { path, version } = findNccl(backend);
+describeBackends('the real library', [needsNccl], (backend) => {
+  test('answers through its table, and makes ids of plain bytes', async () => {
+    const { stdout, stderr } = await runScript(
+      `import { resolveBackend } from '@warpline/cuda/raw';
+       import { createUniqueId } from '@warpline/nccl';
+       import { findNccl, ncclResult_t, rawNccl } from '@warpline/nccl/raw';
+       const backend = await resolveBackend();
+       const nccl = rawNccl(backend);
+       const code = new Int32Array(1);
+       nccl.ncclGetVersion(code);
+       const text = nccl.ncclGetErrorString(ncclResult_t.ncclRemoteError);
+       const ids = [[...(await createUniqueId())], [...(await createUniqueId())]];
+       console.log(JSON.stringify({ ...findNccl(backend), code: code[0], text, ids }));`,
+      { cwd, env: { ...ncclEnvironment, WARPLINE_BACKEND: backend, NCCL_DEBUG: undefined } },
+    );
+    expect(stderr).toBe('');
+    const { path, version, code, text, ids } = JSON.parse(stdout);
     const [major, minor, patch] = version.split('.').map(Number);
-    expect(major * 10_000 + minor * 100 + patch).toBe(code[0]);
+    expect(major * 10_000 + minor * 100 + patch).toBe(code);
     expect(path).toMatch(/\/libnccl\.so\.2$/);
-  });
-
-  test('makes ids of plain bytes, no two alike', async () => {
-    const ids = [await createUniqueId({ backend: name }), await createUniqueId({ backend: name })];
-    expect(ids.map((id) => [id.constructor, id.length])).toEqual(Array(2).fill([Uint8Array, 128]));
+    expect(text).toMatch(/remote process/);
+    expect(ids.map(({ length }) => length)).toEqual([128, 128]);
     expect(ids[0]).not.toEqual(ids[1]);
   });
 });

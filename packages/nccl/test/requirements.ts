@@ -2,15 +2,21 @@ import { LoadError } from '@warpline/core';
 import { findNccl } from '@warpline/nccl/raw';
 import { importBackend, type Requirement } from '@warpline/testkit/vitest';
 
-function isInstalled(backend): boolean {
+/** What a child needs to load NCCL, by the advice of the error here. Undefined if nothing helps. */
+function findEnvironment(backend): Record<string, string> | undefined {
   try {
-    return Boolean(findNccl(backend));
+    findNccl(backend);
+    return {};
   } catch (error) {
-    if (error instanceof LoadError) return false;
-    throw error;
+    if (!(error instanceof LoadError)) throw error;
+    const advised = /LD_PRELOAD=(.*?), or/.exec(error.message)?.[1];
+    return advised ? { LD_PRELOAD: advised } : undefined;
   }
 }
 
-export const needsNccl: Requirement = {
-  missing: isInstalled(await importBackend('ffi')) ? undefined : 'NCCL',
-};
+const found = findEnvironment(await importBackend('ffi'));
+
+export const needsNccl: Requirement = { missing: found ? undefined : 'NCCL' };
+
+/** For children that use the real NCCL. It keeps them to loopback. */
+export const ncclEnvironment = { ...found, NCCL_SOCKET_IFNAME: 'lo', NCCL_IB_DISABLE: '1' };

@@ -2,6 +2,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inspect } from 'node:util';
 import { type Context, createContext } from '@warpline/cuda';
 import { bindInterface, CUresult, openLibrary } from '@warpline/cuda/raw';
 import {
@@ -12,6 +13,7 @@ import {
   group,
 } from '@warpline/nccl';
 import { hasCCompiler, randomBytes, runScript } from '@warpline/testkit';
+import { disposeInEveryOrder } from '@warpline/testkit/safety';
 import { describeBackends, describeWith, importBackend, needs } from '@warpline/testkit/vitest';
 import { afterAll, afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { buildFakes, controls, peers } from './fake-nccl.ts';
@@ -111,6 +113,7 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
       [() => createCommunicator({}), 'context must be a Context'],
       [() => createCommunicator(gpu, { id }), 'rank and size must be given, unless mpirun'],
       [() => create({ rank: 2 }), 'rank must be an integer from 0 to 1'],
+      [() => create({ size: 1e9 }), 'size must be an integer from 1 to 1048576'],
       [() => create({ size: undefined }), 'size must be an integer from 1'],
       [() => create({ id: undefined }), 'id or idFile must be given'],
       [() => create({ idFile: 'job.id' }), 'idFile must be left out'],
@@ -144,6 +147,10 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
       { rank: 1, size: 2 },
       { rank: 0, size: 2 },
     ]);
+  });
+
+  test('it prints as a summary', () => {
+    expect(inspect(comm)).toBe('Communicator { rank: 1, size: 3, device: 0 }');
   });
 
   test('the ranks of one thread work in groups', async () => {
@@ -200,13 +207,18 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
       expect(await target.read()).toEqual(TRIPLED);
     });
 
-    test.each(['012', '021', '102', '120', '201', '210'])('order %s, twice', async (order) => {
-      const x = values();
-      comm.allReduce(x, x);
-      const reading = x.read();
-      for (const index of order + order) [gpu, comm, x][index].dispose();
-      expect(await reading).toEqual(TRIPLED);
-    });
+    test('any order of disposal, twice, lets the operation finish', () =>
+      disposeInEveryOrder(async () => {
+        const context = await createContext({ backend });
+        const member = await joinAsSecondOfThree({}, context);
+        const [x, stream] = [context.from(VALUES), context.createStream()];
+        member.allReduce(x, x, { stream });
+        const reading = x.read();
+        return {
+          resources: { context, member, x, stream },
+          check: async () => expect(await reading).toEqual(TRIPLED),
+        };
+      }));
 
     test('it outlives its context, from the start of the join on', async () => {
       const x = values();
@@ -302,6 +314,11 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
       ['a status', () => comm.enqueueRaw(() => 4, { arrays: [] }), 'ncclInvalidArgument (4)'],
       ['a throw', () => comm.enqueueRaw((nccl) => nccl.ncclSend(), { arrays: [] }), 'count of'],
       [
+        'a second enqueue',
+        () => comm.enqueueRaw(() => comm.broadcast(array()), { arrays: [] }),
+        'may call only',
+      ],
+      [
         'the driver',
         () => {
           fake.fakeFail('cuStreamWriteValue32_v2', CUresult.CUDA_ERROR_UNKNOWN, 1, 1);
@@ -385,10 +402,10 @@ describeBackends('the end of a process', [needs.compiler], (backend) => {
 
 describeWith('in a process of its own', [needs.compiler], () => {
   test.concurrent('an NCCL that never lets go does not keep the process', async () => {
-    const body = 'fake.fakeSetPeers(peers.neverLeaving); process.exitCode = 0;';
+    const body = `fake.fakeSetPeers(peers.neverLeaving); throw new Error('Oops');`;
     expect(await runJoined('ffi', body)).toMatchObject({
-      status: 0,
-      stderr: expect.stringContaining('NCCL did not shut down'),
+      status: 1,
+      stderr: expect.stringMatching(/Error: Oops.*NCCL did not shut down/s),
     });
   });
 

@@ -23,8 +23,8 @@ interface Launcher {
   readonly localRank: readonly string[];
 }
 
-/** NCCL counts ranks in an `int`. */
-export const MOST_RANKS = 2 ** 31 - 1;
+/** Beyond any machine, and few enough that a wrong count cannot exhaust memory. */
+export const MOST_RANKS = 2 ** 20;
 
 /** The innermost first: Slurm often starts one of the others, and its variables are inherited. */
 const LAUNCHERS: readonly Launcher[] = [

@@ -6,7 +6,7 @@
 //   3. A rank that finds its own challenge there takes the id, and writes that back as its receipt.
 //   4. With all receipts in, rank 0 removes the files.
 import { randomUUID } from 'node:crypto';
-import { opendir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { opendir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { ArgumentError, WarplineError } from '@warpline/core';
 import { messageOf } from '@warpline/core/internal';
@@ -23,6 +23,8 @@ interface Note {
 }
 
 const HEADING = 'warpline nccl id 1\n';
+/** Room for the challenges of the most ranks that there can be. */
+const LARGEST_NOTE_BYTES = 64 * 2 ** 20;
 const PAUSE_MS = 20;
 const MOST_RANKS_NAMED = 8;
 
@@ -33,19 +35,33 @@ function unusable(path: string, cause: unknown): WarplineError {
   return new WarplineError('FILE_UNREADABLE', problem, { cause });
 }
 
+/** Empty where the file is missing, and undefined where it is a device, a folder or too large. */
+async function readSmallFile(path: string): Promise<Buffer | undefined> {
+  try {
+    const stats = await stat(path);
+    return stats.isFile() && stats.size <= LARGEST_NOTE_BYTES ? await readFile(path) : undefined;
+  } catch (error) {
+    // NFS answers ESTALE for a file that is replaced while it is read.
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT' || code === 'ESTALE') return Buffer.alloc(0);
+    throw unusable(path, error);
+  }
+}
+
+/** True of a note, even one cut short, and of the bare id that other programs leave. */
+function mayBeOverwritten(bytes: Buffer): boolean {
+  const start = bytes.toString('latin1', 0, HEADING.length);
+  return HEADING.startsWith(start) || bytes.length === NCCL_UNIQUE_ID_BYTES;
+}
+
 /** Empty where the file is missing or damaged. Throws where it is somebody else's. */
 async function readNote(path: string): Promise<Note> {
-  const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {
-    // NFS answers ESTALE for a file that is replaced while it is read.
-    if (error.code === 'ENOENT' || error.code === 'ESTALE') return Buffer.alloc(0);
-    throw unusable(path, error);
-  });
-  const text = bytes.toString();
-  if (!HEADING.startsWith(text.slice(0, HEADING.length)) && bytes.length !== NCCL_UNIQUE_ID_BYTES) {
-    throw new ArgumentError('idFile', 'a path that may be overwritten', `other data in ${path}`);
+  const bytes = await readSmallFile(path);
+  if (!bytes || !mayBeOverwritten(bytes)) {
+    throw new ArgumentError('idFile', 'a path that may be overwritten', `other data at ${path}`);
   }
   try {
-    return JSON.parse(text.slice(HEADING.length)) ?? {};
+    return JSON.parse(bytes.toString('utf8', HEADING.length)) ?? {};
   } catch {
     return {};
   }
@@ -102,6 +118,7 @@ export async function offerId(
       const stillMissing: number[] = [];
       let hasNews = false;
       for (const rank of missing) {
+        deadline.throwIfOver();
         const note = await readNote(pathOfRank(path, rank));
         if (note.id !== id) stillMissing.push(rank);
         hasNews ||= note.challenge !== challenges[rank];

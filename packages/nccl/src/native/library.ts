@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { type Backend, LoadError, NativeError } from '@warpline/core';
 import {
   bindInterface,
@@ -43,6 +45,24 @@ function settleCudaVersion(backend: Backend): void {
   }
 }
 
+/** Node has loaded the system's C++ library, so conda's NCCL cannot get the newer one beside it. */
+function openOrExplain(backend: Backend): OpenLibrary {
+  try {
+    return openToolkitLibrary(backend, ncclSpec);
+  } catch (error) {
+    if (!(error instanceof LoadError) || !/(CXXABI|GLIBCXX)_\d/.test(error.message)) throw error;
+    const { path, cudaMajor } = locateToolkitLibrary(backend, ncclSpec);
+    const beside = join(dirname(path), 'libstdc++.so.6');
+    const preload = existsSync(beside) ? `Start Node with LD_PRELOAD=${beside}, or use` : 'Use';
+    throw new LoadError(
+      'NCCL needs a newer C++ library than the one that Node has loaded.',
+      error.searched,
+      `${preload} NVIDIA's own build: \`pip install ${ncclSpec.pip(cudaMajor)}\`, with its folder in ` +
+        'WARPLINE_LIBRARY_PATH.',
+    );
+  }
+}
+
 /** Versions before 2.9 gave the minor number one digit. */
 function formatVersion(code: number): string {
   const unit = code < 10_000 ? 1000 : 10_000;
@@ -55,7 +75,7 @@ export const openNccl: (backend: Backend) => OpenLibrary & { readonly version: s
       throw new LoadError('NCCL runs only on Linux.', [], 'On Windows, use WSL.');
     }
     settleCudaVersion(backend);
-    const library = openToolkitLibrary(backend, ncclSpec);
+    const library = openOrExplain(backend);
     const code = outInt(bindInterface(library, ncclInterface).ncclGetVersion);
     const version = formatVersion(code);
     if (code < OLDEST_VERSION) {

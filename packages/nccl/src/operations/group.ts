@@ -5,6 +5,7 @@ import { submit } from './submit.ts';
 
 /** The operations of the open group. NCCL sees none of them before it ends. */
 let gathered: Operation[] | undefined;
+let isSubmitting = false;
 
 export function isGrouping(): boolean {
   return gathered !== undefined;
@@ -33,13 +34,25 @@ function checkOwnMessages(operations: readonly Operation[]): void {
 /** Takes over `operations`. */
 function checkAndSubmit(operations: readonly Operation[]): void {
   try {
+    if (isSubmitting) {
+      throw new WarplineError(
+        'INVALID_STATE',
+        'A raw operation may call only the functions given to it',
+      );
+    }
     checkOwnMessages(operations);
     for (const { connection } of operations) connection.throwIfFailed();
   } catch (error) {
     releaseAll(operations);
     throw error;
   }
-  if (operations.length > 0) submit(operations);
+  if (operations.length === 0) return;
+  isSubmitting = true;
+  try {
+    submit(operations);
+  } finally {
+    isSubmitting = false;
+  }
 }
 
 /** Takes over `operation`, and submits it now or with the open group. */

@@ -15,6 +15,7 @@ describeBackends('a rank ends well when the other', [needs.gpu, needsNccl], (bac
     ['is silent while this one fills its queue', [0]],
     ['never comes', []],
     ['is silent when this one exits', [0]],
+    ['is silent and this one aborts', [0]],
     ['has ended with its last message in flight', [0]],
   ])('%s', async (scene, others) => {
     expect(await runRanks([program, scene], 1 + others.length, backend)).toEqual([

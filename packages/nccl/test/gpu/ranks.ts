@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Outcome, runNode } from '@warpline/testkit';
+import { ncclEnvironment } from '../requirements.ts';
 
 /**
  * Runs a program once for each rank, in one new folder, with torchrun's variables. The ranks share a
@@ -10,13 +11,13 @@ import { type Outcome, runNode } from '@warpline/testkit';
 export async function runRanks(args: string[], size: number, backend: string): Promise<Outcome[]> {
   const cwd = mkdtempSync(join(tmpdir(), 'warpline-ranks-'));
   const environmentOf = (rank: number) => ({
+    ...ncclEnvironment,
     RANK: `${rank}`,
     WORLD_SIZE: `${size}`,
     LOCAL_RANK: '0',
     WARPLINE_BACKEND: backend,
     NCCL_HOSTID: `rank-${rank}`,
-    NCCL_SOCKET_IFNAME: 'lo',
-    NCCL_IB_DISABLE: '1',
+    // Without a file to go to, NCCL's log would be mixed into the output.
     NCCL_DEBUG: process.env.NCCL_DEBUG_FILE && process.env.NCCL_DEBUG,
   });
   try {

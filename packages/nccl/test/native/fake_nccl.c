@@ -78,12 +78,12 @@ int ncclCommGetAsyncError(communicator* it, int* out) {
 
 int ncclCommDestroy(communicator* it) {
   if (live(it)->running || !current) abort();
-  while (peers == NEVER_LEAVING) usleep(1000);
   return it->ended = 1, open_communicators--, 0;
 }
 
 int ncclCommAbort(communicator* it) {
   live(it)->aborted = 1;
+  while (peers == NEVER_LEAVING) usleep(1000);
   LOCKED;
   finish_all();
   return it->ended = 1, aborts++, open_communicators--, 0;

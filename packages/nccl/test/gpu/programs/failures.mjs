@@ -46,7 +46,8 @@ async function idleUnlessFirst() {
 
 const scenes = {
   async 'dies between operations'() {
-    const comm = await joinAndConnect();
+    // The closed socket must be noticed, long before this time-out.
+    const comm = await joinAndConnect(600_000);
     await dieUnlessFirst();
     comm.allReduce(x, x);
     await assert.rejects(x.read(), FAILED);
@@ -97,6 +98,17 @@ const scenes = {
     comm.allReduce(x, x);
     console.log('done');
     process.exit(0);
+  },
+
+  async 'is silent and this one aborts'() {
+    const comm = await joinAndConnect(600_000);
+    await idleUnlessFirst();
+    comm.allReduce(x, x);
+    const reading = x.read();
+    assert.equal(await Promise.race([reading, sleep(200, 'waiting')]), 'waiting');
+    comm.dispose();
+    comm.abort();
+    await assert.rejects(reading, { ...FAILED, message: /aborted/ });
   },
 
   async 'has ended with its last message in flight'() {
