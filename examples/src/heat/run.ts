@@ -1,15 +1,11 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { createDevice, type DeviceMemory, type Mode } from '@warpline/occa';
+import { createDevice, type Mode } from '@warpline/occa';
 import { writePicture } from './picture.ts';
-import { errorBound, exactSolution } from './solution.ts';
+import { buildAdvance, checkField, RATIO, SIZE, STEPS } from './scheme.ts';
+import { exactSolution } from './solution.ts';
 
-const SIZE = 385;
-const STEPS = 2000;
-const RATIO = 0.2;
 const PROGRESS_REPORTS = 20;
-
-type Field = DeviceMemory<'f64'>;
 
 export interface HeatOptions {
   readonly mode: Mode | 'auto';
@@ -35,18 +31,15 @@ export async function runHeat({ mode, outputDirectory }: HeatOptions): Promise<v
     `Heat equation in OKL, ${SIZE} x ${SIZE} points of f64, in ${device.mode} mode on ${device.name}`,
   );
   if (mode === 'auto') console.log(`  ${device.selection.reason}`);
-  using advance = await device.buildKernel<[n: number, ratio: number, now: Field, next: Field]>({
-    file: new URL('../../src/heat/heat.okl', import.meta.url),
-    name: 'advance',
-  });
+  using advance = await buildAdvance(device);
 
   using even = device.from(exactSolution(SIZE, 0));
   using odd = device.zeros('f64', SIZE * SIZE);
   using start = device.tagStream();
   showProgress(0);
   for (let step = 2; step <= STEPS; step += 2) {
-    advance.run(SIZE, RATIO, even, odd);
-    advance.run(SIZE, RATIO, odd, even);
+    advance.run(SIZE, SIZE, RATIO, even, odd);
+    advance.run(SIZE, SIZE, RATIO, odd, even);
     if (step % (STEPS / PROGRESS_REPORTS) === 0) {
       await device.finish();
       showProgress(step);
@@ -56,16 +49,7 @@ export async function runHeat({ mode, outputDirectory }: HeatOptions): Promise<v
   const seconds = await device.timeBetween(start, end);
   const field = await even.read();
 
-  const spacing = 1 / (SIZE - 1);
-  const timeStep = RATIO * spacing ** 2;
-  const exact = exactSolution(SIZE, STEPS * timeStep);
-  const error = field.reduce(
-    (most, value, index) => Math.max(most, Math.abs(value - (exact[index] as number))),
-    0,
-  );
-  const bound = errorBound(spacing, timeStep, STEPS * timeStep);
-  const verdict = `${error.toExponential(1)} from the analytic solution (the scheme allows ${bound.toExponential(1)})`;
-  if (!(error <= bound)) throw new Error(`The temperatures are wrong: ${verdict}`);
+  const verdict = checkField(field, STEPS);
   console.log(`  ${STEPS} steps in ${seconds.toFixed(2)} s, at most ${verdict}`);
 
   await mkdir(outputDirectory, { recursive: true });
