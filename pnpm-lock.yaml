@@ -27,6 +27,9 @@ importers:
       pnpm:
         specifier: 10.34.10
         version: 10.34.10
+      rolldown:
+        specifier: 1.5.1
+        version: 1.5.1
       turbo:
         specifier: 2.11.14
         version: 2.11.14

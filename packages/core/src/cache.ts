@@ -1,9 +1,11 @@
-import { createHash, randomUUID } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
 import { lstat, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { messageOf, WarplineError } from './errors.ts';
+
+/** Loaded late, since it would add a megabyte or two to every import. */
+const nodeCrypto = (): typeof import('node:crypto') => process.getBuiltinModule('node:crypto');
 
 const CHECKSUM_BYTES = 32;
 const OWN_FILE = /^[0-9a-f]{64}\.(entry|[0-9a-f-]{36}\.part)$/;
@@ -23,12 +25,12 @@ export function cacheDirectory(): string {
 
 /** A key for all that affects a result. The parts must survive `JSON.stringify`. */
 export function cacheKey(...parts: readonly unknown[]): string {
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+  return nodeCrypto().createHash('sha256').update(JSON.stringify(parts)).digest('hex');
 }
 
 /** Covers the key too, so that an entry under another's name counts as damaged. */
 function checksum(key: string, payload: Uint8Array): Buffer {
-  return createHash('sha256').update(key).update(payload).digest();
+  return nodeCrypto().createHash('sha256').update(key).update(payload).digest();
 }
 
 /** Entries are executable code, so nobody but the user may have been able to write one. */
@@ -140,7 +142,7 @@ export async function writeCache(
     const directory = cacheDirectory();
     await mkdir(directory, { recursive: true, mode: 0o700 });
     if (!(await isUsable(directory))) return;
-    part = join(directory, `${key}.${randomUUID()}.part`);
+    part = join(directory, `${key}.${nodeCrypto().randomUUID()}.part`);
     await writeFile(part, [checksum(key, payload), payload], { mode: 0o600, flag: 'wx' });
     await rename(part, join(directory, `${key}.entry`));
     if (isEvictionDue(directory, entryBytes, limitBytes)) await evictOldest(directory, limitBytes);

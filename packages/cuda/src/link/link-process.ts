@@ -1,7 +1,7 @@
 // nvJitLink runs in a child process, because nothing less contains its faults. When it refuses a
 // cubin it keeps a global lock, so that every other thread which calls it hangs; a damaged image
 // can crash it; and it reports some errors on the console alone.
-import { type ChildProcess, fork } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { isMainThread } from 'node:worker_threads';
 import { WarplineError } from '@warpline/core';
@@ -42,6 +42,8 @@ class LinkProcess {
 
   constructor() {
     try {
+      // Loaded late, since it would add a megabyte to every import.
+      const { fork } = process.getBuiltinModule('node:child_process');
       this.#child = fork(new URL('./link-process-main.js', import.meta.url), {
         // The parent's flags, such as --eval or --inspect, need not suit it.
         execArgv: [],
