@@ -35,11 +35,11 @@ const sums = {
 
 const bind = ({ tensors }, x, y) => ({ x, y, ...('w' in tensors && { w: x }) });
 
-function workload(title, { graph, reference }, makePlan, traits = {}) {
+function workload(title, { graph, reference }, makePlan, { calls, ...traits } = {}) {
   return {
     title,
-    mustCall: ['cudnnCreate', 'cudnnSetStream', ...(traits.calls ?? ['cudnnBackendFinalize'])],
-    hasLoops: traits.hasLoops,
+    mustCall: ['cudnnCreate', 'cudnnSetStream', ...(calls ?? ['cudnnBackendFinalize'])],
+    ...traits,
     inputLength: LENGTH,
     outputLength: graph.tensors.y.length,
     reference,
@@ -88,6 +88,8 @@ export const uncapturedWorkloads = [
   ),
   workload('a timing', fusion, fastest, {
     hasLoops: true,
+    // It releases things as it goes, and a release whose preparation fails is not tried again.
+    spares: /^cu(CtxSetCurrent|StreamQuery) /,
     calls: ['cuEventCreate', 'cuGraphInstantiateWithFlags'],
   }),
 ];

@@ -11,8 +11,8 @@ import { assertRight, inputOf, KERNELS, openScene } from './stage.js';
 
 const CREATES = /Create|PrimaryCtxRetain|Alloc|ModuleLoad|EndCapture|Instantiate/;
 const DESTROYS = /Destroy|PrimaryCtxRelease|Free|Unload/;
-/** What has no status, and what a release relies on: that cannot be tried again. */
-const NEVER_FAILED = /Version|ErrorString|EndCapture|SetCurrent|Query|Synchronize/;
+/** What has no status, and what would leave a real stream capturing if it were skipped. */
+const NEVER_FAILED = /Version|ErrorString|EndCapture/;
 
 const CUBLAS_STATUS_INTERNAL_ERROR = 14;
 
@@ -173,7 +173,7 @@ export function testLifetimes(subject, name: BackendName, where: 'gpu' | 'stand-
       // The first run may compile what later ones restore.
       await runFailing(workload, () => false);
       await runFailing(workload, listing(calls, workload.hasLoops));
-      for (const call of calls) {
+      for (const call of calls.filter((each) => !workload.spares?.test(each))) {
         await runFailing(workload, (each) => each === call).catch((cause) => {
           throw new Error(`After failing ${call}: ${cause}`, { cause });
         });

@@ -6,7 +6,8 @@
 //   `open({ gpu, stream, x, y, keep })`, which gives `{ handle, plan?, run() }`. `run` computes
 //   `y` from `x`, and `keep` is given each resource as soon as it exists;
 // - `uncapturedWorkloads`: more of them, whose calls are failed and which are not captured. Any
-//   workload lists functions that it `mustCall`, and says if it `hasLoops` of many like calls;
+//   workload lists functions that it `mustCall`, says if it `hasLoops` of many like calls, and
+//   matches with `spares` any calls that are not to fail;
 // - `beginWork(scene)`: gives named promises that are all in the middle of something slow;
 // - `laterCalls(scene)`: named functions that need a working device.
 import { createContext } from '@warpline/cuda';
