@@ -58,6 +58,8 @@ function compile(names) {
     for (const name of names) {
       const project = join(root, 'packages', name);
       execFileSync(process.execPath, [tsc, '-p', project, '--noCheck'], { stdio: 'inherit' });
+      if (manifestIn(project).scripts.build.includes('flatten'))
+        execFileSync(process.execPath, [join(root, 'scripts/flatten.mjs')], { cwd: project });
     }
   } finally {
     rmSync(links);

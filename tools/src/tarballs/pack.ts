@@ -10,12 +10,13 @@ export function tarballName({ id, manifest }: Package): string {
   return `warpline-${id}-${manifest.version}.tgz`;
 }
 
-/** tsc leaves the output of a deleted source behind. */
+/** tsc leaves the output of a deleted source behind. Only its files come with a declaration. */
 function removeStaleOutput({ folder }: Package): void {
-  for (const file of readdirSync(join(folder, 'dist'), { recursive: true, encoding: 'utf8' })) {
-    const source = file.replace(/\.(d\.ts|js)$/, '.ts');
-    if (source !== file && !existsSync(join(folder, 'src', source)))
-      rmSync(join(folder, 'dist', file));
+  const files = readdirSync(join(folder, 'dist'), { recursive: true, encoding: 'utf8' });
+  for (const stem of files.flatMap((file) => /^(.*)\.d\.ts$/.exec(file)?.[1] ?? [])) {
+    if (existsSync(join(folder, 'src', `${stem}.ts`))) continue;
+    for (const ending of ['.d.ts', '.js'])
+      rmSync(join(folder, 'dist', stem + ending), { force: true });
   }
 }
 
