@@ -29,7 +29,7 @@ export function checkStrings(values: unknown, argument: string): string[] {
   if (!Array.isArray(values)) {
     throw new ArgumentError(argument, 'an array of strings', describe(values));
   }
-  return values.map((value, index) => checkString(value, `${argument}[${index}]`));
+  return Array.from(values, (value, index) => checkString(value, `${argument}[${index}]`));
 }
 
 export function checkOneOf<const V>(value: unknown, argument: string, choices: readonly V[]): V {

@@ -193,7 +193,9 @@ export function describe(value: unknown): string {
   if (typeof value !== 'object' || value === null) return String(value);
   if (types.isTypedArray(value)) return `a host ${value.constructor.name}(${value.length})`;
   if (Array.isArray(value)) return `an Array(${value.length})`;
-  if ('dtype' in value && 'length' in value) return `an array of ${value.length} ${value.dtype}`;
+  const { dtype, length } = value as { dtype?: unknown; length?: unknown };
+  if (typeof dtype === 'string' && typeof length === 'number')
+    return `an array of ${length} ${dtype}`;
   const kind = value.constructor?.name;
   return !kind || kind === 'Object' ? 'an object' : `an instance of ${kind}`;
 }
