@@ -1,13 +1,14 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
-import { needsNccl } from '../../nccl/test/requirements.ts';
+import { ncclEnvironment, needsNccl } from '../../nccl/test/requirements.ts';
 import { createProject } from './project.ts';
 
 const byName = (findings) => Object.fromEntries(findings.map((each) => [each.name, each]));
 
-/** Leaves OpenCL's loader without drivers, which also spares the test its slow compiler. */
-const withoutOpenCl = (folder: string) => ({
+/** Hides libocca and OpenCL's drivers, which also spares the test their slow compiles. */
+const withoutExtras = (folder: string) => ({
+  OCCA_DIR: folder,
   OCL_ICD_VENDORS: folder,
   OCL_ICD_FILENAMES: undefined,
 });
@@ -26,7 +27,8 @@ describeWith('doctor', everything, () => {
   test('gives the version and path of each library, and runs kernels with no GPU', async () => {
     const { warpline, folder, path } = createProject();
     const { status, stdout } = await warpline('doctor --json --backend ffi', {
-      ...withoutOpenCl(folder),
+      ...withoutExtras(folder),
+      ...ncclEnvironment,
       CUDA_VISIBLE_DEVICES: '',
       WARPLINE_CACHE_DIR: path('cache'),
     });
@@ -61,7 +63,7 @@ test('with no compiler and a damaged library, it fails and says what to do', asy
   const damaged = { 'lib/libnvrtc.so.13': 'damaged', 'lib/libnvrtc.so.12': 'damaged' };
   const { warpline, folder, path } = createProject(damaged);
   const { status, stdout } = await warpline('doctor', {
-    ...withoutOpenCl(folder),
+    ...withoutExtras(folder),
     CUDA_VISIBLE_DEVICES: '',
     OCCA_CXX: 'no-such-compiler',
     WARPLINE_LIBRARY_PATH: path('lib'),
@@ -83,7 +85,7 @@ for each; do case $each in *.cpp) source=$each;; -fopenmp) crash=1;; esac; done
 exec c++ "$@"`;
     const { warpline, folder, path } = createProject({ compiler });
     chmodSync(path('compiler'), 0o755);
-    const env = { ...withoutOpenCl(folder), OCCA_CXX: path('compiler') };
+    const env = { ...withoutExtras(folder), OCCA_CXX: path('compiler') };
     const { status, stdout } = await warpline('doctor --json', env);
     expect(status).toBe(1);
     expect(byName(JSON.parse(stdout).modes)).toMatchObject({
@@ -91,6 +93,16 @@ exec c++ "$@"`;
       OpenMP: { status: 'failed', detail: 'It ended the process with SIGABRT.' },
       OpenCL: { status: 'missing' },
     });
+  });
+});
+
+const libocca = { missing: process.env.OCCA_DIR ? undefined : 'OCCA_DIR', optionalInCi: true };
+
+describeWith('doctor with libocca', [libocca, needs.compiler], () => {
+  test('gives its version, and runs a kernel on it', async () => {
+    const report = JSON.parse((await createProject().warpline('doctor --json')).stdout);
+    expect(byName(report.libraries).libocca.version).toMatch(/^2\./);
+    expect(byName(report.modes)['libocca Serial'].status).toBe('ok');
   });
 });
 

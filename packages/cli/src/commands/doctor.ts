@@ -1,7 +1,7 @@
 import { checkOneOf } from '@warpline/core/internal';
 import { defineCommand, UsageError } from '../command.ts';
 import { examine } from '../doctor/examine.ts';
-import { formatFindings, verdictOn } from '../doctor/report.ts';
+import { formatFindings, isHealthy } from '../doctor/report.ts';
 import { warplineVersion } from '../version.ts';
 
 const DEFAULT_TIMEOUT = 60;
@@ -9,8 +9,7 @@ const DEFAULT_TIMEOUT = 60;
 export const command = defineCommand({
   description:
     'Lists the backends, GPUs, libraries and OCCA modes, with the command that installs each missing\n' +
-    'one, and runs a kernel in every mode that works. It fails if no mode does, or if something is\n' +
-    'installed and broken.',
+    'one, and runs a kernel in every mode that works. It fails if no mode does, or if one is broken.',
   operands: '',
   flags: {
     backend: { value: 'NAME', help: 'napi or ffi. By default the one that a program would get' },
@@ -27,8 +26,7 @@ export const command = defineCommand({
       throw new UsageError(`--timeout must be seconds, up to a day, but got "${values.timeout}".`);
 
     const findings = await examine({ backend, timeoutSeconds });
-    const { working, broken } = verdictOn(findings);
-    const ok = working.length > 0 && broken.length === 0;
+    const ok = isHealthy(findings);
     const [version, node] = [warplineVersion(), process.versions.node];
     const platform = `${process.platform}-${process.arch}`;
     const heading = `Warpline ${version}, Node ${node}, ${platform}\n\n`;

@@ -1,4 +1,4 @@
-// The checks of NVIDIA's libraries. Each is found and opened just as a program would do it.
+// The checks of native libraries. Each is found and opened just as a program would do it.
 import { type Backend, CompileError } from '@warpline/core';
 import {
   bindInterface,
@@ -14,8 +14,9 @@ import { interfacesOf } from '@warpline/core/raw';
 import { compile } from '@warpline/cuda';
 import { rawNvJitLink, rawNvrtc, resolveBackend } from '@warpline/cuda/raw';
 import { findNccl } from '@warpline/nccl/raw';
+import { findLibocca } from '@warpline/occa/raw';
 import { DEFAULT_CAPABILITY } from '../sources.ts';
-import { type Check, type Facts, oncePresent } from './finding.ts';
+import { type Check, type Facts, factsOfError, oncePresent } from './finding.ts';
 
 /** The oldest that `@warpline/cudnn` accepts. */
 const OLDEST_CUDNN = 91200n;
@@ -76,6 +77,38 @@ const headers: Check = {
   },
 };
 
+const nccl: Check = {
+  section: 'libraries',
+  name: 'NCCL',
+  async run() {
+    const backend = await resolveBackend();
+    try {
+      return findNccl(backend);
+    } catch (error) {
+      // One error class serves for both, so its first line must tell.
+      const facts = factsOfError(error);
+      const isAbsent = /not found|only on Linux|only for CUDA|supports only/.test(
+        facts.detail ?? '',
+      );
+      return { ...facts, status: isAbsent ? 'missing' : 'failed' };
+    }
+  },
+};
+
+const libocca: Check = {
+  section: 'libraries',
+  name: 'libocca',
+  async run() {
+    try {
+      const { path, version } = findLibocca();
+      return { path, version };
+    } catch (error) {
+      const facts = factsOfError(error);
+      return { ...facts, detail: `${facts.detail} Only \`engine: 'libocca'\` needs it.` };
+    }
+  },
+};
+
 export const libraryChecks: readonly Check[] = [
   library('NVRTC', nvrtcSpec, (backend) => majorAndMinor(rawNvrtc(backend).nvrtcVersion)),
   headers,
@@ -84,5 +117,6 @@ export const libraryChecks: readonly Check[] = [
   ),
   library('cuBLAS', cublasLtSpec, inspectCublas),
   library('cuDNN', cudnnSpec, inspectCudnn),
-  { section: 'libraries', name: 'NCCL', run: async () => findNccl(await resolveBackend()) },
+  nccl,
+  libocca,
 ];

@@ -1,7 +1,8 @@
 // The checks that build an OKL kernel in each mode, run it and compare its result.
 import { randomInt } from 'node:crypto';
-import { createDevice, type DeviceOptions } from '@warpline/occa';
-import { type Check, oncePresent } from './finding.ts';
+import { createDevice, type DeviceMode, type DeviceOptions } from '@warpline/occa';
+import { findLibocca } from '@warpline/occa/raw';
+import { type Check, isAbsence, oncePresent } from './finding.ts';
 
 const SOURCE = `@kernel void axpy(const int n, const int a, const int *x, int *y) {
   for (int i = 0; i < n; ++i; @tile(64, @outer, @inner)) y[i] += a * x[i];
@@ -34,6 +35,28 @@ function mode(name: string, options: DeviceOptions): Check {
   };
 }
 
-export const modeChecks: readonly Check[] = (['Serial', 'OpenMP', 'CUDA', 'OpenCL'] as const).map(
-  (name) => mode(name, { mode: name }),
-);
+const BUILT_IN = ['Serial', 'OpenMP', 'CUDA', 'OpenCL'] as const;
+
+function hasLibocca(): boolean {
+  try {
+    return Boolean(findLibocca());
+  } catch {
+    // The check of the library says why.
+    return false;
+  }
+}
+
+/** An installed libocca is listed with the modes that it has. Every build has `Serial`. */
+function liboccaMode(name: DeviceMode): Check {
+  const check = mode(`libocca ${name}`, { engine: 'libocca', mode: name });
+  const omitIfAbsent = (error: unknown): [] => {
+    if (name !== 'Serial' && isAbsence(error)) return [];
+    throw error;
+  };
+  return { ...check, run: async () => (hasLibocca() ? check.run().catch(omitIfAbsent) : []) };
+}
+
+export const modeChecks: readonly Check[] = [
+  ...BUILT_IN.map((name) => mode(name, { mode: name })),
+  ...([...BUILT_IN, 'HIP', 'SYCL', 'Metal'] as const).map(liboccaMode),
+];

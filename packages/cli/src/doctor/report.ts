@@ -9,14 +9,12 @@ const TITLES: Readonly<Record<Section, string>> = {
   modes: 'OCCA modes',
 };
 
-/** The names of the modes that ran a kernel, and of all that is broken. */
-export function verdictOn(findings: Findings): { working: string[]; broken: string[] } {
-  const named = (among: Finding[], wanted: Finding['status']): string[] =>
-    among.filter(({ status }) => status === wanted).map(({ name }) => name);
-  return {
-    working: named(findings.modes, 'ok'),
-    broken: named(Object.values(findings).flat(), 'failed'),
-  };
+const namesOf = (among: readonly Finding[], wanted: Finding['status']): string[] =>
+  among.filter(({ status }) => status === wanted).map(({ name }) => name);
+
+/** Whether kernels run, and in every mode that is there. A broken library may never be needed. */
+export function isHealthy({ modes }: Findings): boolean {
+  return namesOf(modes, 'ok').length > 0 && namesOf(modes, 'failed').length === 0;
 }
 
 export function formatFindings(findings: Findings, verbose: boolean): string {
@@ -40,7 +38,8 @@ export function formatFindings(findings: Findings, verbose: boolean): string {
     ...findings[section as Section].flatMap(rowsOf),
     [],
   ]);
-  const { working, broken } = verdictOn(findings);
+  const working = namesOf(findings.modes, 'ok');
+  const broken = namesOf(Object.values(findings).flat(), 'failed');
   return [
     table(rows),
     working.length > 0 ? `Kernels run in: ${working.join(', ')}.\n` : 'No mode can run a kernel.\n',
