@@ -43,7 +43,12 @@ const pages =
 
 if (values.keep) mkdirSync(values.keep);
 const scratch = realpathSync(values.keep ?? mkdtempSync(join(tmpdir(), 'warpline-docs-')));
-const env = { WARPLINE_CACHE_DIR: join(scratch, 'cache') };
+// The ranks of a snippet are all on this machine, so NCCL is kept to loopback.
+const env = {
+  WARPLINE_CACHE_DIR: join(scratch, 'cache'),
+  NCCL_SOCKET_IFNAME: 'lo',
+  NCCL_IB_DISABLE: '1',
+};
 const problems: string[] = [];
 const tally = { ran: 0, skipped: 0, commands: 0 };
 
