@@ -1,34 +1,18 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { type BuildOptions, createDevice, type Device } from '@warpline/occa';
-import { runScript } from '@warpline/testkit';
+import { writeFileSync } from 'node:fs';
+import { createDevice } from '@warpline/occa';
 import { describeWith } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
-import { describeModes, needsOf } from './modes.ts';
+import { inChild } from './child.ts';
+import { describeEngines, describeModes, needsOf } from './modes.ts';
 import { scratch } from './scratch.ts';
+import { stored, storing } from './storing.ts';
 
-const storing = (value: string): string =>
-  `@kernel void store(int *x) {\n\tfor (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) x[i] = ${value};\n}\n`;
-
-async function stored(device: Device, options: BuildOptions): Promise<number | undefined> {
-  using kernel = await device.buildKernel(options);
-  using x = device.zeros('i32', 1);
-  kernel.run(x);
-  return x.readSync()[0];
-}
-
-const inChild = (script: string, env: Record<string, string>) =>
-  runScript(`import { createDevice } from '@warpline/occa';\n${script}`, {
-    cwd: new URL('..', import.meta.url),
-    env,
-  });
-
-describeModes('Building', (bench) => {
+describeEngines('Building', (bench) => {
   test("takes OCCA's properties, from the device and from the build", async () => {
     const path = scratch({ 'first.h': '#define INCLUDED (TWICE(BASE) + 1)' });
-    const { mode, backend } = bench;
+    const { mode } = bench;
     using device = await createDevice({
-      mode,
-      backend,
+      ...bench.options,
       device_id: 0,
       defines: { BASE: 1 },
       kernel: { defines: { OWN: 7000 } },
@@ -77,37 +61,6 @@ describeModes('Building', (bench) => {
 });
 
 describeWith('The C++ compiler', needsOf.Serial, () => {
-  const build = `const device = await createDevice({ mode: 'Serial' });
-    const kernel = await device.buildKernel({ source: ${JSON.stringify(storing('41 + 1'))} });
-    const x = device.zeros('i32', 1);
-    kernel.run(x);
-    console.log(x.readSync()[0]);`;
-
-  test('runs once for a source, and again if the cache is damaged', async () => {
-    const path = scratch({
-      cxx: `#!/bin/sh\n[ "$1" = --version ] || echo run >>"$0.log"\nexec ${process.env.CXX ?? 'c++'} "$@"\n`,
-    });
-    const runs = async (): Promise<number> => {
-      const outcome = await inChild(build, { CXX: path('cxx'), WARPLINE_CACHE_DIR: path('cache') });
-      expect(outcome).toMatchObject({ status: 0, stdout: '42\n' });
-      return readFileSync(path('cxx.log'), 'utf8').length / 'run\n'.length;
-    };
-    expect([await runs(), await runs()]).toEqual([1, 1]);
-    for (const entry of readdirSync(path('cache')))
-      writeFileSync(path(`cache/${entry}`), 'damaged');
-    expect(await runs()).toBe(2);
-  });
-
-  test('gets its flags without a shell', async () => {
-    const path = scratch();
-    using device = await createDevice({ mode: 'Serial' });
-    const compiler_flags = `-O1; touch '${path('made')}' $(touch '${path('made')}')`;
-    await expect(stored(device, { source: storing('1'), compiler_flags })).rejects.toMatchObject({
-      code: 'COMPILE_FAILED',
-    });
-    expect(existsSync(path('made'))).toBe(false);
-  });
-
   test('refuses a function that is declared and never defined', async () => {
     using device = await createDevice({ mode: 'Serial' });
     await expect(

@@ -23,6 +23,18 @@ describeModes('Loops', (bench) => {
     expect(await visits('tileWithStep', 70, first, last, step)).toEqual(expected);
   });
 
+  test.each([
+    [6, -7, 12],
+    [1, 0, 16],
+    [-2, 2 ** 31 - 10, 2 ** 31 - 1],
+    [-3, 0, 5],
+    [3, 5, 5],
+  ])('nested tiles from %i down and from %i to %i stop at both edges', async (top, left, right) => {
+    expect(await visits('nestedTiles', 240, top, left, right)).toEqual(
+      tabulate(240, (i) => Number(i < 20 * (top + 3) && i % 20 < right - left)),
+    );
+  });
+
   test('a tile that counts an unsigned iterator down does not wrap', async () => {
     expect(await visits('tileDownward', 40, 37)).toEqual(
       tabulate(40, (i) => Number(i > 0 && i <= 37)),

@@ -6,7 +6,7 @@ import { describeBackends } from '@warpline/testkit/vitest';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { randomIntegers } from './integers.ts';
-import { ALL_MODES, describeModes, needsOf } from './modes.ts';
+import { ALL_MODES, describeEngines, needsOf } from './modes.ts';
 
 const DOUBLE = `@kernel void twice(const int n, int *x) {
   for (int i = 0; i < n; ++i; @tile(16, @outer, @inner)) x[i] *= 2;
@@ -14,7 +14,7 @@ const DOUBLE = `@kernel void twice(const int n, int *x) {
 
 const withCode = (code: string): unknown => expect.objectContaining({ code });
 
-describeModes('Memory', (bench) => {
+describeEngines('Memory', (bench) => {
   test.each(dtypes.filter((dtype) => dtype !== 'bool'))('keeps every bit of %s', async (dtype) => {
     const data = new hostArrayTypes[dtype](randomBytes(40 * bytesPerElement(dtype)).buffer);
     using memory = bench.device.from(data, { dtype });
@@ -156,7 +156,7 @@ describeModes('Memory', (bench) => {
   });
 
   test('a view outlives its parent and its device, and the bytes are counted until it goes', async () => {
-    const device = await createDevice({ mode: bench.mode, backend: bench.backend });
+    const device = await createDevice(bench.options);
     using kernel = await device.buildKernel({ source: DOUBLE });
     const parent = device.from(Int32Array.of(1, 2, 3, 4, 5));
     const view = parent.view(1, 3);

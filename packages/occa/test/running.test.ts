@@ -1,34 +1,18 @@
 import { setImmediate } from 'node:timers/promises';
-import { createDevice, type Device } from '@warpline/occa';
+import { inspect } from 'node:util';
+import { createDevice } from '@warpline/occa';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
-import { ALL_MODES, describeModes, needsOf } from './modes.ts';
+import { churn, churned, LONG } from './churn.ts';
+import { ALL_MODES, describeEngines, liboccaNeedsOf, needsOf } from './modes.ts';
 
 const SOURCE = `
-@kernel void churn(const int rounds, const unsigned add, unsigned *x) {
-  for (int i = 0; i < 4; ++i; @tile(2, @outer, @inner)) {
-    unsigned value = x[i];
-    for (int round = 0; round < rounds; ++round) value = value * 1664525u + add;
-    x[i] = value;
-  }
-}
 struct Pair { int first; float second; };
 @kernel void checked(const int n, const float a, const Pair pair, const float4 *x, char *text) {
   for (int i = 0; i < n; ++i; @tile(2, @outer, @inner)) text[i] = a + pair.first + pair.second + x[0].y;
 }`;
 
-const LONG = 3_000_000;
-
-function churned(value: number, ...runs: [rounds: number, add: number][]): number {
-  for (const [rounds, add] of runs) {
-    for (let round = 0; round < rounds; round++) value = (Math.imul(value, 1664525) + add) >>> 0;
-  }
-  return value;
-}
-
-const churn = (device: Device) => device.buildKernel({ source: SOURCE, name: 'churn' });
-
-describeModes('Running', (bench) => {
+describeEngines('Running', (bench) => {
   test('arguments are checked against the signature before anything runs', async () => {
     const { device } = bench;
     using kernel = await device.buildKernel({ source: SOURCE, name: 'checked' });
@@ -127,6 +111,27 @@ describeModes('Running', (bench) => {
     expect(() => device.setStream(side)).toThrow(/disposed/);
   });
 
+  test('console.log shows what each object is', async () => {
+    const { mode, backend, engine } = bench;
+    using device = await createDevice(bench.options);
+    using kernel = await churn(device);
+    const memory = device.zeros('u32', 4, { host: true });
+    using view = memory.view(1);
+    using stream = device.createStream();
+    using tag = stream.tag();
+    memory.dispose();
+    const shown = [device, kernel, memory, view, stream, device.stream, tag];
+    expect(shown.map((each) => inspect(each, { breakLength: Infinity }))).toEqual([
+      `Device { mode: '${mode}', name: ${inspect(device.name)}, engine: '${engine}', backend: '${backend}', allocatedBytes: 16 }`,
+      `Kernel { name: 'churn', parameters: 'const int rounds, const unsigned int add, unsigned int *x', mode: '${mode}' }`,
+      `DeviceMemory (disposed) { dtype: 'u32', length: 4, host: true, mode: '${mode}' }`,
+      `DeviceMemory { dtype: 'u32', length: 3, byteOffset: 4, host: true, mode: '${mode}' }`,
+      `Stream { mode: '${mode}', default: false, current: false }`,
+      `Stream { mode: '${mode}', default: true, current: true }`,
+      `StreamTag { mode: '${mode}' }`,
+    ]);
+  });
+
   test("the target's compiler is quoted at the user's file and line", async () => {
     const source =
       '// One\n\n@kernel void k(int *x) {\n  for (int i = 0; i < 4; ++i; @tile(2, @outer, @inner)) {\n    x[i] = 1 +\n      missing;\n  }\n}';
@@ -141,10 +146,15 @@ describeModes('Running', (bench) => {
   });
 });
 
-for (const mode of ALL_MODES) {
-  describeWith(`useBackend in ${mode} mode`, [needs.napi, ...needsOf[mode]], () => {
+for (const [engine, mode, requirements] of [
+  ...ALL_MODES.map((each) => ['builtin', each, needsOf[each]] as const),
+  ...(['Serial', 'OpenMP', 'OpenCL'] as const).map(
+    (each) => ['libocca', each, liboccaNeedsOf[each]] as const,
+  ),
+]) {
+  describeWith(`useBackend in ${mode} mode (${engine})`, [needs.napi, ...requirements], () => {
     test('works under live memory, kernels, streams and tags', async () => {
-      using device = await createDevice({ mode, backend: 'napi' });
+      using device = await createDevice({ engine, mode, backend: 'napi' });
       using kernel = await churn(device);
       using memory = device.from(Uint32Array.of(1, 2, 3, 4));
       using stream = device.createStream();

@@ -95,6 +95,11 @@ export function once<R>(
   return result;
 }
 
+/** NVRTC and OpenCL always optimize, and refuse the flag that OCCA's users give every compiler. */
+export function withoutOptimizing(flags: readonly string[]): string[] {
+  return flags.filter((flag) => !/^-O\d$/.test(flag));
+}
+
 /** Whether a build reads files that its cache key cannot cover. */
 export function dependsOnUnseenFiles(
   { hasUnreadHeaders }: Pick<Compilation, 'hasUnreadHeaders'>,

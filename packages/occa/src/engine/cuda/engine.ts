@@ -17,7 +17,7 @@ import {
 import type * as Cuda from '@warpline/cuda';
 import { compileOkl } from '../../okl/compile.ts';
 import { Budget, hostBudget } from '../budget.ts';
-import { dependsOnUnseenFiles, pickKernel, targetError } from '../building.ts';
+import { dependsOnUnseenFiles, pickKernel, targetError, withoutOptimizing } from '../building.ts';
 import {
   type BuildRequest,
   type Engine,
@@ -145,8 +145,7 @@ class CudaEngine implements Engine {
     const compilation = compileOkl(source, this.mode, { name });
     const kernel = pickKernel(compilation, name);
     const { backend, device } = this.#context;
-    // NVRTC always optimizes, and refuses the flag that OCCA's users give every compiler.
-    const flags = compilerFlags.filter((flag) => !/^-O\d$/.test(flag));
+    const flags = withoutOptimizing(compilerFlags);
     const cache = !dependsOnUnseenFiles(compilation, flags);
     const options = { arch: device.arch, backend, flags, cache, name: 'generated.cu' };
     const { bytes } = await this.#cuda.compile(compilation.code, options).catch((error) => {

@@ -1,5 +1,5 @@
-import { type HostArray, NativeError, WarplineError } from '@warpline/core';
-import { Claim, type Handle, outWord } from '@warpline/core/internal';
+import { type Backend, type HostArray, NativeError, WarplineError } from '@warpline/core';
+import { Claim, Handle, outWord } from '@warpline/core/internal';
 import { Budget, hostBudget } from '../budget.ts';
 import type { MemoryKind } from '../engine.ts';
 import { allocateNatively, allocateOnHeap, lend } from '../host-arrays.ts';
@@ -8,6 +8,24 @@ import type { LiboccaContext } from './context.ts';
 import { LiboccaStorage } from './storage.ts';
 
 const PROPERTIES = { device: '{}', pinned: '{host: true}', unified: '{unified: true}' };
+
+/** JavaScript must never see freed memory, so `owner` is held until the view is emptied or collected. */
+function viewOf(
+  backend: Backend,
+  address: bigint,
+  byteLength: number,
+  owner: Handle,
+): { host: DataView; handle: Handle } {
+  const buffer = backend.view(address, byteLength);
+  const host = new DataView(buffer);
+  lend(host);
+  const claim = new Claim(buffer, owner.retain());
+  claim.excuse();
+  const handle = new Handle(() => {
+    if (byteLength === 0 || backend.revoke(buffer)) claim.release();
+  }, owner);
+  return { host, handle };
+}
 
 /** Makes the memory of one device. `settle` blocks until the frees that wait for work have happened. */
 export class Allocator {
@@ -77,11 +95,8 @@ export class Allocator {
       const handle = this.#owning(memory, charge);
       if (kind === 'device') return this.#storage(memory, pointer, handle, { disinherit() {} });
       try {
-        const host = new DataView(context.backend.view(pointer, byteLength));
-        lend(host);
-        // JavaScript must never see freed memory, so it stays until its last view is collected.
-        new Claim(host.buffer, handle.retain()).excuse();
-        return this.#storage(memory, pointer, handle.retain(), { host });
+        const { host, handle: viewed } = viewOf(context.backend, pointer, byteLength, handle);
+        return this.#storage(memory, pointer, viewed, { host });
       } finally {
         handle.release();
       }

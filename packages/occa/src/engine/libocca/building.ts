@@ -4,7 +4,7 @@ import { ArgumentError, type Backend, CompileError, type Diagnostic } from '@war
 import { cacheKey, describe } from '@warpline/core/internal';
 import type { DeviceMode } from '../../modes.ts';
 import { diagnose } from '../../okl/source.ts';
-import { dependsOnUnseenFiles, once } from '../building.ts';
+import { dependsOnUnseenFiles, once, withoutOptimizing } from '../building.ts';
 import { type Compiler, targetOf, throughCache } from '../cpu/compiler.ts';
 import { inScratch, UnfitFolder } from '../cpu/scratch.ts';
 import type { BuildRequest } from '../engine.ts';
@@ -42,7 +42,8 @@ function propertiesOf(
   compiler: Compiler | undefined,
 ): string {
   const { onHost } = TRAITS[mode];
-  const flags = [...(onHost ? HOST_FLAGS : []), ...compilerFlags];
+  const given = mode === 'OpenCL' ? withoutOptimizing(compilerFlags) : compilerFlags;
+  const flags = [...(onHost ? HOST_FLAGS : []), ...given];
   return JSON.stringify({
     compiler: compiler && plainWords(compiler.command, 'compiler'),
     compiler_flags: plainWords(flags, 'Each of compiler_flags') || undefined,

@@ -3,7 +3,7 @@ import type { NativeResult } from '@warpline/core';
 import { cacheKey, cString, cStringArray, readCache, writeCache } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import type { Compilation } from '../../okl/compile.ts';
-import { dependsOnUnseenFiles, readLog, targetError } from '../building.ts';
+import { dependsOnUnseenFiles, readLog, targetError, withoutOptimizing } from '../building.ts';
 import { created, openClFailure, queryText } from './library.ts';
 import type { OpenClContext } from './queue.ts';
 
@@ -76,8 +76,7 @@ export async function buildProgram(
   const isCacheable = !dependsOnUnseenFiles(compilation, flags);
   const options = [
     ...['-cl-std=CL1.2', '-w'],
-    // OpenCL optimizes by default, and refuses the flag that OCCA's users give every compiler.
-    ...flags.filter((flag) => !/^-O\d$/.test(flag)),
+    ...withoutOptimizing(flags),
     // The driver has a cache of its own, which need not look at included files either.
     ...(isCacheable ? [] : [`-D_OKL_BUILD_${randomUUID().replaceAll('-', '')}`]),
   ].join(' ');

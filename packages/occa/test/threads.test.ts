@@ -1,0 +1,99 @@
+import { assertCleanExits, endings } from '@warpline/testkit/safety';
+import { test } from 'vitest';
+import { cwd, expectToPass, preludeFor } from './child.ts';
+import { type Bench, describeEngines, isOnGpu } from './modes.ts';
+
+/** Defines `startWorker`, which resolves when `body`, run after the prelude, has posted. */
+const workersFor = (bench: Bench): string => `
+  const { Worker } = await import('node:worker_threads');
+  const { once } = await import('node:events');
+  async function startWorker(body) {
+    const head = "const { parentPort } = await import('node:worker_threads');" + ${JSON.stringify(preludeFor(bench))};
+    const worker = new Worker(new URL('data:text/javascript,' + encodeURIComponent(head + body)), { execArgv: [] });
+    const [message] = await once(worker, 'message');
+    return { worker, message };
+  }`;
+
+const IN_FLIGHT = `
+  const [memory, large] = [device.zeros('u32', 4), device.zeros('u8', 2 ** 24)];
+  const side = device.createStream();
+  device.buildKernel({ source: CHURN });
+  device.withStream(side, () => void churn.runAsync(4 * LONG, 1, memory));
+  side.dispose();
+  memory.read();
+  large.write(new Uint8Array(2 ** 24));
+  large.copyTo(new Uint8Array(2 ** 24), { async: true });`;
+
+describeEngines('Threads and exit', (bench) => {
+  test('four Workers compute at once, and one is terminated in the middle of a kernel', async () => {
+    const inPlace = bench.onGpu && bench.engine === 'libocca' ? 'device.from' : 'device.wrap';
+    await expectToPass(
+      bench,
+      `${workersFor(bench)}
+      const victim = startWorker(\`
+        const memories = [device.zeros('u32', 2 ** 24, { host: true }), ${inPlace}(new Uint32Array(2 ** 24))];
+        await churn.runAsync(1, 1, memories[0]);
+        parentPort.postMessage('started');
+        for (;;) await Promise.all(memories.flatMap((each) => [churn.runAsync(5 * LONG, 1, each), each.read()]));
+      \`).then(async ({ worker }) => {
+        await setTimeout(10);
+        await worker.terminate();
+      });
+      const others = await Promise.all([1, 2, 3].map((add) => startWorker(\`
+        const memory = device.zeros('u32', 4);
+        for (let turn = 0; turn < 5; turn++) await churn.runAsync(LONG, \${add}, memory);
+        parentPort.postMessage((await memory.read())[0]);
+      \`)));
+      await victim;
+      assert.deepEqual(others.map(({ message }) => message), [1, 2, 3].map((add) => churned(0, [5 * LONG, add])));
+      const memory = device.zeros('u32', 4);
+      await churn.runAsync(10 * LONG, 1, memory);
+      assert.equal(memory.readSync()[0], churned(0, [10 * LONG, 1]));`,
+    );
+  });
+
+  test('what a terminated Worker held is freed by the next, but not what it gave away', async ({
+    skip,
+  }) => {
+    if (isOnGpu(bench)) skip("it measures the host's memory");
+    await expectToPass(
+      bench,
+      `${workersFor(bench)}
+      const size = 2 ** 27;
+      const { worker, message: address } = await startWorker(\`
+        globalThis.held = device.alloc('u8', \${size});
+        held.fill(1);
+        const given = device.alloc('u8', 2 ** 26);
+        given.view(0, 4).fill(2);
+        await device.finish();
+        parentPort.postMessage(given.detach().address);
+        setInterval(() => {}, 1000);
+      \`);
+      await worker.terminate();
+      const before = process.memoryUsage.rss();
+      await (await startWorker('parentPort.postMessage(0);')).worker.terminate();
+      assert.ok(process.memoryUsage.rss() < before - size / 2);
+      // A cl_mem belongs to its own context.
+      if (device.mode !== 'OpenCL')
+        assert.deepEqual([...device.wrap({ address, dtype: 'u8', length: 4 }).readSync()], [2, 2, 2, 2]);`,
+    );
+  });
+
+  test('every way to exit with work in flight gives the right status', async () => {
+    const setUp = preludeFor(bench) + IN_FLIGHT;
+    const repeats = Number(process.env.WARPLINE_TEST_EXITS ?? 1);
+    await Promise.all(endings.map((ending) => assertCleanExits(setUp, ending, { cwd, repeats })));
+  });
+
+  test('a pending promise keeps Node alive, and an idle device does not', async () => {
+    // Node would end with status 13 at an await that nothing keeps alive, and else never.
+    await expectToPass(
+      bench,
+      `globalThis.kept = [device, churn, device.createStream(), device.tagStream(), device.zeros('u32', 4)];
+      await churn.runAsync(10 * LONG, 1, kept[4]);
+      churn.run(10 * LONG, 1, kept[4]);
+      assert.equal((await kept[4].read())[0], churned(0, [20 * LONG, 1]));
+      device.zeros('u8', 9).dispose();`,
+    );
+  });
+});
