@@ -32,12 +32,16 @@ export function isAbsence(error: unknown): boolean {
   return error instanceof WarplineError && ['LOAD_FAILED', 'NO_DEVICE'].includes(error.code);
 }
 
+/** A `LoadError`'s message is the problem, the places that were tried, and the remedy. */
+export function partsOf(message: string): Facts {
+  const lines = message.split('\n');
+  return { detail: lines[0], remedy: lines.at(-1) };
+}
+
 export function factsOfError(error: unknown): Facts {
   const status = isAbsence(error) ? 'missing' : 'failed';
   if (!(error instanceof LoadError)) return { status, detail: messageOf(error) };
-  // Its message is the problem, the places that were tried, and the remedy.
-  const lines = error.message.split('\n');
-  return { status, detail: lines[0], remedy: lines.at(-1), searched: error.searched };
+  return { status, ...partsOf(error.message), searched: error.searched };
 }
 
 /** Runs what follows once a thing is known to be there, so that any error is a failure. */

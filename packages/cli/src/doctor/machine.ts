@@ -5,7 +5,7 @@ import { driverCudaVersion, openDriver } from '@warpline/core/internal';
 import { listDevices } from '@warpline/cuda';
 import { resolveBackend } from '@warpline/cuda/raw';
 import { formatBytes } from '../output.ts';
-import { type Check, type Facts, factsOfError } from './finding.ts';
+import { type Check, type Facts, factsOfError, partsOf } from './finding.ts';
 
 /** The full path of a library that the system's loader has found by its name. */
 export function loadedPath(name: string): string | undefined {
@@ -24,9 +24,12 @@ const backend = (name: 'napi' | 'ffi'): Check => ({
       const reason = (error instanceof LoadError && error.searched[0]) || '';
       if (reason.includes(`Cannot find package '@warpline/backend-${name}'`))
         return { ...factsOfError(error), detail: 'It is not installed.' };
-      // The package is there, and its own message says what it lacks.
-      const [detail, ...rest] = reason.replace(/^\S+: /, '').split('\n');
-      return { ...factsOfError(error), ...(rest.length > 0 && { remedy: rest.at(-1) }), detail };
+      // The package is there, and its own message says what is wrong.
+      const message = reason.replace(/^\S+: /, '');
+      const searched = message.split('\n').flatMap((line) => /^ {2}(.*)/.exec(line)?.[1] ?? []);
+      const { detail, remedy } =
+        searched.length > 0 ? partsOf(message) : { ...factsOfError(error), detail: message };
+      return { status: 'failed', detail, remedy, searched };
     }
   },
 });
