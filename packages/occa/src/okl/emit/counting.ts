@@ -1,9 +1,11 @@
+import { effectsOfTokens } from '../analyse/effects.ts';
+import { integerOf, typeOfValue } from '../evaluate/constants.ts';
 import { code } from '../lexer.ts';
-import { isAscending } from '../lower/ranges.ts';
+import { isAscending, strideOf } from '../lower/ranges.ts';
 import type { CountedLoop, Range } from '../syntax.ts';
 import type { Token, Tokens } from '../tokens.ts';
 import { nameOf } from '../tree.ts';
-import type { ScalarType } from '../types.ts';
+import { isInteger, type ScalarType, sizeOf } from '../types.ts';
 
 const MACROS = { '<': 'BELOW', '<=': 'UP_TO', '>': 'ABOVE', '>=': 'DOWN_TO' } as const;
 
@@ -42,6 +44,29 @@ export function countOf({ range, part, tile }: CountedLoop): Token[] {
   const size = code`(long)(${tile.size})`;
   if (part === 'tiles') return code`_OKL_TILES(${whole}, ${size})`;
   return tile.checked ? code`_OKL_LEAST(${size}, ${whole} - ${tile.counter} * ${size})` : size;
+}
+
+/**
+ * How many iterations are left from the start of a tile that exists, for the usual tile: a 32-bit
+ * iterator that steps by one, between integers that are not read from memory. The count then fits
+ * 32 bits, and a GPU needs a third of the instructions that `countOf` takes.
+ */
+export function restOfTiles({ range, part, tile }: CountedLoop): Token[] | undefined {
+  if (part !== 'within' || !tile?.checked) return undefined;
+  const { iterator, start, bound, comparison, step } = range;
+  const isUsual =
+    sizeOf(iterator.type) === 4 &&
+    strideOf(range, integerOf(step) ?? 0) === 1 &&
+    isInteger(typeOfValue(bound)) &&
+    [start, bound].every((tokens) => effectsOfTokens(tokens).reads.size === 0);
+  if (!isUsual) return undefined;
+  const [first, last] = [
+    code`(unsigned)(${typeName(range)})(${start})`,
+    code`(unsigned)(${bound})`,
+  ];
+  const span = isAscending(range) ? code`${last} - ${first}` : code`${first} - ${last}`;
+  const passed = code`(unsigned)${tile.counter} * (unsigned)(${tile.size})`;
+  return code`${span} ${comparison.length === 2 ? '+ 1' : ''} - ${passed}`;
 }
 
 /** Declares the user's iterator with the value that it has at iteration `index` of a loop. */

@@ -1,5 +1,5 @@
 import { isMemory } from '../analyse/effects.ts';
-import { typeOfValue } from '../evaluate/constants.ts';
+import { integerOf, typeOfValue } from '../evaluate/constants.ts';
 import type { DeviceKernel, Input } from '../launch/host-program.ts';
 import { code, joined } from '../lexer.ts';
 import { LIBRARY_CONSTANTS } from '../library.ts';
@@ -11,7 +11,7 @@ import type { Token, Tokens } from '../tokens.ts';
 import { nameOf } from '../tree.ts';
 import { isFloating, isInteger, type ScalarType, sizeOf, spell } from '../types.ts';
 import { atomicStatements } from './atomic-update.ts';
-import { countingMacros, countOf } from './counting.ts';
+import { countingMacros, countOf, restOfTiles } from './counting.ts';
 import { Emitter } from './emitter.ts';
 import type { Unit } from './unit.ts';
 
@@ -33,6 +33,8 @@ export abstract class GpuEmitter extends Emitter {
   #kernel: DeviceKernel | undefined;
   /** The axes of the `@inner` loops around the statement being written. */
   readonly #coveredAxes: Axis[] = [];
+  /** The tests of the tiles around the one being written, which it makes together with its own. */
+  readonly #tileTests: Tokens[] = [];
 
   constructor(unit: Unit) {
     super();
@@ -123,11 +125,37 @@ export abstract class GpuEmitter extends Emitter {
         fill();
         return;
       }
+      const test = this.#tileTestOf(loop);
+      if (test) {
+        this.#withinTile(loop, test);
+        return;
+      }
       this.line(at, code`const long ${end} = ${count};`);
       if (mapping === 'checked')
         this.line(at, code`if (${end} > (long)${hardware.count}) *${OVERFLOW_NAME} = 1;`);
       this.braces(at, code`if (${counter} < ${end})`, fill);
     });
+  }
+
+  /** Whether a thread has an iteration, where it has at most one of a tile that is cheap to test. */
+  #tileTestOf(loop: CountedLoop): Tokens | undefined {
+    const kernel = this.#kernel as DeviceKernel;
+    const size = loop.tile && integerOf(loop.tile.size);
+    const isEligible = size && loop.role === 'inner' && kernel.mappingOf(loop) === 'guarded';
+    const rest = isEligible && restOfTiles(loop);
+    if (!rest) return undefined;
+    const test = code`((unsigned)${loop.counter} < ${rest})`;
+    const hasSpareThreads = kernel.fixedShape?.[loop.axis as Axis] !== size;
+    return hasSpareThreads ? code`(${loop.counter} < ${size}) & ${test}` : test;
+  }
+
+  /** Nested tiles share one branch: with two, a thread would wait for its indices twice. */
+  #withinTile(loop: CountedLoop, test: Tokens): void {
+    const [next, ...others] = loop.body;
+    const fill = (): void => this.iteration(loop);
+    this.#tileTests.push(test);
+    if (next?.kind === 'counted' && others.length === 0 && this.#tileTestOf(next)) fill();
+    else this.braces(loop.at, code`if (${joined(this.#tileTests.splice(0), '&')})`, fill);
   }
 
   protected atomic(atomic: Atomic): void {
