@@ -35,9 +35,12 @@ const printJson = (data: unknown): void => print(`${JSON.stringify(data, null, 2
 
 /** Reports an error that the user can act on. Any other is a bug, and keeps its stack. */
 function report(error: unknown, name: string, { flags }: Command, asJson: boolean): number {
-  const isUsage = error instanceof UsageError || error instanceof ArgumentError;
-  if (!(isUsage || error instanceof Failure || error instanceof WarplineError)) throw error;
+  if (!(error instanceof UsageError || error instanceof Failure || error instanceof WarplineError))
+    throw error;
   const message = inTermsOfFlags(error.message, flags);
+  // A library may refuse a flag's value, or else what is in a file.
+  const isUsage =
+    error instanceof UsageError || (error instanceof ArgumentError && message.startsWith('--'));
   // Editors read a compiler's messages from the start of the line.
   console.error(error instanceof CompileError ? message : `warpline ${name}: ${message}`);
   if (isUsage) console.error(`Try: warpline ${name} --help`);

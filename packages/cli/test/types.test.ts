@@ -111,6 +111,13 @@ describeWith('types of CUDA', [needs.nvrtc], () => {
     expect(stderr).toContain('the arguments of _Z4twinPi are not checked');
   });
 
+  test('a binary file is a failure, and no usage error', async () => {
+    expect(await createProject({ 'b.cu': 'a\0b' }).warpline('types b.cu')).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/b\.cu .*NUL/),
+    });
+  });
+
   test('of templates alone are refused, with the cure', async () => {
     const { warpline } = createProject({ 't.cu': 'template <class T> __global__ void t(T*) {}' });
     expect(await warpline('types t.cu')).toMatchObject({
