@@ -26,7 +26,7 @@ export interface Features {
 /** One fused kernel: its graph, and what goes into each of the graph's inputs. Its output is `y`. */
 export interface Layer extends Features {
   readonly graph: OperationGraph<Record<string, 'f16'>>;
-  readonly inputs: Readonly<Record<string, Features | Float32Array>>;
+  readonly inputs: Readonly<Record<string, Features | Filters | Float32Array>>;
 }
 
 const channelsLast = (...shape: number[]): TensorDescriptor<'f16'> =>
@@ -34,17 +34,18 @@ const channelsLast = (...shape: number[]): TensorDescriptor<'f16'> =>
 
 function convolve(
   input: Features,
-  { shape, weights, bias }: Filters,
+  weights: Filters,
   {
     stride = 1,
     relu = true,
     shortcut,
   }: { stride?: number; relu?: boolean; shortcut?: Features } = {},
 ): Layer {
-  const [filters, , window] = shape;
+  const [filters, , window] = weights.shape;
+  const channels = input.descriptor.shape[1] as number;
   const tensors = {
     x: input.descriptor,
-    weights: channelsLast(...shape),
+    weights: channelsLast(filters, channels, window, window),
     bias: channelsLast(1, filters, 1, 1),
     ...(shortcut && { shortcut: shortcut.descriptor }),
   };
@@ -58,7 +59,7 @@ function convolve(
   return {
     graph,
     descriptor: graph.tensors.y,
-    inputs: { x: input, weights, bias, ...(shortcut && { shortcut }) },
+    inputs: { x: input, weights, bias: weights.bias, ...(shortcut && { shortcut }) },
   };
 }
 

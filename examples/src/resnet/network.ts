@@ -1,9 +1,12 @@
 // Puts the layers on the GPU: memory for each, a plan for each, and one CUDA graph for them all.
-import type { Context, DeviceArray, Graph } from '@warpline/cuda';
+import { fileURLToPath } from 'node:url';
+import type { Context, DeviceArray, Graph, Kernel } from '@warpline/cuda';
 import { createCudnn, type Plan } from '@warpline/cudnn';
 import { type Features, type Layer, resnet50 } from './layers.ts';
 import type { Checkpoint } from './safetensors.ts';
-import { IMAGE_CHANNELS } from './weights.ts';
+import { IMAGE_CHANNELS, uploadWeights } from './weights.ts';
+
+const KERNELS = fileURLToPath(new URL('../../src/resnet/kernels.cu', import.meta.url));
 
 type Half = DeviceArray<'f16'>;
 
@@ -29,6 +32,7 @@ export interface Network extends Disposable {
 /** Gives each layer its arrays. An output takes over the memory of one that nothing needs any more. */
 function placeArrays(
   gpu: Context,
+  fold: Kernel,
   image: Features,
   input: Half,
   layers: readonly Layer[],
@@ -42,13 +46,15 @@ function placeArrays(
     const arrays: Record<string, Half> = { y };
     live.set(layer, y);
     for (const [name, source] of Object.entries(layer.inputs)) {
-      const isWeights = source instanceof Float32Array;
-      const array = isWeights ? gpu.from(source, { dtype: 'f16' }) : (live.get(source) as Half);
-      arrays[name] = array;
-      const lastReader = layers.findLastIndex(({ inputs }) =>
-        Object.values(inputs).includes(source),
-      );
-      if (!isWeights && source !== image && lastReader === index) spare.push(array);
+      if (source instanceof Float32Array) arrays[name] = gpu.from(source, { dtype: 'f16' });
+      else if ('scales' in source) arrays[name] = uploadWeights(fold, source);
+      else {
+        arrays[name] = live.get(source) as Half;
+        const lastReader = layers.findLastIndex(({ inputs }) =>
+          Object.values(inputs).includes(source),
+        );
+        if (source !== image && lastReader === index) spare.push(arrays[name]);
+      }
     }
     return arrays;
   });
@@ -60,9 +66,10 @@ export async function loadNetwork(
   { batch = 1, size = 224, tune = false }: NetworkOptions = {},
 ): Promise<Network> {
   using cudnn = await createCudnn(gpu);
+  using kernels = await gpu.compile({ file: KERNELS });
   const { image, layers } = resnet50(checkpoint, batch, size);
   const input = gpu.zeros('f16', image.descriptor.length);
-  const arrays = placeArrays(gpu, image, input, layers);
+  const arrays = placeArrays(gpu, kernels.kernel('fold'), image, input, layers);
   const arraysOf = (index: number): Record<string, Half> => arrays[index] as Record<string, Half>;
   const logits = arraysOf(layers.length - 1).y as Half;
 

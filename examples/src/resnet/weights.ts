@@ -1,4 +1,5 @@
 // Turns torchvision's parameters into those that the GPU runs: folded, channels last, in fp16.
+import type { DeviceArray, Kernel } from '@warpline/cuda';
 import type { Checkpoint } from './safetensors.ts';
 
 const EPSILON = 1e-5;
@@ -7,11 +8,12 @@ const EPSILON = 1e-5;
 export const IMAGE_CHANNELS = 4;
 export const CLASSES = 1000;
 
-/** A convolution with a square window, and its bias. */
+/** A convolution with a square window, and what is done to the output of each filter. */
 export interface Filters {
-  /** [filters, channels, window, window]. In memory the channels are innermost. */
+  /** [filters, channels, window, window], as torchvision stores the weights. */
   readonly shape: readonly [number, number, number, number];
   readonly weights: Float32Array;
+  readonly scales: Float32Array;
   readonly bias: Float32Array;
 }
 
@@ -24,24 +26,14 @@ export function foldBatchNorm(
   [convolution, norm]: readonly [string, string],
   [filters, channels, window]: readonly [number, number, number],
 ): Filters {
-  const source = checkpoint(`${convolution}.weight`, [filters, channels, window, window]);
+  const shape = [filters, channels, window, window] as const;
+  const weights = checkpoint(`${convolution}.weight`, shape);
   const [gamma, beta, mean, variance] = ['weight', 'bias', 'running_mean', 'running_var'].map(
     (name) => checkpoint(`${norm}.${name}`, [filters]),
   ) as [Float32Array, Float32Array, Float32Array, Float32Array];
-  const padded = Math.max(channels, IMAGE_CHANNELS);
-  const taps = window * window;
-  const weights = new Float32Array(filters * taps * padded);
-  const bias = new Float32Array(filters);
-  for (let filter = 0, from = 0; filter < filters; filter++) {
-    const scale = (gamma[filter] as number) / Math.sqrt((variance[filter] as number) + EPSILON);
-    bias[filter] = (beta[filter] as number) - scale * (mean[filter] as number);
-    for (let channel = 0; channel < channels; channel++) {
-      for (let tap = 0; tap < taps; tap++) {
-        weights[(filter * taps + tap) * padded + channel] = scale * (source[from++] as number);
-      }
-    }
-  }
-  return { shape: [filters, padded, window, window], weights, bias };
+  const scales = gamma.map((value, at) => value / Math.sqrt((variance[at] as number) + EPSILON));
+  const bias = beta.map((value, at) => value - (scales[at] as number) * (mean[at] as number));
+  return { shape, weights, scales, bias };
 }
 
 /** The last layer, as a convolution over a single pixel. */
@@ -49,6 +41,22 @@ export function classifier(checkpoint: Checkpoint, features: number): Filters {
   return {
     shape: [CLASSES, features, 1, 1],
     weights: checkpoint('fc.weight', [CLASSES, features]),
+    scales: new Float32Array(CLASSES).fill(1),
     bias: checkpoint('fc.bias', [CLASSES]),
   };
+}
+
+/** Scales, reorders and rounds the weights on the GPU, where 25 million of them take no time. */
+export function uploadWeights(
+  fold: Kernel,
+  { shape, weights, scales }: Filters,
+): DeviceArray<'f16'> {
+  const gpu = fold.module.context;
+  const [filters, channels, window] = shape;
+  const [taps, padded] = [window * window, Math.max(channels, IMAGE_CHANNELS)];
+  using stored = gpu.from(weights);
+  using factors = gpu.from(scales);
+  const folded = gpu.alloc('f16', filters * taps * padded);
+  fold.launch({ threads: folded.length }, filters, channels, taps, padded, stored, factors, folded);
+  return folded;
 }
