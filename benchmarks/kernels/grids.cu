@@ -1,10 +1,11 @@
 // Blocks of 256 threads.
-extern "C" __global__ void blockSums(int n, const float* __restrict__ x, float* __restrict__ sums) {
+extern "C" __global__ void __launch_bounds__(256)
+    blockSums(int n, const float* __restrict__ x, float* __restrict__ sums) {
   __shared__ float partial[256];
-  const int t = threadIdx.x;
+  const int b = blockIdx.x, t = threadIdx.x;
   float sum = 0;
   for (int k = 0; k < 8; ++k) {
-    const int i = 2048 * blockIdx.x + 256 * k + t;
+    const int i = 2048 * b + 256 * k + t;
     if (i < n) sum += x[i];
   }
   partial[t] = sum;
@@ -13,12 +14,12 @@ extern "C" __global__ void blockSums(int n, const float* __restrict__ x, float* 
     if (t < alive) partial[t] += partial[t + alive];
     __syncthreads();
   }
-  if (t == 0) sums[blockIdx.x] = partial[0];
+  if (t == 0) sums[b] = partial[0];
 }
 
 // Blocks of 32 by 8 threads.
-extern "C" __global__ void stencil(int width, int height, const float* __restrict__ u,
-                                   float* __restrict__ v) {
+extern "C" __global__ void __launch_bounds__(256)
+    stencil(int width, int height, const float* __restrict__ u, float* __restrict__ v) {
   const int x = 1 + 32 * blockIdx.x + threadIdx.x;
   const int y = 1 + 8 * blockIdx.y + threadIdx.y;
   if (x >= width - 1 || y >= height - 1) return;

@@ -3,15 +3,13 @@ from functools import cache
 
 import numpy as np
 import torch
-import torch_resnet
 from serve import Saxpy, Timed, random, random_bytes, require, same_bytes, serve
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch_tools import capture, relative_error, repeatedly
+from torch_tools import capture, describe, relative_error, repeatedly
 
 BF16_LIMIT = 1e-2
 
 torch.set_grad_enabled(False)
-torch.backends.cudnn.benchmark = True
 GPU = torch.device("cuda")
 stream = torch.cuda.Stream()
 torch.cuda.set_stream(stream)
@@ -114,11 +112,6 @@ def attention(batch, heads, length, width, count, library):
     return Timed(count, repeatedly(recorded.replay), lambda: result.fill_(math.nan), check)
 
 
-def describe():
-    cudnn = torch.backends.cudnn.version()
-    return {"PyTorch": f"{torch.__version__}, cuDNN {cudnn // 10000}.{cudnn // 100 % 100}.{cudnn % 100}"}
-
-
 serve(
     {
         "launch": launch,
@@ -128,8 +121,6 @@ serve(
         "copy": copy,
         "gemm": gemm,
         "attention": attention,
-        "resnet fused": torch_resnet.fused,
-        "resnet compiled": torch_resnet.compiled,
     },
     describe,
 )

@@ -27,3 +27,8 @@ def relative_error(actual, expected):
     """The worst of all rows. It is NaN where any value is."""
     actual, expected = actual.cpu().double(), expected.cpu().double()
     return ((actual - expected).norm(dim=-1) / expected.norm(dim=-1)).max().item()
+
+
+def describe():
+    code = torch.backends.cudnn.version()
+    return {"PyTorch": f"{torch.__version__}, cuDNN {code // 10000}.{code // 100 % 100}.{code % 100}"}

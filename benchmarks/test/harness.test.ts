@@ -82,6 +82,17 @@ describe('A row', () => {
     expect(calls.match(/.../g)).toEqual(['ABC', 'abc', 'bca', 'cab', 'cba', 'acb', 'bac', 'ABC']);
   });
 
+  test('runs those that share a process back to back, and reports in the given order', async () => {
+    const calls: string[] = [];
+    const contenders = (['napi', 'ffi', 'napi', 'ffi'] as const).map((backend, at) => ({
+      ...local(`${at}`, { measure: () => calls.push(backend) }),
+      backend,
+    }));
+    const outcomes = await outcomesOf(contenders, { warmUps: 0, rounds: 1 });
+    expect(calls).toEqual(['ffi', 'ffi', 'napi', 'napi']);
+    expect(outcomes.map(({ name }) => name)).toEqual(['0', '1', '2', '3']);
+  });
+
   test('drops the warm-up, and gives times and rates in its unit', async () => {
     const slowing = (): Contender[] => {
       const seconds = [9, 0.002, 0.004];

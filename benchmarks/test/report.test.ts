@@ -68,6 +68,14 @@ describe('A verdict', () => {
     expect(judge(rate, 'ffi')).toEqual({ status: 'met', figure: 3 });
   });
 
+  test('pairs the rounds, so that a drift of the whole host cancels', () => {
+    const result = row(AT_MOST, [
+      { name: 'Warpline', backend: 'napi', samples: [10, 20, 10, 20, 20] },
+      { name: 'C++', samples: [10, 20, 10, 20, 10] },
+    ]);
+    expect(judge(result, 'napi')).toEqual({ status: 'met', figure: 1 });
+  });
+
   test('is never met while Warpline or a rival is unmeasured', () => {
     const [broken, sound] = [
       { name: 'C++', failure: 'No compiler' },
@@ -100,8 +108,9 @@ describe('A verdict', () => {
 
 describe('The report', () => {
   const launch = row(AT_MOST, [
-    ...ours(4, 6),
-    { name: 'C++', samples: [3, 5, 9] },
+    { name: 'Warpline', backend: 'napi', samples: [4, 4, 4] },
+    { name: 'Warpline', backend: 'ffi', samples: [6, 6, 6] },
+    { name: 'C++', samples: [5, 3, 9] },
     { name: 'CuPy', failure: 'No module named cupy' },
   ]);
   const size = (step: string, median: number): RowResult =>

@@ -44,7 +44,16 @@ export async function prepareRow(lab: Lab, row: Row): Promise<PreparedRow> {
  * fails at any point loses all its samples, and the others go on.
  */
 export async function measureRow({ row, trials }: PreparedRow): Promise<RowResult> {
-  const lanes = trials.map((state) => ({ state, samples: [] as number[] }));
+  const { contenders, rounds, warmUps, work: _work, ...description } = row;
+  const lanes = contenders.map(({ prepare: _prepare, ...entrant }, at) => ({
+    entrant,
+    state: trials[at] as Prepared,
+    samples: [] as number[],
+  }));
+  // Those in one process are compared with each other, so they run back to back.
+  const ring = lanes.toSorted((a, b) =>
+    `${a.entrant.backend}`.localeCompare(`${b.entrant.backend}`),
+  );
   type Lane = (typeof lanes)[number];
   const attempt = async (lane: Lane, step: (trial: Trial) => unknown): Promise<void> => {
     try {
@@ -57,26 +66,24 @@ export async function measureRow({ row, trials }: PreparedRow): Promise<RowResul
     Promise.all(lanes.map((lane) => attempt(lane, (trial) => trial.verify())));
 
   await verifyAll();
-  for (let round = 0; round < row.warmUps + row.rounds; round++) {
+  for (let round = 0; round < warmUps + rounds; round++) {
     const first = round % lanes.length;
-    const order = [...lanes.slice(first), ...lanes.slice(0, first)];
+    const order = [...ring.slice(first), ...ring.slice(0, first)];
     if (Math.floor(round / lanes.length) % 2 === 1) order.reverse();
     for (const lane of order) {
       await attempt(lane, async (trial) => {
         const figure = inUnit(row, await trial.measure());
-        if (round >= row.warmUps) lane.samples.push(figure);
+        if (round >= warmUps) lane.samples.push(figure);
       });
     }
   }
   await verifyAll();
 
-  const { contenders, rounds: _rounds, warmUps: _warmUps, work: _work, ...description } = row;
-  const outcomes = lanes.map(({ state, samples }, at): Outcome => {
-    const { prepare: _prepare, ...entrant } = contenders[at] as Contender;
-    return {
-      ...entrant,
-      ...('error' in state ? { failure: firstLineOf(state.error) } : { samples }),
-    };
-  });
+  const outcomes = lanes.map(
+    ({ entrant, state, samples }): Outcome =>
+      'error' in state
+        ? { ...entrant, failure: firstLineOf(state.error) }
+        : { ...entrant, samples },
+  );
   return { ...description, outcomes };
 }

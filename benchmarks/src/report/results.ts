@@ -6,7 +6,7 @@ export const BACKEND_LABELS: Readonly<Record<BackendName, string>> = { napi: 'N-
 
 export type Unit = 's' | 'ms' | 'µs' | 'ns' | 'GB/s' | 'TFLOP/s' | '%' | 'B' | 'MB' | 'MiB';
 
-/** A bound on Warpline's median: on its ratio to the best of some peers, or on itself. */
+/** A bound on Warpline's ratio to the best of some peers, or on its own median. */
 export interface Target {
   readonly relation: '≤' | '≥' | '<';
   readonly bounds: Readonly<Record<BackendName, number>>;
@@ -24,7 +24,7 @@ export interface Entrant {
   readonly backend?: BackendName;
 }
 
-/** An entrant's samples, or why it has none. */
+/** An entrant's samples, one for each round, or why it has none. */
 export type Outcome = Entrant & ({ readonly samples: number[] } | { readonly failure: string });
 
 /** What is measured. */

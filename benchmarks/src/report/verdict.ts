@@ -15,29 +15,39 @@ export interface Verdict {
   readonly figure?: number;
 }
 
-function medianOf(outcome: Outcome | undefined): number | undefined {
-  return outcome && 'samples' in outcome ? quantile(outcome.samples, 0.5) : undefined;
+function samplesOf(outcome: Outcome | undefined): number[] | undefined {
+  return outcome && 'samples' in outcome ? outcome.samples : undefined;
 }
+
+const median = (samples: readonly number[]): number => quantile(samples, 0.5);
 
 function holds({ relation, bounds }: Target, backend: BackendName, figure: number): boolean {
   if (relation === '<') return figure < bounds[backend];
   return relation === '≤' ? figure <= bounds[backend] : figure >= bounds[backend];
 }
 
+/**
+ * A ratio is taken within each round, against the rival with the best median, and the figure is the
+ * median of those. So a host whose speed drifts slows both sides of each ratio alike.
+ */
 export function judge({ target, outcomes }: RowResult, backend: BackendName): Verdict {
-  const ours = medianOf(
+  const ours = samplesOf(
     outcomes.find((each) => each.name === WARPLINE && each.backend === backend),
   );
-  if (ours === undefined) return { status: 'open' };
+  if (!ours) return { status: 'open' };
   if (target.against === undefined) {
-    return { status: holds(target, backend, ours) ? 'met' : 'missed', figure: ours };
+    const figure = median(ours);
+    return { status: holds(target, backend, figure) ? 'met' : 'missed', figure };
   }
   const rivals = outcomes
     .filter((each) => each.name === target.against && (each.backend ?? backend) === backend)
-    .map(medianOf);
-  const measured = rivals.filter((median) => median !== undefined);
-  if (measured.length === 0) return { status: 'open' };
-  const figure = ours / (target.relation === '≥' ? Math.max : Math.min)(...measured);
+    .map(samplesOf);
+  const measured = rivals
+    .filter((samples) => samples !== undefined)
+    .sort((a, b) => median(a) - median(b));
+  const best = measured.at(target.relation === '≥' ? -1 : 0);
+  if (!best) return { status: 'open' };
+  const figure = median(ours.map((sample, round) => sample / (best[round] as number)));
   if (!holds(target, backend, figure)) return { status: 'missed', figure };
   return { status: measured.length === rivals.length ? 'met' : 'open', figure };
 }

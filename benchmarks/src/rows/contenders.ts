@@ -58,13 +58,20 @@ export function onBothBackends(
 
 const SCRIPTS = { CuPy: 'cupy_peer', 'cuda.core': 'cuda_core_peer', PyTorch: 'torch_peer' };
 
-/** A trial of a script in python/. Those with different `server` names prepare side by side. */
+interface PythonOptions {
+  readonly variant?: string;
+  /** In python/. By default it is the peer's own. */
+  readonly script?: string;
+  /** Trials in different processes are prepared side by side. By default a script has one. */
+  readonly process?: string;
+}
+
 export function inPython(
   name: keyof typeof SCRIPTS,
   trial: string,
   settings: Settings,
-  { variant, server = name }: { variant?: string; server?: string } = {},
+  { variant, script = SCRIPTS[name], process: server = script }: PythonOptions = {},
 ): Contender {
-  const command = python(inBenchmarks(`python/${SCRIPTS[name]}.py`));
+  const command = python(inBenchmarks(`python/${script}.py`));
   return { name, ...(variant && { variant }), prepare: served(server, command, trial, settings) };
 }

@@ -57,7 +57,7 @@ function pinned(direction: Direction): Row {
     target: { relation: '≥', bounds: same(0.97), against: 'C++' },
     method: 'A round is four copies of 256 MiB, each awaited. C++ blocks.',
     rounds: 10,
-    warmUps: 0,
+    warmUps: 1,
     contenders: [
       ...onBothBackends('copies', 'copy', copy),
       ...onBothBackends('copies', 'copy in C++', copy, 'C++'),
@@ -73,8 +73,8 @@ function describeSize(bytes: number): string {
 
 function sizes(direction: Direction): Row[] {
   return Array.from({ length: 11 }, (_, step) => 64 * 4 ** step).map((bytes) => {
-    // About 5 ms, at 15 µs for a copy and 5 GB/s.
-    const count = Math.ceil(5e-3 / (15e-6 + bytes / 5e9));
+    // About 1.5 ms, at 15 µs for a copy and 5 GB/s.
+    const count = Math.ceil(1.5e-3 / (15e-6 + bytes / 5e9));
     const copy = { direction, memory: 'ordinary', bytes, count };
     return {
       id: `sizes-${direction}/${bytes}`,
@@ -82,9 +82,10 @@ function sizes(direction: Direction): Row[] {
       step: describeSize(bytes),
       unit: 'µs',
       target: { relation: '≤', bounds: same(1), against: 'CuPy' },
-      method: `Ordinary arrays, one copy after another for about 5 ms a round: ${CALLS[direction]}.`,
-      rounds: 12,
-      warmUps: 3,
+      method: `Ordinary arrays, one copy after another for 1.5 ms a round or at least once: ${CALLS[direction]}.`,
+      rounds: 36,
+      // The first sizes also give V8 the calls that it needs to compile the path.
+      warmUps: bytes < 1024 ? 36 : 3,
       contenders: [...onBothBackends('copies', 'copy', copy), inPython('CuPy', 'copy', copy)],
     };
   });

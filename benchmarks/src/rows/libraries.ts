@@ -24,6 +24,7 @@ function resnet(batch: number, count: number): Row {
     batch,
     count,
   });
+  const script = 'torch_resnet_peer';
   return {
     id: `resnet-${batch}`,
     title: `ResNet-50 fp16, batch ${batch}`,
@@ -31,17 +32,19 @@ function resnet(batch: number, count: number): Row {
     target: { relation: '≤', bounds: same(0.95), against: 'PyTorch' },
     method:
       `A round is ${count} replays of a CUDA graph, from images on the device to logits. Warpline ` +
-      'runs [the example](cudnn.md#resnet-50), tuned. PyTorch has channels last, batch norm folded ' +
+      'runs [the example](cudnn.md#resnet-50), tuned, whose images have a fourth channel of zeros. ' +
+      'PyTorch has channels last, batch norm folded ' +
       'and `cudnn.benchmark` on, and uses either `torch.compile` with frozen weights or ' +
       '`cudnn_convolution_relu` and `cudnn_convolution_add_relu`.',
     rounds: 16,
     warmUps: 2,
     contenders: [
       ...onBothBackends('libraries', 'resnet', settings),
-      inPython('PyTorch', 'resnet fused', settings, { variant: 'fused calls' }),
-      inPython('PyTorch', 'resnet compiled', settings, {
+      inPython('PyTorch', 'fused', settings, { script, variant: 'fused calls' }),
+      inPython('PyTorch', 'compiled', settings, {
+        script,
         variant: 'compiled',
-        server: `PyTorch compiling ${batch}`,
+        process: `compile ${batch}`,
       }),
     ],
   };

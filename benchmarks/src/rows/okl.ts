@@ -103,11 +103,11 @@ export function oklRows(oklFile: string | undefined): Row[] {
         id: 'okl-openmp',
         title: 'OKL stencil in OpenMP mode',
         method:
-          'A round is two sweeps of the same stencil on all cores, with the same compiler flags.',
+          'A round is 3 sweeps of the same stencil on all cores. Both have the same compiler and flags.',
       },
       'C++',
       1.05,
-      2,
+      3,
     ),
     serialLaunch(),
     translation(oklFile),

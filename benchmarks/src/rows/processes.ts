@@ -16,10 +16,14 @@ import { resnetFolder } from './libraries.ts';
 
 const SAXPY = inBenchmarks('kernels/saxpy.cu');
 
-const inLab = (lab: Lab, command: Command): Command => ({
-  ...command,
-  env: { ...lab.env, ...command.env },
-});
+/** Python gets a bytecode cache of its own, since an installation may have none that it can write. */
+function inLab(lab: Lab, command: Command): Command {
+  const bytecode = {
+    PYTHONPYCACHEPREFIX: join(lab.folder, 'bytecode'),
+    PYTHONDONTWRITEBYTECODE: '',
+  };
+  return { ...command, env: { ...lab.env, ...bytecode, ...command.env } };
+}
 
 /** Every round checks its own output, so there is nothing else to verify. */
 function eachRound(measure: Trial['measure']): Trial {

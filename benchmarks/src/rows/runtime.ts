@@ -17,11 +17,11 @@ export const runtimeRows: readonly Row[] = [
     unit: 'µs',
     target: { relation: '≤', bounds: { napi: 1.05, ffi: 1.15 }, against: 'C++' },
     method:
-      'A round is 2,000 launches of saxpy on 256 elements, back to back, and one wait. ' +
+      'A round is 500 launches of saxpy on 256 elements, back to back, and one wait. ' +
       "PyTorch launches its own `add_`. Every launch's effect shows in the checked sum.",
-    rounds: 35,
-    warmUps: 7,
-    contenders: everyone('launches', 'launch', { count: 2000 }),
+    rounds: 140,
+    warmUps: 42,
+    contenders: everyone('launches', 'launch', { count: 500 }),
   },
   {
     id: 'garbage',
@@ -51,10 +51,10 @@ export const runtimeRows: readonly Row[] = [
     unit: 'µs',
     target: { relation: '≤', bounds: same(1.2), against: 'C++' },
     method:
-      'A round is 500 launches, each followed by `await stream.synchronize()`. The peers block.',
-    rounds: 28,
-    warmUps: 14,
-    contenders: everyone('launches', 'await', { count: 500 }),
+      'A round is 150 launches, each followed by `await stream.synchronize()`. The peers block.',
+    rounds: 98,
+    warmUps: 56,
+    contenders: everyone('launches', 'await', { count: 150 }),
   },
   {
     id: 'long-wait',
@@ -72,10 +72,10 @@ export const runtimeRows: readonly Row[] = [
     unit: 'µs',
     target: { relation: '≤', bounds: same(0.5), against: 'C++' },
     method:
-      "A round is 2,000 pairs. C++ uses the driver's stream-ordered pool, set to keep all its memory.",
-    rounds: 21,
-    warmUps: 7,
-    contenders: everyone('allocations', 'allocate', { count: 2000, bytes: 2 ** 20 }),
+      "A round is 1,000 pairs. C++ uses the driver's stream-ordered pool, set to keep all its memory.",
+    rounds: 98,
+    warmUps: 42,
+    contenders: everyone('allocations', 'allocate', { count: 1000, bytes: 2 ** 20 }),
   },
   {
     id: 'live-arrays',
@@ -85,7 +85,7 @@ export const runtimeRows: readonly Row[] = [
     method:
       'A round allocates 100,000 arrays of 256 B and then disposes them: all at once, or 10,000 at ' +
       'a time. If the total grew with the square of their number, the ratio would be 10.',
-    rounds: 3,
+    rounds: 5,
     warmUps: 0,
     contenders: [
       ...onBothBackends('allocations', 'live-arrays', { count: 1, arrays: 100_000 }),

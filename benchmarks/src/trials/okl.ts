@@ -1,4 +1,5 @@
 // OKL kernels beside the same algorithms written by hand, on the same memory.
+import { setTimeout } from 'node:timers/promises';
 import { bindInterface } from '@warpline/core/raw';
 import { createDevice, type Device, type DeviceMemory } from '@warpline/occa';
 import { assertNear, assertSame, smallIntegers } from '../checks.ts';
@@ -12,6 +13,7 @@ import { timed } from './timed.ts';
 const SIDE = 8192;
 const LENGTH = SIDE * SIDE;
 const SUMMED_PER_BLOCK = 2048;
+const SPIN_MS = 25;
 const OKL = inBenchmarks('kernels/grids.okl');
 
 /** Those of Warpline's OpenMP mode that bear on the code. */
@@ -80,6 +82,19 @@ async function gridTrial(
   });
 }
 
+/** OpenMP's threads sleep until a first sweep, and spin after the last: neither may touch a timing. */
+function withThreadsAwake(sweep: () => void, { measure, verify }: Trial): Trial {
+  return {
+    verify,
+    async measure() {
+      sweep();
+      const seconds = await measure();
+      await setTimeout(SPIN_MS);
+      return seconds;
+    },
+  };
+}
+
 await serve({
   async 'okl-stencil'({ count }: Counts) {
     const grids = await onGpu();
@@ -112,7 +127,8 @@ await serve({
   async 'okl-openmp'({ count }: Counts) {
     const grids = await onCpu();
     const stencil = await grids.device.buildKernel({ file: OKL, name: 'rowStencil' });
-    return gridTrial('smoothed', grids, count, () => stencil.run(SIDE, SIDE, grids.u, grids.v));
+    const sweep = (): void => stencil.run(SIDE, SIDE, grids.u, grids.v);
+    return withThreadsAwake(sweep, await gridTrial('smoothed', grids, count, sweep));
   },
 
   async 'okl-openmp by hand'({ count }: Counts) {
@@ -122,6 +138,7 @@ await serve({
       stencil: { result: 'void', parameters: ['i32', 'i32', 'pointer', 'pointer'] },
     });
     const { u, v } = grids;
-    return gridTrial('smoothed', grids, count, () => stencil(SIDE, SIDE, u.address, v.address));
+    const sweep = (): void => stencil(SIDE, SIDE, u.address, v.address);
+    return withThreadsAwake(sweep, await gridTrial('smoothed', grids, count, sweep));
   },
 });

@@ -4,15 +4,19 @@ import math
 
 import torch
 from safetensors.torch import load_file
-from serve import Timed, require, take_gpu
+from serve import Timed, require, serve, take_gpu
+from torch._inductor import config
 from torch.nn.utils import fuse_conv_bn_eval
-from torch_tools import capture, relative_error, repeatedly
+from torch_tools import capture, describe, relative_error, repeatedly
+from torchvision.models import resnet50
+
+torch.set_grad_enabled(False)
+torch.backends.cudnn.benchmark = True
+config.freezing = True
 
 
 def load_model(folder):
     """The model in fp16 and channels last, with batch norm folded while it is still fp32."""
-    from torchvision.models import resnet50
-
     with torch.device("meta"):
         model = resnet50()
     model.load_state_dict(load_file(f"{folder}/resnet50.safetensors"), assign=True)
@@ -64,7 +68,7 @@ def compiled(folder, batch, count):
     model = load_model(folder)
     # Compiling leaves the GPU to others. The first run, which follows at once, tunes.
     torch._dynamo.on_compile_end(lambda *_: take_gpu())
-    from torch._inductor import config
-
-    config.freezing = True
     return trial(torch.compile(model, fullgraph=True, dynamic=False), folder, batch, count)
+
+
+serve({"fused": fused, "compiled": compiled}, describe)
