@@ -18,3 +18,12 @@ target_compile_definitions(warpline PRIVATE
 set_target_properties(warpline PROPERTIES PREFIX "" SUFFIX ".node" CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(warpline PRIVATE ${CMAKE_JS_LIB} Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(warpline PRIVATE -Wall -Wextra)
+
+# scripts/sanitize.mjs builds with this, and has Node load the sanitizers' runtime first.
+option(WARPLINE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+if(WARPLINE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(warpline PRIVATE ${sanitizers} -O1 -g -fno-omit-frame-pointer)
+  target_compile_definitions(warpline PRIVATE _GLIBCXX_ASSERTIONS)
+  target_link_options(warpline PRIVATE ${sanitizers})
+endif()
