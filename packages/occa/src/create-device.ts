@@ -11,13 +11,8 @@ import {
 import { resolveBackend } from './backends.ts';
 import { type KernelProperties, propertiesFor } from './build-options.ts';
 import { Device, type ModeSelection } from './device.ts';
-import { openCpu } from './engine/cpu/engine.ts';
-import { openCuda } from './engine/cuda/engine.ts';
 import type { Engine } from './engine/engine.ts';
-import { openLibocca } from './engine/libocca/engine.ts';
 import { findLibocca } from './engine/libocca/installation.ts';
-import { chooseDevice } from './engine/opencl/devices.ts';
-import { openOpenCl } from './engine/opencl/engine.ts';
 import { checkMode, DEVICE_MODES, type DeviceMode, type EngineName, MODES } from './modes.ts';
 import { mergeProperties } from './source-options.ts';
 
@@ -83,13 +78,19 @@ async function openEngine(
   const { backend, index, context } = request;
   const { compiler: named } = request.defaultsFor(mode);
   const compiler = named === undefined ? undefined : checkString(named, 'compiler');
-  if (request.engine === 'libocca') return openLibocca(mode, backend, { ...request, compiler });
-  if (mode === 'CUDA') return openCuda(backend, index, context);
-  if (mode === 'Serial' || mode === 'OpenMP') return openCpu(mode, backend, compiler);
-  const device = await chooseDevice(backend, request);
+  // Each is imported when it is wanted, which shortens a program's start.
+  if (request.engine === 'libocca') {
+    const { openLibocca } = await import('./engine/libocca/engine.ts');
+    return openLibocca(mode, backend, { ...request, compiler });
+  }
+  if (mode === 'CUDA')
+    return (await import('./engine/cuda/engine.ts')).openCuda(backend, index, context);
+  if (mode === 'Serial' || mode === 'OpenMP')
+    return (await import('./engine/cpu/engine.ts')).openCpu(mode, backend, compiler);
+  const device = await (await import('./engine/opencl/devices.ts')).chooseDevice(backend, request);
   if (gpuOnly && device.isCpu)
     throw new WarplineError('NO_DEVICE', `OpenCL has no GPU, only ${device.name}.`);
-  return openOpenCl(backend, device);
+  return (await import('./engine/opencl/engine.ts')).openOpenCl(backend, device);
 }
 
 async function openFastest(

@@ -19,6 +19,9 @@ export interface Allocation {
 /** A copy made with `async`, which the next `finish` of its stream waits for. */
 interface UnfinishedCopy {
   readonly settled: Promise<void>;
+  /** The queue that it went into, which it holds. */
+  readonly origin: Queue;
+  /** The one whose `finish` waits for it: the default one, if that stream has been disposed. */
   queue: Queue;
   isArrayLost(): boolean;
 }
@@ -80,14 +83,20 @@ export class DeviceState {
   /** Leaves a copy with `array` to end by itself. A failure is reported by the next `finish`. */
   leaveRunning(running: Promise<void>, array: HostArray): void {
     const { byteLength } = array;
+    const { queue } = this;
+    queue.handle.retain();
+    const settled = running
+      .catch((error) => {
+        if (this.#unfinished.has(copy)) this.#failure ??= { error };
+      })
+      .finally(() => {
+        this.#unfinished.delete(copy);
+        queue.handle.release();
+      });
     const copy: UnfinishedCopy = {
-      settled: running.then(
-        () => void this.#unfinished.delete(copy),
-        (error) => {
-          if (this.#unfinished.delete(copy)) this.#failure ??= { error };
-        },
-      ),
-      queue: this.queue,
+      settled,
+      origin: queue,
+      queue,
       isArrayLost: () => array.byteLength < byteLength,
     };
     this.#unfinished.add(copy);
@@ -100,9 +109,11 @@ export class DeviceState {
   }
 
   finishSync(queues: readonly Queue[]): void {
-    for (const queue of queues) queue.finishSync();
+    const copies = this.#copiesIn(queues);
+    for (const queue of new Set([...copies.map(({ origin }) => origin), ...queues]))
+      queue.finishSync();
     // Their promises cannot settle before this returns, and the caller will trust the data.
-    for (const copy of this.#copiesIn(queues).filter(({ isArrayLost }) => isArrayLost())) {
+    for (const copy of copies.filter(({ isArrayLost }) => isArrayLost())) {
       this.#unfinished.delete(copy);
       this.#failure ??= { error: lostArrayError() };
     }

@@ -114,7 +114,7 @@ function definesAsInputs(defines: unknown): Input[] {
 }
 
 function checkPaths(paths: unknown, argument: string): (string | URL)[] {
-  if (Array.isArray(paths)) return paths;
+  if (Array.isArray(paths)) return Array.from(paths);
   throw new ArgumentError(argument, 'an array of paths', describe(paths));
 }
 

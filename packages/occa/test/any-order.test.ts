@@ -1,5 +1,3 @@
-import { setTimeout } from 'node:timers/promises';
-import { reclaimDropped } from '@warpline/core/internal';
 import { createDevice, type Device, WarplineError } from '@warpline/occa';
 import { checkAgainstModel, disposeInEveryOrder } from '@warpline/testkit/safety';
 import { afterEach, expect, test, vi } from 'vitest';
@@ -11,11 +9,6 @@ const input = Uint32Array.of(1, 2, 3, 4);
 
 const expectNoLeak = (tap: Tap): Promise<void> =>
   vi.waitFor(() => expect(tap.liveObjects).toBe(0), { interval: 2, timeout: 20_000 });
-
-async function collectGarbage(): Promise<void> {
-  await setTimeout(20);
-  reclaimDropped();
-}
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -93,8 +86,6 @@ describeEngines('Any order', (bench) => {
       });
       expect(device.allocatedBytes).toBe(input.byteLength);
     }
-    // On Node 20 this backend cannot empty a view of a driver's pinned memory, which so lasts until then.
-    if (bench.backend === 'ffi' && bench.onGpu) await collectGarbage();
     await expectNoLeak(tap);
     const makers = {
       Serial: ['posix_memalign'],
@@ -116,11 +107,22 @@ describeEngines('Any order', (bench) => {
     using first = device.createStream();
     using second = device.createStream();
     const streams = [device.defaultStream, device.defaultStream, first, second];
+    let last = device.defaultStream;
+    function around(pick: number, step: () => void): void {
+      const stream = streams[pick % 4] ?? first;
+      // The other modes order the uses of one allocation by themselves.
+      if (bench.mode === 'CUDA' && stream !== last) {
+        using tag = last.tag();
+        stream.waitFor(tag);
+      }
+      last = stream;
+      device.withStream(stream, step);
+    }
     await checkAgainstModel(
       {
         from: (data, options) => device.from(data, options),
         liveBytes: () => device.allocatedBytes,
-        around: (pick, step) => device.withStream(streams[pick % 4] ?? first, step),
+        around,
       },
       settings,
     );

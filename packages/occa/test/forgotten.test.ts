@@ -5,7 +5,8 @@ import { describeEngines, isOnGpu } from './modes.ts';
 /** Stands for a container's limit, so that the test need not fill the machine. */
 const CONFINED = `
   const [piece, room] = [33 * 2 ** 20, 100 * 2 ** 20];
-  const limit = process.memoryUsage.rss() + 2 * piece + room;
+  // A sixteenth of a limit is kept in reserve.
+  const limit = (process.memoryUsage.rss() + piece + room) * (16 / 15);
   process.constrainedMemory = () => limit;`;
 
 /** A GPU's own memory is no part of that limit. Its largest OpenCL buffer is a quarter of it. */
@@ -59,7 +60,7 @@ describeEngines('Forgotten things', (bench) => {
     );
   });
 
-  test('a dropped device is collected, and a program that disposes all leaves nothing', async () => {
+  test('a program that disposes all its objects leaves nothing to report', async () => {
     await expectToPass(
       bench,
       `const [memory, stream] = [device.zeros('u32', 4, { host: true }), device.createStream()];
@@ -69,6 +70,9 @@ describeEngines('Forgotten things', (bench) => {
       for (const each of [device, churn, memory, view, stream, tag]) each.dispose();`,
       { WARPLINE_DEBUG: 'leaks' },
     );
+  });
+
+  test('a dropped device is collected; an idle one lets Node end, and a pending promise does not', async () => {
     await expectToPass(
       bench,
       `const dropped = await (async () => {
@@ -83,7 +87,14 @@ describeEngines('Forgotten things', (bench) => {
         await setTimeout(5);
         gc();
       }
-      assert.deepEqual(dropped.flatMap((each) => each.deref() ?? []), []);`,
+      assert.deepEqual(dropped.flatMap((each) => each.deref() ?? []), []);
+
+      // Node ends with status 13 at an await that nothing keeps alive.
+      globalThis.kept = [device.zeros('u32', 4), device, churn, device.createStream(), device.tagStream()];
+      await churn.runAsync(LONG, 1, kept[0]);
+      churn.run(LONG, 1, kept[0]);
+      assert.equal((await kept[0].read())[0], churned(0, [2 * LONG, 1]));
+      device.zeros('u8', 9).dispose();`,
       { NODE_OPTIONS: '--expose-gc' },
     );
   });

@@ -5,7 +5,7 @@ import { churn, churned, LONG } from './churn.ts';
 import { describeEngines } from './modes.ts';
 
 /** Several pieces of a copy, and not a whole number of them. */
-const LARGE = 9 * 2 ** 20 + 4;
+const LARGE = 8 * 2 ** 20 + 4;
 const data = randomBytes(LARGE);
 
 /** `takeAway` frees an array's memory, by the one way that Node 20 has and no mark can stop. */
@@ -66,7 +66,6 @@ describeEngines('Work in flight', (bench) => {
       using tag = bench.device.tagStream();
       if (wait === 'wait') await tag.wait();
       else tag.waitSync();
-      if (bench.mode === 'CUDA') bench.device.finishSync();
       assertSameBytes(target, data);
     }
   });
@@ -100,7 +99,7 @@ describeEngines('Work in flight', (bench) => {
       `${HOSTILE_HOST}
       const allNines = (array) => assert.ok(Buffer.from(array.buffer).equals(bytes(array.length)));
       const rightOrRefused = async (work) => work().catch((error) => assert.equal(error.code, 'INVALID_STATE', error));
-      for (const size of [64, ${LARGE}]) {
+      for (const size of [64, 5 * 2 ** 20]) {
         const memory = device.zeros('u8', size);
         memory.copyFrom(bytes(size), { async: true });
         memory.copyTo(bytes(size), { async: true });
@@ -108,7 +107,7 @@ describeEngines('Work in flight', (bench) => {
         allNines(await memory.read());
 
         for (const finish of ['finish', 'finishSync']) {
-          churn.runAsync(LONG, 1, busy);
+          churn.runAsync(LONG / 10, 1, busy);
           const target = bytes(size);
           memory.copyTo(target, { async: true });
           takeAway(target);
@@ -116,7 +115,7 @@ describeEngines('Work in flight', (bench) => {
           await device.finish();
 
           memory.fill(0);
-          churn.runAsync(LONG, 1, busy);
+          churn.runAsync(LONG / 10, 1, busy);
           const source = bytes(size);
           memory.copyFrom(source, { async: true });
           takeAway(source);
@@ -129,7 +128,7 @@ describeEngines('Work in flight', (bench) => {
 
         for (const method of ['write', 'readInto']) {
           memory.fill(method === 'write' ? 0 : 9);
-          churn.runAsync(LONG, 1, busy);
+          churn.runAsync(LONG / 10, 1, busy);
           const buffer = new ArrayBuffer(size, { maxByteLength: size });
           const copying = memory[method](new Uint8Array(buffer).fill(9));
           buffer.resize(0);

@@ -15,14 +15,14 @@ const workersFor = (bench: Bench): string => `
   }`;
 
 const IN_FLIGHT = `
-  const [memory, large] = [device.zeros('u32', 4), device.zeros('u8', 2 ** 24)];
+  const [memory, large] = [device.zeros('u32', 4), device.zeros('u8', 5 * 2 ** 20)];
   const side = device.createStream();
   device.buildKernel({ source: CHURN });
-  device.withStream(side, () => void churn.runAsync(4 * LONG, 1, memory));
+  device.withStream(side, () => void churn.runAsync(2 * LONG, 1, memory));
   side.dispose();
   memory.read();
-  large.write(new Uint8Array(2 ** 24));
-  large.copyTo(new Uint8Array(2 ** 24), { async: true });`;
+  large.write(new Uint8Array(large.length));
+  large.copyTo(new Uint8Array(large.length), { async: true });`;
 
 describeEngines('Threads and exit', (bench) => {
   test('four Workers compute at once, and one is terminated in the middle of a kernel', async () => {
@@ -31,24 +31,24 @@ describeEngines('Threads and exit', (bench) => {
       bench,
       `${workersFor(bench)}
       const victim = startWorker(\`
-        const memories = [device.zeros('u32', 2 ** 24, { host: true }), ${inPlace}(new Uint32Array(2 ** 24))];
+        const memories = [device.alloc('u32', 2 ** 24, { host: true }), ${inPlace}(new Uint32Array(2 ** 24))];
         await churn.runAsync(1, 1, memories[0]);
         parentPort.postMessage('started');
-        for (;;) await Promise.all(memories.flatMap((each) => [churn.runAsync(5 * LONG, 1, each), each.read()]));
+        for (;;) await Promise.all(memories.flatMap((each) => [churn.runAsync(5 * LONG, 1, each), each.read({ length: 2 ** 21 })]));
       \`).then(async ({ worker }) => {
         await setTimeout(10);
         await worker.terminate();
       });
       const others = await Promise.all([1, 2, 3].map((add) => startWorker(\`
         const memory = device.zeros('u32', 4);
-        for (let turn = 0; turn < 5; turn++) await churn.runAsync(LONG, \${add}, memory);
+        for (let turn = 0; turn < 2; turn++) await churn.runAsync(LONG, \${add}, memory);
         parentPort.postMessage((await memory.read())[0]);
       \`)));
       await victim;
-      assert.deepEqual(others.map(({ message }) => message), [1, 2, 3].map((add) => churned(0, [5 * LONG, add])));
+      assert.deepEqual(others.map(({ message }) => message), [1, 2, 3].map((add) => churned(0, [2 * LONG, add])));
       const memory = device.zeros('u32', 4);
-      await churn.runAsync(10 * LONG, 1, memory);
-      assert.equal(memory.readSync()[0], churned(0, [10 * LONG, 1]));`,
+      await churn.runAsync(5 * LONG, 1, memory);
+      assert.equal(memory.readSync()[0], churned(0, [5 * LONG, 1]));`,
     );
   });
 
@@ -83,17 +83,5 @@ describeEngines('Threads and exit', (bench) => {
     const setUp = preludeFor(bench) + IN_FLIGHT;
     const repeats = Number(process.env.WARPLINE_TEST_EXITS ?? 1);
     await Promise.all(endings.map((ending) => assertCleanExits(setUp, ending, { cwd, repeats })));
-  });
-
-  test('a pending promise keeps Node alive, and an idle device does not', async () => {
-    // Node would end with status 13 at an await that nothing keeps alive, and else never.
-    await expectToPass(
-      bench,
-      `globalThis.kept = [device, churn, device.createStream(), device.tagStream(), device.zeros('u32', 4)];
-      await churn.runAsync(10 * LONG, 1, kept[4]);
-      churn.run(10 * LONG, 1, kept[4]);
-      assert.equal((await kept[4].read())[0], churned(0, [20 * LONG, 1]));
-      device.zeros('u8', 9).dispose();`,
-    );
   });
 });

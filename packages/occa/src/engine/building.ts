@@ -42,7 +42,7 @@ export function readLog(log: string, { sources, code }: Compilation): Diagnostic
   let origin: Pick<Diagnostic, 'file' | 'line'> | undefined;
   for (const text of log.split('\n')) {
     const [, first, file, line, second, message] =
-      LOG_LINE.exec(text.replace(/ <Spelling=[^>]*>/, '')) ?? [];
+      LOG_LINE.exec(text.replace(/ <Spelling=.{1,1000}?:\d+:\d+>/, '')) ?? [];
     if (file === undefined || message === undefined) continue;
     const reported = { file, line: Number(line) };
     const place = (file === '<kernel>' && placeOfGeneratedLine(code, reported.line)) || reported;

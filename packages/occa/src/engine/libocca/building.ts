@@ -110,6 +110,14 @@ async function put(path: string, contents: string, encoding: BufferEncoding): Pr
   await writeFile(path, contents, encoding);
 }
 
+/** What libocca reads besides its arguments: the environment, and its configuration file. */
+async function currentSettings(): Promise<unknown> {
+  const { OCCA_CONFIG, OCCA_CACHE_DIR = '' } = process.env;
+  const file = OCCA_CONFIG || join(OCCA_CACHE_DIR, 'config.json');
+  const variables = Object.entries(process.env).filter(([name]) => /^OCCA_|^CXX/.test(name));
+  return [variables.sort(), await readFile(file, 'utf8').catch(() => undefined)];
+}
+
 const running = new Map<string, Promise<Buffer>>();
 
 /**
@@ -146,9 +154,7 @@ export async function withBuild<R>(
     });
 
   const flags = [...request.compilerFlags, ...request.linkerFlags];
-  const settings = Object.entries(process.env)
-    .filter(([name]) => /^OCCA_|^CXX/.test(name))
-    .sort();
+  const settings = await currentSettings();
   const key = cacheKey(
     'libocca',
     libocca.key,

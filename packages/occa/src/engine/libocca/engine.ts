@@ -54,7 +54,8 @@ class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
       : atExit(() => this.stream.isBroken || this.stream.finishSync());
     const free = (): void => {
       forget?.();
-      if (!this.#hasHalfMadeMemory) this.shim.call('free_device', this.native);
+      if (!this.#hasHalfMadeMemory && !this.stream.isBroken)
+        this.shim.call('free_device', this.native);
     };
     this.handle = new Handle(free);
     try {

@@ -27,22 +27,22 @@ export interface OpenClContext extends OpenCl {
 class OpenClMarker implements Marker {
   readonly handle: Handle;
   readonly event: OpenClEvent;
-  readonly landed: Marker | undefined;
+  readonly #landed: Marker | undefined;
 
   constructor(event: OpenClEvent, landed: Marker | undefined) {
     this.handle = event.handle;
     this.event = event;
-    this.landed = landed;
+    this.#landed = landed;
   }
 
   async wait(): Promise<void> {
     await this.event.wait();
-    await this.landed?.wait();
+    await this.#landed?.wait();
   }
 
   waitSync(): void {
     this.event.waitSync();
-    this.landed?.waitSync();
+    this.#landed?.waitSync();
   }
 
   secondsSince(start: this): number {
@@ -139,10 +139,8 @@ export class OpenClQueue implements Queue {
     return new OpenClMarker(this.event(), this.landings.idle ? undefined : this.landings.mark());
   }
 
-  waitFor({ event, landed }: OpenClMarker): void {
+  waitFor({ event }: OpenClMarker): void {
     this.flushCopies();
     this.#context.cl.clEnqueueBarrierWithWaitList(this.native, 1, event.native, null);
-    if (landed)
-      void this.landings.add({ start: () => landed.wait(), complete: () => landed.waitSync() }, []);
   }
 }

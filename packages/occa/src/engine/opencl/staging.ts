@@ -51,15 +51,22 @@ async function inPieces(
   enqueue: (piece: Piece) => void,
   pause: () => Promise<unknown>,
 ): Promise<void> {
-  buffer.moveTo(queue);
-  if (queue.copies.idle) copy.step(enqueue);
-  if (copy.isDone) return;
   const start = async (): Promise<void> => {
     while (!copy.isDone) {
       await pause();
-      copy.step(enqueue);
+      if (copy.isDone) return;
+      // Making a spare may reclaim a dropped stream, and so complete this job within the step.
+      buffer.handle.retain();
+      try {
+        copy.step(enqueue);
+      } finally {
+        buffer.handle.release();
+      }
     }
   };
+  buffer.moveTo(queue);
+  if (queue.copies.idle) copy.step(enqueue);
+  if (copy.isDone) return;
   await queue.copies.add({ start, complete: () => copy.finish(enqueue) }, [buffer.handle]);
 }
 
