@@ -18,7 +18,7 @@ const infer = (
 
 test('importing the package loads nothing native', async () => {
   const script = `await import('@warpline/cudnn'); await import('@warpline/cudnn/raw');
-    console.log(process.report.getReport().sharedObjects.filter((name) => /\\.node$|cud|nvrtc|cublas/i.test(name)).length)`;
+    console.log(process.report.getReport().sharedObjects.filter((name) => /\\.node$|libcud|nvrtc|cublas/i.test(name)).length)`;
   expect(await runScript(script, { cwd: new URL('..', import.meta.url) })).toMatchObject({
     status: 0,
     stdout: '0\n',

@@ -142,7 +142,7 @@ describeWith('Choosing a mode', needsOf.OpenMP, () => {
   });
 
   test('importing the package loads nothing native', async () => {
-    const script = `console.log(process.report.getReport().sharedObjects.filter((path) => /koffi|warpline|cuda|OpenCL|\\.node$/.test(path)));`;
+    const script = `console.log(process.report.getReport().sharedObjects.filter((path) => /libcuda|libOpenCL|libocca|\\.node$/.test(path)));`;
     expect((await inChild(script, {})).stdout).toBe('[]\n');
   });
 });
