@@ -18,6 +18,7 @@ export interface Platform {
   readonly deviceName: string;
   /** Such as `sm_90`. */
   readonly arch: string;
+  /** How many the GPU has. */
   readonly multiprocessors: number;
   /** The newest CUDA that the driver supports, as 13000 for 13.0. */
   readonly driverVersion: number;

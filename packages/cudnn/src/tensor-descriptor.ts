@@ -39,6 +39,7 @@ export type Layout = (typeof LAYOUTS)[number];
 
 /** Where a tensor's elements lie. By default they are packed, with the last axis innermost. */
 export interface LayoutOptions {
+  /** The order of the axes in memory. By default row-major. */
   readonly layout?: Layout | undefined;
   /** The step along each axis, in elements. It excludes `layout`. */
   readonly strides?: readonly number[] | undefined;

@@ -25,8 +25,11 @@ export interface PerformanceRecord {
 
 /** Where a timing stands, after each algorithm. */
 export interface TuningProgress {
+  /** How many algorithms have been tried. */
   readonly completed: number;
+  /** How many there are to try. */
   readonly total: number;
+  /** The outcome of the latest. */
   readonly record: PerformanceRecord;
 }
 

@@ -38,8 +38,11 @@ import { waitWith } from './waiting.ts';
 
 /** Memory that another library owns: its pointer or, in OpenCL, its `cl_mem`. */
 export interface ForeignMemory<T extends DType> {
+  /** Where its first element lies. */
   readonly address: bigint;
+  /** The type of its elements. */
   readonly dtype: T;
+  /** The number of its elements. */
   readonly length: number;
 }
 
@@ -61,6 +64,7 @@ function kindOf(properties: MemoryProperties, others: readonly string[] = []): M
 
 /** A processor in one mode. What it has made stays usable after it is disposed. */
 export class Device extends Resource implements AsyncDisposable {
+  /** Where its kernels run. */
   readonly mode: DeviceMode;
   /** What translates and runs its kernels. */
   readonly engine: EngineName;
