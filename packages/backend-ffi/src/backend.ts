@@ -1,4 +1,3 @@
-import { markAsUntransferable } from 'node:worker_threads';
 import type { Backend, NativeLibrary } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
 import type { LibraryHandle } from 'koffi';
@@ -37,11 +36,10 @@ function open(path: string): NativeLibrary {
   };
 }
 
+/** Node marks an external buffer as untransferable by itself. */
 function view(address: bigint, byteLength: number): ArrayBuffer {
-  const buffer =
-    byteLength === 0 ? new ArrayBuffer(0) : uninterrupted(() => koffi().view(address, byteLength));
-  markAsUntransferable(buffer);
-  return buffer;
+  if (byteLength === 0) return new ArrayBuffer(0);
+  return uninterrupted(() => koffi().view(address, byteLength));
 }
 
 function revoke(buffer: ArrayBuffer): boolean {
@@ -55,7 +53,7 @@ function revoke(buffer: ArrayBuffer): boolean {
         start: (sink) => sink.enqueue(new Uint8Array(buffer, 0, 1)),
       });
   } catch {
-    // Versions that enforce the untransferable mark refuse.
+    // A version that enforces the untransferable mark would refuse.
   }
   return buffer.byteLength === 0;
 }

@@ -15,6 +15,8 @@ export * from './libraries/open.ts';
 export { searchDirectories, thisHost } from './libraries/search-paths.ts';
 export * from './libraries/specs.ts';
 export * from './libraries/toolkit.ts';
+export * from './memory/early-collector.ts';
+export * from './memory/lending.ts';
 export { deviceArrayOf } from './memory/memory.ts';
 export * from './memory/memory-base.ts';
 export * from './memory/ranges.ts';

@@ -158,21 +158,22 @@ export function reclaimDropped(): void {
 
 /** Something that must be released. One that is forgotten is released after garbage collection. */
 export abstract class Resource implements Disposable {
-  readonly #claim: Claim;
+  /** Warpline's own. It is not `#private`, which V8 is slow to reach on objects of many classes. */
+  declare protected readonly claim: Claim;
 
   /** Takes over one hold on `handle`. */
   protected constructor(handle: Handle) {
-    this.#claim = new Claim(this, handle);
+    this.claim = new Claim(this, handle);
   }
 
   /** Whether `dispose` has been called. */
   get disposed(): boolean {
-    return this.#claim.released;
+    return this.claim.released;
   }
 
   /** Gives the resource up. Never waits or throws, and may be called again. */
   dispose(): void {
-    this.#claim.release();
+    this.claim.release();
   }
 
   [Symbol.dispose](): void {

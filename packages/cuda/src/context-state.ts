@@ -1,5 +1,12 @@
 import type { Backend, NativeCall, NativeError } from '@warpline/core';
-import { checkStatuses, cleanUp, Handle, outWord } from '@warpline/core/internal';
+import {
+  bindCall,
+  checkStatuses,
+  cleanUp,
+  Handle,
+  leavesEstate,
+  outWord,
+} from '@warpline/core/internal';
 import { CUevent_flags, CUresult } from '@warpline/core/raw';
 import type { Device } from './device.ts';
 import { type Driver, type RawDriver, rawDriver } from './driver/driver.ts';
@@ -182,17 +189,18 @@ export class ContextState {
 
   #destroy(): void {
     for (const action of this.#finalizers) cleanUp(action);
-    for (const handle of [...this.#events, ...this.#hostMemory, this.native])
-      this.estate.remove(handle);
-    for (const event of this.#events) cleanUp(() => this.cu.cuEventDestroy_v2(event));
+    const { raw, estate } = this;
+    for (const event of this.#events)
+      cleanUp(() => this.cu.cuEventDestroy_v2(estate.remove(event)));
     // These frees wait for the device, and the last release tears the context down.
-    const { raw } = this;
-    this.ended = this.backend
-      .run([
-        raw.cuCtxSetCurrent.prepare(this.native),
-        ...this.#hostMemory.map((address) => raw.cuMemFreeHost.prepare(address)),
-        raw.cuDevicePrimaryCtxRelease_v2.prepare(this.device.handle),
-      ])
-      .catch(() => {});
+    const calls = [
+      raw.cuCtxSetCurrent.prepare(this.native),
+      ...this.#hostMemory.map((address) => raw.cuMemFreeHost.prepare(estate.remove(address))),
+      raw.cuDevicePrimaryCtxRelease_v2.prepare(this.device.handle),
+    ];
+    estate.remove(this.native);
+    // A Worker could end before a background thread has begun, and nobody would make them.
+    if (leavesEstate) for (const call of calls) bindCall(this.backend, call)();
+    else this.ended = this.backend.run(calls).catch(() => {});
   }
 }

@@ -44,7 +44,7 @@ import {
 } from './memory/host-memory.ts';
 import { ManagedArray } from './memory/managed-array.ts';
 import { MemoryPool } from './memory/pool.ts';
-import { Transfer } from './memory/transfer.ts';
+import { startTransfer } from './memory/start-transfer.ts';
 import type { Image } from './object-code.ts';
 import { type ProfilerRange, startRange, startStep, withRange } from './profiling/ranges.ts';
 import { beginWait, capturing, checkNotCapturing } from './streams/capture.ts';
@@ -156,14 +156,7 @@ export class Context extends Resource implements AsyncDisposable {
       // The home stream, so that inside a capture the data is uploaded once and not recorded.
       const { home = stream } = device.block.usage;
       const shape = linearShape(host.byteLength);
-      new Transfer({
-        direction: 'upload',
-        stream: home,
-        device,
-        host,
-        shape,
-        isAwaited: false,
-      }).releaseHost();
+      startTransfer({ direction: 'upload', stream: home, device, host, shape }).releaseHost();
     });
   }
 

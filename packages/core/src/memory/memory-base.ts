@@ -26,11 +26,11 @@ function newHostArray<T extends DType>(dtype: T, length: number): HostArray<T> {
 /** The part of `Memory` that is the same on every device. */
 export abstract class MemoryBase<T extends DType> extends Resource {
   /** The element type. */
-  readonly dtype: T;
+  declare readonly dtype: T;
   /** The number of elements. */
-  readonly length: number;
+  declare readonly length: number;
   /** The size in bytes. */
-  readonly byteLength: number;
+  declare readonly byteLength: number;
 
   protected constructor(handle: Handle, dtype: T, length: number) {
     super(handle);

@@ -30,6 +30,15 @@ const explanations: { readonly [Name in keyof typeof CUresult]?: readonly [Error
   ],
 };
 
+/** Whether a call has failed because no context is current, or another device's is. */
+export function isWrongContext(status: number): boolean {
+  return (
+    status === CUresult.CUDA_ERROR_INVALID_CONTEXT ||
+    status === CUresult.CUDA_ERROR_INVALID_HANDLE ||
+    status === CUresult.CUDA_ERROR_CONTEXT_IS_DESTROYED
+  );
+}
+
 const firstFaults = new Map<number, NativeError>();
 
 /** The fault that ended all work on a device, if there has been one. */

@@ -7,9 +7,9 @@ import {
   debug,
   FactoryMade,
 } from '@warpline/core/internal';
-import { CUresult } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
 import type { RawDriver } from '../driver/driver.ts';
+import { isWrongContext } from '../driver/failures.ts';
 import { inspectKernel } from '../inspect.ts';
 import { capturing } from '../streams/capture.ts';
 import { launchAlone } from '../streams/fault-finder.ts';
@@ -37,13 +37,6 @@ export interface Occupancy {
   /** The share of a multiprocessor's warps that are in use, from 0 to 1. */
   readonly ratio: number;
 }
-
-/** What a launch returns when no context is current, or another device's is. */
-const WRONG_CONTEXT: readonly unknown[] = [
-  CUresult.CUDA_ERROR_INVALID_CONTEXT,
-  CUresult.CUDA_ERROR_INVALID_HANDLE,
-  CUresult.CUDA_ERROR_CONTEXT_IS_DESTROYED,
-];
 
 export interface KernelParts {
   readonly name: string;
@@ -144,7 +137,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   #recover(firstStatus: NativeResult): void {
     const { state } = this.#context;
     let status = firstStatus;
-    if (WRONG_CONTEXT.includes(status)) {
+    if (isWrongContext(status as number)) {
       state.makeCurrent();
       status = this.#call();
     }

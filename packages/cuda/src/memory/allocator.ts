@@ -1,7 +1,9 @@
+import { totalmem } from 'node:os';
 import { OutOfMemoryError } from '@warpline/core';
 import {
   cleanUp,
   cStruct,
+  EarlyCollector,
   Handle,
   outWord,
   reclaimDropped,
@@ -92,18 +94,25 @@ export class Allocator {
   peakLiveBytes = 0;
   liveAllocations = 0;
   totalAllocations = 0;
+  managedBytes = 0;
+  readonly managedCollector: EarlyCollector;
   readonly #context: ContextState;
   /** Some virtual GPUs have no pools, and get plain allocations. */
   readonly #pool: bigint | undefined;
   readonly #spare = new SpareMemory((address, stream) =>
     this.#context.cu.cuMemFreeAsync(this.#context.estate.remove(address), stream.native),
   );
-  /** The `liveBytes` past which dropped arrays are looked for. */
-  #collectAboveBytes: number;
+  readonly #collector: EarlyCollector;
 
   constructor(context: ContextState) {
     this.#context = context;
-    this.#collectAboveBytes = context.device.totalBytes / 2;
+    const { totalBytes } = context.device;
+    this.#collector = new EarlyCollector(totalBytes, () => this.liveBytes);
+    // Managed memory is never refused: what the device has no room for goes to the host.
+    this.managedCollector = new EarlyCollector(
+      Math.min(totalBytes, totalmem()),
+      () => this.managedBytes,
+    );
     this.#pool = context.device.attribute('memoryPoolsSupported') ? createPool(context) : undefined;
     context.atEnd(() => this.freeSpare());
   }
@@ -184,21 +193,9 @@ export class Allocator {
 
   #obtain(byteLength: number, stream: StreamState): bigint {
     poller.demandTurn();
-    if (this.liveBytes > this.#collectAboveBytes) this.#collectEarly();
+    this.#collector.collectIfDue();
     const address = this.#try(byteLength, stream) ?? this.#retry(byteLength, stream);
     return this.#context.estate.add('cuMemFree_v2', address);
-  }
-
-  /**
-   * V8 cannot see device memory, and would let dropped arrays fill the device, to the cost of the
-   * libraries and Workers that share it. The mark moves up with what proves to be in use, so a
-   * program that drops nothing is collected for only a few times.
-   */
-  #collectEarly(): void {
-    const { totalBytes } = this.#context.device;
-    reclaimDropped();
-    const headroom = Math.max((totalBytes - this.liveBytes) / 2, totalBytes / 16);
-    this.#collectAboveBytes = this.liveBytes + headroom;
   }
 
   #try(byteLength: number, stream: StreamState): bigint | undefined {

@@ -37,7 +37,8 @@ import {
 } from './copy-shape.ts';
 import { copyOnDevice, type DevicePlace, fillOnDevice } from './device-copy.ts';
 import { checkHostNotDisposed } from './host-memory.ts';
-import { Transfer, type TransferRequest } from './transfer.ts';
+import { runTransfer } from './start-transfer.ts';
+import type { Transfer, TransferRequest } from './transfer.ts';
 
 const STREAM_OPTIONS = ['stream'];
 const AWAITED_COPY_OPTIONS = [...DEVICE_COPY_OPTIONS, 'signal'];
@@ -98,7 +99,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
   }
 
   override get disposed(): boolean {
-    return super.disposed || this.#place.block.detached;
+    return this.claim.released || this.#place.block.detached;
   }
 
   /** @internal */
@@ -247,12 +248,14 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     checkSignal(options.signal);
     checkHostNotDisposed(host);
     checkNotCapturing('A copy to or from the host');
-    const [source, target] = direction === 'upload' ? [host, this] : [this, host];
-    const shape = checkShape(source.length, target.length, bytesPerElement(this.dtype), options);
+    const size = bytesPerElement(this.dtype);
+    const shape =
+      direction === 'upload'
+        ? checkShape(host.length, this.length, size, options)
+        : checkShape(this.length, host.length, size, options);
     const stream = this.#context.resolveStream(options.stream);
     if (shape.rowBytes === 0) return undefined;
-    const { signal } = options;
-    return new Transfer({ direction, stream, device, host, shape, signal, isAwaited: true });
+    return runTransfer({ direction, stream, device, host, shape, signal: options.signal });
   }
 }
 

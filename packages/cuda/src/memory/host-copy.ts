@@ -1,6 +1,7 @@
 import type { Backend } from '@warpline/core';
 import type { CopyShape } from './copy-shape.ts';
 import type { Slot } from './staging.ts';
+import type { TransferRequest } from './transfer.ts';
 
 /** Below this size, one thread is done before others could wake. */
 const SHARED_COPY_BYTES = 256 * 1024;
@@ -8,22 +9,21 @@ const SHARED_COPY_BYTES = 256 * 1024;
 const UNCACHED_BYTES = 32 * 2 ** 20;
 
 /**
- * Moves rows between a user's array and a slot. Other threads touch the array only while this one
- * is in here, so JavaScript cannot take it away under them.
+ * Moves rows between a user's array and a slot, where they lie end to end. Other threads touch the
+ * array only while this one is in here, so JavaScript cannot take it away under them.
  */
 export function copyOnHost(
   backend: Backend,
-  direction: 'upload' | 'download',
-  host: ArrayBufferView,
+  { direction, host }: TransferRequest,
   slot: Slot,
+  slotOffset: number,
   { rows, rowBytes, source, target }: CopyShape,
 ): void {
   const isUpload = direction === 'upload';
   const onHost = isUpload ? source : target;
-  const inSlot = isUpload ? target : source;
   for (let row = 0; row < rows; row++) {
     const hostOffset = onHost.offset + row * onHost.pitch;
-    const start = inSlot.offset + row * inSlot.pitch;
+    const start = slotOffset + row * rowBytes;
     // A window for each row: on Node 20 no Uint8Array can span more than 4 GiB.
     const theirs = new Uint8Array(host.buffer, host.byteOffset + hostOffset, rowBytes);
     if (rowBytes >= SHARED_COPY_BYTES && backend.copy) {

@@ -1,5 +1,4 @@
 import { freemem } from 'node:os';
-import { markAsUntransferable } from 'node:worker_threads';
 import type { Backend, DType, HostArray } from '@warpline/core';
 import { ArgumentError, OutOfMemoryError, WarplineError } from '@warpline/core';
 import {
@@ -7,13 +6,20 @@ import {
   checkedByteLength,
   checkNotDisposed,
   describe,
+  forbidTransfer,
   Handle,
   hostArrayTypes,
   messageOf,
   Resource,
+  settleEstates,
 } from '@warpline/core/internal';
-import { CU_MEMHOSTALLOC_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE } from '@warpline/core/raw';
+import {
+  CU_MEMHOSTALLOC_PORTABLE,
+  CU_MEMHOSTREGISTER_PORTABLE,
+  CUresult,
+} from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
+import { capturing } from '../streams/capture.ts';
 import { recoverMemory, tryAllocate } from './allocator.ts';
 
 /** A real TypedArray in page-locked memory, which the GPU copies to and from directly. */
@@ -24,7 +30,7 @@ export type PinnedArray<T extends DType> = HostArray<T> &
   };
 
 /** A page-locked part of an ArrayBuffer. */
-interface LockedRange {
+export interface LockedRange {
   readonly byteOffset: number;
   readonly byteLength: number;
   readonly address: bigint;
@@ -48,19 +54,6 @@ export function findLocked(view: ArrayBufferView): LockedRange | undefined {
     }
   }
   return undefined;
-}
-
-function refuseTransfer(): never {
-  throw new WarplineError('INVALID_STATE', 'A buffer that the GPU can reach cannot be transferred');
-}
-
-/** A transfer would hand the memory to a buffer whose life nobody here could follow. */
-function forbidTransfer(buffer: ArrayBufferLike): void {
-  markAsUntransferable(buffer);
-  // Those methods take no notice of the mark.
-  for (const method of ['transfer', 'transferToFixedLength']) {
-    if (method in buffer) Reflect.defineProperty(buffer, method, { value: refuseTransfer });
-  }
 }
 
 export function checkHostNotDisposed(view: ArrayBufferView): void {
@@ -154,7 +147,17 @@ function lockExisting(context: ContextState, view: ArrayBufferView): Handle {
   const { buffer, byteOffset, byteLength } = view;
   if (byteLength === 0) return new Handle(() => {});
   const address = context.backend.addressOf(view);
-  context.cu.cuMemHostRegister_v2(address, byteLength, CU_MEMHOSTREGISTER_PORTABLE);
+  const register = (): number => {
+    context.makeCurrent();
+    return context.raw.cuMemHostRegister_v2(address, byteLength, CU_MEMHOSTREGISTER_PORTABLE);
+  };
+  let status = register();
+  if (status === CUresult.CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED && !capturing.current) {
+    // A Worker that has ended may have registered what was at this address before.
+    settleEstates(context.backend);
+    status = register();
+  }
+  if (status !== 0) throw context.failure('cuMemHostRegister_v2', status);
   context.estate.add('cuMemHostUnregister', address);
   forbidTransfer(buffer);
   const ranges = lockedRanges.get(buffer) ?? new Set();
@@ -171,7 +174,7 @@ function lockExisting(context: ContextState, view: ArrayBufferView): Handle {
   return handle;
 }
 
-/** Keeps an existing buffer page-locked. After `dispose` it is ordinary memory again. */
+/** Keeps an existing buffer page-locked. After `dispose` it is pageable again, but stays untransferable. */
 export class HostRegistration extends Resource {
   /** @internal */
   constructor(context: ContextState, view: ArrayBufferView) {

@@ -11,6 +11,7 @@ import { CUmemAttach_flags, CUmemLocationLayout, CUmemLocationType } from '@warp
 import type { Context } from '../context.ts';
 import type { ContextState } from '../context-state.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
+import { poller } from '../streams/poller.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import { Usage } from '../streams/usage.ts';
 import { recoverMemory, tryAllocate } from './allocator.ts';
@@ -27,21 +28,26 @@ function allocateManaged(context: ContextState, byteLength: number): Block {
         CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL,
       ),
     );
+  const { allocator } = context;
+  poller.demandTurn();
+  allocator.managedCollector.collectIfDue();
   let found = attempt();
   if (found === undefined) recoverMemory(context);
   found ??= attempt();
   if (found === undefined) {
-    const { allocator } = context;
     const { freeBytes } = allocator.memoryInfo();
     const shortage = { requestedBytes: byteLength, freeBytes, liveBytes: allocator.liveBytes };
     throw new OutOfMemoryError('for a managed array', shortage);
   }
   const address = context.estate.add('cuMemFree_v2', found);
-  const free = (): void =>
+  allocator.managedBytes += byteLength;
+  const free = (): void => {
+    allocator.managedBytes -= byteLength;
     context.whenQuiet(
       () => context.cu.cuMemFree_v2(context.estate.remove(address)),
       usage.activeStreams(),
     );
+  };
   const usage: Usage = new Usage(new Handle(free, context.handle));
   return { context, address, byteLength, usage, origin: 'managed memory', detached: false };
 }

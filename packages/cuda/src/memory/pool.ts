@@ -5,6 +5,7 @@ import {
   settleEstates,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
+import { capturing } from '../streams/capture.ts';
 import type { Allocator } from './allocator.ts';
 
 /** What a pool holds. Managed, wrapped and detached memory is not counted as live. */
@@ -58,6 +59,6 @@ export class MemoryPool extends FactoryMade {
    */
   trim(): void {
     this.#allocator.trim();
-    settleEstates(this.#context.backend);
+    if (!capturing.current) settleEstates(this.#context.backend);
   }
 }

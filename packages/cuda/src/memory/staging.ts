@@ -1,5 +1,6 @@
 import { alignUp } from '@warpline/core/internal';
 import type { ContextState } from '../context-state.ts';
+import type { StreamState } from '../streams/stream-state.ts';
 import { allocatePinned, hostShortage } from './host-memory.ts';
 import type { Transfer } from './transfer.ts';
 
@@ -14,7 +15,10 @@ export interface Slot {
 const KiB = 2 ** 10;
 const MiB = 2 ** 20;
 
-/** Page-locked slots are made as needed, a slab at a time. Together they come to at most 116 MiB. */
+/**
+ * Page-locked slots are made as needed, a slab at a time. They come to at most 116 MiB, and a slab
+ * more for a stream that finds them all taken by others.
+ */
 const SIZE_CLASSES = [
   { slotBytes: 16 * KiB, perSlab: 16, most: 256 },
   { slotBytes: 512 * KiB, perSlab: 2, most: 32 },
@@ -63,29 +67,32 @@ export class Staging {
     this.#context = context;
   }
 
-  /** A free slot for a copy. Where all are taken, the one whose turn it is. */
-  slotFor(byteLength: number, isLinearUpload: boolean): Slot {
+  /** A free slot for a copy, or one that it can wait for without depending on another stream. */
+  slotFor(stream: StreamState, byteLength: number, isLinearUpload: boolean): Slot {
     if (isLinearUpload && byteLength <= INLINE.slotBytes) {
       this.#inline ??= this.#newInlineSlots();
       const inline = this.#inline.find(isFree);
       if (inline) return inline;
     }
-    const classes = this.#classes;
-    const fitting = classes.findIndex(({ slotBytes }) => byteLength <= slotBytes);
-    const best = fitting < 0 ? classes.length - 1 : fitting;
-    // Smaller parts are better than waiting for a slot that is held up on another stream.
-    for (let index = best; index >= Math.min(best, 1); index--) {
-      const free = this.#freeSlotOf(classes[index] as SizeClass);
+    const fitting = SIZE_CLASSES.findIndex(({ slotBytes }) => byteLength <= slotBytes);
+    const best = fitting < 0 ? SIZE_CLASSES.length - 1 : fitting;
+    // A large copy can make do with a smaller slot, in more parts, but not with the smallest.
+    const usable = this.#classes.slice(Math.min(best, 1), best + 1).reverse();
+    for (const group of usable) {
+      const free =
+        group.slots.find(isFree) ?? (group.slots.length < group.most && this.#grow(group));
       if (free) return free;
     }
-    const group = classes.findLast(({ slots }, index) => index <= best && slots.length > 0);
-    if (!group) throw hostShortage(byteLength);
-    return group.slots[group.turn++ % group.slots.length] as Slot;
+    for (const group of usable) {
+      const own = group.slots.filter(({ claimant }) => claimant?.stream === stream);
+      if (own.length > 0) return own[group.turn++ % own.length] as Slot;
+    }
+    const extra = this.#grow(usable.at(-1) as SizeClass);
+    if (!extra) throw hostShortage(byteLength);
+    return extra;
   }
 
-  #freeSlotOf({ slots, slotBytes, perSlab, most }: SizeClass): Slot | undefined {
-    const free = slots.find(isFree);
-    if (free || slots.length === most) return free;
+  #grow({ slots, slotBytes, perSlab }: SizeClass): Slot | undefined {
     const context = this.#context;
     const address = allocatePinned(context, slotBytes * perSlab);
     if (address === undefined) return undefined;
@@ -96,9 +103,14 @@ export class Staging {
   }
 
   #newInlineSlots(): Slot[] {
+    const { backend, raw } = this.#context;
     const { slotBytes, count } = INLINE;
     const padded = new Uint8Array(slotBytes * count + 2 * LARGEST_PAGE_BYTES);
     const slab = padded.subarray(LARGEST_PAGE_BYTES, -LARGEST_PAGE_BYTES);
-    return slotsIn(slab, this.#context.backend.addressOf(slab), slotBytes);
+    // Where an ended Worker had registered the address, the device would read the pages of old.
+    this.#context.makeCurrent();
+    return slotsIn(slab, backend.addressOf(slab), slotBytes).filter(
+      ({ address }) => raw.cuMemHostGetFlags(new Uint32Array(1), address) !== 0,
+    );
   }
 }

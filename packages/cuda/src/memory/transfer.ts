@@ -1,13 +1,13 @@
 import { WarplineError } from '@warpline/core';
-import { type Handle, leavesEstate } from '@warpline/core/internal';
+import type { Handle } from '@warpline/core/internal';
 import { Completion } from '../streams/completion.ts';
 import type { Fence } from '../streams/fence.ts';
 import type { StreamState } from '../streams/stream-state.ts';
-import { type CopyShape, type Rows, splitShape, withRows } from './copy-shape.ts';
+import { type CopyShape, splitShape, withRows } from './copy-shape.ts';
 import type { DevicePlace } from './device-copy.ts';
 import { type CopyEnd, enqueueCopy } from './enqueue-copy.ts';
 import { copyOnHost } from './host-copy.ts';
-import { findLocked } from './host-memory.ts';
+import type { LockedRange } from './host-memory.ts';
 import { partSize, type Slot } from './staging.ts';
 
 export interface TransferRequest {
@@ -19,22 +19,13 @@ export interface TransferRequest {
   readonly shape: CopyShape;
   /** Once aborted, the transfer leaves the host array alone. */
   readonly signal?: AbortSignal | undefined;
-  /** Whether somebody waits for the copy to arrive. */
-  readonly isAwaited: boolean;
 }
 
-/** A part on its way through the slot. Its fence is left out where it has already arrived. */
+/** A part on its way through the slot. */
 interface Part {
-  readonly fence: Fence | undefined;
+  readonly fence: Fence;
   readonly shape: CopyShape;
-  readonly staged: Rows;
-}
-
-/** The page-locked memory that the device can copy directly, if the host array is such. */
-function directRange({ host, direction }: TransferRequest): ReturnType<typeof findLocked> {
-  const locked = findLocked(host);
-  // A Worker's own memory is freed when it is terminated, and the device would go on writing.
-  return locked?.isRegistered && leavesEstate && direction === 'download' ? undefined : locked;
+  readonly slotOffset: number;
 }
 
 type Steps = Generator<Fence | Transfer, void, void>;
@@ -53,15 +44,12 @@ export class Transfer extends Completion {
   readonly #steps: Steps;
   #awaited: Fence | Transfer | undefined;
 
-  constructor(request: TransferRequest) {
+  /** With `isEnqueued`, the whole copy has just been put in the stream, from the route's start. */
+  constructor(request: TransferRequest, route: Slot | LockedRange, isEnqueued = false) {
     super();
-    const { stream, device, host, shape } = request;
+    const { stream, device, host } = request;
     const { usage, context } = device.block;
-    const locked = directRange(request);
-    const isLinearUpload = request.direction === 'upload' && shape.rows === 1;
-    const slot = locked
-      ? undefined
-      : stream.context.staging.slotFor(shape.rows * shape.rowBytes, isLinearUpload);
+    const [slot, locked] = 'bytes' in route ? [route, undefined] : [undefined, route];
     this.#request = request;
     this.#deviceEnd = { address: device.address, context };
     this.#hostBytes = host.byteLength;
@@ -69,7 +57,9 @@ export class Transfer extends Completion {
     if (locked) this.#holds.push(locked.handle);
     for (const handle of this.#holds) handle.retain();
     this.#slot = slot;
-    this.#steps = this.#run([usage.pendingTransfer, slot?.claimant], locked);
+    this.#steps = isEnqueued
+      ? this.#awaitArrival()
+      : this.#run([usage.pendingTransfer, slot?.claimant], locked);
     if (slot) slot.claimant = this;
     usage.pendingTransfer = this;
     usage.lastStream = undefined;
@@ -77,14 +67,12 @@ export class Transfer extends Completion {
     this.#resume();
   }
 
-  /** Settles once the host array is the user's again. Gives no promise where it already is. */
-  finish(): Promise<void> | undefined {
-    if (!this.settled) return this.#awaitEnd();
-    this.throwIfFailed();
-    return undefined;
+  get stream(): StreamState {
+    return this.#request.stream;
   }
 
-  async #awaitEnd(): Promise<void> {
+  /** Settles once the host array is the user's again. */
+  async finish(): Promise<void> {
     const { stream, signal } = this.#request;
     try {
       await this.wait(signal);
@@ -153,11 +141,16 @@ export class Transfer extends Completion {
         yield stream.fence();
         signal.throwIfAborted();
       }
-      const fence = this.#enqueue(locked, shape, true);
-      this.#markEnqueued();
-      if (fence) yield fence;
-      fence?.throwIfFailed();
+      this.#enqueue(locked, shape);
+      yield* this.#awaitArrival();
     }
+  }
+
+  /** The end of a copy in one part. */
+  *#awaitArrival(): Steps {
+    const fence = this.#fence();
+    this.#markEnqueued();
+    yield* this.#receive({ fence, shape: this.#request.shape, slotOffset: 0 });
   }
 
   *#stage(slot: Slot): Steps {
@@ -165,51 +158,52 @@ export class Transfer extends Completion {
     const isUpload = direction === 'upload';
     const partBytes = partSize(slot, shape.rows * shape.rowBytes);
     const room = Math.floor(slot.bytes.length / partBytes);
-    const isWhole = shape.rows * shape.rowBytes <= partBytes;
     const inFlight: Part[] = [];
     try {
       let turn = 0;
-      for (const part of isWhole ? [shape] : splitShape(shape, partBytes)) {
-        if (inFlight.length === room) yield* this.#receive(slot, inFlight.shift() as Part);
+      for (const part of splitShape(shape, partBytes)) {
+        if (inFlight.length === room) yield* this.#receive(inFlight.shift() as Part);
         const staged = { offset: (turn++ % room) * partBytes, pitch: part.rowBytes };
-        if (isUpload) this.#copyOnHost(slot, withRows(part, part.source, staged));
-        const crossing = isUpload
-          ? withRows(part, staged, part.target)
-          : withRows(part, part.source, staged);
-        inFlight.push({ fence: this.#enqueue(slot, crossing, isWhole), shape: part, staged });
+        if (isUpload) this.#copyOnHost(slot, staged.offset, part);
+        this.#enqueue(
+          slot,
+          isUpload ? withRows(part, staged, part.target) : withRows(part, part.source, staged),
+        );
+        inFlight.push({ fence: this.#fence(), shape: part, slotOffset: staged.offset });
       }
       this.#markEnqueued();
-      while (inFlight.length > 0) yield* this.#receive(slot, inFlight.shift() as Part);
+      while (inFlight.length > 0) yield* this.#receive(inFlight.shift() as Part);
     } finally {
       // After a failure, the slot is not free until the device has left it.
-      for (const { fence } of inFlight) if (fence) yield fence;
+      for (const { fence } of inFlight) yield fence;
     }
   }
 
-  *#receive(slot: Slot, { fence, shape, staged }: Part): Steps {
-    if (fence) yield fence;
-    fence?.throwIfFailed();
-    if (this.#request.direction === 'download') {
-      this.#copyOnHost(slot, withRows(shape, staged, shape.target));
-    }
+  *#receive({ fence, shape, slotOffset }: Part): Steps {
+    yield fence;
+    fence.throwIfFailed();
+    if (this.#slot && this.#request.direction === 'download')
+      this.#copyOnHost(this.#slot, slotOffset, shape);
   }
 
-  /** Gives the fence behind the copy, or nothing where a copy in one part has ended at once. */
-  #enqueue(hostEnd: CopyEnd, shape: CopyShape, isWhole: boolean): Fence | undefined {
-    const { stream, direction, isAwaited } = this.#request;
+  #enqueue(hostEnd: CopyEnd, shape: CopyShape): void {
+    const { stream, direction } = this.#request;
     if (direction === 'upload') enqueueCopy(stream, hostEnd, this.#deviceEnd, shape);
     else enqueueCopy(stream, this.#deviceEnd, hostEnd, shape);
-    const mayLinger = isWhole && isAwaited && !this.#awaited;
-    return stream.guard(() => (mayLinger && stream.drainsSoon() ? undefined : stream.fence()));
   }
 
-  #copyOnHost(slot: Slot, shape: CopyShape): void {
-    const { stream, direction, host, signal } = this.#request;
+  #fence(): Fence {
+    const { stream } = this.#request;
+    return stream.guard(() => stream.fence());
+  }
+
+  #copyOnHost(slot: Slot, slotOffset: number, shape: CopyShape): void {
+    const { stream, host, signal } = this.#request;
     signal?.throwIfAborted();
     if (host.byteLength < this.#hostBytes) {
       const problem = 'The host array was transferred, shrunk or disposed during a copy';
       throw new WarplineError('INVALID_STATE', problem);
     }
-    copyOnHost(stream.context.backend, direction, host, slot, shape);
+    copyOnHost(stream.context.backend, this.#request, slot, slotOffset, shape);
   }
 }

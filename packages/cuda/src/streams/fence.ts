@@ -1,5 +1,6 @@
 import { CUresult } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
+import { faultOf } from '../driver/failures.ts';
 import { Completion } from './completion.ts';
 import { type Pollable, poller } from './poller.ts';
 
@@ -28,6 +29,9 @@ export class Fence extends Completion implements Pollable {
   }
 
   complete(): void {
+    // A fence also completes when its stream is given up, as it is after a fault.
+    const fault = faultOf(this.#context.device.ordinal);
+    if (fault) this.#note('cuEventQuery', fault.status);
     const distrust = this.#context.resultChecks.firstFailure();
     this.settle(this.#failure ?? (distrust && { error: distrust }));
   }

@@ -2,6 +2,7 @@ import { WarplineError } from '@warpline/core';
 import { Handle, outWord } from '@warpline/core/internal';
 import { CUresult, CUstream_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
+import { isWrongContext } from '../driver/failures.ts';
 import type { Transfer } from '../memory/transfer.ts';
 import { capturing } from './capture.ts';
 import { Fence } from './fence.ts';
@@ -134,8 +135,15 @@ export class StreamState {
 
   /** Whether enqueued work has yet to end. */
   isBusy(): boolean {
-    this.context.makeCurrent();
-    return this.#query();
+    const { context } = this;
+    let status = context.raw.cuStreamQuery.unchecked(this.native) as number;
+    // Setting the context costs a native call, and it is nearly always current already.
+    if (isWrongContext(status)) {
+      context.makeCurrent();
+      status = context.raw.cuStreamQuery(this.native);
+    }
+    if (status === 0 || status === CUresult.CUDA_ERROR_NOT_READY) return status !== 0;
+    throw context.failure('cuStreamQuery', status);
   }
 
   /** Whether all that is enqueued ends within moments, for which this keeps the thread. */
@@ -146,8 +154,7 @@ export class StreamState {
     }
     const start = performance.now();
     if (!poller.mayLinger(start)) return false;
-    this.context.makeCurrent();
-    while (this.#query()) {
+    while (this.isBusy()) {
       if (performance.now() - start < LINGER_MS) continue;
       this.#waitsToSkip = this.#nextSkip - 1;
       this.#nextSkip = Math.min(2 * this.#nextSkip, MOST_WAITS_SKIPPED + 1);
@@ -178,6 +185,7 @@ export class StreamState {
     try {
       return protect();
     } catch (error) {
+      this.context.raw.cuCtxSetCurrent(this.context.native);
       this.context.raw.cuStreamSynchronize(this.native);
       throw error;
     }
@@ -202,16 +210,11 @@ export class StreamState {
   /** Blocks until all work has ended, whatever its results are worth. */
   drain(): void {
     this.enqueueTransfers();
+    // A transfer that has just ended may have been the stream's last holder.
+    if (this.retired) return;
     this.context.cu.cuStreamSynchronize(this.native);
     // The last parts of a download reach the user's array only when their fences settle.
     this.#settleFences();
-  }
-
-  /** Whether the stream is busy. The context must be current. */
-  #query(): boolean {
-    const status = this.context.raw.cuStreamQuery.unchecked(this.native) as number;
-    if (status === 0 || status === CUresult.CUDA_ERROR_NOT_READY) return status !== 0;
-    throw this.context.failure('cuStreamQuery', status);
   }
 
   #track(usage: Usage): void {

@@ -115,6 +115,11 @@ describeOnAnyDriver('any order', (rig) => {
     });
   });
 
+  test('random sequences of large arrays match a model', async () => {
+    const device = { from: (data, options) => rig.gpu.from(data, options) };
+    await checkAgainstModel(device, { seed: 3, longest: 4_000_000, runs: 4 });
+  });
+
   test('random sequences on three streams match a model', async () => {
     await using gpu = await createContext({ backend: rig.backend });
     using first = gpu.createStream();

@@ -46,6 +46,23 @@ describeOnAnyDriver('after an illegal address', ({ backend }) => {
     expect(outcome).toEqual(printing('CUDA_ERROR_ILLEGAL_ADDRESS\n'));
   });
 
+  test('a wait rejects even if its stream is disposed before the next poll', async () => {
+    const outcome = await inChild(
+      backend,
+      `${CRASH}
+      module.kernel('crash');
+      const stream = gpu.createStream();
+      const release = hold(stream);
+      gpu.withStream(stream, crash);
+      const pending = stream.synchronize();
+      release();
+      assert.throws(() => { while (!stream.query()); });
+      stream.dispose();
+      await pending.catch(({ code }) => console.log(code));`,
+    );
+    expect(outcome).toEqual(printing('DEVICE_FAULT\n'));
+  });
+
   test('`healthy` finds a fault that nothing has waited for', async () => {
     const outcome = await inChild(
       backend,

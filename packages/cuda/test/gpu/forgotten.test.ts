@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { inChild, printing } from './child.ts';
-import { describeOnAnyDriver } from './fixture.ts';
+import { describeOnAnyDriver, isFake } from './fixture.ts';
 
 const SET_UP = `
   const size = 256 * 2 ** 20;
@@ -25,6 +25,21 @@ describeOnAnyDriver('forgotten memory', ({ backend }) => {
       expect(outcome).toEqual(printing('true\n'));
     },
   );
+
+  // A real device would have to be oversubscribed, which can hang it.
+  test.runIf(isFake)('dropped managed arrays are collected before the device is full', async () => {
+    const outcome = await inChild(
+      backend,
+      `let least = Infinity;
+      for (let round = 0; round < 40; round++) {
+        gpu.managed('u8', gpu.device.totalBytes / 16);
+        least = Math.min(least, gpu.memoryInfo().freeBytes);
+        await turn();
+      }
+      console.log(least > gpu.device.totalBytes / 4);`,
+    );
+    expect(outcome).toEqual(printing('true\n'));
+  });
 
   test('a loop that never yields gets an error that explains `using`, and can go on', async () => {
     const outcome = await inChild(

@@ -1,4 +1,5 @@
 import { reclaimDropped } from '@warpline/core/internal';
+import { createContext } from '@warpline/cuda';
 import { assertSameBytes, randomBytes, randomFloats } from '@warpline/testkit';
 import { expect, test } from 'vitest';
 import { SAXPY } from '../support.ts';
@@ -28,12 +29,16 @@ describeOnAnyDriver('in flight', (rig) => {
       using other = rig.gpu.createStream();
       using y = rig.gpu.from(ys);
       const release = rig.hold(reader);
+      await collect();
+      const { liveAllocations } = rig.gpu.pool.statistics();
       (() => {
         const x = rig.gpu.from(xs);
         rig.saxpy(2, x, y, reader);
         if (how === 'disposed') x.dispose();
       })();
+      await rig.gpu.stream.synchronize();
       await collect();
+      expect(rig.gpu.pool.statistics().liveAllocations).toBe(liveAllocations);
       trample(other);
       await sleep(10);
       release();
@@ -65,8 +70,10 @@ describeOnAnyDriver('in flight', (rig) => {
     kernel.launch({ threads: 1 }, 0, 0, x, y);
     const release = rig.hold();
     kernel.launch({ threads: xs.length }, xs.length, 2, x, y);
+    const module = new WeakRef(kernel.module);
     kernel = undefined;
     await collect();
+    expect(module.deref()).toBeUndefined();
     release();
     assertSameBytes(await y.read(), saxpyOnHost(2, xs, ys));
   });
@@ -185,6 +192,47 @@ describeOnAnyDriver('in flight', (rig) => {
       await Promise.all([x.readInto(host), y.readInto(host)]);
       assertSameBytes(host, ys);
     }
+  });
+
+  test('a blocking wait outlasts an aborted copy that was all that held its stream', async () => {
+    using array = rig.gpu.alloc('u8', 40 * MiB);
+    const [stream, controller] = [rig.gpu.createStream(), new AbortController()];
+    const { signal } = controller;
+    const pending = array.write(new Uint8Array(array.length), { stream, signal });
+    stream.dispose();
+    controller.abort('enough');
+    rig.gpu.synchronizeSync();
+    await expect(pending).rejects.toBe('enough');
+  });
+
+  test.each([1000, 100_000, 5 * MiB])(
+    'copies of %i bytes do not queue behind another stream',
+    async (size) => {
+      await using gpu = await createContext({ backend: rig.backend });
+      using held = gpu.createStream();
+      const bytes = randomBytes(size);
+      using array = await gpu.upload(bytes);
+      const sources = Array.from({ length: size < 10_000 ? 300 : 45 }, () => array.clone());
+      await gpu.synchronize();
+      const release = rig.hold(held);
+      const reads = sources.map((source) => source.read({ stream: held }));
+      using other = gpu.from(bytes);
+      assertSameBytes(other.readSync(), bytes);
+      release();
+      for (const read of reads) assertSameBytes(await read, bytes);
+      for (const source of sources) source.dispose();
+    },
+  );
+
+  test('a registered WebAssembly memory can still grow', async () => {
+    const memory = new WebAssembly.Memory({ initial: 4 });
+    const host = new Float32Array(memory.buffer, 0, xs.length);
+    host.set(xs);
+    const registration = rig.gpu.register(host);
+    using array = await rig.gpu.upload(host);
+    registration.dispose();
+    memory.grow(1);
+    assertSameBytes(await array.read(), xs);
   });
 
   test('a loop of brief waits lets timers run', async () => {

@@ -102,6 +102,25 @@ describeOnAnyDriver('threads', (rig) => {
     },
   );
 
+  test.runIf(isFake)('a Worker that disposes all and exits at once leaves nothing', async () => {
+    const body = `
+      const x = gpu.from(Int32Array.of(1));
+      await x.read();
+      for (const each of [x, module, gpu]) each.dispose();
+      process.exit();`;
+    const outcome = await inChild(
+      backend,
+      `${IMPORTS}
+      import { fakeDriverControls } from '@warpline/testkit';
+      const { fakeLiveObjects } = fakeDriverControls(gpu.backend);
+      const before = fakeLiveObjects();
+      for (let round = 0; round < 3; round++) await once(${starter(backend, body)}(), 'exit');
+      gpu.pool.trim();
+      console.log(fakeLiveObjects() - before);`,
+    );
+    expect(outcome).toEqual(printing('0\n'));
+  });
+
   test('a thousand waits at once all end', async () => {
     const values = randomFloats(1000);
     const streams = Array.from({ length: 4 }, () => rig.gpu.createStream());

@@ -1,0 +1,38 @@
+import threads from 'node:worker_threads';
+import { WarplineError } from '../errors.ts';
+
+const WASM_PAGE_BYTES = 65536;
+
+function refuseTransfer(): never {
+  throw new WarplineError(
+    'INVALID_STATE',
+    'A buffer that a device can reach cannot be transferred',
+  );
+}
+
+/** A transfer to an impossible size fails either way, and says whether it would be allowed. */
+function isWasmMemory(buffer: ArrayBufferLike): boolean {
+  const { transfer } = ArrayBuffer.prototype as { transfer?(byteLength: number): ArrayBuffer };
+  if (!transfer || buffer.byteLength % WASM_PAGE_BYTES !== 0) return false;
+  try {
+    transfer.call(buffer, Number.MAX_SAFE_INTEGER);
+  } catch (error) {
+    return error instanceof TypeError;
+  }
+  return false;
+}
+
+/** Keeps a buffer that a device uses in place from being moved, for good. */
+export function forbidTransfer(buffer: ArrayBufferLike): void {
+  const { isMarkedAsUntransferable } = threads as {
+    isMarkedAsUntransferable?(value: object): boolean;
+  };
+  // Node 24 aborts when native code detaches a buffer that was marked from JavaScript. Those that
+  // native code owns cannot be posted anyway.
+  if (!isMarkedAsUntransferable?.(buffer) && !isWasmMemory(buffer))
+    threads.markAsUntransferable(buffer);
+  // These methods may take no notice of the mark.
+  for (const method of ['transfer', 'transferToFixedLength']) {
+    if (method in buffer) Reflect.defineProperty(buffer, method, { value: refuseTransfer });
+  }
+}
