@@ -43,7 +43,7 @@ function barsOf(row: RowResult): Bar[] {
 function panel(row: RowResult, bars: readonly Bar[], left: number, top: number): string[] {
   const longest = Math.max(...bars.map(({ upperQuartile }) => upperQuartile));
   const length = (value: number): number => Math.round((10 * LONGEST_BAR * value) / longest) / 10;
-  const note = `${row.unit}, ${isRate(row) ? 'higher' : 'lower'} is better`;
+  const note = `${row.unit === 's' ? 'seconds' : row.unit}, ${isRate(row) ? 'higher' : 'lower'} is better`;
   return [
     `<g transform="translate(${left} ${top})">`,
     `<text y="14" font-weight="600">${escaped(row.title)}<tspan dx="6" font-weight="400" fill="#59636e">${note}</tspan></text>`,
