@@ -18,7 +18,7 @@ const SET_UP = `
   const stored = ({ bytes }) => Number(/\\b7\\d{4}\\b/.exec(Buffer.from(bytes).toString()));
   const linked = async (value) => stored(await link([await storing(value, { output: 'ltoir' })], { arch, output: 'ptx' }));
   const slow = (options) => compile(
-    '__global__ void k(float* x) { _Pragma("unroll") for (int i = 0; i < 100; i++) x[i] = sinf(x[i + 1]); }',
+    '__global__ void k(float* x) { _Pragma("unroll") for (int i = 0; i < 25; i++) x[i] = sinf(x[i + 1]); }',
     { arch, ...options });
   const children = () => readdirSync('/proc/self/task').flatMap((task) => {
     try { return readFileSync('/proc/self/task/' + task + '/children', 'utf8').match(/\\d+/g) ?? []; } catch { return []; }
@@ -114,6 +114,11 @@ describeBackends('linking', [needs.nvrtc, needs.nvJitLink, childLists], (backend
       const [[value]] = await Promise.all([once(second, 'message'), once(second, 'exit')]);
       console.log(value, children().length, await linked(70002));`);
     expect(outcome).toEqual(quietly('nvJitLinkAddData nvJitLinkAddData\n70001 0 70002\n'));
+  });
+
+  test('messages of `node --watch` are not taken for replies', async () => {
+    const body = "process.env.WATCH_REPORT_DEPENDENCIES = '1'; console.log(await linked(70001));";
+    expect(await run(body)).toEqual(quietly('70001\n'));
   });
 
   /** Stops the child, so that the next link lasts for as long as the test needs. */

@@ -3,7 +3,12 @@ import { writeSync } from 'node:fs';
 import { LoadError, NativeError, WarplineError } from '@warpline/core';
 import { messageOf, openLibrary } from '@warpline/core/internal';
 import { resolveBackend } from '../backends.ts';
-import { END_OF_CONSOLE, type LinkReply, type LinkRequest } from './link-protocol.ts';
+import {
+  END_OF_CONSOLE,
+  type LinkMessage,
+  type LinkReply,
+  type LinkRequest,
+} from './link-protocol.ts';
 import { runNvJitLink } from './nvjitlink.ts';
 
 async function answer(request: LinkRequest): Promise<LinkReply> {
@@ -30,5 +35,5 @@ if (!process.connected) end();
 process.on('message', async (request: LinkRequest) => {
   const reply = await answer(request);
   writeSync(2, END_OF_CONSOLE);
-  process.send?.(reply);
+  process.send?.({ linkReply: reply } satisfies LinkMessage);
 });

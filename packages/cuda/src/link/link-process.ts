@@ -6,7 +6,12 @@ import type { Socket } from 'node:net';
 import { isMainThread } from 'node:worker_threads';
 import { WarplineError } from '@warpline/core';
 import { messageOf } from '@warpline/core/internal';
-import { END_OF_CONSOLE, type LinkReply, type LinkRequest } from './link-protocol.ts';
+import {
+  END_OF_CONSOLE,
+  type LinkMessage,
+  type LinkReply,
+  type LinkRequest,
+} from './link-protocol.ts';
 
 /** A reply, with what nvJitLink printed meanwhile. */
 export interface LinkOutcome {
@@ -90,7 +95,7 @@ class LinkProcess {
       const finishIfWhole = (): void => {
         const end = printed.indexOf(END_OF_CONSOLE);
         if (!reply || end < 0) return;
-        child.off('close', onClose).off('error', onError);
+        child.off('close', onClose).off('error', onError).off('message', onMessage);
         this.#console.off('data', onData);
         resolve({ reply, printed: printed.slice(0, end) });
       };
@@ -98,15 +103,17 @@ class LinkProcess {
         printed += text;
         finishIfWhole();
       };
+      // Others may use the channel too, as `node --watch` does.
+      const onMessage = (message: Partial<LinkMessage> | null): void => {
+        reply ??= message?.linkReply;
+        finishIfWhole();
+      };
       const onClose = (code: number | null, signal: string | null): void =>
         reject(crash(request, signal ?? `code ${code}`, printed));
       const onError = (cause: Error): void => reject(startFailure(cause));
       this.#console.on('data', onData);
       child.once('close', onClose).once('error', onError);
-      child.once('message', (message: LinkReply) => {
-        reply = message;
-        finishIfWhole();
-      });
+      child.on('message', onMessage);
       // Sending fails only where the child has ended, which `close` then explains.
       child.send(request, () => {});
     });

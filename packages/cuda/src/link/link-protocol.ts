@@ -14,5 +14,9 @@ export type LinkReply =
   | { readonly unloadable: readonly string[] }
   | { readonly failed: { readonly code: ErrorCode; readonly message: string } };
 
+export interface LinkMessage {
+  readonly linkReply: LinkReply;
+}
+
 /** Follows all that a link printed on the standard error stream, which may lag behind the reply. */
 export const END_OF_CONSOLE = '\0end of link\0';
