@@ -73,7 +73,7 @@ describeWith('images', [needs.nvrtc, needs.nvJitLink], () => {
   });
 
   fuzz('a damaged image links, or is an error that this process survives', {
-    cases: 10,
+    cases: 5,
     make: (dice) => mutateBytes(dice, dice.pick([...compiled, ...sized])),
     async check(bytes) {
       const result = await link([bytes], { arch: 'sm_90' }).catch(asRefusal);

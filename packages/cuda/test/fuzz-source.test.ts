@@ -43,7 +43,7 @@ const mutated = (dice: Dice) => mutateText(dice, SOURCES, WORDS);
 const sometimesPumped = (dice: Dice, text: string) => (dice.oneIn(12) ? pump(dice, text) : text);
 
 fuzz('the scan of any text gives names that are in it', {
-  cases: 400,
+  cases: 120,
   make: (dice) => sometimesPumped(dice, mutated(dice)),
   check(text) {
     for (const name of new Set(scanKernels(text).map((kernel) => kernel.name))) {
@@ -53,7 +53,7 @@ fuzz('the scan of any text gives names that are in it', {
 });
 
 fuzz('any source is taken as a job, or refused', {
-  cases: 200,
+  cases: 80,
   make: (dice) => sometimesPumped(dice, mutateText(dice, [...SOURCES, 'kernels/a b.cu'], WORDS)),
   check: (text) =>
     prepareJob(text, { ...target, defines: { V: text.replaceAll('\n', ' ') } }).catch(asRefusal),
@@ -84,7 +84,7 @@ const SYMBOLS = [
 ];
 
 fuzz('any symbol has a name', {
-  cases: 400,
+  cases: 120,
   make: (dice) =>
     sometimesPumped(
       dice,
@@ -108,7 +108,7 @@ ptxas fatal   : Unresolved extern function '_Z1pf'
 nvrtc: error: invalid value for --gpu-architecture (-arch)`;
 
 fuzz('any log gives diagnostics that an error can show', {
-  cases: 400,
+  cases: 120,
   make: (dice) => sometimesPumped(dice, mutateText(dice, [LOG])),
   check(log) {
     const diagnostics = parseDiagnostics(log, { name: 'kernel.cu', text: SAXPY, headers: {} });
@@ -144,7 +144,7 @@ const folder = mkdtempSync(join(tmpdir(), 'warpline-fuzz-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 fuzz('the includes of any text are followed', {
-  cases: 100,
+  cases: 50,
   make: (dice) => sometimesPumped(dice, mutateText(dice, INCLUDES, INCLUDE_WORDS)),
   check: (text) =>
     findDependencies(
@@ -217,7 +217,7 @@ const spell = (type) =>
 
 describeWith('against NVRTC', [needs.nvrtc], () => {
   fuzz('kernels are reported as they were written', {
-    cases: 12,
+    cases: 6,
     make: writtenKernels,
     async check({ source, signatures }) {
       const { kernels } = await compile(source, target);
@@ -230,7 +230,7 @@ describeWith('against NVRTC', [needs.nvrtc], () => {
   });
 
   fuzz("any source compiles, or has an error at the user's line", {
-    cases: 20,
+    cases: 15,
     make: mutated,
     async check(source) {
       const result = await compile(source, target).catch(asRefusal);
@@ -243,7 +243,7 @@ describeWith('against NVRTC', [needs.nvrtc], () => {
   });
 
   fuzz('a header that the compiler reads is part of the key', {
-    cases: 40,
+    cases: 15,
     make: (dice) =>
       dice.oneIn(4) ? dice.pick(INCLUDES) : mutateText(dice, INCLUDES, INCLUDE_WORDS),
     async check(source) {

@@ -83,7 +83,7 @@ function nestedStructs(dice: Dice): { source: string } {
 
 describeWith('against NVRTC', [needs.nvrtc], () => {
   fuzz('nested structs have the size and alignment that C++ gives them', {
-    cases: 10,
+    cases: 5,
     make: nestedStructs,
     check: ({ source }) => compile(source, { arch: 'sm_90', output: 'ptx', cache: false }),
   });

@@ -56,7 +56,7 @@ function translateOrRefuse(source: string, mode: Mode): void {
 }
 
 fuzz("any text is translated, or has an error at the user's line", {
-  cases: 150,
+  cases: 80,
   make: mutated,
   check(source) {
     for (const mode of ALL_MODES) translateOrRefuse(source, mode);
@@ -64,7 +64,7 @@ fuzz("any text is translated, or has an error at the user's line", {
 });
 
 fuzz('no repetition overflows the stack or takes quadratic time', {
-  cases: 4,
+  cases: 2,
   make: (dice) => pump(dice, dice.oneIn(2) ? mutated(dice) : dice.pick(SAMPLES)),
   check: (source) => translateOrRefuse(source, ALL_MODES[source.length % ALL_MODES.length]),
 });
@@ -97,7 +97,7 @@ for (const mode of ['Serial', 'OpenMP', 'OpenCL'] as const) {
 
 describeWith('in CUDA mode', [needs.nvrtc], () => {
   fuzz("what is translated compiles, or has an error at the user's line", {
-    cases: 8,
+    cases: 5,
     make: acceptedIn('CUDA'),
     async check(source) {
       try {

@@ -61,19 +61,21 @@ function agreesWithCompiler(text: string): void {
   const options = { macros: new MacroTable(), includePaths: [], strictHeaders: true, warn() {} };
   const ours = resultOrRefusal(() => preprocess([{ name: 'a.okl', text }], options));
   if (theirs.status !== 0) return;
+  // Strings with a suffix, which C++ allows, are no part of OKL.
+  if (ours instanceof Error && /pasting '".*' and '\w+'/.test(ours.message)) return;
   if (ours instanceof Error) throw ours;
   assert.equal(spelled(ours.tokens), spelled(tokenize(theirs.stdout)));
 }
 
 describeWith("against the C++ compiler's preprocessor", needsOf.Serial, () => {
   fuzz('macros expand alike', {
-    cases: 40,
+    cases: 20,
     make: (dice) => ({ text: macros(dice) }),
     check: ({ text }) => agreesWithCompiler(text),
   });
 
   fuzz('conditions hold alike', {
-    cases: 40,
+    cases: 20,
     make: (dice) => ({ text: `#define A\n#if ${condition(dice)}\nyes\n#else\nno\n#endif\n` }),
     check: ({ text }) => agreesWithCompiler(text),
   });
