@@ -1,4 +1,4 @@
-import { cublasStatus_t } from '@warpline/cublas/raw';
+import { cublasStatus_t, rawCublas } from '@warpline/cublas/raw';
 import { fakeHasFaulted, withStandIns } from '@warpline/testkit/safety';
 
 /** What needs no GPU, and so is left to the real library. */
@@ -22,5 +22,7 @@ export function standInFor(real) {
   const backend = withStandIns(real, (name) =>
     /^cublas/.test(name) ? answerFor(name) : undefined,
   );
+  // Looked up now, since what a Worker leaves is destroyed by the function's address alone.
+  void rawCublas(backend).cublasDestroy_v2;
   return { backend, calls, failures };
 }

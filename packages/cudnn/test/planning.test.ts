@@ -3,7 +3,6 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import {
-  Algorithm,
   defineGraph,
   describeTensor,
   ops,
@@ -12,6 +11,8 @@ import {
 } from '@warpline/cudnn';
 import { describeBackends, importBackend } from '@warpline/testkit/vitest';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+// The package's entry is a joined copy of these modules, with classes of its own.
+import { Algorithm } from '../dist/algorithm.js';
 import type { Site } from '../dist/planning/planner.js';
 import { decodeAlgorithm } from '../dist/saved-algorithm.js';
 import { caseCalled } from './cases/index.ts';
