@@ -89,20 +89,26 @@ async function runCommands({ folder, commands }: PageFolder): Promise<void> {
   }
 }
 
+/** Learned from the first snippet that looks for one, which spares starting the others. */
+let lacksGpu = false;
+
 async function runSnippet({ place, path, isWhole, opensGpu }: Snippet): Promise<void> {
-  if (!isWhole) {
-    if (opensGpu) tally.skipped++;
-    else problems.push(`${place}: it opens no GPU, so it must run, and may use no \`declare\``);
+  if (opensGpu && (lacksGpu || !isWhole)) {
+    tally.skipped++;
     return;
   }
-  const program = path.replace(/ts$/, 'js');
+  if (!isWhole) {
+    problems.push(`${place}: it opens no GPU, so it must run, and may use no \`declare\``);
+    return;
+  }
   try {
-    await run([process.execPath, program], { cwd: dirname(path), env });
+    await run([process.execPath, path.replace(/ts$/, 'js')], { cwd: dirname(path), env });
     tally.ran++;
   } catch (error) {
     const { message } = error as Error;
-    const mayLackGpu = process.env.WARPLINE_TEST_REQUIRE !== 'gpu';
-    if (LACKS_OTHER.test(message) || (mayLackGpu && LACKS_GPU.test(message))) tally.skipped++;
+    const foundNoGpu = process.env.WARPLINE_TEST_REQUIRE !== 'gpu' && LACKS_GPU.test(message);
+    lacksGpu ||= foundNoGpu;
+    if (foundNoGpu || LACKS_OTHER.test(message)) tally.skipped++;
     else problems.push(`${place}: ${message}`);
   }
 }

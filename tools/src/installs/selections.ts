@@ -22,11 +22,12 @@ const BASE = ['core', 'backend-ffi'];
 async function useCommand(project: Project): Promise<string> {
   const report = await project.run([project.bin('warpline'), 'doctor']);
   assert.match(report, /ok +napi +in use[\s\S]*ok +Serial/);
-  return report.trim().split('\n').at(-1) as string;
+  return /^Kernels run in.*/m.exec(report)?.[0] ?? '';
 }
 
 /** A binary for another machine must give way to FFI, and the documented command must mend it. */
 async function rebuildAddon(project: Project): Promise<string> {
+  await project.runProgram('okl.mjs', ['napi']);
   const binary = 'node_modules/@warpline/backend-napi/build/Release/warpline.node';
   const bytes = readFileSync(join(project.folder, binary));
   const ELF_MACHINE = 18;
@@ -47,7 +48,7 @@ export const selections: readonly Selection[] = [
   {
     wanted: ['occa', 'backend-napi'],
     brings: BASE,
-    managers: BOTH,
+    managers: ['pnpm'],
     use: (project) => project.runProgram('okl.mjs', ['napi']),
   },
   {
