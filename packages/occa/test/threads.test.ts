@@ -52,6 +52,26 @@ describeEngines('Threads and exit', (bench) => {
     );
   });
 
+  // Only that mode treats a Worker's arrays differently.
+  test.runIf(bench.mode === 'OpenCL' && bench.engine === 'builtin')(
+    'a Worker sees its own changes to a wrapped array, and those of kernels',
+    async () => {
+      await expectToPass(
+        bench,
+        `${workersFor(bench)}
+      const { message } = await startWorker(\`
+        const array = Uint32Array.of(1, 2, 3, 4, 5);
+        const wrapped = device.wrap(array);
+        await churn.runAsync(1, 1, wrapped.view(1));
+        array[4] = 9;
+        wrapped.copyFrom(wrapped, { sourceOffset: 4, async: false });
+        parentPort.postMessage([...array]);
+      \`);
+      assert.deepEqual(message, [9, ...[2, 3, 4].map((value) => churned(value, [1, 1])), 9]);`,
+      );
+    },
+  );
+
   test('what a terminated Worker held is freed by the next, but not what it gave away', async ({
     skip,
   }) => {

@@ -14,6 +14,12 @@ export interface Use {
   readonly byteLength?: number;
 }
 
+/**
+ * Terminating a Worker stops its code between any two native calls, and frees its arrays. So there
+ * the driver may use an array only within one blocking call, and never in place.
+ */
+const MAY_USE_IN_PLACE = isMainThread;
+
 /** Keeps the host arrays that enqueued commands may still use from the garbage collector. */
 const inUse = new Set<{ readonly array: ArrayBufferView | undefined }>();
 
@@ -76,13 +82,14 @@ export class OpenClBuffer {
     }
   }
 
-  /** A buffer that lies in a host array. Takes over a hold on `backing`, even if it throws. */
+  /** A buffer that stands for a host array. Takes over a hold on `backing`, even if it throws. */
   static over(context: OpenClContext, host: ArrayBufferView, backing: Handle): OpenClBuffer {
     try {
       context.releases.sweep();
-      const native = host.byteLength
-        ? createBuffer(context, CL.CL_MEM_USE_HOST_PTR, host.byteLength, host)
-        : createBuffer(context, 0, 0);
+      const native =
+        host.byteLength && MAY_USE_IN_PLACE
+          ? createBuffer(context, CL.CL_MEM_USE_HOST_PTR, host.byteLength, host)
+          : createBuffer(context, 0, host.byteLength);
       return new OpenClBuffer(context, native, backing.retain(), host);
     } finally {
       backing.release();
@@ -94,17 +101,12 @@ export class OpenClBuffer {
    * at once, and lets a device cache one that lies in a host array: this takes care of both.
    */
   static use(queue: OpenClQueue, uses: readonly Use[], enqueue: () => void): void {
-    try {
-      for (const use of uses) {
-        use.buffer.moveTo(queue);
-        use.buffer.#exchange(queue, 'clEnqueueWriteBuffer', use);
-      }
-      enqueue();
-      for (const use of uses) use.buffer.#exchange(queue, 'clEnqueueReadBuffer', use);
-    } finally {
-      const lying = uses.find(({ buffer }) => buffer.host);
-      if (lying) outlastWorker(lying.buffer.#context, queue);
+    for (const use of uses) {
+      use.buffer.moveTo(queue);
+      use.buffer.#exchange(queue, 'clEnqueueWriteBuffer', use);
     }
+    enqueue();
+    for (const use of uses) use.buffer.#exchange(queue, 'clEnqueueReadBuffer', use);
   }
 
   /** Makes the later work of `queue` wait for that of the queue which used it last. */
@@ -162,7 +164,8 @@ export class OpenClBuffer {
     size: number,
     data: bigint | ArrayBufferView,
   ): void {
-    this.#context.cl[command](queue.native, this.native, 0, at, size, data, 0, null, null);
+    const blocks = Number(!MAY_USE_IN_PLACE);
+    this.#context.cl[command](queue.native, this.native, blocks, at, size, data, 0, null, null);
   }
 }
 
@@ -176,12 +179,4 @@ function createBuffer(
   return created('clCreateBuffer', (status) =>
     raw.clCreateBuffer(native, CL.CL_MEM_READ_WRITE | flags, size, host ?? null, status),
   );
-}
-
-/**
- * Terminating a Worker frees its arrays and runs none of its code, but waits for a native call. So
- * there a command that uses an array in place must end before the call that enqueued it does.
- */
-export function outlastWorker({ cl }: OpenClContext, queue: OpenClQueue): void {
-  if (!isMainThread) cl.clFinish(queue.native);
 }

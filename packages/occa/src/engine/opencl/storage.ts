@@ -2,7 +2,7 @@ import type { HostArray } from '@warpline/core';
 import type { Handle } from '@warpline/core/internal';
 import { detaching, type Region, type Storage } from '../engine.ts';
 import { isLent, isResizable } from '../host-arrays.ts';
-import { OpenClBuffer, outlastWorker, type Transfer } from './buffer.ts';
+import { OpenClBuffer, type Transfer } from './buffer.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
 import { download, upload, withSpare } from './staging.ts';
 
@@ -126,7 +126,6 @@ export class OpenClStorage implements Storage {
     inUse.add(use);
     try {
       this.#enqueueDirectly(command, queue, byteOffset, array);
-      outlastWorker(this.#context, queue);
       await queue.reached();
     } finally {
       inUse.delete(use);
