@@ -73,8 +73,8 @@ function describeSize(bytes: number): string {
 
 function sizes(direction: Direction): Row[] {
   return Array.from({ length: 11 }, (_, step) => 64 * 4 ** step).map((bytes) => {
-    // About 1.5 ms, at 15 µs for a copy and 5 GB/s.
-    const count = Math.ceil(1.5e-3 / (15e-6 + bytes / 5e9));
+    // About 1.5 ms, at 15 µs for a copy and 5 GB/s. Ten copies are the fewest that get a lead-in.
+    const count = bytes > 4 * 2 ** 20 ? 1 : Math.max(Math.ceil(1.5e-3 / (15e-6 + bytes / 5e9)), 10);
     const copy = { direction, memory: 'ordinary', bytes, count };
     return {
       id: `sizes-${direction}/${bytes}`,
@@ -82,7 +82,7 @@ function sizes(direction: Direction): Row[] {
       step: describeSize(bytes),
       unit: 'µs',
       target: { relation: '≤', bounds: same(1), against: 'CuPy' },
-      method: `Ordinary arrays, one copy after another for 1.5 ms a round or at least once: ${CALLS[direction]}.`,
+      method: `A round is 10 to 100 copies of an ordinary array, one after another, or a single one above 4 MiB: ${CALLS[direction]}.`,
       rounds: 36,
       // The first sizes also give V8 the calls that it needs to compile the path.
       warmUps: bytes < 1024 ? 36 : 3,

@@ -17,7 +17,7 @@ function besideHandWritten(
     unit: 'µs',
     target: { relation: '≤', bounds: same(bound), against: language },
     rounds: 24,
-    warmUps: 4,
+    warmUps: 1,
     contenders: [
       ...onBothBackends('okl', row.id, { count }),
       ...onBothBackends('okl', `${row.id} by hand`, { count }, language),

@@ -119,7 +119,7 @@ export const processRows: readonly Row[] = [
     target: { relation: '≤', bounds: same(0.4), against: 'CuPy' },
     method:
       'From spawning a process until it prints the result of saxpy, compiled from source with ' +
-      "every cache warm. C++ loads PTX from the driver's cache, and shows the driver's own share.",
+      "every cache warm, Python's bytecode too. C++ loads PTX from the driver's cache, and shows the driver's own share.",
     rounds: 5,
     warmUps: 0,
     contenders: [
