@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { fuzz, mutateJson, mutateText } from '../../packages/testkit/src/fuzz.ts';
+import { fuzz, mutateJson, mutateText } from '@warpline/testkit/fuzz';
 import { DIMENSIONS } from '../src/search/corpus.ts';
 import { MOST_RESULTS, parseQuery, Refusal } from '../src/search/query.ts';
 

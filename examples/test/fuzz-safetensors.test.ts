@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomFloats } from '@warpline/testkit';
+import { fuzz, mutateBytes, mutateJson } from '@warpline/testkit/fuzz';
 import { expect, test } from 'vitest';
-import { fuzz, mutateBytes, mutateJson } from '../../packages/testkit/src/fuzz.ts';
 import { parseSafetensors } from '../src/resnet/safetensors.ts';
 
 const VALUES = randomFloats(8);

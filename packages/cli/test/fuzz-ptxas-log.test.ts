@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { fuzz, mutateText } from '../../testkit/src/fuzz.ts';
+import { fuzz, mutateText } from '@warpline/testkit/fuzz';
 import { readResources, withoutReport } from '../src/ptxas-log.ts';
 
 const WARNING = 'a.cu(2): warning #177-D: variable "v" was declared but never referenced';

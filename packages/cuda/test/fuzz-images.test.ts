@@ -1,7 +1,5 @@
 import assert from 'node:assert/strict';
 import { compile, link, ObjectCode, WarplineError } from '@warpline/cuda';
-import { describeWith, needs } from '@warpline/testkit/vitest';
-import { beforeAll } from 'vitest';
 import {
   asRefusal,
   fuzz,
@@ -9,7 +7,9 @@ import {
   mutateText,
   pump,
   resultOrRefusal,
-} from '../../testkit/src/fuzz.ts';
+} from '@warpline/testkit/fuzz';
+import { describeWith, needs } from '@warpline/testkit/vitest';
+import { beforeAll } from 'vitest';
 import { cubinArchitecture, isRelocatableCubin, libraryMembers } from '../dist/image-format.js';
 import { SAXPY } from './support.ts';
 

@@ -3,16 +3,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CompileError, compile } from '@warpline/cuda';
+import { asRefusal, type Dice, fuzz, mutateText, mutateValue, pump } from '@warpline/testkit/fuzz';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { afterAll } from 'vitest';
-import {
-  asRefusal,
-  type Dice,
-  fuzz,
-  mutateText,
-  mutateValue,
-  pump,
-} from '../../testkit/src/fuzz.ts';
 import { parseDiagnostics } from '../dist/compile/diagnostics.js';
 import { findDependencies } from '../dist/compile/includes.js';
 import { sourceNameOf } from '../dist/compile/mangling.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { compile, defineStruct, WarplineError } from '@warpline/cuda';
+import { type Dice, fuzz, mutateValue, resultOrRefusal } from '@warpline/testkit/fuzz';
 import { describeWith, needs } from '@warpline/testkit/vitest';
-import { type Dice, fuzz, mutateValue, resultOrRefusal } from '../../testkit/src/fuzz.ts';
 import { resolveParameters } from '../dist/kernels/declared-signature.js';
 
 const inner = defineStruct({ flag: 'bool', data: 'f32*' });

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { WarplineError } from '@warpline/core';
+import { fuzz, mutateBytes, mutateJson, resultOrRefusal } from '@warpline/testkit/fuzz';
 import { expect, test } from 'vitest';
-import { fuzz, mutateBytes, mutateJson, resultOrRefusal } from '../../testkit/src/fuzz.ts';
 import { Algorithm } from '../dist/algorithm.js';
 import { checkPlatform, decodeAlgorithm, encodeAlgorithm } from '../dist/saved-algorithm.js';
 

@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { compile } from '@warpline/cuda';
 import { CompileError, createDevice, type Mode, translate } from '@warpline/occa';
-import { describeWith, needs } from '@warpline/testkit/vitest';
 import {
   asRefusal,
   type Dice,
@@ -10,7 +9,8 @@ import {
   mutateText,
   pump,
   resultOrRefusal,
-} from '../../testkit/src/fuzz.ts';
+} from '@warpline/testkit/fuzz';
+import { describeWith, needs } from '@warpline/testkit/vitest';
 import { ALL_MODES, needsOf } from './modes.ts';
 
 const folder = new URL('kernels/', import.meta.url);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { translate } from '@warpline/occa';
-import { fuzz, mutateText, mutateValue, pump, resultOrRefusal } from '../../testkit/src/fuzz.ts';
+import { fuzz, mutateText, mutateValue, pump, resultOrRefusal } from '@warpline/testkit/fuzz';
 import { readLog } from '../dist/engine/building.js';
 import { splitWords } from '../dist/flags.js';
 

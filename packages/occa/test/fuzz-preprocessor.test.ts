@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { type Dice, fuzz, resultOrRefusal } from '@warpline/testkit/fuzz';
 import { describeWith } from '@warpline/testkit/vitest';
-import { type Dice, fuzz, resultOrRefusal } from '../../testkit/src/fuzz.ts';
 import { tokenize } from '../dist/okl/lexer.js';
 import { MacroTable } from '../dist/okl/preprocess/macros.js';
 import { preprocess } from '../dist/okl/preprocess/preprocessor.js';
