@@ -14,7 +14,7 @@ export const inChild = (script: string, env: Environment = {}): Promise<Outcome>
 /** The start of a module that has `device`, `churn` built on it, and what `churn.ts` exports. */
 export const preludeFor = ({ options }: Bench): string => `
   const { default: assert } = await import('node:assert/strict');
-  const { setImmediate, setTimeout } = await import('node:timers/promises');
+  const { setImmediate, setTimeout: sleep } = await import('node:timers/promises');
   const occa = await import(${JSON.stringify(new URL('dist/index.js', cwd))});
   const [options, CHURN, LONG] = ${JSON.stringify([options, CHURN, LONG])};
   ${churned}

@@ -84,7 +84,7 @@ describeEngines('Forgotten things', (bench) => {
         return [other, kernel, memory, other.stream, other.tagStream()].map((each) => new WeakRef(each));
       })();
       for (let round = 0; round < 200 && dropped.some((each) => each.deref()); round++) {
-        await setTimeout(5);
+        await sleep(5);
         gc();
       }
       assert.deepEqual(dropped.flatMap((each) => each.deref() ?? []), []);

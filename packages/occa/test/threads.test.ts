@@ -36,7 +36,7 @@ describeEngines('Threads and exit', (bench) => {
         parentPort.postMessage('started');
         for (;;) await Promise.all(memories.flatMap((each) => [churn.runAsync(5 * LONG, 1, each), each.read({ length: 2 ** 21 })]));
       \`).then(async ({ worker }) => {
-        await setTimeout(10);
+        await sleep(10);
         await worker.terminate();
       });
       const others = await Promise.all([1, 2, 3].map((add) => startWorker(\`
