@@ -3,8 +3,8 @@ import { convert } from '@warpline/core';
 import { describeTensor, ops, type TensorDescriptor } from '@warpline/cudnn';
 import * as exact from '../reference.ts';
 import { type Case, check, tensorOf } from './case.ts';
+import { REFUSED } from './refused.ts';
 
-const optional = { mayBeRefused: true };
 const plus = (a: exact.Host, b: exact.Host): exact.Host => exact.map((p, q) => p + q, a, b);
 const strided = (dtype: 'f16' | 'f32', shape: number[], strides: number[]) =>
   describeTensor(dtype, shape, { strides });
@@ -31,14 +31,13 @@ const matrices: [TensorDescriptor, TensorDescriptor][] = [
   [tensorOf('f16', [2, 3, 8, 24]), b],
 ];
 
-export const awkwardCases: Case[] = [
+const all: Case[] = [
   ...broadcastsOf([3, 8, 16]).map((shape) =>
     check(
       `matmul plus [${shape}]`,
       { a, b, c: tensorOf('f16', shape) },
       (v) => ops.add(ops.matmul(v.a, v.b), v.c),
       (d) => plus(exact.matmul(d.a, d.b), d.c),
-      optional,
     ),
   ),
   ...broadcastsOf([2, 16, 4, 4]).map((shape) =>
@@ -47,7 +46,6 @@ export const awkwardCases: Case[] = [
       { image, w, c: tensorOf('f16', shape, 'NHWC') },
       (v) => ops.add(ops.convolution(v.image, v.w), v.c),
       (d) => plus(exact.convolution(d.image, d.w), d.c),
-      optional,
     ),
   ),
   ...[
@@ -61,7 +59,6 @@ export const awkwardCases: Case[] = [
       { image, c: tensorOf('f16', shape, 'NHWC') },
       (v) => ops.add(v.image, v.c),
       (d) => plus(d.image, d.c),
-      optional,
     ),
   ),
   ...[[1], [0, 2, 3]].flatMap((axes) =>
@@ -75,7 +72,6 @@ export const awkwardCases: Case[] = [
         { image, c: tensorOf('f16', shape, 'NHWC') },
         (v) => ops.reduce('sum', ops.add(v.image, v.c), { axes }),
         (d) => exact.reduce('sum', plus(d.image, d.c), axes),
-        optional,
       ),
     ),
   ),
@@ -85,7 +81,6 @@ export const awkwardCases: Case[] = [
       { a, b },
       (v) => ops.reduce('sum', ops.matmul(v.a, v.b), { axes }),
       (d) => exact.reduce('sum', exact.matmul(d.a, d.b), axes),
-      optional,
     ),
   ),
   ...matrices.map(([left, right]) =>
@@ -94,7 +89,6 @@ export const awkwardCases: Case[] = [
       { a: left, b: right },
       (v) => ops.matmul(v.a, v.b),
       (d) => exact.matmul(d.a, d.b),
-      optional,
     ),
   ),
   ...[
@@ -106,7 +100,6 @@ export const awkwardCases: Case[] = [
       { a, b },
       (v) => ops.store(ops.matmul(v.a, v.b), { strides }),
       (d) => exact.matmul(d.a, d.b),
-      optional,
     ),
   ),
   ...(['add', 'multiply'] as const).map((name) =>
@@ -122,21 +115,18 @@ export const awkwardCases: Case[] = [
     { x: tensorOf('f32', [6, 8]) },
     (v) => ops.store(ops.cast(v.x, 'bf16'), { dtype: 'f32' }),
     (d) => exact.map((p) => convert(convert([p], 'bf16'), 'f64', { from: 'bf16' })[0], d.x),
-    optional,
   ),
   check(
     'every other element',
     { x: strided('f32', [3, 5, 7], [100, 20, 2]) },
     (v) => ops.exp(v.x),
     (d) => exact.map(Math.exp, d.x),
-    optional,
   ),
   check(
     'a pointwise result with gaps',
     { a },
     (v) => ops.store(ops.exp(v.a), { strides: [400, 32, 1] }),
     (d) => exact.map(Math.exp, d.a),
-    optional,
   ),
   check(
     'a convolution of a relu',
@@ -147,35 +137,30 @@ export const awkwardCases: Case[] = [
         exact.map((p) => Math.max(p, 0), d.image),
         d.w,
       ),
-    optional,
   ),
   check(
     'the channel sums of a convolution',
     { image, w },
     (v) => ops.reduce('sum', ops.convolution(v.image, v.w), { axes: [0, 2, 3] }),
     (d) => exact.reduce('sum', exact.convolution(d.image, d.w), [0, 2, 3]),
-    optional,
   ),
   check(
     'a pooling plus a bias',
     { image, c: tensorOf('f16', [8, 1, 1]) },
     (v) => ops.add(ops.pool(v.image, pooling), v.c),
     (d) => plus(exact.pool(d.image, pooling), d.c),
-    optional,
   ),
   check(
     'the channel sums of a pooling',
     { image },
     (v) => ops.reduce('sum', ops.pool(v.image, pooling), { axes: [0, 2, 3] }),
     (d) => exact.reduce('sum', exact.pool(d.image, pooling), [0, 2, 3]),
-    optional,
   ),
   check(
     'a convolution of a biased image',
     { image, w, c: tensorOf('f16', [8, 1, 1]) },
     (v) => ops.convolution(ops.add(v.image, v.c), v.w, { padding: 1 }),
     (d) => exact.convolution(plus(d.image, d.c), d.w, { padding: 1 }),
-    optional,
   ),
   check(
     'a data gradient through a relu',
@@ -198,7 +183,6 @@ export const awkwardCases: Case[] = [
         d.dy,
         1e-7,
       ),
-    optional,
   ),
   check(
     'a weight gradient of a relu',
@@ -217,7 +201,6 @@ export const awkwardCases: Case[] = [
         d.dy,
         1,
       ),
-    optional,
   ),
   ...[[24], [8, 1]].map((shape) =>
     check(
@@ -225,7 +208,6 @@ export const awkwardCases: Case[] = [
       { a, b, c: tensorOf('f16', shape) },
       (v) => ops.matmul(ops.add(v.a, v.c), v.b),
       (d) => exact.matmul(plus(d.a, d.c), d.b),
-      optional,
     ),
   ),
   check(
@@ -239,28 +221,24 @@ export const awkwardCases: Case[] = [
         d.scale,
         d.bias,
       ),
-    optional,
   ),
   check(
     'a small sum, broadcast',
     { a, c: tensorOf('f16', [3, 8, 1]) },
     (v) => ops.add(v.a, ops.add(v.c, 1)),
     (d) => exact.map((p, q) => p + q + 1, d.a, d.c),
-    optional,
   ),
   check(
     'two crossed broadcasts',
     { a, c: tensorOf('f16', [8, 1]), e: tensorOf('f16', [3, 1, 1]) },
     (v) => ops.add(ops.add(v.a, v.c), v.e),
     (d) => plus(plus(d.a, d.c), d.e),
-    optional,
   ),
   check(
     'images in two layouts',
     { image, planar },
     (v) => ops.add(v.image, v.planar),
     (d) => plus(d.image, d.planar),
-    optional,
   ),
   ...[image, planar, gapped].flatMap((x) => [
     check(
@@ -268,7 +246,6 @@ export const awkwardCases: Case[] = [
       { x },
       (v) => ops.store(ops.exp(v.x), { layout: 'NHWC' }),
       (d) => exact.map(Math.exp, d.x),
-      optional,
     ),
     ...(['NCHW', 'NHWC'] as const).flatMap((layout) => [
       check(
@@ -276,21 +253,18 @@ export const awkwardCases: Case[] = [
         { x },
         (v) => ops.store(ops.pool(v.x, pooling), { layout }),
         (d) => exact.pool(d.x, pooling),
-        optional,
       ),
       check(
         `convolution of ${x} stored as ${layout}`,
         { x, w },
         (v) => ops.store(ops.convolution(v.x, v.w), { layout }),
         (d) => exact.convolution(d.x, d.w),
-        optional,
       ),
       check(
         `softmax of ${x} stored as ${layout}`,
         { x },
         (v) => ops.store(ops.softmax(v.x, { axis: 1 }), { layout }),
         (d) => exact.softmax(d.x, 1),
-        optional,
       ),
     ]),
     check(
@@ -298,7 +272,6 @@ export const awkwardCases: Case[] = [
       { x },
       (v) => ops.reduce('sum', v.x, { axes: [0, 2, 3] }),
       (d) => exact.reduce('sum', d.x, [0, 2, 3]),
-      optional,
     ),
   ]),
   ...(['f32', 'bf16'] as const).map((dtype) =>
@@ -307,7 +280,6 @@ export const awkwardCases: Case[] = [
       { image },
       (v) => ops.store(ops.pool(v.image, pooling), { dtype }),
       (d) => exact.pool(d.image, pooling),
-      optional,
     ),
   ),
   check(
@@ -315,28 +287,24 @@ export const awkwardCases: Case[] = [
     { image },
     (v) => ops.relu(ops.pool(v.image, pooling)),
     (d) => exact.map((p) => Math.max(p, 0), exact.pool(d.image, pooling)),
-    optional,
   ),
   check(
     'pooling of a relu',
     { image },
     (v) => ops.pool(ops.relu(v.image), pooling),
     (d) => exact.map((p) => Math.max(p, 0), exact.pool(d.image, pooling)),
-    optional,
   ),
   check(
     'a sum stored as f16',
     { a },
     (v) => ops.store(ops.reduce('sum', v.a, { axes: [2] }), { dtype: 'f16' }),
     (d) => exact.reduce('sum', d.a, [2]),
-    optional,
   ),
   check(
     'a sum over an axis of size 1',
     { x: tensorOf('f32', [6, 1, 8]) },
     (v) => ops.reduce('sum', v.x, { axes: [1] }),
     (d) => d.x,
-    optional,
   ),
   check(
     'a matmul of a relu',
@@ -347,7 +315,6 @@ export const awkwardCases: Case[] = [
         exact.map((p) => Math.max(p, 0), d.a),
         d.b,
       ),
-    optional,
   ),
   check(
     'layer norm of a sum',
@@ -360,6 +327,10 @@ export const awkwardCases: Case[] = [
         d.scale,
         d.bias,
       ),
-    optional,
   ),
 ];
+
+export const awkwardCases: Case[] = all.map((each) => ({
+  ...each,
+  mayBeRefused: REFUSED.includes(each.title),
+}));

@@ -44,7 +44,7 @@ export function check(
   inputs: Named<TensorDescriptor>,
   define: (values: Named<Value<never>>) => Value | Named<Value>,
   reference: (data: Named<Host>) => Host | Named<Host>,
-  extras: Pick<Case, 'options' | 'tolerance' | 'prepare' | 'mayBeRefused'> = {},
+  extras: Pick<Case, 'options' | 'tolerance' | 'prepare'> = {},
 ): Case {
   const named = <V>(result: V | Named<V>): Named<V> =>
     ('shape' in (result as object) ? { out: result } : result) as Named<V>;
