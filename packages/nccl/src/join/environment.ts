@@ -57,7 +57,8 @@ const LAUNCHERS: readonly Launcher[] = [
 
 function readInteger(env: Environment, name: string, min: number, max: number): number {
   const text = env[name] ?? '';
-  return checkInteger(/^\d+$/.test(text) ? Number(text) : text, name, min, max);
+  const isDigits = typeof text === 'string' && /^\d+$/.test(text);
+  return checkInteger(isDigits ? Number(text) : text, name, min, max);
 }
 
 /**
