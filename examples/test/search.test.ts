@@ -7,7 +7,7 @@ import { runNode } from '@warpline/testkit';
 import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Batcher, MOST_IN_BATCH, MOST_WAITING } from '../dist/search/batcher.js';
-import { DIMENSIONS, loadCorpus, randomValues } from '../dist/search/corpus.js';
+import { CORPUS_SIZE, DIMENSIONS, loadCorpus, randomValues } from '../dist/search/corpus.js';
 import { listen } from '../dist/search/http.js';
 import { exactScores, faultIn } from '../dist/search/load/reference.js';
 import { breachesIn } from '../dist/search/load/samples.js';
@@ -208,7 +208,7 @@ describeBackends('on the GPU', [needs.gpu, needs.cublas, needs.nvrtc], (backend)
       expect(faultIn(query, await search(query))).toBeUndefined();
     }
     const last = [...loadCorpus().subarray(-DIMENSIONS)];
-    expect((await search({ vector: last, k: 1 })).ids).toEqual([8191]);
+    expect((await search({ vector: last, k: 1 })).ids).toEqual([CORPUS_SIZE - 1]);
     const zeros = Array(DIMENSIONS).fill(0);
     expect(await search({ vector: zeros, k: 3 })).toEqual({ ids: [0, 1, 2], scores: [0, 0, 0] });
     service.kill('SIGINT');

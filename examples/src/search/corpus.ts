@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 
 export const DIMENSIONS = 64;
-export const CORPUS_SIZE = 8192;
+export const CORPUS_SIZE = 4096;
 
 /** Values in [-1, 1) that depend only on `seed`. */
 export function randomValues(seed: string, length: number): Float32Array {

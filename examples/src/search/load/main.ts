@@ -10,16 +10,32 @@ import type { Metrics } from '../routes.ts';
 import type { ClientJob, Verdicts } from './client.ts';
 import { breachesIn, deviceBytesOf, type Sample, tableOf } from './samples.ts';
 
-const USAGE = 'Usage: node examples/dist/search/load/main.js [--requests 100000] [--answers-only]';
-const CONNECTIONS = 32;
+const USAGE =
+  'Usage: node examples/dist/search/load/main.js [--requests 100000] [--connections 32] [--answers-only]';
 const SAMPLE_EVERY_MS = 500;
+/**
+ * Left alone, V8 lets garbage pile up for most of a run, which looks like a leak. In a small heap it
+ * is collected often, and a real leak of JavaScript objects ends the service.
+ */
+const SMALL_HEAP = [
+  '--min-semi-space-size=2',
+  '--max-semi-space-size=2',
+  '--max-old-space-size=24',
+];
 
-function startClients(url: string, requests: number): Worker[] {
-  const count = [16, 8, 4, 2].find((each) => each <= availableParallelism()) ?? 1;
+function positive(text: string): number {
+  if (!/^[1-9]\d{0,7}$/.test(text)) throw new Error(USAGE);
+  return Number(text);
+}
+
+function startClients(url: string, requests: number, connections: number): Worker[] {
+  const count = Math.min(availableParallelism(), connections);
   const next = new Int32Array(new SharedArrayBuffer(4));
-  const workerData: ClientJob = { url, requests, connections: CONNECTIONS / count, next };
-  const file = new URL('client.js', import.meta.url);
-  return Array.from({ length: count }, () => new Worker(file, { workerData }));
+  return Array.from({ length: count }, (_, index) => {
+    const share = Math.floor((connections + index) / count);
+    const workerData: ClientJob = { url, requests, connections: share, next };
+    return new Worker(new URL('client.js', import.meta.url), { workerData });
+  });
 }
 
 function repliesOf<Reply>(clients: readonly Worker[]): Promise<Reply[]> {
@@ -52,12 +68,12 @@ async function send(url: string, { pid }: ChildProcess, clients: Worker[]): Prom
   return [...samples, { ...(await ending), processDeviceBytes: await deviceBytesOf(pid) }];
 }
 
-function report(samples: readonly Sample[]): void {
+function report(samples: readonly Sample[], connections: number): void {
   const { answered, batches, seconds, eventLoopDelayMs } = samples.at(-1) as Sample;
   const delays = Object.entries(eventLoopDelayMs).map(([name, ms]) => `${name} ${ms.toFixed(2)}`);
   console.log(tableOf(samples));
   console.log(
-    `${Math.round(answered / seconds)} requests a second over ${CONNECTIONS} connections, ` +
+    `${Math.round(answered / seconds)} requests a second over ${connections} connections, ` +
       `${(answered / batches).toFixed(1)} in a batch.`,
   );
   console.log(`Event-loop delay in ms, with the 1 ms of its timer: ${delays.join(', ')}.`);
@@ -67,26 +83,27 @@ async function main(): Promise<void> {
   const { values } = parseArgs({
     options: {
       requests: { type: 'string', default: '100000' },
+      connections: { type: 'string', default: '32' },
       'answers-only': { type: 'boolean', default: false },
     },
   });
-  if (!/^[1-9]\d{0,7}$/.test(values.requests)) throw new Error(USAGE);
-  const requests = Number(values.requests);
+  const requests = positive(values.requests);
+  const connections = positive(values.connections);
 
-  // Left alone, V8 doubles its young generation at a moment of its choosing, which looks like a leak.
-  const execArgv = ['--min-semi-space-size=16', '--max-semi-space-size=16'];
-  const service = fork(new URL('../main.js', import.meta.url), ['--port', '0'], { execArgv });
+  const service = fork(new URL('../main.js', import.meta.url), ['--port', '0'], {
+    execArgv: SMALL_HEAP,
+  });
   const exit = once(service, 'exit');
   const [url] = await Promise.race([once(service, 'message'), exit]);
   if (typeof url !== 'string') throw new Error('The service did not start.');
-  const clients = startClients(url, requests);
+  const clients = startClients(url, requests, connections);
   try {
     await repliesOf(clients);
     const samples = await send(url, service, clients);
+    report(samples, connections);
     service.kill('SIGTERM');
     const [[code, signal], verdicts] = await Promise.all([exit, nextStep<Verdicts>(clients)]);
     const right = verdicts.reduce((sum, verdict) => sum + verdict.right, 0);
-    report(samples);
     console.log(`${right} of ${requests} answers agree with the CPU's in double precision.`);
 
     const problems = verdicts.flatMap(({ faults }) => faults).slice(0, 10);

@@ -14,16 +14,28 @@ const norms = Float64Array.from({ length: CORPUS_SIZE }, (_, id) =>
 const ROUNDINGS = (DIMENSIONS + 1) * 2 ** -24;
 const GAMMA = ROUNDINGS / (1 - ROUNDINGS);
 
+/** Four vectors at a time, so that one addition need not wait for the last. */
 export function exactScores(vector: readonly number[]): Float64Array {
   const query = Float64Array.from(vector);
   const scores = new Float64Array(CORPUS_SIZE);
-  const [rows, width] = [corpus, DIMENSIONS];
-  for (let id = 0; id < scores.length; id++) {
-    let sum = 0;
-    for (let axis = 0; axis < width; axis++) {
-      sum += (query[axis] as number) * (rows[id * width + axis] as number);
+  const rows = corpus;
+  const width = DIMENSIONS;
+  for (let id = 0; id < scores.length; id += 4) {
+    let a = 0;
+    let b = 0;
+    let c = 0;
+    let d = 0;
+    for (let axis = 0, at = id * width; axis < width; axis++, at++) {
+      const value = query[axis] as number;
+      a += value * (rows[at] as number);
+      b += value * (rows[at + width] as number);
+      c += value * (rows[at + 2 * width] as number);
+      d += value * (rows[at + 3 * width] as number);
     }
-    scores[id] = sum;
+    scores[id] = a;
+    scores[id + 1] = b;
+    scores[id + 2] = c;
+    scores[id + 3] = d;
   }
   return scores;
 }
