@@ -26,7 +26,8 @@ const IN_FLIGHT = `
 
 describeEngines('Threads and exit', (bench) => {
   test('four Workers compute at once, and one is terminated in the middle of a kernel', async () => {
-    const inPlace = bench.onGpu && bench.engine === 'libocca' ? 'device.from' : 'device.wrap';
+    const cannotWrap = bench.mode === 'CUDA' || (bench.onGpu && bench.engine === 'libocca');
+    const inPlace = cannotWrap ? 'device.from' : 'device.wrap';
     await expectToPass(
       bench,
       `${workersFor(bench)}
@@ -52,7 +53,20 @@ describeEngines('Threads and exit', (bench) => {
     );
   });
 
-  // Only that mode treats a Worker's arrays differently.
+  test.runIf(bench.mode === 'CUDA' && bench.engine === 'builtin')(
+    'a Worker is refused a wrapped array',
+    async () => {
+      await expectToPass(
+        bench,
+        `${workersFor(bench)}
+      const { message } = await startWorker(
+        'try { device.wrap(new Uint32Array(4)); parentPort.postMessage(0); } catch (error) { parentPort.postMessage(error.code); }',
+      );
+      assert.equal(message, 'UNSUPPORTED');`,
+      );
+    },
+  );
+
   test.runIf(bench.mode === 'OpenCL' && bench.engine === 'builtin')(
     'a Worker sees its own changes to a wrapped array, and those of kernels',
     async () => {

@@ -4,12 +4,14 @@ import {
   CompileError,
   type HostArray,
   LoadError,
+  WarplineError,
 } from '@warpline/core';
 import {
   checkNotDisposed,
   describe,
   deviceArrayOf,
   Handle,
+  leavesEstate,
   locateToolkitLibrary,
   messageOf,
   nvrtcSpec,
@@ -97,6 +99,13 @@ class CudaEngine implements Engine {
   }
 
   wrapHost(data: HostArray): Storage {
+    if (leavesEstate) {
+      throw new WarplineError(
+        'UNSUPPORTED',
+        'A Worker cannot wrap a host array in CUDA mode: were it terminated, kernels would go on ' +
+          'writing to freed memory. Use alloc(dtype, length, { host: true }) and its `host` array.',
+      );
+    }
     const { buffer, byteOffset: start, byteLength } = data;
     const known = registrations.get(buffer) ?? new Set();
     registrations.set(buffer, known);
