@@ -401,6 +401,19 @@ describeBackends('the end of a process', [needs.compiler], (backend) => {
 });
 
 describeWith('in a process of its own', [needs.compiler], () => {
+  test.concurrent.each([
+    ['throws a long message', `() => { throw new Error('\\x01'.repeat(10_000)); }`, '\x01\x01'],
+    ['gives no status', '(nccl, handle) => handle', 'The status that operation returns must be'],
+  ])('a raw operation that %s fails the communicator, and nothing hangs', async (_, raw, text) => {
+    const body = `try { comm.enqueueRaw(${raw}, { arrays: [] }); } catch {}
+      console.error(comm.failure?.message);`;
+    expect(await runJoined('ffi', body)).toEqual({
+      status: 0,
+      stdout: '0 open, 1 aborted\n',
+      stderr: expect.stringContaining(text),
+    });
+  });
+
   test.concurrent('an NCCL that never lets go does not keep the process', async () => {
     const body = `fake.fakeSetPeers(peers.neverLeaving); throw new Error('Oops');`;
     expect(await runJoined('ffi', body)).toMatchObject({

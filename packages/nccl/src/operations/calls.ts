@@ -182,5 +182,9 @@ export function raw(member: Member, invoke: RawOperation, options: RawOperationO
   const arrays = options.arrays.map((value, index) =>
     checkArray(value, `arrays[${index}]`, member.ordinal),
   );
-  return { functionName: 'A raw operation', arrays, invoke };
+  return {
+    functionName: 'A raw operation',
+    arrays,
+    invoke: (...args) => checkInteger(invoke(...args), 'The status that operation returns'),
+  };
 }

@@ -17,8 +17,14 @@ export interface SharedHealth {
 
 const [LOCK, LAST_MARK, FAILURE_CLAIMED, FAILED, WORK_LOST, CLOSED] = [0, 1, 2, 3, 4, 5];
 const WORDS = 6;
-/** NCCL's log has at most 1024 bytes, and JSON takes at most 6 for each. */
-const FAILURE_BYTES = 8192;
+/** As long as NCCL's log can be. JSON takes at most 6 bytes for each character. */
+const LONGEST_PROBLEM = 1024;
+const FAILURE_BYTES = 8 * LONGEST_PROBLEM;
+
+function encode(failure: Failure): Uint8Array {
+  const brief = 'problem' in failure && { problem: failure.problem.slice(0, LONGEST_PROBLEM) };
+  return cString(JSON.stringify(brief || failure));
+}
 
 /**
  * The state of one communicator, as its owner's thread and the watchdog's both see it.
@@ -81,11 +87,13 @@ export class Health {
 
   /** The first failure stands. Nothing is aborted before it can be seen, so no wait can miss it. */
   fail(failure: Failure): void {
+    // Nothing may throw after the claim: all later callers wait for its outcome.
+    const text = encode(failure);
     if (Atomics.exchange(this.#words, FAILURE_CLAIMED, 1) === 1) {
       Atomics.wait(this.#words, FAILED, 0);
       return;
     }
-    this.#failureText.set(cString(JSON.stringify(failure)));
+    this.#failureText.set(text);
     Atomics.store(this.#words, WORK_LOST, this.idle ? 0 : 1);
     this.#raise(FAILED);
   }
