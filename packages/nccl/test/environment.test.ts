@@ -31,12 +31,18 @@ test.each([
   expect(rankFromEnvironment(env)).toEqual({ launcher, rank, size, localRank });
 });
 
-test.each([{}, { RANK: '', WORLD_SIZE: '' }, { SLURM_NTASKS: '4' }])('%j is no launch', (env) => {
+test.each([
+  {},
+  { RANK: '', WORLD_SIZE: '' },
+  { SLURM_NTASKS: '4' },
+  { SLURM_PROCID: '0', SLURM_LOCALID: '0' },
+])('%j is no launch', (env) => {
   expect(rankFromEnvironment(env)).toBeUndefined();
 });
 
 test.each([
   [{ RANK: '1' }, 'WORLD_SIZE must be set, since RANK is'],
+  [{ SLURM_PROCID: '1' }, 'SLURM_NTASKS must be set, since SLURM_PROCID is'],
   [{ ...torchrun, RANK: '8' }, 'RANK must be an integer from 0 to 7, but got 8'],
   [{ ...torchrun, RANK: '-1' }, 'RANK must be an integer from 0 to 7, but got "-1"'],
   [{ ...torchrun, RANK: '0x1' }, 'but got "0x1"'],

@@ -83,7 +83,8 @@ export function rankFromEnvironment(env: Environment = process.env): LaunchedRan
     };
   }
   const [partial] = candidates;
-  if (!partial) return undefined;
+  // sbatch gives its script a rank of 0, and no size unless one was asked for.
+  if (!partial || (partial.name === 'Slurm' && env[partial.rank] === '0')) return undefined;
   const sizeName = partial.size.at(-1) as string;
   throw new ArgumentError(sizeName, `set, since ${partial.rank} is`, describe(env[sizeName]));
 }
