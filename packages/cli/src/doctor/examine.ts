@@ -39,6 +39,8 @@ function runExaminer(
     }, 1000 * seconds);
   let timer = allow(START_SECONDS);
   child.on('message', (progress: Progress) => {
+    // Under `node --watch`, Node sends messages of its own.
+    if (!progress.kind) return;
     latest = progress;
     clearTimeout(timer);
     timer = allow(timeoutSeconds);
