@@ -27,6 +27,14 @@ describeEngines('Kernels', (bench) => {
     assertClose(await y.read(), expected, { relative: 1e-14 });
   });
 
+  test('a sign may follow an operator', async () => {
+    using kernel = await bench.build('portable', 'signs');
+    using source = bench.device.from(Int32Array.of(5, 11));
+    using y = bench.device.zeros('i32', 9);
+    kernel.run(7, source, y);
+    expect([...(await y.read())]).toEqual([5, 5, 10, -75, 65, -29, -3, 3, 4]);
+  });
+
   test('a group has @shared and @exclusive variables', async () => {
     using kernel = await bench.build('portable', 'lessTheirSum');
     using source = bench.device.from(input);

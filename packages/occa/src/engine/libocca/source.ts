@@ -16,6 +16,7 @@ import { closingOf, type Token, type Tokens } from '../../okl/tokens.ts';
 import type { Type } from '../../okl/types.ts';
 import { pickKernel } from '../building.ts';
 import { TRAITS } from './modes.ts';
+import { parenthesizeSigns } from './signs.ts';
 
 /** One kernel, as libocca is to see it. */
 export interface PreparedSource {
@@ -86,7 +87,7 @@ export function prepareSource(
       throw new CompileError([{ severity: 'error', message: 'the source has no @kernel', file }]);
     const { name, item } = pickKernel({ kernels }, wanted);
     const others = kernels.flatMap((each) => (each.item === item ? [] : each.item.at));
-    const lines = intoLines(without(tokens, others));
+    const lines = intoLines(parenthesizeSigns(without(tokens, others)));
     const includes = [...headers].map((header) => `#include <${header}>\n`);
     return {
       name,
