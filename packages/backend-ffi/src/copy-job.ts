@@ -3,8 +3,6 @@ import { uninterrupted } from './exit-gate.ts';
 import { koffi } from './koffi.ts';
 
 const PIECE_BYTES = 64 * 1024;
-/** A copy of fewer pieces is over before a Worker has woken. */
-const FEWEST_SHARED_PIECES = 8;
 /** Waking a thread costs about as much as copying a piece, so it stays awake for the next copy. */
 const LINGER_MS = 0.3;
 
@@ -38,10 +36,6 @@ export class CopyJob {
   lead(target: bigint, source: bigint, byteLength: number): void {
     const counters = this.#counters;
     const pieces = Math.ceil(byteLength / PIECE_BYTES);
-    if (pieces < FEWEST_SHARED_PIECES) {
-      this.#memcpy(target, source, byteLength);
-      return;
-    }
     this.#range.set([Number(target), Number(source), byteLength]);
     Atomics.store(counters, UNFINISHED, pieces);
     Atomics.store(counters, UNCLAIMED, pieces);

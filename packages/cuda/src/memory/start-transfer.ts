@@ -4,6 +4,10 @@ import { findLocked, type LockedRange } from './host-memory.ts';
 import { partSize, type Slot } from './staging.ts';
 import { Transfer, type TransferRequest } from './transfer.ts';
 
+/** A wait for a copy lingers longer by the time that the copy may take, up to a limit. */
+const SLOW_BUS_BYTES_PER_MS = 1e7;
+const LONGEST_CROSSING_MS = 0.1;
+
 /** The page-locked memory that the device can copy directly, if the host array is such. */
 function directRange({ host, direction }: TransferRequest): LockedRange | undefined {
   const locked = findLocked(host);
@@ -63,7 +67,8 @@ export function runTransfer(request: TransferRequest): Transfer | undefined {
   stream.useAfterOthers(usage);
   if (slot && isUpload) copyOnHost(backend, request, slot, 0, shape);
   enqueueLinear(request, slot ? slot.address : route.address + BigInt(onHost.offset));
-  if (!stream.guard(() => stream.drainsSoon())) return new Transfer(request, route, true);
+  const crossingMs = Math.min(shape.rowBytes / SLOW_BUS_BYTES_PER_MS, LONGEST_CROSSING_MS);
+  if (!stream.guard(() => stream.drainsSoon(crossingMs))) return new Transfer(request, route, true);
   if (slot && !isUpload) copyOnHost(backend, request, slot, 0, shape);
   return undefined;
 }

@@ -147,7 +147,7 @@ export class StreamState {
   }
 
   /** Whether all that is enqueued ends within moments, for which this keeps the thread. */
-  drainsSoon(): boolean {
+  drainsSoon(extraMs = 0): boolean {
     if (this.#waitsToSkip > 0) {
       this.#waitsToSkip--;
       return false;
@@ -155,7 +155,7 @@ export class StreamState {
     const start = performance.now();
     if (!poller.mayLinger(start)) return false;
     while (this.isBusy()) {
-      if (performance.now() - start < LINGER_MS) continue;
+      if (performance.now() - start < LINGER_MS + extraMs) continue;
       this.#waitsToSkip = this.#nextSkip - 1;
       this.#nextSkip = Math.min(2 * this.#nextSkip, MOST_WAITS_SKIPPED + 1);
       return false;
