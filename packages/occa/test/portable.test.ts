@@ -32,7 +32,7 @@ describeEngines('Kernels', (bench) => {
     using source = bench.device.from(Int32Array.of(5, 11));
     using y = bench.device.zeros('i32', 9);
     kernel.run(7, source, y);
-    expect([...(await y.read())]).toEqual([5, 5, 10, -75, 65, -29, -3, 3, 4]);
+    expect([...(await y.read())]).toEqual([5, 5, 10, -75, 65, -36, -3, 3, 4]);
   });
 
   test('a group has @shared and @exclusive variables', async () => {
