@@ -1,6 +1,6 @@
-import { once } from 'node:events';
+import { on } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import type { NativeArgument, NativeCall, RunCalls } from '@warpline/core';
+import type { NativeArgument, NativeCall, NativeResult, RunCalls } from '@warpline/core';
 import { koffi } from './koffi.ts';
 
 /** A message would copy a view, so a pointer travels as its address. A struct is meant as a copy. */
@@ -11,6 +11,14 @@ function portable({ address, signature, args }: NativeCall): NativeCall {
     return new Uint8Array(arg.buffer, arg.byteOffset, arg.byteLength).slice();
   };
   return { address, signature, args: args.map(toPortable) };
+}
+
+/** Under `node --watch`, newer versions of Node post messages of their own from a Worker. */
+async function nextReply(worker: Worker): Promise<NativeResult[]> {
+  for await (const [message] of on(worker, 'message')) {
+    if (Array.isArray(message)) return message;
+  }
+  throw new Error('The thread ended without a reply');
 }
 
 /**
@@ -26,7 +34,7 @@ export function startThread(): RunCalls {
     worker.ref();
     worker.postMessage(message);
     try {
-      const [results] = await once(worker, 'message');
+      const results = await nextReply(worker);
       worker.unref();
       return results;
     } catch (error) {

@@ -10,16 +10,22 @@ function refuseTransfer(): never {
   );
 }
 
-/** A transfer to an impossible size fails either way, and says whether it would be allowed. */
+/** Cloning checks its transfer list before it reads the value, and moves nothing if that throws. */
 function isWasmMemory(buffer: ArrayBufferLike): boolean {
-  const { transfer } = ArrayBuffer.prototype as { transfer?(byteLength: number): ArrayBuffer };
-  if (!transfer || buffer.byteLength % WASM_PAGE_BYTES !== 0) return false;
+  if (buffer.byteLength % WASM_PAGE_BYTES !== 0) return false;
+  let isTransferable = false;
+  const probe = {
+    get reached(): never {
+      isTransferable = true;
+      throw new Error('Far enough');
+    },
+  };
   try {
-    transfer.call(buffer, Number.MAX_SAFE_INTEGER);
-  } catch (error) {
-    return error instanceof TypeError;
+    structuredClone(probe, { transfer: [buffer as ArrayBuffer] });
+  } catch {
+    // It always throws: what counts is whether the getter ran.
   }
-  return false;
+  return !isTransferable;
 }
 
 /** Keeps a buffer that a device uses in place from being moved, for good. */
