@@ -81,6 +81,11 @@ export async function terminateWorkers(settings) {
 }
 
 if (!isMainThread) {
-  await getBusy(workerData);
+  const { subject, scene } = await setUp(workerData);
+  scene.run();
+  // koffi cannot be stopped while it binds a function, so a first round binds them all.
+  if (workerData.backendName === 'ffi')
+    await Promise.all(Object.values(await subject.beginWork(scene)));
+  await subject.beginWork(scene);
   parentPort.postMessage('busy');
 }
