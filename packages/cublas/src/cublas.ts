@@ -207,7 +207,7 @@ export class Cublas extends Resource {
    * Throws `UNSUPPORTED`, with the reason, where that has no kernel.
    *
    * @example
-   * blas.matmul(input, weights, output, { m, n, k, transposeB: true, bias, activation: 'gelu' });
+   * blas.matmul(input, weights, output, { m, n, k, transposeB: true, bias, activation: 'geluTanh' });
    */
   matmul<T extends BlasType | Fp8Type>(
     a: Memory<T>,

@@ -88,8 +88,8 @@ export interface MatmulOptions extends GemmOptions {
   readonly addend?: Memory<BlasType> | undefined;
   /** `n` values that are added to every row; if column-major, `m` that are added to every column. */
   readonly bias?: Memory<BlasType> | undefined;
-  /** Applied after the bias. GELU is the tanh approximation. */
-  readonly activation?: 'relu' | 'gelu' | undefined;
+  /** Applied after the bias. `geluTanh` is GELU's tanh approximation, as in cudnn. */
+  readonly activation?: 'relu' | 'geluTanh' | undefined;
   /** For fp8 inputs: one value that multiplies `a`. */
   readonly scaleA?: Memory<'f32'> | undefined;
   /** For fp8 inputs: one value that multiplies `b`. */

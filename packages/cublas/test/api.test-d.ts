@@ -21,7 +21,7 @@ blas.axpy(f32, bf16, bf16);
 blas.scal(f64, f64);
 blas.gemm(f16, f16, f16, sizes);
 blas.gemm(bf16, bf16, f32, sizes);
-blas.matmul(f16, f16, f16, { ...sizes, bias: f16, activation: 'gelu' });
+blas.matmul(f16, f16, f16, { ...sizes, bias: f16, activation: 'geluTanh' });
 blas.matmul(e4m3, e5m2, bf16, { ...sizes, scaleA: f32 });
 
 // @ts-expect-error The element types differ.

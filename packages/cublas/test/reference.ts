@@ -41,7 +41,8 @@ export function addressingOf(options: GemmOptions): Record<'a' | 'b' | 'c', Addr
 const activations = {
   none: (x: number) => x,
   relu: (x: number) => Math.max(x, 0),
-  gelu: (x: number) => 0.5 * x * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x ** 3))),
+  geluTanh: (x: number) =>
+    0.5 * x * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x ** 3))),
 };
 
 export interface Epilogue {

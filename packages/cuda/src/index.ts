@@ -1,15 +1,19 @@
 export type {
   Backend,
   BackendChoice,
+  CopyOptions,
   DetachedMemory,
   Diagnostic,
   DType,
   ErrorCode,
   HostArray,
+  HostData,
   KernelParameter,
   Memory,
+  ReadOptions,
   Scalar,
   WaitOptions,
+  WriteData,
 } from '@warpline/core';
 export {
   ArgumentError,

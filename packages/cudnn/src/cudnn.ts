@@ -295,12 +295,13 @@ inspectAs(Cudnn, ({ platform, context }) => ({
 }));
 
 /** Makes a handle, off this thread. With no `stream` it follows the context's current one. */
-export async function createCudnn(gpu: Context, options: StreamOptions = {}): Promise<Cudnn> {
-  if (!(gpu instanceof Context)) throw new ArgumentError('The context', 'a Context', describe(gpu));
-  checkNotDisposed(gpu);
+export async function createCudnn(context: Context, options: StreamOptions = {}): Promise<Cudnn> {
+  if (!(context instanceof Context))
+    throw new ArgumentError('The context', 'a Context', describe(context));
+  checkNotDisposed(context);
   checkNotCapturing('Making a cuDNN handle');
   checkOptions(options, 'options', ['stream']);
-  const cudnn = new Cudnn(await HandleState.create(gpu));
+  const cudnn = new Cudnn(await HandleState.create(context));
   try {
     cudnn.setStream(options.stream);
     return cudnn;

@@ -11,8 +11,8 @@ export { group } from './operations/group.ts';
 export type {
   RawOperation,
   RawOperationOptions,
+  ReduceOp,
   ReduceOptions,
   ReducibleType,
-  Reduction,
   RootOptions,
 } from './operations/options.ts';

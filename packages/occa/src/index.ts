@@ -7,10 +7,13 @@ export type {
   DType,
   ErrorCode,
   HostArray,
+  HostData,
   KernelParameter,
   Memory,
+  ReadOptions,
   Scalar,
   WaitOptions,
+  WriteData,
 } from '@warpline/core';
 export {
   ArgumentError,

@@ -24,7 +24,7 @@ const POINTER_ATTRIBUTES: readonly (readonly [Attachment, number])[] = [
 const EPILOGUES = {
   none: [Epilogue.CUBLASLT_EPILOGUE_DEFAULT, Epilogue.CUBLASLT_EPILOGUE_BIAS],
   relu: [Epilogue.CUBLASLT_EPILOGUE_RELU, Epilogue.CUBLASLT_EPILOGUE_RELU_BIAS],
-  gelu: [Epilogue.CUBLASLT_EPILOGUE_GELU, Epilogue.CUBLASLT_EPILOGUE_GELU_BIAS],
+  geluTanh: [Epilogue.CUBLASLT_EPILOGUE_GELU, Epilogue.CUBLASLT_EPILOGUE_GELU_BIAS],
 } as const;
 
 /** cuBLASLt's description of a matmul. It is host memory, which no enqueued work refers to. */

@@ -41,7 +41,7 @@ export interface Problem extends Product {
 
 const INPUT_TYPES = [...BLAS_TYPES, ...FP8_TYPES];
 const HALF_TYPES: readonly BlasType[] = ['f16', 'bf16'];
-const ACTIVATIONS = [undefined, 'relu', 'gelu'] as const;
+const ACTIVATIONS = [undefined, 'relu', 'geluTanh'] as const;
 const SIZES = ['m', 'n', 'k', 'batchCount', 'lda', 'ldb', 'ldc'] as const;
 const FOR_FP8_INPUTS = ['scaleA', 'scaleB', 'fastAccumulation'] as const;
 const FOR_FP8_RESULT = ['scaleC', 'amax'] as const;

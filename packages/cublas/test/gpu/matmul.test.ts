@@ -12,13 +12,16 @@ import {
 } from './support.ts';
 
 const SIZES = { m: 48, n: 80, k: 112 };
-const ACTIVATIONS = [undefined, 'relu', 'gelu'] as const;
+const ACTIVATIONS = [undefined, 'relu', 'geluTanh'] as const;
 const TYPE_PAIRS = [...BLAS_TYPES.map((dtype) => [dtype, dtype]), ['f16', 'f32'], ['bf16', 'f32']];
 
 describeCublas('matmul', (rig) => {
   describe.each(TYPE_PAIRS)('%s into %s', (input, output) => {
     describe.each(ACTIVATIONS)('activation %s', (activation) => {
-      const tolerance = Math.max(TOLERANCES[output], activation === 'gelu' ? TOLERANCES.gelu : 0);
+      const tolerance = Math.max(
+        TOLERANCES[output],
+        activation === 'geluTanh' ? TOLERANCES.gelu : 0,
+      );
 
       test.each([
         ['no bias', SIZES, undefined],

@@ -8,9 +8,9 @@ import { checkArray, checkParts } from './operands.ts';
 import type {
   RawOperation,
   RawOperationOptions,
+  ReduceOp,
   ReduceOptions,
   ReducibleType,
-  Reduction,
   RootOptions,
 } from './options.ts';
 
@@ -46,14 +46,14 @@ const DATA_TYPES: Readonly<Record<ReducibleType, number>> = {
 const REDUCIBLE_TYPES = Object.keys(DATA_TYPES) as ReducibleType[];
 const BYTES = DATA_TYPES.u8;
 
-const OPERATORS: Readonly<Record<Reduction, number>> = {
+const OPERATORS: Readonly<Record<ReduceOp, number>> = {
   sum: ncclRedOp_t.ncclSum,
   product: ncclRedOp_t.ncclProd,
   min: ncclRedOp_t.ncclMin,
   max: ncclRedOp_t.ncclMax,
-  average: ncclRedOp_t.ncclAvg,
+  mean: ncclRedOp_t.ncclAvg,
 };
-const REDUCTIONS = Object.keys(OPERATORS) as Reduction[];
+const REDUCTIONS = Object.keys(OPERATORS) as ReduceOp[];
 
 function checkReduction({ ordinal }: Member, value: unknown, { op = 'sum' }: ReduceOptions) {
   const source = checkArray(value, 'source', ordinal, REDUCIBLE_TYPES);

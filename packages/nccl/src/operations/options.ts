@@ -6,13 +6,13 @@ import type { RawNccl } from '../native/library.ts';
 export type ReducibleType =
   'i8' | 'u8' | 'i32' | 'u32' | 'i64' | 'u64' | 'f16' | 'bf16' | 'f32' | 'f64';
 
-/** How the ranks' elements are combined. The average of integers is rounded towards zero. */
-export type Reduction = 'sum' | 'product' | 'min' | 'max' | 'average';
+/** How the ranks' elements are combined. The mean of integers is rounded towards zero. */
+export type ReduceOp = 'sum' | 'product' | 'min' | 'max' | 'mean';
 
 /** Options of the operations that combine elements. */
 export interface ReduceOptions extends StreamOptions {
   /** By default `sum`. */
-  readonly op?: Reduction | undefined;
+  readonly op?: ReduceOp | undefined;
 }
 
 /** Options of the operations in which one rank is special. */

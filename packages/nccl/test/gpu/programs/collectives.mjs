@@ -34,7 +34,7 @@ const reductions = {
   product: (values) => values.reduce((total, value) => total * value),
   min: (values) => Math.min(...values),
   max: (values) => Math.max(...values),
-  average: (values, dtype) => (/^[iu]/.test(dtype) ? Math.trunc : Number)(sum(values) / size),
+  mean: (values, dtype) => (/^[iu]/.test(dtype) ? Math.trunc : Number)(sum(values) / size),
 };
 const combined = (held, op = 'sum', dtype = 'f32') =>
   held[0].map((_, index) =>
