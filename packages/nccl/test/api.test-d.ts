@@ -21,4 +21,4 @@ comm.allGather(flags, floats);
 // @ts-expect-error NCCL cannot reduce this type.
 comm.reduceScatter(flags, flags);
 // @ts-expect-error There is no such reduction.
-comm.allReduce(floats, floats, { op: 'mean' });
+comm.allReduce(floats, floats, { op: 'average' });
