@@ -23,6 +23,7 @@ test.each([
   ['translate kernels.okl -D 1x', '--define must be the name of a macro'],
   ['compile kernels.okl', 'warpline translate --mode CUDA'],
   ['compile kernels.cu --arch 90', "--arch must be an architecture such as 'sm_90'"],
+  ['compile kernels.cu --arch compute_90', 'compute_90 gives no cubin. Use --format ptx'],
   ['compile kernels.cu --fast-math=no', '--fast-math takes no value'],
   ['compile kernels.cu -f ptx -o a.cubin', '--out names a .cubin file'],
   ['types real.h', '--language'],

@@ -92,6 +92,8 @@ export const command = defineCommand({
       throw new UsageError('--json and `--out -` cannot share standard output.');
     if (out === STDOUT && format !== 'ptx' && process.stdout.isTTY)
       throw new UsageError(`A terminal cannot show a ${format}. Redirect it, or use --format ptx.`);
+    if (format === 'cubin' && values.arch?.startsWith('compute_'))
+      throw new UsageError(`${values.arch} gives no cubin. Use --format ptx, or an sm_ --arch.`);
     if (most !== undefined && !/^\d+$/.test(most))
       throw new UsageError(`--max-registers must be a whole number, but got "${most}".`);
 
