@@ -1,4 +1,5 @@
 import { compile, link, ObjectCode } from '@warpline/cuda';
+import { runScript } from '@warpline/testkit';
 import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
 import { CALLEE, CALLER, SAXPY, textOf } from './support.ts';
@@ -51,6 +52,18 @@ describeBackends('link', [needs.nvrtc, needs.nvJitLink], (backend) => {
     for (const [index, bits] of new Uint32Array(Float32Array.from(values).buffer).entries()) {
       expect(linked[index]).toContain(`${bits}`);
     }
+  });
+
+  test("the program's NODE_OPTIONS do not reach the linker's process", async () => {
+    const outcome = await runScript(
+      `import { compile, link } from '@warpline/cuda';
+      process.env.NODE_OPTIONS = '--require ./no-such-preload.cjs';
+      const target = ${JSON.stringify(target)};
+      const part = await compile(${JSON.stringify(SAXPY)}, { ...target, relocatable: true });
+      console.log((await link([part], target)).kind);`,
+      { cwd: import.meta.dirname },
+    );
+    expect(outcome).toEqual({ status: 0, stdout: 'cubin\n', stderr: '' });
   });
 
   test('static kernels may share a name', async () => {

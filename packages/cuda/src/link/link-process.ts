@@ -52,6 +52,7 @@ class LinkProcess {
       this.#child = fork(new URL('./link-process-main.js', import.meta.url), {
         // The parent's flags, such as --eval or --inspect, need not suit it.
         execArgv: [],
+        env: { ...process.env, NODE_OPTIONS: '' },
         serialization: 'advanced',
         stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
         // Ctrl-C is for the parent to act on. The child ends when its channel closes.
