@@ -308,7 +308,7 @@ export class Device extends Resource implements AsyncDisposable {
       if (isResizable(data))
         throw new ArgumentError('data', 'a view of a fixed-size buffer', 'a resizable one');
       const storage = engine.wrapHost(data as HostArray);
-      lend(engine.backend, data);
+      lend(data);
       return storage;
     }
     const kept = engine.borrow?.(data, true);

@@ -1,6 +1,5 @@
-import workerThreads from 'node:worker_threads';
-import { type Backend, WarplineError } from '@warpline/core';
-import { alignUp, Handle, outWord, settleEstates } from '@warpline/core/internal';
+import type { Backend } from '@warpline/core';
+import { alignUp, forbidTransfer, Handle, outWord, settleEstates } from '@warpline/core/internal';
 import { hostBudget, recovering } from './budget.ts';
 import { libcOf } from './libc.ts';
 import { releaseOf } from './release.ts';
@@ -47,7 +46,7 @@ export function allocateOnHeap(
   });
   const start = Number(owner.backend.addressOf(new DataView(buffer)) % BigInt(HOST_ALIGNMENT));
   const host = new DataView(buffer, alignUp(start, HOST_ALIGNMENT) - start, byteLength);
-  lend(owner.backend, host);
+  lend(host);
   return { host, handle };
 }
 
@@ -77,34 +76,13 @@ export function isResizable({ buffer }: ArrayBufferView): boolean {
   return (buffer as { resizable?: boolean }).resizable === true;
 }
 
-/** Node 20 cannot be asked for the mark. */
-const threads: typeof workerThreads & { isMarkedAsUntransferable?(value: object): boolean } =
-  workerThreads;
-
 const lent = new WeakSet<ArrayBufferLike>();
 
-function refuseTransfer(): never {
-  throw new WarplineError('INVALID_STATE', 'This buffer is device memory, and cannot be moved');
-}
-
-/** JavaScript cannot tell for sure. Ordinary buffers follow a header, and so start within a page. */
-function mayBeWasmMemory(backend: Backend, { buffer }: ArrayBufferView): boolean {
-  return buffer.byteLength % 65536 === 0 && backend.addressOf(new DataView(buffer)) % 4096n === 0n;
-}
-
 /** Keeps a buffer that a device uses in place from being moved, for good. */
-export function lend(backend: Backend, view: ArrayBufferView): void {
-  const { buffer } = view;
+export function lend({ buffer }: ArrayBufferView): void {
   if (lent.has(buffer)) return;
   lent.add(buffer);
-  // Node 24 aborts when native code detaches a buffer with this mark, as it does to one of a
-  // WebAssembly memory that grows, and to an external one. Neither kind can be transferred anyway.
-  if (!threads.isMarkedAsUntransferable?.(buffer) && !mayBeWasmMemory(backend, view))
-    threads.markAsUntransferable(buffer);
-  // That mark stops `postMessage`, but not these methods of Node 22 and newer.
-  for (const method of ['transfer', 'transferToFixedLength']) {
-    if (method in buffer) Reflect.defineProperty(buffer, method, { value: refuseTransfer });
-  }
+  forbidTransfer(buffer);
 }
 
 /** Whether a device may be using a view's buffer in place. */

@@ -18,7 +18,7 @@ function viewOf(
 ): { host: DataView; handle: Handle } {
   const buffer = backend.view(address, byteLength);
   const host = new DataView(buffer);
-  lend(backend, host);
+  lend(host);
   const claim = new Claim(buffer, owner.retain());
   claim.excuse();
   const handle = new Handle(() => {
