@@ -6,7 +6,6 @@ import type { DevicePlace } from './memory/device-copy.ts';
 import type { Stream } from './streams/stream.ts';
 import type { StreamState } from './streams/stream-state.ts';
 
-export { resolveBackend } from './backends.ts';
 export { prepareNvrtc } from './compile/nvrtc.ts';
 export * from './library-support.ts';
 export { toDeviceArray } from './memory/device-array.ts';

@@ -1,7 +1,7 @@
 // The body of the watchdog's thread. It alone ends communicators, in either way.
 import { parentPort, workerData } from 'node:worker_threads';
 import { bindInterface, openLibrary } from '@warpline/core/internal';
-import { resolveBackend } from '@warpline/cuda/internal';
+import { resolveBackend } from '@warpline/cuda/raw';
 import { ncclInterface } from '../generated/nccl-interface.ts';
 import { Health } from './health.ts';
 import type { Reply, Request, WatchdogSetup, WatchRequest } from './messages.ts';
