@@ -73,7 +73,7 @@ function add(name) {
   for (const file of ['package.json', 'README.md', ...files]) {
     if (existsSync(join(from, file))) cpSync(join(from, file), join(to, file), { recursive: true });
   }
-  for (const subpath of Object.keys(exports).filter((each) => each !== './internal')) {
+  for (const subpath of Object.keys(exports).filter((each) => !each.startsWith('./internal'))) {
     const entry = name + subpath.slice(1);
     mkdirSync(dirname(join(bundle, entry)), { recursive: true });
     for (const extension of ['.js', '.d.ts'])

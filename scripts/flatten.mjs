@@ -7,6 +7,8 @@ import { build } from 'rolldown';
 
 const dist = resolve('dist');
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8'));
+/** @type {string[]} */
+const entries = Object.values(exports).flatMap((entry) => entry.default ?? []);
 
 /** Has `import.meta.url` go on meaning the module's own file. */
 const keepModuleUrls = {
@@ -26,7 +28,9 @@ const keepClassesConstant = {
 };
 
 await build({
-  input: Object.values(exports).flatMap((entry) => entry.default ?? []),
+  input: Object.fromEntries(
+    entries.map((file) => [relative(dist, file).slice(0, -'.js'.length), file]),
+  ),
   platform: 'node',
   external: (specifier) => /^(node:|@warpline\/)/.test(specifier),
   plugins: [keepModuleUrls, keepClassesConstant],

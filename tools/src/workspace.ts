@@ -37,7 +37,7 @@ export function publicEntries({
   manifest,
 }: Package): { specifier: string; types: string }[] {
   return Object.entries(manifest.exports ?? {})
-    .filter(([subpath]) => subpath !== './internal')
+    .filter(([subpath]) => !subpath.startsWith('./internal'))
     .map(([subpath, { types }]) => ({
       specifier: manifest.name + subpath.slice(1),
       types: join(folder, types),

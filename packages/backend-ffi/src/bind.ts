@@ -27,15 +27,33 @@ const koffiTypes: Readonly<Record<ScalarCType | 'void', string>> = {
   void: 'void',
 };
 
-/** koffi takes a struct as an object, so its bytes are decoded into one. */
+const readers: Readonly<Record<ScalarCType, (bytes: DataView, at: number) => number | bigint>> = {
+  i8: (bytes, at) => bytes.getInt8(at),
+  u8: (bytes, at) => bytes.getUint8(at),
+  i16: (bytes, at) => bytes.getInt16(at, true),
+  u16: (bytes, at) => bytes.getUint16(at, true),
+  i32: (bytes, at) => bytes.getInt32(at, true),
+  u32: (bytes, at) => bytes.getUint32(at, true),
+  i64: (bytes, at) => bytes.getBigInt64(at, true),
+  u64: (bytes, at) => bytes.getBigUint64(at, true),
+  f32: (bytes, at) => bytes.getFloat32(at, true),
+  f64: (bytes, at) => bytes.getFloat64(at, true),
+  pointer: (bytes, at) => bytes.getBigUint64(at, true),
+};
+
+/** koffi takes a struct as an object. Its own decoding does not survive a Worker's termination. */
 function structParameter(type: StructCType): { type: TypeObject; decode(bytes: unknown): unknown } {
-  // Anonymous, because koffi's named types are shared with its other users in the process.
-  const struct = koffi().struct(
-    Object.fromEntries(
-      layoutOf(type).fields.map((field, index) => [`m${index}`, koffiTypes[field.type]]),
-    ),
-  );
-  return { type: struct, decode: (bytes) => uninterrupted(() => koffi().decode(bytes, struct)) };
+  const { fields } = layoutOf(type);
+  const byName = <V>(value: (field: (typeof fields)[number]) => V): Record<string, V> =>
+    Object.fromEntries(fields.map((field, index) => [`m${index}`, value(field)]));
+  return {
+    // Anonymous, because koffi's named types are shared with its other users in the process.
+    type: koffi().struct(byName((field) => koffiTypes[field.type])),
+    decode({ buffer, byteOffset, byteLength }: ArrayBufferView) {
+      const bytes = new DataView(buffer, byteOffset, byteLength);
+      return byName((field) => readers[field.type](bytes, field.offset));
+    },
+  };
 }
 
 function makeBinder({ parameters, result }: Signature): (address: bigint) => BoundFunction {
@@ -61,11 +79,19 @@ function makeBinder({ parameters, result }: Signature): (address: bigint) => Bou
 /** koffi never frees a type, so there is one for each distinct signature. */
 const binders = new Map<string, (address: bigint) => BoundFunction>();
 
+/** Libraries are never unloaded, so a function is made once: see exit-gate.ts for the risk in it. */
+const functions = new Map<string, BoundFunction>();
+
 export function bind(address: bigint, signature: Signature): BoundFunction {
-  const key = JSON.stringify([signature.result, signature.parameters]);
-  return uninterrupted(() => {
-    const binder = binders.get(key) ?? makeBinder(signature);
-    binders.set(key, binder);
-    return binder(address);
-  });
+  const shape = JSON.stringify([signature.result, signature.parameters]);
+  const key = `${address}${shape}`;
+  const bound =
+    functions.get(key) ??
+    uninterrupted(() => {
+      const binder = binders.get(shape) ?? makeBinder(signature);
+      binders.set(shape, binder);
+      return binder(address);
+    });
+  functions.set(key, bound);
+  return bound;
 }

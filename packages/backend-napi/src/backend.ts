@@ -5,6 +5,8 @@ import { encodeSignature, loadAddon } from './addon.ts';
 
 /** Enough to come near the speed of a PCIe 5 bus. */
 const MOST_COPY_THREADS = 12;
+/** A copy of this size is no reason to start threads. */
+const SMALL_COPY_BYTES = 64 * 1024;
 
 function createBackend(): Backend {
   // Some cores are left to others: a copy waits for a thread that has lost its own.
@@ -31,7 +33,14 @@ function createBackend(): Backend {
         );
     }),
     addressOf: addon.addressOf,
-    copy: (...request) => addon.copy(...request, copyHelpers),
+    copy: (target, source, byteLength, bypassCache) =>
+      addon.copy(
+        target,
+        source,
+        byteLength,
+        bypassCache,
+        byteLength > SMALL_COPY_BYTES ? copyHelpers : 0,
+      ),
     view: addon.view,
     revoke: addon.revoke,
     readString: addon.readString,

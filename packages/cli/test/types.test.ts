@@ -145,3 +145,16 @@ test("a file of the user's own is not overwritten", async () => {
   expect(await warpline('types kernels.okl')).toMatchObject({ status: 1 });
   expect(read('kernels.okl.d.ts')).toBe('export {};');
 });
+
+test('a pointer to a type that nothing declares is warned of, and no other', async () => {
+  const { warpline } = createProject({
+    'k.okl': `typedef struct { int a; } pair;
+      @kernel void k(real *x, void *any, pair *p, char *text) {
+        for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) x[i] = 1;
+      }`,
+  });
+  expect((await warpline('types k.okl')).stderr).toMatch(
+    /^k\.okl: warning: `real \*x` of k .*-D.*\n$/,
+  );
+  expect(await warpline('types k.okl -Dreal=float')).toMatchObject({ status: 0, stderr: '' });
+});

@@ -80,3 +80,11 @@ export function runScoped<R>(scope: string, callback: () => R): R {
   Promise.resolve(result).catch(() => {});
   throw refusal();
 }
+
+/** Refuses a key of `defines` that is not the name of a macro, with its parameters if it has any. */
+export function checkMacroName(key: string): void {
+  if (!/^[A-Za-z_]\w*(?:\([\w ,.]*\))?$/.test(key)) {
+    const expected = 'the name of a macro, such as N or SQUARE(x)';
+    throw new ArgumentError('Each key of defines', expected, describe(key));
+  }
+}

@@ -152,6 +152,14 @@ export class LoadError extends WarplineError {
   }
 }
 
+/** The remedy for a missing package of Warpline's, such as `cuda`. */
+export function howToInstall(id: string): string {
+  return (
+    `Install it as you did the others: \`npm install <clone>/tarballs/warpline-${id}-*.tgz\` or ` +
+    `\`npm install @warpline/${id}\`.`
+  );
+}
+
 /** The figures behind an {@link OutOfMemoryError}. */
 export interface MemoryShortage {
   /** The size of the allocation that failed. */

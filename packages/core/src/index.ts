@@ -14,6 +14,7 @@ export {
 export type {
   CopyOptions,
   DetachedMemory,
+  ForeignMemory,
   Memory,
   ReadOptions,
   WaitOptions,

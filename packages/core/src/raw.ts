@@ -1,9 +1,5 @@
-export { contextInterface } from './generated/context-interface.ts';
-export * from './generated/dnn-constants.ts';
-export { dnnInterface } from './generated/dnn-interface.ts';
-export * from './generated/driver-constants.ts';
-export { jitInterface } from './generated/jit-interface.ts';
-export { memoryInterface } from './generated/memory-interface.ts';
+export * from './internal/dnn.ts';
+export * from './internal/driver.ts';
 export { openLibrary } from './libraries/open.ts';
 export type { OpenLibrary, RawFunction, RawInterface } from './native/bind-interface.ts';
 export { bindInterface } from './native/bind-interface.ts';

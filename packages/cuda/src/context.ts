@@ -8,7 +8,7 @@ import type {
   TypedArray,
   WaitOptions,
 } from '@warpline/core';
-import { ArgumentError, WarplineError } from '@warpline/core';
+import { ArgumentError, type ForeignMemory, WarplineError } from '@warpline/core';
 import {
   checkBoolean,
   checkInteger,
@@ -35,7 +35,7 @@ import { Linker } from './link/linker.ts';
 import { linearShape } from './memory/copy-shape.ts';
 import { DeviceArray } from './memory/device-array.ts';
 import { fillOnDevice } from './memory/device-copy.ts';
-import { type ForeignMemory, wrapForeign } from './memory/foreign-memory.ts';
+import { wrapForeign } from './memory/foreign-memory.ts';
 import {
   checkHostNotDisposed,
   createPinnedArray,

@@ -6,6 +6,7 @@ export type {
   Diagnostic,
   DType,
   ErrorCode,
+  ForeignMemory,
   HostArray,
   HostData,
   KernelParameter,
@@ -42,7 +43,6 @@ export { type LinkOptions, link } from './link/link.ts';
 export { type LinkedCode, Linker, type LinkInputOptions } from './link/linker.ts';
 export type { DeviceCopyOptions } from './memory/copy-shape.ts';
 export { DeviceArray } from './memory/device-array.ts';
-export type { ForeignMemory } from './memory/foreign-memory.ts';
 export type { HostRegistration, PinnedArray } from './memory/host-memory.ts';
 export { ManagedArray } from './memory/managed-array.ts';
 export type { MemoryPool, PoolStatistics } from './memory/pool.ts';

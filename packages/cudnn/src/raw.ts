@@ -1,2 +1,2 @@
-export * from '@warpline/core/raw';
+export * from '@warpline/core/internal/dnn';
 export { type RawCudnn, rawCudnn } from './native/library.ts';

@@ -5,6 +5,7 @@ import {
   bytesPerElement,
   type DType,
   type DTypeOf,
+  type ForeignMemory,
   type HostArray,
   type HostData,
   type Memory,
@@ -14,13 +15,13 @@ import {
 import {
   checkBoolean,
   checkedByteLength,
+  checkForeignMemory,
   checkNotDisposed,
   checkOptions,
   describe,
   dtypeOf,
   Resource,
   runScoped,
-  scalarCodec,
   toHostArray,
 } from '@warpline/core/internal';
 import type { KernelArgument } from './arguments.ts';
@@ -35,16 +36,6 @@ import { DeviceMemory, initialized, type MemoryProperties } from './memory.ts';
 import type { DeviceMode, EngineName } from './modes.ts';
 import { checkOwn, Stream, StreamTag } from './stream.ts';
 import { waitWith } from './waiting.ts';
-
-/** Memory that another library owns: its pointer or, in OpenCL, its `cl_mem`. */
-export interface ForeignMemory<T extends DType> {
-  /** Where its first element lies. */
-  readonly address: bigint;
-  /** The type of its elements. */
-  readonly dtype: T;
-  /** The number of its elements. */
-  readonly length: number;
-}
 
 /** Why a device has its mode. */
 export interface ModeSelection {
@@ -325,23 +316,9 @@ export class Device extends Resource implements AsyncDisposable {
         describe(data),
       );
     }
-    checkOptions(foreign, 'data', ['address', 'dtype', 'length']);
-    const { address, dtype, length } = foreign;
-    const byteLength = checkedByteLength(dtype, length);
-    const size = bytesPerElement(dtype);
-    if (
-      typeof address !== 'bigint' ||
-      !scalarCodec('u64').accepts(address) ||
-      !address ||
-      address % BigInt(size)
-    ) {
-      throw new ArgumentError(
-        'address',
-        `a bigint that is a positive multiple of ${size}`,
-        describe(address),
-      );
-    }
-    return engine.wrapNative(address, byteLength);
+    const byteLength = checkForeignMemory(foreign, 'data');
+    if (foreign.address === 0n) throw new ArgumentError('address', 'a positive bigint', '0n');
+    return engine.wrapNative(foreign.address, byteLength);
   }
 }
 

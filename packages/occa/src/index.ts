@@ -6,6 +6,7 @@ export type {
   Diagnostic,
   DType,
   ErrorCode,
+  ForeignMemory,
   HostArray,
   HostData,
   KernelParameter,
@@ -28,7 +29,7 @@ export {
 export type { KernelArgument, StructArgument } from './arguments.ts';
 export type { BuildOptions, KernelProperties } from './build-options.ts';
 export { createDevice, type DeviceOptions } from './create-device.ts';
-export { Device, type ForeignMemory, type ModeSelection } from './device.ts';
+export { Device, type ModeSelection } from './device.ts';
 export { Kernel } from './kernel.ts';
 export { DeviceMemory, type MemoryCopyOptions, type MemoryProperties } from './memory.ts';
 export type { DeviceMode, EngineName, Mode } from './modes.ts';

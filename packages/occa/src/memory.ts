@@ -19,6 +19,7 @@ import {
   checkNotDisposed,
   checkOptions,
   checkRange,
+  detachedMemory,
   deviceArrayOf,
   elementsToWrite,
   hostArrayTypes,
@@ -264,18 +265,11 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
       const obstacle = this.#isView ? 'a view' : `${allocation.kind} memory`;
       throw new WarplineError('INVALID_STATE', `This memory cannot be detached: it is ${obstacle}`);
     }
-    let owner: Pick<DetachedMemory, 'free'> | undefined = storage.detach();
+    const owner = storage.detach();
     allocation.detached = true;
     this.#device.state.allocatedBytes -= allocation.countedBytes;
     this.dispose();
-    return {
-      address: storage.native,
-      byteLength: this.byteLength,
-      free(): void {
-        owner?.free();
-        owner = undefined;
-      },
-    };
+    return detachedMemory(storage.native, this.byteLength, () => owner.free());
   }
 
   /** OCCA's `free`. The memory goes when its last view has, and no work uses it any more. */

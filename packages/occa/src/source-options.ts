@@ -2,6 +2,7 @@ import { delimiter, dirname, resolve } from 'node:path';
 import { ArgumentError, WarplineError } from '@warpline/core';
 import {
   checkBoolean,
+  checkMacroName,
   checkObject,
   checkOptions,
   checkString,
@@ -99,13 +100,7 @@ function spellDefine(value: unknown, argument: string): string {
 function definesAsInputs(defines: unknown): Input[] {
   checkObject(defines, 'defines');
   return Object.entries(defines).map(([name, value]) => {
-    if (!/^[A-Za-z_]\w*(?:\([\w ,.]*\))?$/.test(name)) {
-      throw new ArgumentError(
-        'Each key of defines',
-        'the name of a macro, such as N or SQUARE(x)',
-        describe(name),
-      );
-    }
+    checkMacroName(name);
     return {
       name: `<defines.${name}>`,
       text: `#define ${name} ${spellDefine(value, `defines.${name}`)}`,

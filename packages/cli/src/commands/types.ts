@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, resolve } from 'node:path';
+import type { Diagnostic, KernelParameter } from '@warpline/core';
 import { type Architecture, compile } from '@warpline/cuda';
 import { translate } from '@warpline/occa';
 import { defineCommand, type Flags, UsageError, type Values } from '../command.ts';
@@ -82,9 +83,24 @@ async function cudaKernels(file: string, values: Options): Promise<DeclaredKerne
   return declared;
 }
 
+/** Nothing is known of what it points to, as where a macro for its type was not given. */
+function isUntypedPointer({ type, declaration = '' }: KernelParameter): boolean {
+  if (type.kind !== 'pointer') return false;
+  return !type.dtypes && type.alignment === 1 && !/\bvoid\b/.test(declaration);
+}
+
 function oklKernels(file: string, values: Options): readonly DeclaredKernel[] {
   const { kernels, warnings } = translate(oklOptions(file, values));
-  printWarnings(warnings);
+  const untyped = kernels.flatMap(({ name, parameters }) =>
+    parameters.filter(isUntypedPointer).map(
+      ({ declaration }): Diagnostic => ({
+        severity: 'warning',
+        file,
+        message: `\`${declaration}\` of ${name} takes an array of any type. If its type is a number's, declare it with -D or --include`,
+      }),
+    ),
+  );
+  printWarnings([...warnings, ...untyped]);
   return kernels;
 }
 

@@ -4,10 +4,12 @@ import {
   bindInterface,
   cublasLtSpec,
   cudnnSpec,
+  dottedVersion,
   type LibrarySpec,
   locateToolkitLibrary,
   nvJitLinkSpec,
   nvrtcSpec,
+  OLDEST_CUDNN,
   openToolkitLibrary,
 } from '@warpline/core/internal';
 import { interfacesOf } from '@warpline/core/raw';
@@ -17,12 +19,6 @@ import { findNccl } from '@warpline/nccl/raw';
 import { findLibocca } from '@warpline/occa/raw';
 import { DEFAULT_CAPABILITY } from '../sources.ts';
 import { type Check, type Facts, factsOfError, oncePresent } from './finding.ts';
-
-/** The oldest that `@warpline/cudnn` accepts. */
-const OLDEST_CUDNN = 91200n;
-
-/** From one number with two digits each for the minor version and the patch. */
-const dotted = (code: bigint): string => `${code / 10000n}.${(code / 100n) % 100n}.${code % 100n}`;
 
 function majorAndMinor(get: (major: Int32Array, minor: Int32Array) => unknown): Facts {
   const parts = new Int32Array(2);
@@ -46,15 +42,15 @@ function inspectCublas(backend: Backend): Facts {
   const { cublasLtGetVersion } = bindInterface(openToolkitLibrary(backend, cublasLtSpec), {
     cublasLtGetVersion: { result: 'u64', parameters: [] },
   });
-  return { version: dotted(cublasLtGetVersion()) };
+  return { version: dottedVersion(Number(cublasLtGetVersion())) };
 }
 
 function inspectCudnn(backend: Backend): Facts {
-  const code = interfacesOf(backend).dnn.cudnnGetVersion();
-  const version = dotted(code);
+  const code = Number(interfacesOf(backend).dnn.cudnnGetVersion());
+  const version = dottedVersion(code);
   if (code >= OLDEST_CUDNN) return { version };
   const wheel = cudnnSpec.pip(locateToolkitLibrary(backend, cudnnSpec).cudaMajor);
-  const remedy = `Install ${dotted(OLDEST_CUDNN)} or newer: \`pip install --upgrade ${wheel}\`.`;
+  const remedy = `Install ${dottedVersion(OLDEST_CUDNN)} or newer: \`pip install --upgrade ${wheel}\`.`;
   return { version, status: 'failed', detail: 'It is too old.', remedy };
 }
 

@@ -15,12 +15,20 @@ export interface LibrarySpec {
   /** The packages that carry it. */
   readonly conda: string;
   pip(cudaMajor: number): string;
+  /** Set where conda's build may not load into the system's Node. */
+  readonly prefersPip?: boolean;
 }
 
 export interface LocatedLibrary {
   readonly path: string;
   readonly cudaMajor: number;
   readonly companions: readonly string[];
+}
+
+function installCommands(spec: LibrarySpec, cudaMajor: number): string {
+  const conda = `\`conda install -c conda-forge ${spec.conda} cuda-version=${cudaMajor}\``;
+  const pip = `\`pip install ${spec.pip(cudaMajor)}\``;
+  return spec.prefersPip ? `${pip} or ${conda}` : `${conda} or ${pip}`;
 }
 
 /** Finds libraries without loading them. The first one found fixes the CUDA major version. */
@@ -69,8 +77,7 @@ export class Locator {
         ? `${spec.name} was found only for CUDA ${other.cudaMajor} (${other.path}), but ${conflict}.`
         : `${spec.name} (${spec.fileName(wanted, this.#host.platform === 'win32')}) was not found.`,
       directories,
-      `Install it with \`conda install -c conda-forge ${spec.conda} cuda-version=${wanted}\` or ` +
-        `\`pip install ${spec.pip(wanted)}\`, or name its folder in WARPLINE_LIBRARY_PATH.` +
+      `Install it with ${installCommands(spec, wanted)}, or name its folder in WARPLINE_LIBRARY_PATH.` +
         (other && !first ? ' Or update the driver.' : ''),
     );
   }

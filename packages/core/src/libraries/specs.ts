@@ -37,6 +37,14 @@ export function cudnnFileName(part: string, windows: boolean): string {
   return windows ? `cudnn${part}64_9.dll` : `libcudnn${part}.so.9`;
 }
 
+/** 9.12.0, as `cudnnGetVersion` gives it. */
+export const OLDEST_CUDNN = 91200;
+
+/** From one number with two digits each for the minor version and the patch. */
+export function dottedVersion(code: number): string {
+  return [Math.floor(code / 10_000), Math.floor(code / 100) % 100, code % 100].join('.');
+}
+
 export const cudnnSpec: LibrarySpec = {
   name: 'cuDNN',
   fileName: (_major, windows) => cudnnFileName('', windows),

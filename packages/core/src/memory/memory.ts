@@ -29,6 +29,16 @@ export interface ReadOptions<As extends DType> {
 /** What can be written to memory of `T`: its host array, or a plain array of values. */
 export type WriteData<T extends DType> = HostArray<T> | readonly Scalar<T>[];
 
+/** Device memory that something else owns. */
+export interface ForeignMemory<T extends DType> {
+  /** Where its first element lies. In OpenCL, its `cl_mem`. */
+  readonly address: bigint;
+  /** The type of its elements. */
+  readonly dtype: T;
+  /** The number of its elements. */
+  readonly length: number;
+}
+
 /** Memory that has left Warpline's ownership. */
 export interface DetachedMemory {
   /** Where its first byte lies. */

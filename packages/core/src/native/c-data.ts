@@ -62,3 +62,16 @@ export function cStruct<Field extends string>(
   }
   return new Uint8Array(bytes.buffer);
 }
+
+/** Fills `target` from native memory, where it can without a view, which costs more to make. */
+export function copyFromNative<A extends Uint8Array>(
+  backend: Backend,
+  address: bigint,
+  target: A,
+): A {
+  const { byteLength } = target;
+  if (backend.copy && byteLength > 0)
+    backend.copy(backend.addressOf(target), address, byteLength, false);
+  else target.set(new Uint8Array(backend.view(address, byteLength)));
+  return target;
+}

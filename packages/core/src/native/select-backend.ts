@@ -1,4 +1,4 @@
-import { ArgumentError, describe, LoadError, messageOf } from '../errors.ts';
+import { ArgumentError, describe, howToInstall, LoadError, messageOf } from '../errors.ts';
 import type { Backend } from './backend.ts';
 
 /** A backend by name, or one of your own. */
@@ -54,6 +54,6 @@ export async function selectBackend(
   throw new LoadError(
     named ? `The ${named} backend is unavailable.` : 'No backend is available.',
     failures,
-    `Install it with: npm install @warpline/backend-${named ?? 'ffi'}`,
+    howToInstall(`backend-${named ?? 'ffi'}`),
   );
 }

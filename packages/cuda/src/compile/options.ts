@@ -3,6 +3,7 @@ import { ArgumentError, type BackendChoice } from '@warpline/core';
 import {
   checkBoolean,
   checkInteger,
+  checkMacroName,
   checkObject,
   checkOneOf,
   checkOptions,
@@ -85,9 +86,7 @@ const flag =
     checkBoolean(value, option) ? [spelling] : [];
 
 function define([key, value]: [string, unknown]): string {
-  if (!/^[A-Za-z_]\w*(\([\w\s,.]*\))?$/.test(key)) {
-    throw new ArgumentError('Each key of defines', 'the name of a macro', describe(key));
-  }
+  checkMacroName(key);
   const isUsable = Number.isFinite(value) || ['string', 'bigint', 'boolean'].includes(typeof value);
   const text = isUsable ? `${typeof value === 'boolean' ? Number(value) : value}` : '';
   if (!isUsable || /[\0\r\n]|\\\s*$/.test(text)) {

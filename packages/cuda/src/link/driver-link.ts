@@ -1,4 +1,5 @@
 import type { NativeCall, RunCalls } from '@warpline/core';
+import { copyFromNative } from '@warpline/core/internal';
 import { CUjitInputType } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { nativeImage, type ObjectCode } from '../object-code.ts';
@@ -55,7 +56,7 @@ export async function runDriverLink(
       await check('cuLinkAddData_v2', call, `The input is ${name}.\n`);
     }
     await check('cuLinkComplete', raw.cuLinkComplete.prepare(link, out, out.subarray(1)));
-    return new Uint8Array(backend.view(out[0] as bigint, Number(out[1]))).slice();
+    return copyFromNative(backend, out[0] as bigint, new Uint8Array(Number(out[1])));
   } finally {
     await run([raw.cuLinkDestroy.prepare(link)]);
     // The driver may use the images and the options until here.

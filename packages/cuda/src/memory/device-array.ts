@@ -18,6 +18,7 @@ import {
   checkRange,
   checkSignal,
   describe,
+  detachedMemory,
   deviceArrayOf,
   elementsToWrite,
   MemoryBase,
@@ -215,16 +216,9 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
       throw new WarplineError('INVALID_STATE', `This array cannot be detached: ${obstacle}`);
     block.usage.pendingTransfer?.enqueueRest();
     block.context.allocator.detach(block);
-    let handle: typeof block.usage.handle | undefined = block.usage.handle.retain();
+    const handle = block.usage.handle.retain();
     this.dispose();
-    return {
-      address: block.address,
-      byteLength: block.byteLength,
-      free(): void {
-        handle?.release();
-        handle = undefined;
-      },
-    };
+    return detachedMemory(block.address, block.byteLength, () => handle.release());
   }
 
   protected override get transferOptionNames(): readonly string[] {

@@ -1,25 +1,9 @@
-import { ArgumentError, bytesPerElement, type DType } from '@warpline/core';
-import {
-  checkedByteLength,
-  checkOptions,
-  describe,
-  Handle,
-  scalarCodec,
-} from '@warpline/core/internal';
+import { ArgumentError, type DType, type ForeignMemory } from '@warpline/core';
+import { checkForeignMemory, Handle } from '@warpline/core/internal';
 import { CUmemorytype, CUpointer_attribute } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { Usage } from '../streams/usage.ts';
 import type { Block } from './block.ts';
-
-/** Device memory that something else owns. */
-export interface ForeignMemory<T extends DType> {
-  /** Where its first element lies. */
-  readonly address: bigint;
-  /** The type of its elements. */
-  readonly dtype: T;
-  /** The number of its elements. */
-  readonly length: number;
-}
 
 const ATTRIBUTES = Int32Array.of(
   CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -55,17 +39,8 @@ function checkKnownToDriver(context: ContextState, address: bigint, byteLength: 
 
 /** A block that is never freed. */
 export function wrapForeign(context: ContextState, memory: ForeignMemory<DType>): Block {
-  checkOptions(memory, 'memory', ['address', 'dtype', 'length']);
-  const { address, dtype, length } = memory;
-  const byteLength = checkedByteLength(dtype, length);
-  const size = bytesPerElement(dtype);
-  if (
-    typeof address !== 'bigint' ||
-    !scalarCodec('u64').accepts(address) ||
-    address % BigInt(size)
-  ) {
-    throw new ArgumentError('address', `a bigint that is a multiple of ${size}`, describe(address));
-  }
+  const byteLength = checkForeignMemory(memory, 'memory');
+  const { address } = memory;
   if (byteLength > 0) checkKnownToDriver(context, address, byteLength);
   const usage = new Usage(new Handle(() => {}, context.handle));
   return { context, address, byteLength, usage, origin: 'a wrapped pointer', detached: false };

@@ -8,8 +8,10 @@ import {
 import {
   type CheckedInterface,
   checkStatuses,
+  dottedVersion,
   fromCString,
   leavesEstate,
+  OLDEST_CUDNN,
   perBackend,
   statusName,
 } from '@warpline/core/internal';
@@ -21,7 +23,6 @@ import {
 } from '@warpline/core/raw';
 import { type ContextState, checkNoKnownFault, deviceFaultIn } from '@warpline/cuda/internal';
 
-const OLDEST_VERSION = 91200;
 const LOG_BYTES = 4096;
 
 /** Every function of cuDNN. Most return a status. */
@@ -35,11 +36,11 @@ export function rawCudnn(backend: Backend): RawCudnn {
 /** The loaded cuDNN's version, such as `9.12.0`. Refuses one that is too old. */
 export function cudnnVersion(backend: Backend): string {
   const code = Number(rawCudnn(backend).cudnnGetVersion());
-  const version = `${Math.floor(code / 10000)}.${Math.floor(code / 100) % 100}.${code % 100}`;
-  if (code >= OLDEST_VERSION) return version;
+  const version = dottedVersion(code);
+  if (code >= OLDEST_CUDNN) return version;
   throw new WarplineError(
     'UNSUPPORTED',
-    `cuDNN ${version} is too old. Install 9.12 or newer, and name its folder in WARPLINE_LIBRARY_PATH.`,
+    `cuDNN ${version} is too old. Install ${dottedVersion(OLDEST_CUDNN)} or newer, and name its folder in WARPLINE_LIBRARY_PATH.`,
   );
 }
 

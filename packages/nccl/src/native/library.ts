@@ -31,6 +31,7 @@ const ncclSpec: LibrarySpec = {
   fileName: () => 'libnccl.so.2',
   conda: 'nccl',
   pip: (major) => `nvidia-nccl-cu${major}`,
+  prefersPip: true,
 };
 
 /** NCCL's file name does not tell its CUDA version, so it must not be the one to fix that. */

@@ -31,7 +31,7 @@ export function testExit(name: BackendName): void {
   test('the process can end while Workers bind functions', async () => {
     const body = `(async () => { ${setUp()}
       (await import('node:worker_threads')).parentPort.postMessage('started');
-      for (;;) backend.bind(address, { parameters: ['u32'], result: 'i32' }); })()`;
+      for (let at = address; ; at++) backend.bind(at, { parameters: ['u32'], result: 'i32' }); })()`;
     const script = `${setUp()}
       const { Worker } = await import('node:worker_threads');
       let started = 0;
@@ -42,6 +42,29 @@ export function testExit(name: BackendName): void {
     for (let round = 0; round < 3; round++) {
       expect(await runScript(script)).toEqual({ status: 7, stdout: '', stderr: '' });
     }
+  });
+
+  test('a Worker that repeats what it has done before can be terminated at any moment', async () => {
+    const body = `(async () => { ${setUp()}
+      const early = backend.open(${JSON.stringify(buildFixture('abi.c', 'libabi.so'))}).symbol('early_id');
+      const parameters = [{ struct: Array(128).fill('u8') }, 'i32', 'f64', 'pointer', 'pointer'];
+      const [id, copy, out] = [128, 256, 24].map((size) => new Uint8Array(size));
+      const round = () => {
+        backend.bind(early, { parameters, result: 'void' })(id, 1, 2, copy, out);
+        backend.copy(backend.addressOf(id), backend.addressOf(copy), 128, false);
+      };
+      round();
+      (await import('node:worker_threads')).parentPort.postMessage('started');
+      for (;;) round(); })()`;
+    const outcome = await runScript(`
+      import { once } from 'node:events';
+      import { Worker } from 'node:worker_threads';
+      for (let round = 0; round < 20; round++) {
+        const worker = new Worker(${JSON.stringify(body)}, { eval: true, execArgv: [] });
+        await once(worker, 'message');
+        await worker.terminate();
+      }`);
+    expect(outcome).toEqual({ status: 0, stdout: '', stderr: '' });
   });
 
   test('a Worker can be terminated during a call', async () => {

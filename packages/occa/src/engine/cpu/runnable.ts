@@ -19,6 +19,7 @@ import {
   regionsAmong,
   writersFor,
 } from '../ordered/argument-block.ts';
+import { addKernelRun } from '../ordered/kernel-run.ts';
 import type { OrderedContext } from '../ordered/storage.ts';
 
 const ENTRY: Signature = { parameters: ['pointer'], result: 'i32' };
@@ -95,20 +96,11 @@ export class CpuRunnable implements Runnable {
       this.#entry,
       new ArgumentBlock(backend, this.#layout).pack(values).bytes,
     ];
-    const storages = regionsAmong(this.parameters, values).map(({ storage }) => storage);
-    const job = {
-      // The storages own any host arrays that the kernel uses, so the job keeps them reachable.
-      storages,
-      start: async () =>
-        this.#check(
-          (await backend.run([{ address: this.#runOnce, signature: RUN_ONCE, args }]))[0],
-        ),
-      complete: () => this.#check(backend.bind(this.#runOnce, RUN_ONCE)(...args)),
-    };
-    return work.add(
-      job,
-      storages.map(({ handle }) => handle),
-    );
+    return addKernelRun(work, backend, {
+      call: { address: this.#runOnce, signature: RUN_ONCE, args },
+      check: (status) => this.#check(status),
+      regions: regionsAmong(this.parameters, values),
+    });
   }
 
   #check(status: unknown): void {

@@ -11,6 +11,7 @@ import {
   describe,
   deviceArrayOf,
   Handle,
+  howToInstall,
   leavesEstate,
   locateToolkitLibrary,
   messageOf,
@@ -199,7 +200,7 @@ async function importCuda(): Promise<typeof Cuda> {
     throw new LoadError(
       'CUDA mode needs the package @warpline/cuda.',
       [messageOf(error)],
-      'Install it with: npm install @warpline/cuda',
+      howToInstall('cuda'),
     );
   }
 }

@@ -8,6 +8,7 @@ import {
   regionsAmong,
   writersFor,
 } from '../ordered/argument-block.ts';
+import { addKernelRun } from '../ordered/kernel-run.ts';
 import type { LiboccaContext } from './context.ts';
 import { Failure } from './shim.ts';
 import type { PreparedSource } from './source.ts';
@@ -88,16 +89,12 @@ export class LiboccaRunnable implements Runnable {
     }
     const failure = new Failure();
     const { bytes } = new ArgumentBlock(shim.backend, this.#layout).pack(values);
-    const args = [failure.bytes, this.#native, bytes, new Int32Array(new ArrayBuffer(4))] as const;
-    const runOnce = shim.raw.warpline_occa_run_once;
-    const storages = regionsAmong(this.parameters, values).map(({ storage }) => storage);
-    const job = {
-      // The storages own any host arrays that the kernel uses, so the job keeps them reachable.
-      storages,
-      start: async () =>
-        failure.check(this.name, (await shim.backend.run([runOnce.prepare(...args)]))[0]),
-      complete: () => failure.check(this.name, runOnce(...args)),
-    };
-    return work.add(job, [this.handle, ...storages.map(({ handle }) => handle)]);
+    const state = new Int32Array(new ArrayBuffer(4));
+    return addKernelRun(work, shim.backend, {
+      call: shim.raw.warpline_occa_run_once.prepare(failure.bytes, this.#native, bytes, state),
+      check: (status) => failure.check(this.name, status),
+      regions: regionsAmong(this.parameters, values),
+      held: [this.handle],
+    });
   }
 }

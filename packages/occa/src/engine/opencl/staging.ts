@@ -1,7 +1,7 @@
 // Copies with host arrays that outlast their call. Each piece passes through a buffer of the driver's,
 // which therefore never holds an address that JavaScript could take away.
 import type { HostArray } from '@warpline/core';
-import { Handle } from '@warpline/core/internal';
+import { copyFromNative, Handle } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { HostCopy, type Piece } from '../host-copy.ts';
 import { OpenClBuffer } from './buffer.ts';
@@ -88,12 +88,12 @@ export async function upload(request: StagedCopy): Promise<void> {
   }
 }
 
-/** Enqueues mapping a spare buffer, and resolves when `land` has been given its bytes. */
+/** Enqueues mapping a spare buffer, and resolves when its bytes have been copied to `target`. */
 function whenMapped(
   { context, queue }: StagedCopy,
   spare: OpenClBuffer,
   size: number,
-  land: (bytes: Uint8Array) => void,
+  target: () => Uint8Array,
 ): Promise<void> {
   const [on, from] = [queue.native, spare.native];
   const address = created('clEnqueueMapBuffer', (status) =>
@@ -106,7 +106,7 @@ function whenMapped(
     held.push(event.handle);
     let isOver = false;
     const take = (): void => {
-      if (!isOver) land(new Uint8Array(context.backend.view(address, size)));
+      if (!isOver) copyFromNative(context.backend, address, target());
       isOver = true;
     };
     const complete = (): void => {
@@ -132,9 +132,7 @@ export async function download(request: StagedCopy): Promise<void> {
     if (failure) throw failure.error;
     landed = withSpare(context, piece.byteLength, (spare) => {
       spare.copy(queue, 0, buffer, byteOffset + piece.at, piece.byteLength);
-      return whenMapped(request, spare, piece.byteLength, (bytes) =>
-        copy.bytesOf(piece).set(bytes),
-      );
+      return whenMapped(request, spare, piece.byteLength, () => copy.bytesOf(piece));
     }).catch((error) => {
       failure ??= { error };
     });

@@ -1,0 +1,28 @@
+import type { Backend, NativeCall, NativeResult } from '@warpline/core';
+import type { Handle } from '@warpline/core/internal';
+import type { Region } from '../engine.ts';
+import type { WorkList } from './work-list.ts';
+
+/** One run of a CPU kernel. */
+export interface KernelRun {
+  /** Safe to make twice: the first to arrive runs the kernel, and both give its status. */
+  readonly call: NativeCall;
+  /** Throws for a status that is a failure. */
+  check(status: NativeResult): void;
+  readonly regions: readonly Region[];
+  /** What must outlast it besides the regions. */
+  readonly held?: readonly Handle[];
+}
+
+/** Runs a kernel in the background in its turn, unless a caller who cannot wait overtakes it. */
+export function addKernelRun(work: WorkList, backend: Backend, run: KernelRun): Promise<void> {
+  const { call, check, regions, held = [] } = run;
+  const storages = regions.map(({ storage }) => storage);
+  const job = {
+    // The storages own any host arrays that the kernel uses, so the job keeps them reachable.
+    storages,
+    start: async () => check((await backend.run([call]))[0]),
+    complete: () => check(backend.bind(call.address, call.signature)(...call.args)),
+  };
+  return work.add(job, [...held, ...storages.map(({ handle }) => handle)]);
+}
