@@ -69,11 +69,11 @@ describeWith('compile', [needs.nvrtc], () => {
     const { warpline, path } = createProject(files);
     const env = { WARPLINE_CACHE_DIR: path('cache') };
     const info = async () => JSON.parse((await warpline('cache info --json', env)).stdout);
-    expect(await info()).toMatchObject({ directory: path('cache'), entries: 0, bytes: 0 });
+    expect(await info()).toMatchObject({ directory: path('cache'), entries: 0, usedBytes: 0 });
     await warpline('compile two.cu -DTILE=8 -a compute_80 -f ptx', env);
     const [entry] = readdirSync(path('cache'));
     const bytes = readFileSync(path(`cache/${entry}`)).length;
-    expect(await info()).toMatchObject({ entries: 1, bytes });
+    expect(await info()).toMatchObject({ entries: 1, usedBytes: bytes, trusted: true });
 
     writeFileSync(path('cache/notes.txt'), 'mine');
     expect((await warpline('cache clear', env)).stdout).toMatch(/^Deleted 1 entry /);

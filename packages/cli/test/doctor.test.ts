@@ -33,7 +33,7 @@ describeWith('doctor', everything, () => {
       WARPLINE_CACHE_DIR: path('cache'),
     });
     const report = JSON.parse(stdout);
-    expect([status, report.ok]).toEqual([0, true]);
+    expect([status, report.ok, report.gpus]).toEqual([0, true, []]);
     expect(report.backends).toEqual([
       { name: 'napi', status: 'ok' },
       { name: 'ffi', status: 'ok', detail: 'in use' },
@@ -109,11 +109,10 @@ describeWith('doctor with libocca', [libocca, needs.compiler], () => {
 describeWith('doctor beside a GPU', [needs.gpu, needs.nvrtc], () => {
   test('lists it, and runs a kernel on it', async () => {
     const report = JSON.parse((await createProject().warpline('doctor --json')).stdout);
-    const { 'NVIDIA driver': driver, 'GPU 0': gpu } = byName(report.gpus);
-    expect([driver.version, gpu.version]).toEqual([
-      expect.stringMatching(/^CUDA 1\d\.\d+$/),
-      expect.stringMatching(/^sm_\d+$/),
-    ]);
+    const driver = byName(report.libraries)['NVIDIA driver'];
+    expect(driver.version).toMatch(/^CUDA 1\d\.\d+$/);
+    expect(report.gpus[0]).toMatchObject({ ordinal: 0, arch: expect.stringMatching(/^sm_\d+$/) });
+    expect(report.gpus[0].totalBytes).toBeGreaterThan(2 ** 30);
     expect(existsSync(driver.path)).toBe(true);
     expect(byName(report.modes).CUDA.status).toBe('ok');
   });

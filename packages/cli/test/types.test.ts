@@ -136,7 +136,7 @@ test('--check fails once the source has changed, and writes nothing', async () =
     '@kernel void more(int *x) { for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) x[i] = 1; }';
   appendFileSync(path('kernels.okl'), more);
   const { status, stdout } = await warpline('types kernels.okl --check --json');
-  expect([status, JSON.parse(stdout)[0].status]).toEqual([1, 'stale']);
+  expect([status, JSON.parse(stdout).files[0].status]).toEqual([1, 'stale']);
   expect(read('kernels.okl.d.ts')).toBe(written);
 });
 

@@ -53,6 +53,19 @@ export function checkOptions(options: unknown, argument: string, known: readonly
   }
 }
 
+/** For a function whose namesake elsewhere takes options, which it would otherwise ignore. */
+export function checkNoOptions([options]: readonly unknown[], functionName: string): void {
+  if (options !== undefined) {
+    throw new ArgumentError(`The options of ${functionName}`, 'left out', describe(options));
+  }
+}
+
+/** Refuses an option that the callee sets itself. `why` follows "left out". */
+export function checkLeftOut(options: object, key: string, why: string): void {
+  const value = (options as Record<string, unknown>)[key];
+  if (value !== undefined) throw new ArgumentError(key, `left out, ${why}`, describe(value));
+}
+
 /** Throws the reason of an aborted signal, and refuses what is no signal. */
 export function checkSignal(signal: AbortSignal | undefined): void {
   if (signal === undefined) return;
@@ -79,12 +92,4 @@ export function runScoped<R>(scope: string, callback: () => R): R {
   // Nobody else can see this promise, and its rejection would end the process.
   Promise.resolve(result).catch(() => {});
   throw refusal();
-}
-
-/** Refuses a key of `defines` that is not the name of a macro, with its parameters if it has any. */
-export function checkMacroName(key: string): void {
-  if (!/^[A-Za-z_]\w*(?:\([\w ,.]*\))?$/.test(key)) {
-    const expected = 'the name of a macro, such as N or SQUARE(x)';
-    throw new ArgumentError('Each key of defines', expected, describe(key));
-  }
 }

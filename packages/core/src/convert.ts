@@ -55,7 +55,7 @@ export function convert<T extends DType>(
   data: HostData,
   dtype: T,
   options: ConvertOptions = {},
-): HostArray<T> {
+): HostArray<T, ArrayBuffer> {
   checkHostData(data, 'data');
   checkDType(dtype);
   checkOptions(options, 'options', ['from']);

@@ -1,29 +1,32 @@
 import { types } from 'node:util';
 import { ArgumentError, describe } from './errors.ts';
 
-interface HostArrays {
-  f16: Uint16Array;
-  bf16: Uint16Array;
-  f32: Float32Array;
-  f64: Float64Array;
-  i8: Int8Array;
-  u8: Uint8Array;
-  i16: Int16Array;
-  u16: Uint16Array;
-  i32: Int32Array;
-  u32: Uint32Array;
-  i64: BigInt64Array;
-  u64: BigUint64Array;
-  bool: Uint8Array;
-  f8e4m3: Uint8Array;
-  f8e5m2: Uint8Array;
+interface HostArrays<B extends ArrayBufferLike = ArrayBufferLike> {
+  f16: Uint16Array<B>;
+  bf16: Uint16Array<B>;
+  f32: Float32Array<B>;
+  f64: Float64Array<B>;
+  i8: Int8Array<B>;
+  u8: Uint8Array<B>;
+  i16: Int16Array<B>;
+  u16: Uint16Array<B>;
+  i32: Int32Array<B>;
+  u32: Uint32Array<B>;
+  i64: BigInt64Array<B>;
+  u64: BigUint64Array<B>;
+  bool: Uint8Array<B>;
+  f8e4m3: Uint8Array<B>;
+  f8e5m2: Uint8Array<B>;
 }
 
 /** An element type. */
 export type DType = keyof HostArrays;
 
 /** The TypedArray that holds `T` on the host. Types that JavaScript lacks are held as raw bits. */
-export type HostArray<T extends DType = DType> = HostArrays[T];
+export type HostArray<
+  T extends DType = DType,
+  B extends ArrayBufferLike = ArrayBufferLike,
+> = HostArrays<B>[T];
 
 /** Any TypedArray that has an element type. */
 export type TypedArray = HostArray | Uint8ClampedArray;
@@ -42,15 +45,15 @@ export type DTypeOf<A extends TypedArray> = A extends Uint8ClampedArray
   ? 'u8'
   : { [T in NativeDType]: A extends HostArrays[T] ? T : never }[NativeDType];
 
-interface HostArrayConstructor<A> {
-  new (length: number): A;
-  new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): A;
+interface HostArrayConstructor<T extends DType> {
+  new (length: number): HostArray<T, ArrayBuffer>;
+  new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): HostArray<T>;
   readonly BYTES_PER_ELEMENT: number;
   readonly name: string;
 }
 
 /** The constructor of each element type's host array. */
-export const hostArrayTypes: { readonly [T in DType]: HostArrayConstructor<HostArray<T>> } = {
+export const hostArrayTypes: { readonly [T in DType]: HostArrayConstructor<T> } = {
   f16: Uint16Array,
   bf16: Uint16Array,
   f32: Float32Array,

@@ -191,6 +191,15 @@ export class OutOfMemoryError extends WarplineError implements MemoryShortage {
   }
 }
 
+const COPY = Symbol.for('warpline.copy');
+
+/** Marks instances as this copy's, since a project with two versions of Warpline loads both. */
+export function markAsOfThisCopy(prototype: object): void {
+  Object.defineProperty(prototype, COPY, { value: WarplineError });
+}
+
+const isOfAnotherCopy = (value: object): boolean => COPY in value && value[COPY] !== WarplineError;
+
 /** A value in a few words, for the "but got" half of an {@link ArgumentError}. */
 export function describe(value: unknown): string {
   if (typeof value === 'string') {
@@ -201,6 +210,10 @@ export function describe(value: unknown): string {
   if (typeof value !== 'object' || value === null) return String(value);
   if (types.isTypedArray(value)) return `a host ${value.constructor.name}(${value.length})`;
   if (Array.isArray(value)) return `an Array(${value.length})`;
+  if (isOfAnotherCopy(value)) {
+    const cure = 'all @warpline packages must have the same version';
+    return `the ${value.constructor.name} of another copy of Warpline: ${cure}`;
+  }
   const { dtype, length } = value as { dtype?: unknown; length?: unknown };
   if (typeof dtype === 'string' && typeof length === 'number')
     return `an array of ${length} ${dtype}`;

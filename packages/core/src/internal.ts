@@ -15,6 +15,7 @@ export * from './libraries/open.ts';
 export { searchDirectories, thisHost } from './libraries/search-paths.ts';
 export * from './libraries/specs.ts';
 export * from './libraries/toolkit.ts';
+export * from './macros.ts';
 export * from './memory/early-collector.ts';
 export * from './memory/foreign.ts';
 export * from './memory/lending.ts';

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { debug } from './debug.ts';
-import { messageOf, WarplineError } from './errors.ts';
+import { markAsOfThisCopy, messageOf, WarplineError } from './errors.ts';
 import { noteCollected, noteDisposed, noteMade } from './leaks.ts';
 
 let postponed: Handle[] | undefined;
@@ -160,6 +160,10 @@ export function reclaimDropped(): void {
 export abstract class Resource implements Disposable {
   /** Warpline's own. It is not `#private`, which V8 is slow to reach on objects of many classes. */
   declare protected readonly claim: Claim;
+
+  static {
+    markAsOfThisCopy(Resource.prototype);
+  }
 
   /** Takes over one hold on `handle`. */
   protected constructor(handle: Handle) {

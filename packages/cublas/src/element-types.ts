@@ -6,6 +6,7 @@ export type BlasType = 'f64' | 'f32' | 'f16' | 'bf16';
 /** The 8-bit floats, which only `matmul` takes. */
 export type Fp8Type = 'f8e4m3' | 'f8e5m2';
 
+/** Any element type that some routine takes. */
 export type ElementType = BlasType | Fp8Type;
 
 /** The types that sums are kept in. */

@@ -1,5 +1,5 @@
 export { Cublas, type CublasOptions, createCublas } from './cublas.ts';
-export type { BlasType, Fp8Type } from './element-types.ts';
+export type { BlasType, ElementType, Fp8Type, ProductType, ScaleType } from './element-types.ts';
 export type {
   GemmOptions,
   GemvOptions,

@@ -12,6 +12,8 @@ import { ArgumentError, type ForeignMemory, WarplineError } from '@warpline/core
 import {
   checkBoolean,
   checkInteger,
+  checkLeftOut,
+  checkNoOptions,
   checkNotDisposed,
   checkObject,
   checkOptions,
@@ -33,7 +35,7 @@ import type { KernelTypes, Module } from './kernels/module.ts';
 import type { LinkerOptions, LoadOptions } from './link/jit-options.ts';
 import { Linker } from './link/linker.ts';
 import { linearShape } from './memory/copy-shape.ts';
-import { DeviceArray } from './memory/device-array.ts';
+import { DeviceArray, toDeviceArray } from './memory/device-array.ts';
 import { fillOnDevice } from './memory/device-copy.ts';
 import { wrapForeign } from './memory/foreign-memory.ts';
 import {
@@ -197,13 +199,21 @@ export class Context extends Resource implements AsyncDisposable {
   }
 
   /** A new array in managed memory, whose elements are not set. */
-  managed<T extends DType>(dtype: T, length: number): ManagedArray<T> {
+  managed<T extends DType>(dtype: T, length: number, ...none: []): ManagedArray<T> {
     checkNotDisposed(this);
+    checkNoOptions(none, 'managed');
     return new ManagedArray(this, dtype, length);
   }
 
   /** An array over another library's device memory. It is never freed, and must outlive all use. */
   wrap<T extends DType>(memory: ForeignMemory<T>): DeviceArray<T> {
+    if (toDeviceArray(memory)) {
+      throw new ArgumentError(
+        'memory',
+        "another library's",
+        "Warpline's own, which needs no wrapping",
+      );
+    }
     return new DeviceArray(this, wrapForeign(this.#live, memory), memory.dtype, memory.length);
   }
 
@@ -285,6 +295,7 @@ export class Context extends Resource implements AsyncDisposable {
   ): Promise<Module<Kernels>> {
     const { backend, device } = this.#live;
     checkObject(options, 'options');
+    checkLeftOut(options, 'backend', "since the context's is used");
     return this.load(
       await compile(source, { ...options, arch: options.arch ?? device.arch, backend }),
     );

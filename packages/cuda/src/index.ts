@@ -1,18 +1,22 @@
 export type {
   Backend,
   BackendChoice,
+  ConvertOptions,
   CopyOptions,
   DetachedMemory,
   Diagnostic,
   DType,
+  DTypeOf,
   ErrorCode,
   ForeignMemory,
   HostArray,
   HostData,
   KernelParameter,
   Memory,
+  ParameterType,
   ReadOptions,
   Scalar,
+  TypedArray,
   WaitOptions,
   WriteData,
 } from '@warpline/core';
@@ -21,6 +25,7 @@ export {
   bytesPerElement,
   CompileError,
   convert,
+  dtypes,
   LoadError,
   NativeError,
   OutOfMemoryError,
@@ -35,9 +40,14 @@ export type { ImageKind } from './image-format.ts';
 export type { DeclaredSignature } from './kernels/declared-signature.ts';
 export { Kernel, type KernelArgument, type Occupancy } from './kernels/kernel.ts';
 export type { KernelAttribute } from './kernels/kernel-limits.ts';
-export type { Dimensions, LaunchConfig } from './kernels/launch-config.ts';
+export type { Dimensions, LaunchConfig, LaunchOptions } from './kernels/launch-config.ts';
 export { type KernelTypes, Module } from './kernels/module.ts';
-export { defineStruct, type StructLayout, type StructValue } from './kernels/struct.ts';
+export {
+  defineStruct,
+  type StructFields,
+  type StructLayout,
+  type StructValue,
+} from './kernels/struct.ts';
 export type { JitOptions, LinkerOptions, LoadOptions } from './link/jit-options.ts';
 export { type LinkOptions, link } from './link/link.ts';
 export { type LinkedCode, Linker, type LinkInputOptions } from './link/linker.ts';

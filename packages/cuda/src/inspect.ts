@@ -77,3 +77,8 @@ export function inspectKernel(type: Class<Kernel>): void {
     ({ module }) => module.disposed,
   );
 }
+
+/** For a class with nothing worth showing, whose own fields are no business of the user's. */
+export function inspectOpaque(type: Class<object>): void {
+  inspectAs(type, () => ({}));
+}

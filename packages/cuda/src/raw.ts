@@ -1,3 +1,4 @@
+export type { NativeCall, Pointer } from '@warpline/core';
 export * from '@warpline/core/internal/driver';
 export type {
   Declaration,

@@ -9,8 +9,8 @@ const x = gpu.from(Float32Array.of(1));
 const wide = gpu.zeros('f64', 1);
 expectTypeOf(x).toEqualTypeOf<DeviceArray<'f32'>>();
 expectTypeOf(gpu.from(Buffer.alloc(1))).toEqualTypeOf<DeviceArray<'u8'>>();
-expectTypeOf(gpu.from([1], { dtype: 'bf16' }).readSync()).toEqualTypeOf<Uint16Array>();
-expectTypeOf(x.as('i32').readSync({ as: 'f64' })).toEqualTypeOf<Float64Array>();
+expectTypeOf(gpu.from([1], { dtype: 'bf16' }).readSync()).toEqualTypeOf<Uint16Array<ArrayBuffer>>();
+expectTypeOf(x.as('i32').readSync({ as: 'f64' })).toEqualTypeOf<Float64Array<ArrayBuffer>>();
 x.write(gpu.pinned('f32', 1));
 // @ts-expect-error A plain array has no element type of its own.
 gpu.from([1]);
@@ -49,3 +49,8 @@ expectTypeOf(typed).toExtend<Module>();
 expectTypeOf(module.kernel('any')).toEqualTypeOf<Kernel>();
 // @ts-expect-error Only a module makes kernels.
 new Kernel();
+
+// What is read is no view of shared memory, which web APIs refuse; and generic code can write it back.
+expectTypeOf((await x.read()).buffer).toEqualTypeOf<ArrayBuffer>();
+export const echo = async <T extends 'f32' | 'i64'>(array: DeviceArray<T>) =>
+  array.write(await array.read());

@@ -21,6 +21,13 @@ describeBackends('compile', [needs.nvrtc], (backend) => {
     },
   );
 
+  test('a bigint defines 64 bits, and a number past the safe integers a double', async () => {
+    const checks =
+      'static_assert(sizeof(SMALL) == 8 && SMALL << 40 == 5LL << 40 && TOP > 0 && HUGE / 2 == 0x1p59 && HUGE + 1 == HUGE);';
+    const defines = { SMALL: 5n, TOP: 2n ** 64n - 1n, HUGE: 2 ** 60 };
+    expect((await build(`${checks}${SAXPY}`, { defines })).kernels).toHaveLength(1);
+  });
+
   test('defines, include paths and headers reach the code', async () => {
     const folder = scratchFolder();
     writeFileSync(join(folder, 'disk.h'), '#define FROM_DISK 20000');

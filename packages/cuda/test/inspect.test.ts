@@ -22,6 +22,8 @@ describeWith('console.log', [needs.compiler, needs.nvrtc], () => {
       [x, "DeviceArray { dtype: 'f32', length: 3, device: 0 }"],
       [gpu.managed('u8', 5), "ManagedArray { dtype: 'u8', length: 5, device: 0 }"],
       [gpu.createStream({ priority: -1 }), 'Stream { priority: -1, device: 0 }'],
+      [gpu.createLinker(), 'Linker {}'],
+      [gpu.register(new Uint8Array(64)), 'HostRegistration {}'],
       [gpu.createEvent(), 'Event { timing: true, device: 0 }'],
       [gpu.capture(() => x.fill(1)), 'Graph { nodeCount: 1, device: 0 }'],
       [module, "Module { name: 'saxpy.cu', kernels: [ 'saxpy' ], device: 0 }"],

@@ -8,18 +8,26 @@ export {
   type SearchOptions,
   type TuneOptions,
 } from './cudnn.ts';
-export { defineGraph, OperationGraph, type TensorTypes } from './graph/graph.ts';
-export type { FloatDType, Value } from './graph/value.ts';
+export {
+  defineGraph,
+  OperationGraph,
+  type TensorTypes,
+  type TypesOf,
+  type ValuesOf,
+} from './graph/graph.ts';
+export type { FloatDType, Product, Value } from './graph/value.ts';
 export type { Activation, ActivationOptions, Differentiable } from './ops/activation.ts';
 export type { AttentionOptions } from './ops/attention.ts';
 export type { ConvolutionOptions } from './ops/convolution.ts';
 export * as ops from './ops/index.ts';
 export type { BatchNormParameters, NormOptions } from './ops/normalization.ts';
+export type { Operand } from './ops/pointwise-node.ts';
 export type { PoolingOptions } from './ops/pooling.ts';
-export type { Reduction, ReductionOptions } from './ops/reduction.ts';
+export type { Accumulated, Reduction, ReductionOptions } from './ops/reduction.ts';
 export type { ScalingOptions } from './ops/scaling.ts';
 export type { SoftmaxOptions } from './ops/softmax.ts';
 export type { StoreOptions } from './ops/storage.ts';
+export type { Padding, PerAxis } from './ops/window.ts';
 export { Plan, type PlanSource } from './plan.ts';
 export type { AlgorithmOptions } from './planning/limits.ts';
 export type { ComputeOptions } from './single-operations.ts';

@@ -53,6 +53,17 @@ export abstract class SingleOperations extends Resource {
   }
 
   /** A convolution in 1 to 3 dimensions. */
+  convolution<T extends FloatDType>(
+    x: Tensor<T>,
+    weights: Tensor<NoInfer<T>>,
+    options?: Options<ConvolutionOptions, T>,
+  ): Promise<Tensor<T>>;
+  /** The same, where `i8` gives `f32`. */
+  convolution<T extends FloatDType | 'i8'>(
+    x: Tensor<T>,
+    weights: Tensor<NoInfer<T>>,
+    options?: Options<ConvolutionOptions, Product<T>>,
+  ): Promise<Tensor<Product<T>>>;
   convolution<T extends FloatDType | 'i8'>(
     x: Tensor<T>,
     weights: Tensor<NoInfer<T>>,
@@ -86,6 +97,17 @@ export abstract class SingleOperations extends Resource {
   }
 
   /** A matrix product, or a batch of them. */
+  matmul<T extends FloatDType>(
+    a: Tensor<T>,
+    b: Tensor<NoInfer<T>>,
+    options?: ComputeOptions<NoInfer<T>>,
+  ): Promise<Tensor<T>>;
+  /** The same, where `i8` gives `f32`. */
+  matmul<T extends FloatDType | 'i8'>(
+    a: Tensor<T>,
+    b: Tensor<NoInfer<T>>,
+    options?: ComputeOptions<NoInfer<Product<T>>>,
+  ): Promise<Tensor<Product<T>>>;
   matmul<T extends FloatDType | 'i8'>(
     a: Tensor<T>,
     b: Tensor<NoInfer<T>>,

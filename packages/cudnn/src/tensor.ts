@@ -1,5 +1,11 @@
 import { ArgumentError, type Memory } from '@warpline/core';
-import { checkNotDisposed, describe, inspectAs } from '@warpline/core/internal';
+import {
+  checkLeftOut,
+  checkNotDisposed,
+  checkObject,
+  describe,
+  inspectAs,
+} from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
 import { toDeviceArray } from '@warpline/cuda/internal';
 import {
@@ -65,6 +71,11 @@ export class Tensor<T extends TensorDType = TensorDType> implements Disposable {
     return this.descriptor.shape;
   }
 
+  /** Whether the array has been disposed. */
+  get disposed(): boolean {
+    return this.array.disposed;
+  }
+
   /** Disposes the array. */
   dispose(): void {
     this.array.dispose();
@@ -75,16 +86,12 @@ export class Tensor<T extends TensorDType = TensorDType> implements Disposable {
   }
 }
 
-inspectAs(
-  Tensor,
-  ({ descriptor: { dtype, shape, strides }, array }) => ({
-    dtype,
-    shape,
-    strides,
-    device: array.context.device.ordinal,
-  }),
-  ({ array }) => array.disposed,
-);
+inspectAs(Tensor, ({ descriptor: { dtype, shape, strides }, array }) => ({
+  dtype,
+  shape,
+  strides,
+  device: array.context.device.ordinal,
+}));
 
 /** Gives an array a shape. Its type and alignment are taken from the array. Nothing is copied. */
 export function tensor<T extends TensorDType>(
@@ -94,6 +101,8 @@ export function tensor<T extends TensorDType>(
 ): Tensor<T> {
   const address = toDeviceArray(array)?.address;
   if (address === undefined) throw new ArgumentError('array', 'a device array', describe(array));
+  checkObject(options, 'options');
+  checkLeftOut(options, 'alignment', "since the array's is used");
   const alignment = ([FULL_ALIGNMENT, 8, 4, 2, 1] as const).find(
     (bytes) => address % BigInt(bytes) === 0n,
   );

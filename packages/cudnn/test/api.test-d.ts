@@ -8,6 +8,7 @@ import {
   Tensor,
   type TensorDescriptor,
   tensor,
+  type Value,
 } from '@warpline/cudnn';
 
 declare const cudnn: Cudnn;
@@ -59,3 +60,9 @@ await cudnn.matmul(x, single);
 await cudnn.softmax(x, { out: single });
 // @ts-expect-error Attention takes 16-bit floats.
 await cudnn.attention(single, single, single);
+
+// A layer may be generic over its float type.
+export const layer = <T extends 'f16' | 'f32'>(x: Value<T>, w: Value<T>): Value<T> =>
+  ops.matmul(ops.relu(ops.convolution(x, w)), w);
+export const eager = async <T extends 'f16' | 'f32'>(x: Tensor<T>): Promise<Tensor<T>> =>
+  cudnn.matmul(await cudnn.convolution(x, x), x);

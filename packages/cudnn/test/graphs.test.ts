@@ -170,6 +170,7 @@ describe('Graphs', () => {
     [/must be an input of the graph/, (v) => ops.transpose(ops.exp(v.m))],
     [/packed and row-major/, (v) => ops.reshape(v.image, [1008])],
     [/the result of store/, (v) => ops.exp(ops.store(ops.exp(v.m), {}))],
+    [/options of matmul must be left out/, (v) => ops.matmul(v.m, v.m, { transposeA: true })],
     [/must be a newly computed value/, (v) => v.m],
     [/one of the graph's values, but got an array of 24 f32/, () => ops.exp(inputs.m as never)],
   ])('are refused with %s', (message, define) => {

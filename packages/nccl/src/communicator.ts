@@ -1,5 +1,11 @@
 import { type DType, type Memory, WarplineError } from '@warpline/core';
-import { checkNotDisposed, Handle, inspectAs, Resource } from '@warpline/core/internal';
+import {
+  checkNoOptions,
+  checkNotDisposed,
+  Handle,
+  inspectAs,
+  Resource,
+} from '@warpline/core/internal';
 import type { Context, DeviceArray, StreamOptions } from '@warpline/cuda';
 import { checkNotCapturing, resolveStream } from '@warpline/cuda/internal';
 import type { Connection } from './connection.ts';
@@ -138,7 +144,8 @@ export class Communicator extends Resource implements AsyncDisposable {
    * Resolves when every rank has called it, and all their earlier operations have ended well.
    * Await it before the next operation.
    */
-  async barrier(): Promise<void> {
+  async barrier(...none: []): Promise<void> {
+    checkNoOptions(none, 'barrier');
     const member = this.#usable;
     const { connection, hasLocalPeers, token } = this.#membership;
     if (hasLocalPeers || isGrouping()) {

@@ -1,3 +1,5 @@
+export type { NativeCall, Pointer } from '@warpline/core';
+export type { RawFunction, RawInterface } from '@warpline/core/raw';
 export * from './generated/nccl-constants.ts';
 export { ncclInterface } from './generated/nccl-interface.ts';
-export { findNccl, type RawNccl, rawNccl } from './native/library.ts';
+export { type RawNccl, rawNccl } from './native/library.ts';

@@ -20,7 +20,8 @@ describeBackends('the real library', [needsNccl], (backend) => {
     const { stdout, stderr } = await runScript(
       `import { resolveBackend } from '@warpline/cuda/raw';
        import { createUniqueId } from '@warpline/nccl';
-       import { findNccl, ncclResult_t, rawNccl } from '@warpline/nccl/raw';
+       import { findNccl } from '@warpline/nccl/internal';
+       import { ncclResult_t, rawNccl } from '@warpline/nccl/raw';
        const backend = await resolveBackend();
        const nccl = rawNccl(backend);
        const code = new Int32Array(1);

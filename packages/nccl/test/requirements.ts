@@ -1,5 +1,5 @@
 import { LoadError } from '@warpline/core';
-import { findNccl } from '@warpline/nccl/raw';
+import { findNccl } from '@warpline/nccl/internal';
 import { importBackend, type Requirement } from '@warpline/testkit/vitest';
 
 /** What a child needs to load NCCL, by the advice of the error here. Undefined if nothing helps. */

@@ -30,14 +30,15 @@ export type BuildOptions = OklSource &
     readonly name?: string | undefined;
   };
 
-export const KERNEL_PROPERTIES = [
+const MODE_PROPERTIES = [
   ...SOURCE_PROPERTIES,
   ...TOLERATED_PROPERTIES,
   'compiler',
   'compiler_flags',
   'compiler_linker_flags',
-  'modes',
 ];
+
+export const KERNEL_PROPERTIES = [...MODE_PROPERTIES, 'modes'];
 
 /** The properties that hold in one mode. `extra` are the other keys that may stand among them. */
 export function propertiesFor(
@@ -47,9 +48,13 @@ export function propertiesFor(
 ): Record<string, unknown> {
   const { modes = {}, ...general } = mergeProperties({}, given);
   checkOptions(modes, 'modes', DEVICE_MODES);
-  const own = (modes as Record<string, unknown>)[mode] ?? {};
-  checkObject(own, `modes.${mode}`);
-  const properties = mergeProperties(general, own);
+  const entries = modes as Record<string, unknown>;
+  // Those of the other modes too, so that a misspelling shows on every machine.
+  for (const [name, entry = {}] of Object.entries(entries)) {
+    checkObject(entry, `modes.${name}`);
+    checkOptions(mergeProperties({}, entry), `modes.${name}`, MODE_PROPERTIES);
+  }
+  const properties = mergeProperties(general, entries[mode] ?? {});
   checkOptions(properties, 'options', [...extra, ...KERNEL_PROPERTIES]);
   return properties;
 }

@@ -20,7 +20,10 @@ import { mergeProperties } from './source-options.ts';
 export interface DeviceOptions extends KernelProperties {
   /** By default `auto`: the fastest mode that works here. */
   readonly mode?: DeviceMode | 'auto' | undefined;
-  /** Which GPU in CUDA mode, and which device of its platform in OpenCL. */
+  /**
+   * Which GPU in CUDA mode, and which device of its platform in OpenCL. The CPU modes ignore it and
+   * `platform_id`, as in OCCA, and `auto` passes over a mode that has no such device.
+   */
   readonly device_id?: number | undefined;
   /** Which OpenCL platform. Without it, a GPU on any platform is preferred to a CPU. */
   readonly platform_id?: number | undefined;

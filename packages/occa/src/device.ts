@@ -16,6 +16,7 @@ import {
   checkBoolean,
   checkedByteLength,
   checkForeignMemory,
+  checkNoOptions,
   checkNotDisposed,
   checkOptions,
   describe,
@@ -210,7 +211,8 @@ export class Device extends Resource implements AsyncDisposable {
   }
 
   /** A new stream. It does not become the current one. */
-  createStream(): Stream {
+  createStream(...none: []): Stream {
+    checkNoOptions(none, 'createStream');
     return new Stream(this, this.#live.engine.createQueue());
   }
 
@@ -240,16 +242,20 @@ export class Device extends Resource implements AsyncDisposable {
   }
 
   /** Waits for two tags, and gives the device's time from the first to the second, in seconds. */
-  async timeBetween(start: StreamTag, end: StreamTag): Promise<number> {
+  async timeBetween(start: StreamTag, end: StreamTag, options: WaitOptions = {}): Promise<number> {
     const first = checkOwn(start, StreamTag, this, 'start').marker;
     const second = checkOwn(end, StreamTag, this, 'end').marker;
-    const held = [first.handle.retain(), second.handle.retain()];
-    try {
-      await Promise.all([first.wait(), second.wait()]);
-      return second.secondsSince(first);
-    } finally {
-      for (const handle of held) handle.release();
-    }
+    let seconds = 0;
+    await waitWith(options, async () => {
+      const held = [first.handle.retain(), second.handle.retain()];
+      try {
+        await Promise.all([first.wait(), second.wait()]);
+        seconds = second.secondsSince(first);
+      } finally {
+        for (const handle of held) handle.release();
+      }
+    });
+    return seconds;
   }
 
   /** Resolves when the work enqueued so far in the current stream has ended. */
@@ -265,6 +271,11 @@ export class Device extends Resource implements AsyncDisposable {
   /** `finish`, for all its streams. */
   finishAll(options: WaitOptions = {}): Promise<void> {
     return waitWith(options, () => this.#live.finish([...this.#state.queues]));
+  }
+
+  /** `finishAll`, blocking. */
+  finishAllSync(): void {
+    this.#live.finishSync([...this.#state.queues]);
   }
 
   /** Waits for the device's work, then disposes it. */

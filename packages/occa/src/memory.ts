@@ -16,6 +16,7 @@ import {
   checkCast,
   checkCopy,
   checkHolds,
+  checkNoOptions,
   checkNotDisposed,
   checkOptions,
   checkRange,
@@ -234,14 +235,16 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   }
 
   /** Enqueues setting every element to `value`. */
-  fill(value: Scalar<T>): void {
+  fill(value: Scalar<T>, ...none: []): void {
+    checkNoOptions(none, 'fill');
     const { storage, byteOffset } = this.region;
     const element = scalarBytes(this.dtype, value, 'value');
     if (this.length > 0) storage.fill(this.#device.state.queue, byteOffset, this.length, element);
   }
 
   /** New memory with the same elements and properties. */
-  clone(): DeviceMemory<T> {
+  clone(...none: []): DeviceMemory<T> {
+    checkNoOptions(none, 'clone');
     checkNotDisposed(this);
     const { kind } = this.#allocation;
     const allocation = this.#device.state.allocate(

@@ -8,6 +8,7 @@ import {
   checkString,
   checkStrings,
   describe,
+  spellConstant,
   toPath,
 } from '@warpline/core/internal';
 import type { CompileRequest } from './okl/compile.ts';
@@ -15,16 +16,18 @@ import { firstFile } from './okl/preprocess/includes.ts';
 import type { Input } from './okl/preprocess/preprocessor.ts';
 import { readText } from './okl/source.ts';
 
-/** The value of a macro. A string is source text, so `'float'` is the type and `'"a"'` a string. */
+/** The value of a macro. A string is source text, so `'float'` is the type and `'"a"'` a string. A bigint has 64 bits. */
 export type DefineValue = string | number | bigint | boolean;
 
 /** What is read before an OKL source, and how it is read. The names are OCCA's. */
 export interface SourceProperties {
   /** Macros. A key may be function-like, such as `'SQUARE(x)'`. */
   readonly defines?: Readonly<Record<string, DefineValue>> | undefined;
+  /** OCCA's way to give one macro. */
+  readonly [path: `defines/${string}`]: DefineValue | undefined;
   /** Files that are read before the source, after `defines`. */
   readonly includes?: readonly (string | URL)[] | undefined;
-  /** Source text that is read after `includes`. */
+  /** Source text that is read after `includes`, as in OCCA. CUDA's `compile` means another thing. */
   readonly headers?: string | readonly string[] | undefined;
   /** Folders that `#include` searches, before those of `OCCA_INCLUDE_PATH`. */
   readonly includePaths?: readonly (string | URL)[] | undefined;
@@ -82,19 +85,8 @@ export function mergeProperties(base: object, over: object): Properties {
 }
 
 function spellDefine(value: unknown, argument: string): string {
-  if (typeof value === 'boolean') return value ? '1' : '0';
-  if (typeof value === 'bigint') return `${value}${value >= 2n ** 63n ? 'UL' : 'L'}`;
-  if (typeof value === 'string') return checkString(value, argument).replace(/\\?\r?\n/g, ' ');
-  if (typeof value !== 'number' || !Number.isFinite(value)) {
-    throw new ArgumentError(
-      argument,
-      'a string, a finite number, a bigint or a boolean',
-      describe(value),
-    );
-  }
-  return Number.isInteger(value) && !Number.isSafeInteger(value)
-    ? value.toExponential()
-    : String(value);
+  if (typeof value !== 'string') return spellConstant(value, argument, 'L');
+  return checkString(value, argument).replace(/\\?\r?\n/g, ' ');
 }
 
 function definesAsInputs(defines: unknown): Input[] {

@@ -127,6 +127,23 @@ describeWith('Choosing a mode', needsOf.OpenMP, () => {
     );
   });
 
+  test('an option that would be ignored is refused, in whichever mode it stands', async () => {
+    using device = await createDevice({ mode: 'Serial' });
+    using memory = device.zeros('u8', 1);
+    const source = storing('1');
+    for (const [attempt, message] of [
+      [
+        () => device.buildKernel({ source, modes: { CUDA: { compiler_flag: 'x' } } }),
+        /modes.CUDA.*compiler_flag'/,
+      ],
+      [() => createDevice({ modes: { OpenCL: { device_id: 1 } } }), /modes.OpenCL.*device_id/],
+      [() => memory.fill(1, { stream: device.stream }), /options of fill/],
+      [() => memory.clone({ host: true }), /options of clone/],
+      [() => device.createStream({ priority: 1 }), /options of createStream/],
+    ])
+      await expect(async () => attempt()).rejects.toThrow(message);
+  });
+
   test('a mode that is named is never replaced', async () => {
     await expect(createDevice({ mode: 'CUDA', device_id: 99 })).rejects.toMatchObject({
       code: expect.stringMatching(/NO_DEVICE|LOAD_FAILED/),

@@ -22,13 +22,14 @@ async function lint(project: Project): Promise<string> {
   project.write('package.json', '{}');
   await project.run([...PNPM, 'add', '--prefer-offline', '--ignore-scripts', PUBLINT, ATTW]);
   for (const each of packages) {
-    const { name, scripts = {}, exports } = each.manifest;
+    const { name, scripts = {} } = each.manifest;
     const onInstall = Object.keys(scripts).filter((script) => /^(pre|post)?install$/.test(script));
     assert.deepEqual(onInstall, [], `${name} has an install script`);
     const tarball = join(shelf, tarballName(each));
     // Suggestions count too, though they do not change its status.
     assert.match(await project.run([project.bin('publint'), tarball, '--strict']), /All good/);
-    if (exports) await project.run([project.bin('attw'), tarball, '--profile', 'esm-only']);
+    if (publicEntries(each).length > 0)
+      await project.run([project.bin('attw'), tarball, '--profile', 'esm-only']);
   }
   return `${packages.length} tarballs are clean`;
 }

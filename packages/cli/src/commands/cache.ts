@@ -3,22 +3,23 @@ import { defineCommand, onlyOperand, type Result, UsageError } from '../command.
 import { count, formatBytes, table } from '../output.ts';
 
 async function info(): Promise<Result> {
-  const data = await cacheStatus();
+  const { directory, entries, bytes, limitBytes, isTrusted } = await cacheStatus();
   const rows = [
-    ['Folder', data.directory],
-    ['Entries', `${data.entries}`],
-    ['Size', `${formatBytes(data.bytes)} of ${formatBytes(data.limitBytes)}`],
+    ['Folder', directory],
+    ['Entries', `${entries}`],
+    ['Size', `${formatBytes(bytes)} of ${formatBytes(limitBytes)}`],
   ];
   const warning =
     'It is not used, because others can write to it. Make it your own with mode 700, or set WARPLINE_CACHE_DIR.\n';
-  return { data, text: table(rows) + (data.isTrusted ? '' : warning) };
+  const data = { directory, entries, usedBytes: bytes, limitBytes, trusted: isTrusted };
+  return { data, text: table(rows) + (isTrusted ? '' : warning) };
 }
 
 async function clear(): Promise<Result> {
   const { entries, bytes } = await clearCache();
   const directory = cacheDirectory();
   return {
-    data: { directory, entries, bytes },
+    data: { directory, deletedEntries: entries, deletedBytes: bytes },
     text: `Deleted ${count(entries, 'entry', 'entries')} (${formatBytes(bytes)}) from ${directory}\n`,
   };
 }

@@ -148,7 +148,7 @@ export const command = defineCommand({
       sources.map(({ language }) => language),
     );
 
-    const data = [];
+    const results = [];
     let text = '';
     for (const { file, language } of sources) {
       const found = await (language === 'cuda' ? cudaKernels : oklKernels)(file, values);
@@ -157,7 +157,7 @@ export const command = defineCommand({
       const from = packageFor(language, out);
       const declarations = writeDeclarations({ language, source: basename(file), from, kernels });
       const status = out === STDOUT ? 'printed' : await update(out, declarations, file, check);
-      data.push({ file, out, status, kernels });
+      results.push({ file, out, status, kernels });
       text += {
         printed: declarations,
         written: `Wrote ${out} (${count(kernels.length, 'kernel')})\n`,
@@ -165,6 +165,10 @@ export const command = defineCommand({
         stale: `${out} is out of date. Run this again without --check.\n`,
       }[status];
     }
-    return { data, text, failed: data.some(({ status }) => status === 'stale') };
+    return {
+      data: { files: results },
+      text,
+      failed: results.some(({ status }) => status === 'stale'),
+    };
   },
 });

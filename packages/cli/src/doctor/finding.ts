@@ -10,6 +10,10 @@ export interface Finding {
   readonly status: 'ok' | 'missing' | 'failed';
   readonly version?: string | undefined;
   readonly path?: string | undefined;
+  /** Of a GPU. */
+  readonly ordinal?: number;
+  readonly arch?: string;
+  readonly totalBytes?: number;
   /** More about it, or what is wrong. */
   readonly detail?: string | undefined;
   /** How to get it. */

@@ -15,7 +15,7 @@ import {
 import { interfacesOf } from '@warpline/core/raw';
 import { compile } from '@warpline/cuda';
 import { rawNvJitLink, rawNvrtc, resolveBackend } from '@warpline/cuda/raw';
-import { findNccl } from '@warpline/nccl/raw';
+import { findNccl } from '@warpline/nccl/internal';
 import { findLibocca } from '@warpline/occa/raw';
 import { DEFAULT_CAPABILITY } from '../sources.ts';
 import { type Check, type Facts, factsOfError, oncePresent } from './finding.ts';

@@ -38,7 +38,7 @@ const DRIVER_COMMAND =
   'On Ubuntu that is `sudo ubuntu-drivers install`; on Debian, `sudo apt install nvidia-driver`.';
 
 const driver: Check = {
-  section: 'gpus',
+  section: 'libraries',
   name: 'NVIDIA driver',
   async run() {
     const backend = await resolveBackend();
@@ -55,19 +55,9 @@ const driver: Check = {
       path: loadedPath(path) ?? path,
     };
     try {
-      const gpus = (await listDevices()).map(({ ordinal, name, arch, totalBytes }) => ({
-        name: `GPU ${ordinal}`,
-        version: arch,
-        detail: `${name}, ${formatBytes(totalBytes)}`,
-      }));
-      const remedy = 'Check `nvidia-smi -L`, and that CUDA_VISIBLE_DEVICES hides none.';
-      const none: Facts = {
-        name: 'GPU',
-        status: 'missing',
-        detail: 'The driver sees none.',
-        remedy,
-      };
-      return [own, ...(gpus.length > 0 ? gpus : [none])];
+      if ((await listDevices()).length > 0) return own;
+      const advice = 'Check `nvidia-smi -L`, and that CUDA_VISIBLE_DEVICES hides none.';
+      return { ...own, detail: `It sees no GPU. ${advice}` };
     } catch (error) {
       // The toolkit's stub has no version, and only stands where a driver is missing.
       return { ...own, ...factsOfError(error), status: cuda ? 'failed' : 'missing' };
@@ -75,4 +65,17 @@ const driver: Check = {
   },
 };
 
-export const machineChecks: readonly Check[] = [backend('napi'), backend('ffi'), driver];
+const gpus: Check = {
+  section: 'gpus',
+  name: 'GPUs',
+  async run() {
+    // The driver's check says why there is none.
+    const devices = await listDevices().catch(() => []);
+    return devices.map(({ ordinal, name, arch, totalBytes }) => {
+      const detail = `device ${ordinal}, ${arch}, ${formatBytes(totalBytes)}`;
+      return { name, ordinal, arch, totalBytes, detail };
+    });
+  },
+};
+
+export const machineChecks: readonly Check[] = [backend('napi'), backend('ffi'), driver, gpus];

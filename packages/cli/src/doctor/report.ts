@@ -34,7 +34,7 @@ export function formatFindings(findings: Findings, verbose: boolean): string {
     return [[`  ${status}`, name, first], ...rest.map((line) => ['', '', line])];
   };
   const rows = Object.entries(TITLES).flatMap(([section, title]) => [
-    [title],
+    [findings[section as Section].length > 0 ? title : `${title}: none`],
     ...findings[section as Section].flatMap(rowsOf),
     [],
   ]);

@@ -50,14 +50,14 @@ export abstract class MemoryBase<T extends DType> extends Resource {
   /** Copies elements into a new host array, after the work that last used them. */
   async read<As extends DType = T>(
     options: ReadOptions<As> & WaitOptions = {},
-  ): Promise<HostArray<As>> {
+  ): Promise<HostArray<As, ArrayBuffer>> {
     const { target, range, finish } = this.#planRead(options);
     await this.readInto(target, range);
     return finish();
   }
 
   /** `read`, blocking. */
-  readSync<As extends DType = T>(options: ReadOptions<As> = {}): HostArray<As> {
+  readSync<As extends DType = T>(options: ReadOptions<As> = {}): HostArray<As, ArrayBuffer> {
     const { target, range, finish } = this.#planRead(options);
     this.readIntoSync(target, range);
     return finish();
@@ -65,7 +65,7 @@ export abstract class MemoryBase<T extends DType> extends Resource {
 
   #planRead<As extends DType>(
     options: ReadOptions<As>,
-  ): { target: HostArray<T>; range: CopyOptions; finish(): HostArray<As> } {
+  ): { target: HostArray<T>; range: CopyOptions; finish(): HostArray<As, ArrayBuffer> } {
     checkNotDisposed(this);
     checkOptions(options, 'options', [...READ_OPTIONS, ...this.transferOptionNames]);
     const { dtype } = this;
@@ -76,7 +76,11 @@ export abstract class MemoryBase<T extends DType> extends Resource {
     return {
       target,
       range: { ...others, sourceOffset: offset, length },
-      finish: () => (as === dtype ? target : convert(target, as, { from: dtype })) as HostArray<As>,
+      finish: () =>
+        (as === dtype ? target : convert(target, as, { from: dtype })) as HostArray<
+          As,
+          ArrayBuffer
+        >,
     };
   }
 }

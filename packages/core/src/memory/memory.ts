@@ -49,7 +49,10 @@ export interface DetachedMemory {
   free(): void;
 }
 
-/** A typed range of a device's memory. Counts are in elements unless the name says bytes. */
+/**
+ * A typed range of a device's memory. Counts are in elements unless the name says bytes.
+ * Only Warpline implements it, and a later release may add members.
+ */
 export interface Memory<T extends DType = DType> extends Disposable {
   /** The type of its elements. */
   readonly dtype: T;
@@ -66,9 +69,11 @@ export interface Memory<T extends DType = DType> extends Disposable {
   /** A view of the same bytes as another element type. No value is converted. */
   as<U extends DType>(dtype: U): Memory<U>;
   /** Copies elements into a new host array, after the work that last used them. */
-  read<As extends DType = T>(options?: ReadOptions<As> & WaitOptions): Promise<HostArray<As>>;
+  read<As extends DType = T>(
+    options?: ReadOptions<As> & WaitOptions,
+  ): Promise<HostArray<As, ArrayBuffer>>;
   /** `read`, blocking. */
-  readSync<As extends DType = T>(options?: ReadOptions<As>): HostArray<As>;
+  readSync<As extends DType = T>(options?: ReadOptions<As>): HostArray<As, ArrayBuffer>;
   /** Copies elements into `target`, which is borrowed until the promise settles. */
   readInto(target: HostArray<T>, options?: CopyOptions & WaitOptions): Promise<void>;
   /** `readInto`, blocking. */

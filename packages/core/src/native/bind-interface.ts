@@ -3,7 +3,7 @@ import { scalarCodec } from '../scalars.ts';
 import type { Backend, NativeArgument, NativeCall, NativeResult } from './backend.ts';
 import { cString } from './c-data.ts';
 import type { ArgumentsOf, Declaration, InterfaceTable, ResultOf, Signature } from './signature.ts';
-import { layoutOf } from './signature.ts';
+import { checkDeclaration, layoutOf } from './signature.ts';
 
 /** A C function. Its arguments are checked for kind and range; what pointers lead to is not. */
 export interface RawFunction<D extends Declaration> {
@@ -70,6 +70,7 @@ function missingFunction(library: OpenLibrary, name: string, { since }: Declarat
 }
 
 function bindFunction(library: OpenLibrary, name: string, declaration: Declaration): object {
+  checkDeclaration(declaration, name);
   const address = library.symbol(name);
   if (address === undefined) return missingFunction(library, name, declaration);
   const { backend } = library;

@@ -1,3 +1,6 @@
+import { checkOneOf, checkOptions } from '../checks.ts';
+import { ArgumentError, describe } from '../errors.ts';
+
 /** A C scalar. Enums are `i32`; `size_t` and `CUdeviceptr` are `u64`. */
 export type ScalarCType =
   'i8' | 'u8' | 'i16' | 'u16' | 'i32' | 'u32' | 'i64' | 'u64' | 'f32' | 'f64' | 'pointer';
@@ -80,4 +83,35 @@ export function layoutOf(type: StructCType): {
     return { type: field, offset };
   });
   return { size: alignUp(end, alignment), fields };
+}
+
+const SCALARS: readonly ScalarCType[] = [
+  'i8',
+  'u8',
+  'i16',
+  'u16',
+  'i32',
+  'u32',
+  'i64',
+  'u64',
+  'f32',
+  'f64',
+  'pointer',
+];
+
+/** Backends check nothing, so a table that a user wrote must be refused before it reaches one. */
+export function checkDeclaration(declaration: Declaration, name: string): void {
+  checkOptions(declaration, name, ['parameters', 'result', 'since']);
+  const { parameters, result } = declaration;
+  checkOneOf(result, `${name}.result`, [...SCALARS, 'string', 'void']);
+  if (!Array.isArray(parameters)) {
+    throw new ArgumentError(`${name}.parameters`, 'an array', describe(parameters));
+  }
+  for (const [index, type] of parameters.entries()) {
+    const argument = `${name}.parameters[${index}]`;
+    const members: unknown = type?.struct;
+    if (!Array.isArray(members) || members.length === 0)
+      checkOneOf(type, argument, [...SCALARS, 'string']);
+    else for (const member of members) checkOneOf(member, `Each member of ${argument}`, SCALARS);
+  }
 }

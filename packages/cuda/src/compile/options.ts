@@ -12,6 +12,7 @@ import {
   decodeSource,
   describe,
   readUserFile,
+  spellConstant,
   toPath,
 } from '@warpline/core/internal';
 
@@ -29,7 +30,7 @@ export interface CompileOptions {
   readonly output?: 'cubin' | 'ptx' | 'ltoir' | undefined;
   /** What errors call the source. By default its path, or `kernel.cu`. */
   readonly name?: string | undefined;
-  /** Macros. `true` and `false` become 1 and 0. A key may be function-like. */
+  /** Macros. `true` and `false` become 1 and 0, and a bigint has 64 bits. A key may be function-like. */
   readonly defines?: Readonly<Record<string, string | number | bigint | boolean>> | undefined;
   /** Folders for `#include`. The toolkit's own are added after them. */
   readonly includePaths?: readonly (string | URL)[] | undefined;
@@ -87,12 +88,10 @@ const flag =
 
 function define([key, value]: [string, unknown]): string {
   checkMacroName(key);
-  const isUsable = Number.isFinite(value) || ['string', 'bigint', 'boolean'].includes(typeof value);
-  const text = isUsable ? `${typeof value === 'boolean' ? Number(value) : value}` : '';
-  if (!isUsable || /[\0\r\n]|\\\s*$/.test(text)) {
-    const expected = 'a finite number, a bigint, a boolean or one line of text';
-    throw new ArgumentError(`defines.${key}`, expected, describe(value));
-  }
+  const argument = `defines.${key}`;
+  const text = typeof value === 'string' ? value : spellConstant(value, argument, 'LL');
+  if (/[\0\r\n]|\\\s*$/.test(text))
+    throw new ArgumentError(argument, 'one line of text', describe(value));
   return `#define ${key} ${text}\n`;
 }
 

@@ -1,6 +1,7 @@
 import { ArgumentError, WarplineError } from '@warpline/core';
 import { checkNotDisposed, checkObject, checkString, Resource } from '@warpline/core/internal';
 import type { ContextState } from '../context-state.ts';
+import { inspectOpaque } from '../inspect.ts';
 import { type Image, imageReader, ObjectCode, type ObjectCodeParts } from '../object-code.ts';
 import { startStep } from '../profiling/ranges.ts';
 import { type DriverInput, runDriverLink } from './driver-link.ts';
@@ -113,3 +114,5 @@ export class Linker extends Resource {
     throw new WarplineError('INVALID_STATE', 'This linker has been completed: make a new one');
   }
 }
+
+inspectOpaque(Linker);

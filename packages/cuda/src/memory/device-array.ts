@@ -129,14 +129,14 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
   /** Copies elements into a new host array, after the work of every stream that used them. */
   override read<As extends DType = T>(
     options?: ReadOptions<As> & WaitOptions & StreamOptions,
-  ): Promise<HostArray<As>> {
+  ): Promise<HostArray<As, ArrayBuffer>> {
     return super.read(options);
   }
 
   /** `read`, blocking. */
   override readSync<As extends DType = T>(
     options?: ReadOptions<As> & StreamOptions,
-  ): HostArray<As> {
+  ): HostArray<As, ArrayBuffer> {
     return super.readSync(options);
   }
 

@@ -19,6 +19,7 @@ import {
   CUresult,
 } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
+import { inspectOpaque } from '../inspect.ts';
 import { capturing } from '../streams/capture.ts';
 import { recoverMemory, tryAllocate } from './allocator.ts';
 
@@ -189,3 +190,5 @@ export class HostRegistration extends Resource {
     super(lockExisting(context, view));
   }
 }
+
+inspectOpaque(HostRegistration);

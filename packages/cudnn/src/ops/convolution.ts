@@ -89,6 +89,17 @@ function describePass(
  * Slides `weights` [K, C / groups, ...window] over `x` [N, C, ...space], in 1 to 3 dimensions. The
  * weights are not flipped. The result is [N, K, ...], laid out as `x` is.
  */
+export function convolution<T extends FloatDType>(
+  x: Value<T>,
+  weights: Value<NoInfer<T>>,
+  options?: ConvolutionOptions,
+): Value<T>;
+/** The same, where `i8` gives `f32`. */
+export function convolution<T extends FloatDType | 'i8'>(
+  x: Value<T>,
+  weights: Value<NoInfer<T>>,
+  options?: ConvolutionOptions,
+): Value<Product<T>>;
 export function convolution<T extends FloatDType | 'i8'>(
   x: Value<T>,
   weights: Value<NoInfer<T>>,

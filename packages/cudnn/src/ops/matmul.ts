@@ -1,4 +1,5 @@
 import { ArgumentError } from '@warpline/core';
+import { checkNoOptions } from '@warpline/core/internal';
 import {
   checkRank,
   checkValue,
@@ -89,10 +90,18 @@ function asConvolution(
 }
 
 /** The product of `a` [...batch, M, K] and `b` [...batch, K, N]. The batch axes broadcast. */
+export function matmul<T extends FloatDType>(a: Value<T>, b: Value<NoInfer<T>>): Value<T>;
+/** The same, where `i8` gives `f32`. */
 export function matmul<T extends FloatDType | 'i8'>(
   a: Value<T>,
   b: Value<NoInfer<T>>,
+): Value<Product<T>>;
+export function matmul<T extends FloatDType | 'i8'>(
+  a: Value<T>,
+  b: Value<NoInfer<T>>,
+  ...none: []
 ): Value<Product<T>> {
+  checkNoOptions(none, 'matmul');
   checkValue(a, 'a of matmul', [...FLOAT_DTYPES, 'i8']);
   checkValue(b, 'b of matmul', [a.dtype]);
   checkRank(a, 'a of matmul', 2, MAX_RANK);

@@ -127,6 +127,17 @@ export function testCalls(backend: () => Backend): void {
     });
   });
 
+  test('a declaration with a type that does not exist is refused', () => {
+    for (const [declaration, message] of [
+      [{ result: 'double', parameters: [] }, /result must be one of/],
+      [{ result: 'f64', parameters: ['i32', 'double'] }, /parameters\[1\] must be one of/],
+      [{ result: 'f64', parameters: [{ struct: ['string'] }] }, /Each member of/],
+      [{ result: 'f64' }, /parameters must be an array/],
+    ] as const) {
+      expect(() => declareFixture(backend(), 'same_string', declaration as never)).toThrow(message);
+    }
+  });
+
   test('text passes as UTF-8', () => {
     const same = declareFixture(backend(), 'same_string', {
       result: 'string',

@@ -194,15 +194,13 @@ class CudaEngine implements Engine {
 }
 
 async function importCuda(): Promise<typeof Cuda> {
-  try {
-    return await import('@warpline/cuda');
-  } catch (error) {
-    throw new LoadError(
-      'CUDA mode needs the package @warpline/cuda.',
-      [messageOf(error)],
-      howToInstall('cuda'),
-    );
-  }
+  const cuda = await import('@warpline/cuda').catch((error) => {
+    const problem = 'CUDA mode needs the package @warpline/cuda.';
+    throw new LoadError(problem, [messageOf(error)], howToInstall('cuda'));
+  });
+  if (cuda.LoadError === LoadError) return cuda;
+  const problem = '@warpline/cuda and @warpline/occa use different copies of @warpline/core.';
+  throw new LoadError(problem, [], 'Install the same version of all @warpline packages.');
 }
 
 /** Uses `shared`, a `Context` of the caller's, or else makes one on a GPU. */

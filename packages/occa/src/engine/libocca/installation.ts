@@ -15,9 +15,8 @@ export interface LiboccaInstallation {
 
 const FILE_NAME = process.platform === 'darwin' ? 'libocca.dylib' : 'libocca.so';
 const REMEDY =
-  'Build libocca 2 with `git clone -b v2.0.0 https://github.com/libocca/occa && cmake -S occa -B ' +
-  'occa/build -DCMAKE_INSTALL_PREFIX=$HOME/.local/occa && cmake --build occa/build -j 4 -t install`, ' +
-  'and set OCCA_DIR to the folder that holds lib and include.';
+  'Build and install libocca 2 as https://github.com/libocca/occa describes, and set OCCA_DIR to ' +
+  'the folder that holds lib and include.';
 
 function candidateFolders(): string[] {
   const { OCCA_DIR, DYLD_LIBRARY_PATH = '' } = process.env;
