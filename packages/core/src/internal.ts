@@ -1,4 +1,6 @@
 // What Warpline's own packages share. It is no public interface: any release may change it.
+
+export * from './aborting.ts';
 export * from './cache.ts';
 export * from './checks.ts';
 export { checkHolds, toHostArray } from './convert.ts';
@@ -31,3 +33,4 @@ export * from './native/thread-pool.ts';
 export * from './ownership.ts';
 export * from './parameters.ts';
 export * from './scalars.ts';
+export * from './turns.ts';

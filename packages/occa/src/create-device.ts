@@ -87,7 +87,7 @@ async function openEngine(
     return openLibocca(mode, backend, { ...request, compiler });
   }
   if (mode === 'CUDA')
-    return (await import('./engine/cuda/engine.ts')).openCuda(backend, index, context);
+    return (await import('./engine/cuda/open.ts')).openCuda(backend, index, context);
   if (mode === 'Serial' || mode === 'OpenMP')
     return (await import('./engine/cpu/engine.ts')).openCpu(mode, backend, compiler);
   const device = await (await import('./engine/opencl/devices.ts')).chooseDevice(backend, request);

@@ -1,7 +1,8 @@
-import { type HostArray, WarplineError } from '@warpline/core';
+import { type WaitOptions, WarplineError } from '@warpline/core';
 import { Handle } from '@warpline/core/internal';
-import type { Engine, Marker, MemoryKind, Queue, Storage } from './engine/engine.ts';
-import { lostArrayError } from './engine/host-copy.ts';
+import type { CopyWatch, Engine, Marker, MemoryKind, Queue, Storage } from './engine/engine.ts';
+import { UnfinishedCopies } from './unfinished-copies.ts';
+import { waitWith } from './waiting.ts';
 
 /** Memory that is shared by an array and its views. */
 export interface Allocation {
@@ -16,16 +17,6 @@ export interface Allocation {
   detached: boolean;
 }
 
-/** A copy made with `async`, which the next `finish` of its stream waits for. */
-interface UnfinishedCopy {
-  readonly settled: Promise<void>;
-  /** The queue that it went into, which it holds. */
-  readonly origin: Queue;
-  /** The one whose `finish` waits for it: the default one, if that stream has been disposed. */
-  queue: Queue;
-  isArrayLost(): boolean;
-}
-
 /** What a device's memory, kernels and streams share, and keep using after it is disposed. */
 export class DeviceState {
   readonly engine: Engine;
@@ -34,8 +25,7 @@ export class DeviceState {
   allocatedBytes = 0;
   /** The queues of the streams that exist. */
   readonly queues = new Set<Queue>();
-  readonly #unfinished = new Set<UnfinishedCopy>();
-  #failure: { error: unknown } | undefined;
+  readonly #unfinished = new UnfinishedCopies();
 
   constructor(engine: Engine) {
     this.engine = engine;
@@ -66,11 +56,15 @@ export class DeviceState {
     const { defaultQueue } = this.engine;
     if (this.queue === queue) this.queue = defaultQueue;
     this.queues.delete(queue);
-    for (const copy of this.#unfinished) if (copy.queue === queue) copy.queue = defaultQueue;
+    for (const copy of this.#unfinished.in([queue])) copy.queue = defaultQueue;
     let marker: Marker | undefined;
     try {
-      marker = queue.mark();
-      defaultQueue.waitFor(marker);
+      if (defaultQueue.follow) {
+        defaultQueue.follow(queue);
+      } else {
+        marker = queue.mark();
+        defaultQueue.waitFor(marker);
+      }
     } catch (error) {
       // A shared CUDA context that was disposed first has no later work to order.
       if (!(error instanceof WarplineError && error.code === 'DISPOSED')) throw error;
@@ -80,53 +74,27 @@ export class DeviceState {
     }
   }
 
-  /** Leaves a copy with `array` to end by itself. A failure is reported by the next `finish`. */
-  leaveRunning(running: Promise<void>, array: HostArray): void {
-    const { byteLength } = array;
-    const { queue } = this;
-    queue.handle.retain();
-    const settled = running
-      .catch((error) => {
-        if (this.#unfinished.has(copy)) this.#failure ??= { error };
-      })
-      .finally(() => {
-        this.#unfinished.delete(copy);
-        queue.handle.release();
-      });
-    const copy: UnfinishedCopy = {
-      settled,
-      origin: queue,
-      queue,
-      isArrayLost: () => array.byteLength < byteLength,
-    };
-    this.#unfinished.add(copy);
+  /** Leaves the copy that `start` begins to end by itself. Its stream's `finish` reports a failure. */
+  leaveRunning(start: (watch: CopyWatch) => Promise<void> | undefined): void {
+    this.#unfinished.add(this.queue, start);
   }
 
-  async finish(queues: readonly Queue[]): Promise<void> {
-    const copies = this.#copiesIn(queues).map(({ settled }) => settled);
-    await Promise.all([...queues.map((queue) => queue.finish()), ...copies]);
-    this.#reportFailure();
+  /** An aborted wait leaves the failures of copies to the next. */
+  async finish(queues: readonly Queue[], options: WaitOptions): Promise<void> {
+    const copies = this.#unfinished.in(queues);
+    await waitWith(options, () =>
+      Promise.all([
+        ...queues.map((queue) => queue.finish()),
+        ...copies.map(({ settled }) => settled),
+      ]),
+    );
+    this.#unfinished.conclude(copies);
   }
 
   finishSync(queues: readonly Queue[]): void {
-    const copies = this.#copiesIn(queues);
-    for (const queue of new Set([...copies.map(({ origin }) => origin), ...queues]))
-      queue.finishSync();
-    // Their promises cannot settle before this returns, and the caller will trust the data.
-    for (const copy of copies.filter(({ isArrayLost }) => isArrayLost())) {
-      this.#unfinished.delete(copy);
-      this.#failure ??= { error: lostArrayError() };
-    }
-    this.#reportFailure();
-  }
-
-  #copiesIn(queues: readonly Queue[]): UnfinishedCopy[] {
-    return [...this.#unfinished].filter(({ queue }) => queues.includes(queue));
-  }
-
-  #reportFailure(): void {
-    const failure = this.#failure;
-    this.#failure = undefined;
-    if (failure) throw failure.error;
+    const copies = this.#unfinished.in(queues);
+    const origins = copies.flatMap(({ origin }) => origin ?? []);
+    for (const queue of new Set([...origins, ...queues])) queue.finishSync();
+    this.#unfinished.conclude(copies);
   }
 }

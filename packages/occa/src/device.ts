@@ -245,22 +245,20 @@ export class Device extends Resource implements AsyncDisposable {
   async timeBetween(start: StreamTag, end: StreamTag, options: WaitOptions = {}): Promise<number> {
     const first = checkOwn(start, StreamTag, this, 'start').marker;
     const second = checkOwn(end, StreamTag, this, 'end').marker;
-    let seconds = 0;
-    await waitWith(options, async () => {
+    return waitWith(options, async () => {
       const held = [first.handle.retain(), second.handle.retain()];
       try {
         await Promise.all([first.wait(), second.wait()]);
-        seconds = second.secondsSince(first);
+        return second.secondsSince(first);
       } finally {
         for (const handle of held) handle.release();
       }
     });
-    return seconds;
   }
 
   /** Resolves when the work enqueued so far in the current stream has ended. */
-  finish(options: WaitOptions = {}): Promise<void> {
-    return waitWith(options, () => this.#live.finish([this.#state.queue]));
+  async finish(options: WaitOptions = {}): Promise<void> {
+    await this.#live.finish([this.#state.queue], options);
   }
 
   /** `finish`, blocking. */
@@ -269,8 +267,8 @@ export class Device extends Resource implements AsyncDisposable {
   }
 
   /** `finish`, for all its streams. */
-  finishAll(options: WaitOptions = {}): Promise<void> {
-    return waitWith(options, () => this.#live.finish([...this.#state.queues]));
+  async finishAll(options: WaitOptions = {}): Promise<void> {
+    await this.#live.finish([...this.#state.queues], options);
   }
 
   /** `finishAll`, blocking. */

@@ -20,19 +20,20 @@ import {
   checkNotDisposed,
   checkOptions,
   checkRange,
+  checkSignal,
   detachedMemory,
   deviceArrayOf,
   elementsToWrite,
   hostArrayTypes,
   MemoryBase,
   scalarBytes,
+  turnIfDue,
 } from '@warpline/core/internal';
 import { copyBetween, isHostData } from './copying.ts';
 import type { Device } from './device.ts';
 import type { Allocation } from './device-state.ts';
-import { type Region, regionOf } from './engine/engine.ts';
+import { type CopyWatch, type Region, regionOf } from './engine/engine.ts';
 import { inspectMemory } from './inspect.ts';
-import { abortable } from './waiting.ts';
 
 /** Where new memory lies. The names are OCCA's. */
 export interface MemoryProperties {
@@ -187,32 +188,28 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   }
 
   /** Copies elements into `target`, which is borrowed until the promise settles. */
-  async readInto(target: HostArray<T>, options: CopyOptions & WaitOptions = {}): Promise<void> {
-    checkOptions(options, 'options', AWAITED_OPTIONS);
-    const start = this.#planTransfer('read', target, options);
-    await abortable(options.signal, start);
+  readInto(target: HostArray<T>, options: CopyOptions & WaitOptions = {}): Promise<void> {
+    return this.#awaitTransfer('read', target, options);
   }
 
   /** `readInto`, blocking. */
   readIntoSync(target: HostArray<T>, options: CopyOptions = {}): void {
     checkOptions(options, 'options', COPY_OPTIONS);
-    this.#planTransfer('readSync', target, options)();
+    this.#transfer('readSync', target, options);
   }
 
   /**
    * Copies elements from `data`, which is borrowed until the promise settles. Work enqueued later
    * on the same stream sees them, whether or not the promise is awaited first.
    */
-  async write(data: WriteData<T>, options: CopyOptions & WaitOptions = {}): Promise<void> {
-    checkOptions(options, 'options', AWAITED_OPTIONS);
-    const start = this.#planTransfer('write', data, options);
-    await abortable(options.signal, start);
+  write(data: WriteData<T>, options: CopyOptions & WaitOptions = {}): Promise<void> {
+    return this.#awaitTransfer('write', data, options);
   }
 
   /** `write`, blocking. */
   writeSync(data: WriteData<T>, options: CopyOptions = {}): void {
     checkOptions(options, 'options', COPY_OPTIONS);
-    this.#planTransfer('writeSync', data, options)();
+    this.#transfer('writeSync', data, options);
   }
 
   /**
@@ -292,18 +289,28 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
     );
   }
 
-  #copyWithHost(method: Transfer, host: WriteData<T>, options: CopyOptions): void {
-    const data = method === 'write' ? elementsToWrite(host, this.dtype) : (host as HostArray<T>);
-    const copy = this.#planTransfer(method, data, options)();
-    if (copy) this.#device.state.leaveRunning(copy, data);
+  async #awaitTransfer(
+    method: Transfer,
+    host: WriteData<T>,
+    options: CopyOptions & WaitOptions,
+  ): Promise<void> {
+    checkOptions(options, 'options', AWAITED_OPTIONS);
+    checkSignal(options.signal);
+    await this.#transfer(method, host, options, { signal: options.signal });
+    await turnIfDue();
   }
 
-  /** Checks a copy to or from the host, and returns what starts it. */
-  #planTransfer(
+  #copyWithHost(method: Transfer, host: WriteData<T>, options: CopyOptions): void {
+    this.#device.state.leaveRunning((watch) => this.#transfer(method, host, options, watch));
+  }
+
+  /** Checks and starts a copy to or from the host. Gives undefined for one that is over. */
+  #transfer(
     method: Transfer,
     data: WriteData<T>,
-    options: CopyOptions & WaitOptions,
-  ): () => Promise<void> | undefined {
+    options: CopyOptions,
+    watch: CopyWatch = {},
+  ): Promise<void> | undefined {
     const { storage, byteOffset } = this.region;
     const writes = method === 'write' || method === 'writeSync';
     if (!writes) checkHolds(data, this.dtype, 'target');
@@ -311,18 +318,13 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
     const { length, sourceOffset, targetOffset } = writes
       ? checkCopy(host.length, this.length, options)
       : checkCopy(this.length, host.length, options);
-    if (length === 0) return () => undefined;
+    if (length === 0) return undefined;
     const [hostOffset, ownOffset] = writes
       ? [sourceOffset, targetOffset]
       : [targetOffset, sourceOffset];
     const part = host.subarray(hostOffset, hostOffset + length);
-    return () =>
-      storage[method](
-        this.#device.state.queue,
-        byteOffset + ownOffset * bytesPerElement(this.dtype),
-        part,
-        options.signal,
-      ) as Promise<void> | undefined;
+    const at = byteOffset + ownOffset * bytesPerElement(this.dtype);
+    return storage[method](this.#device.state.queue, at, part, watch) as Promise<void> | undefined;
   }
 }
 

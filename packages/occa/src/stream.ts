@@ -98,11 +98,9 @@ export class Stream extends Resource {
   }
 
   /** Resolves when the work enqueued so far has ended. */
-  finish(options: WaitOptions = {}): Promise<void> {
-    return waitWith(options, () => {
-      checkNotDisposed(this);
-      return this.device.state.finish([this.queue]);
-    });
+  async finish(options: WaitOptions = {}): Promise<void> {
+    checkNotDisposed(this);
+    await this.device.state.finish([this.queue], options);
   }
 
   /** `finish`, blocking. */

@@ -21,7 +21,6 @@ const FORGET = `
   async function forget(properties) {
     for (let total = 0; total < 2.5 * room; total += piece) {
       assert.equal((await make(properties).read({ length: 1 }))[0], 7);
-      await setImmediate();
     }
     assert.throws(() => {
       for (let total = 0; total < 4 * room; total += piece) make(properties);

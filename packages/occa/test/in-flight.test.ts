@@ -1,7 +1,8 @@
+import { randomInt } from 'node:crypto';
 import { assertSameBytes, randomBytes } from '@warpline/testkit';
 import { expect, test } from 'vitest';
 import { expectToPass } from './child.ts';
-import { churn, churned, LONG } from './churn.ts';
+import { CHURN, churn, churned, LONG } from './churn.ts';
 import { describeEngines } from './modes.ts';
 
 /** Several pieces of a copy, and not a whole number of them. */
@@ -68,21 +69,6 @@ describeEngines('Work in flight', (bench) => {
       else tag.waitSync();
       assertSameBytes(target, data);
     }
-  });
-
-  test('an aborted copy leaves its array alone', async () => {
-    const { device } = bench;
-    using kernel = await churn(device);
-    using memory = device.from(data);
-    using words = memory.as('u32');
-    const [target, control] = [new Uint8Array(LARGE), new AbortController()];
-    const running = kernel.runAsync(LONG, 1, words);
-    const reading = memory.readInto(target, { signal: control.signal });
-    control.abort();
-    await expect(reading).rejects.toMatchObject({ name: 'AbortError' });
-    target.fill(5);
-    await Promise.all([running, device.finish()]);
-    assertSameBytes(target, new Uint8Array(LARGE).fill(5));
   });
 
   test('an array can be sent to a Worker once its copy has ended', async () => {
@@ -181,7 +167,13 @@ describeEngines('Work in flight', (bench) => {
 
   test('a thousand waits and 64 builds at once all end', async () => {
     const { device } = bench;
-    const kernels = await Promise.all(Array.from({ length: 64 }, () => churn(device)));
+    // Four sources that no cache has, so that compilers really run side by side.
+    const run = randomInt(2 ** 40);
+    const kernels = await Promise.all(
+      Array.from({ length: 64 }, (_, index) =>
+        device.buildKernel({ source: `const double unique = ${run}.${index % 4};${CHURN}` }),
+      ),
+    );
     using memory = device.zeros('u32', 4);
     const results = await Promise.all(
       Array.from({ length: 1000 }, async (_, index) => {

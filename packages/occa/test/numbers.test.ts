@@ -1,7 +1,7 @@
 import { assertSameBytes, randomBytes } from '@warpline/testkit';
 import { expect, test } from 'vitest';
 import { churn, churned } from './churn.ts';
-import { describeEngines } from './modes.ts';
+import { describeEngines, isOnGpu } from './modes.ts';
 
 const BAD = [-1, 0.5, Number.NaN, Infinity, 2 ** 53, '1', 1n, null] as never[];
 
@@ -79,21 +79,24 @@ describeEngines('Numbers', (bench) => {
     }
   });
 
-  test.runIf(process.env.WARPLINE_TEST_LARGE)(
-    'one fill or copy may be longer than 2**32 bytes',
-    async () => {
-      const length = 2 ** 30 + 5;
-      using memory = bench.device.alloc('u32', length);
-      memory.fill(0x01020304);
-      const marks = [0, 2 ** 29 - 1, 2 ** 30 - 1, length - 2];
-      for (const at of marks) memory.writeSync([at], { targetOffset: at });
-      memory.copyFrom(memory, { targetOffset: 1, length: length - 1 });
-      const all = await memory.read();
-      expect(marks.map((at) => all[at + 1])).toEqual(marks);
-      for (const at of marks) all[at + 1] = 0x01020304;
-      expect(all.findIndex((value, at) => at > 0 && value !== 0x01020304)).toBe(-1);
-    },
-  );
+  test('one fill or copy may be longer than 2**32 bytes', async ({ skip }) => {
+    if (!isOnGpu(bench) && !process.env.WARPLINE_TEST_LARGE)
+      skip('it takes 12 GiB of the host: set WARPLINE_TEST_LARGE');
+    const length = 2 ** 30 + 5;
+    using memory = bench.device.alloc('u32', length);
+    memory.fill(0x01020304);
+    const marks = [0, 2 ** 29 - 1, 2 ** 30 - 1, length - 2];
+    for (const at of marks) memory.writeSync([at], { targetOffset: at });
+    memory.copyFrom(memory, { targetOffset: 1, length: length - 1 });
+    const all = await memory.read();
+    expect(marks.map((at) => all[at + 1])).toEqual(marks);
+    for (const at of [-1, ...marks]) all[at + 1] = 0x01020304;
+    const filled = new Uint8Array(new Uint32Array(2 ** 20).fill(0x01020304).buffer);
+    for (let at = 0; at < all.byteLength; at += filled.length) {
+      const size = Math.min(filled.length, all.byteLength - at);
+      assertSameBytes(new Uint8Array(all.buffer, at, size), filled.subarray(0, size));
+    }
+  });
 
   test('a view into a Buffer or a SharedArrayBuffer is copied at its own offset', async () => {
     const size = 5 * 2 ** 20;

@@ -1,4 +1,4 @@
-import { assertCleanExits, endings } from '@warpline/testkit/safety';
+import { assertCleanExits, endings, exitRepeats } from '@warpline/testkit/safety';
 import { test } from 'vitest';
 import { cwd, expectToPass, preludeFor } from './child.ts';
 import { type Bench, describeEngines, isOnGpu } from './modes.ts';
@@ -113,9 +113,12 @@ describeEngines('Threads and exit', (bench) => {
     );
   });
 
-  test('every way to exit with work in flight gives the right status', async () => {
+  test('every way to exit with work in flight gives the right status', {
+    timeout: 900_000,
+  }, async () => {
     const setUp = preludeFor(bench) + IN_FLIGHT;
-    const repeats = Number(process.env.WARPLINE_TEST_EXITS ?? 1);
+    // In CI the many modes and engines are repetition enough.
+    const repeats = isOnGpu(bench) || process.env.WARPLINE_TEST_EXITS ? exitRepeats : 1;
     await Promise.all(endings.map((ending) => assertCleanExits(setUp, ending, { cwd, repeats })));
   });
 });

@@ -3,6 +3,7 @@ import { OutOfMemoryError } from '@warpline/core';
 import {
   cleanUp,
   cStruct,
+  demandTurn,
   EarlyCollector,
   Handle,
   outWord,
@@ -192,7 +193,7 @@ export class Allocator {
   }
 
   #obtain(byteLength: number, stream: StreamState): bigint {
-    poller.demandTurn();
+    demandTurn();
     this.#collector.collectIfDue();
     const address = this.#try(byteLength, stream) ?? this.#retry(byteLength, stream);
     return this.#context.estate.add('cuMemFree_v2', address);

@@ -146,13 +146,13 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     options: DeviceCopyOptions & WaitOptions = {},
   ): Promise<void> {
     checkHolds(target, this.dtype, 'target');
-    await this.#transfer('download', target, options, AWAITED_COPY_OPTIONS)?.finish();
+    await this.startTransfer('download', target, options)?.finish();
   }
 
   /** `readInto`, blocking. */
   readIntoSync(target: HostArray<T>, options: DeviceCopyOptions = {}): void {
     checkHolds(target, this.dtype, 'target');
-    this.#transfer('download', target, options, DEVICE_COPY_OPTIONS)?.waitSync();
+    this.startTransfer('download', target, options, DEVICE_COPY_OPTIONS)?.waitSync();
   }
 
   /**
@@ -161,13 +161,13 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
    */
   async write(data: WriteData<T>, options: DeviceCopyOptions & WaitOptions = {}): Promise<void> {
     const elements = elementsToWrite(data, this.dtype);
-    await this.#transfer('upload', elements, options, AWAITED_COPY_OPTIONS)?.finish();
+    await this.startTransfer('upload', elements, options)?.finish();
   }
 
   /** `write`, blocking. */
   writeSync(data: WriteData<T>, options: DeviceCopyOptions = {}): void {
     const elements = elementsToWrite(data, this.dtype);
-    this.#transfer('upload', elements, options, DEVICE_COPY_OPTIONS)?.waitSync();
+    this.startTransfer('upload', elements, options, DEVICE_COPY_OPTIONS)?.waitSync();
   }
 
   /** Enqueues a copy from an array of the same type, on any device. The two may overlap. */
@@ -231,11 +231,12 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     return new DeviceArray(this.#context, block, dtype, length, address + BigInt(byteOffset));
   }
 
-  #transfer(
+  /** @internal Gives undefined for a copy that is already over. */
+  startTransfer(
     direction: TransferRequest['direction'],
     host: HostArray<T>,
     options: DeviceCopyOptions & WaitOptions,
-    knownOptions: readonly string[],
+    knownOptions: readonly string[] = AWAITED_COPY_OPTIONS,
   ): Transfer | undefined {
     const device = this.place;
     checkOptions(options, 'options', knownOptions);

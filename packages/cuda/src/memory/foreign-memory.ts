@@ -37,11 +37,32 @@ function checkKnownToDriver(context: ContextState, address: bigint, byteLength: 
   }
 }
 
+function blockOver(
+  context: ContextState,
+  address: bigint,
+  byteLength: number,
+  free: () => void,
+): Block {
+  const usage = new Usage(new Handle(free, context.handle));
+  return { context, address, byteLength, usage, origin: 'a wrapped pointer', detached: false };
+}
+
+/**
+ * A block over page-locked memory, which a device reaches at the host's own address. It holds `lock`
+ * for as long as a view, a graph, a copy or a stream's work may use it.
+ */
+export function wrapLocked(context: ContextState, host: ArrayBufferView, lock: Handle): Block {
+  lock.retain();
+  const block: Block = blockOver(context, context.backend.addressOf(host), host.byteLength, () =>
+    context.afterWork(block.usage.activeStreams(), () => lock.release()),
+  );
+  return block;
+}
+
 /** A block that is never freed. */
 export function wrapForeign(context: ContextState, memory: ForeignMemory<DType>): Block {
   const byteLength = checkForeignMemory(memory, 'memory');
   const { address } = memory;
   if (byteLength > 0) checkKnownToDriver(context, address, byteLength);
-  const usage = new Usage(new Handle(() => {}, context.handle));
-  return { context, address, byteLength, usage, origin: 'a wrapped pointer', detached: false };
+  return blockOver(context, address, byteLength, () => {});
 }

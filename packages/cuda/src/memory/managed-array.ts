@@ -4,6 +4,7 @@ import {
   checkOneOf,
   checkOptions,
   cStruct,
+  demandTurn,
   Handle,
   hostArrayTypes,
 } from '@warpline/core/internal';
@@ -11,7 +12,6 @@ import { CUmemAttach_flags, CUmemLocationLayout, CUmemLocationType } from '@warp
 import type { Context } from '../context.ts';
 import type { ContextState } from '../context-state.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
-import { poller } from '../streams/poller.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import { Usage } from '../streams/usage.ts';
 import { recoverMemory, tryAllocate } from './allocator.ts';
@@ -29,7 +29,7 @@ function allocateManaged(context: ContextState, byteLength: number): Block {
       ),
     );
   const { allocator } = context;
-  poller.demandTurn();
+  demandTurn();
   allocator.managedCollector.collectIfDue();
   let found = attempt();
   if (found === undefined) recoverMemory(context);

@@ -28,6 +28,8 @@ interface Part {
   readonly slotOffset: number;
 }
 
+const NO_ARRAY = new Uint8Array(0);
+
 type Steps = Generator<Fence | Transfer, void, void>;
 
 /**
@@ -36,7 +38,7 @@ type Steps = Generator<Fence | Transfer, void, void>;
  * that JavaScript could take away. The steps are resumed by polling, or by whoever must block.
  */
 export class Transfer extends Completion {
-  readonly #request: TransferRequest;
+  #request: TransferRequest;
   readonly #deviceEnd: CopyEnd;
   readonly #hostBytes: number;
   readonly #holds: Handle[];
@@ -116,6 +118,8 @@ export class Transfer extends Completion {
     this.#markEnqueued();
     if (this.#slot?.claimant === this) this.#slot.claimant = undefined;
     for (const handle of this.#holds) handle.release();
+    // A program that only blocks never runs the promise that holds this.
+    this.#request = { ...this.#request, host: NO_ARRAY };
     this.settle(failure);
   }
 

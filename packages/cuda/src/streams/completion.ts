@@ -1,4 +1,4 @@
-import { checkSignal } from '@warpline/core/internal';
+import { checkSignal, onAbort } from '@warpline/core/internal';
 import { poller } from './poller.ts';
 
 const dueListeners: (() => void)[] = [];
@@ -33,12 +33,21 @@ export abstract class Completion {
     else listener();
   }
 
+  /** As `onSettled`, for a failure only. */
+  onFailed(listener: (error: unknown) => void): void {
+    this.onSettled(() => this.#failure && listener(this.#failure.error));
+  }
+
   throwIfFailed(): void {
     if (this.#failure) throw this.#failure.error;
   }
 
-  waitSync(): void {
+  blockUntilSettled(): void {
     while (!this.settled) this.blockOnce();
+  }
+
+  waitSync(): void {
+    this.blockUntilSettled();
     this.throwIfFailed();
   }
 
@@ -51,13 +60,13 @@ export abstract class Completion {
         if (!waiting) return;
         waiting = false;
         poller.endWait();
-        signal?.removeEventListener('abort', end);
+        stopListening?.();
         if (signal?.aborted) reject(signal.reason);
         else if (this.#failure) reject(this.#failure.error);
         else resolve();
       };
       poller.beginWait();
-      signal?.addEventListener('abort', end);
+      const stopListening = signal && onAbort(signal, end);
       this.onSettled(end);
     });
   }

@@ -13,8 +13,6 @@ const SPIN_MS = 2;
 /** After that, the pause between polls is this share of the time waited, within bounds. */
 const BACK_OFF = 1 / 16;
 const LONGEST_PAUSE_MS = 8;
-/** How long waits that end without a turn of the event loop may go on keeping it from turning. */
-const LONGEST_TURN_MS = 1;
 
 /**
  * Learns of finished work by asking. A host callback would be slower, and would never come after a
@@ -27,8 +25,6 @@ class Poller {
   #lastActivity = 0;
   /** How long the last long wait took. Loops repeat themselves, so polls are dense around then. */
   #usualMs = 0;
-  /** When a wait first lingered in this turn of the event loop. */
-  #turnStart: number | undefined;
   #spinning = false;
   #timer: NodeJS.Timeout | undefined;
 
@@ -47,26 +43,6 @@ class Poller {
     if (points.length === 0) this.#lanes.delete(lane);
     for (const earlier of reached) earlier.complete();
   }
-
-  /** Whether a wait may end without a turn of the event loop, which a loop of them would starve. */
-  mayLinger(now: number): boolean {
-    if (this.#turnStart === undefined) this.#timeTurnFrom(now);
-    return now - (this.#turnStart as number) < LONGEST_TURN_MS;
-  }
-
-  /** Has the next wait take a turn of the event loop, after which dropped objects can be collected. */
-  demandTurn(): void {
-    this.#timeTurnFrom(-Infinity);
-  }
-
-  #timeTurnFrom(start: number): void {
-    if (this.#turnStart === undefined) setImmediate(this.#endTurn);
-    this.#turnStart = start;
-  }
-
-  readonly #endTurn = (): void => {
-    this.#turnStart = undefined;
-  };
 
   beginWait(): void {
     this.#waits++;

@@ -1,5 +1,5 @@
 import { WarplineError } from '@warpline/core';
-import { Handle, outWord } from '@warpline/core/internal';
+import { Handle, mayLinger, outWord } from '@warpline/core/internal';
 import { CUresult, CUstream_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { isWrongContext } from '../driver/failures.ts';
@@ -30,7 +30,7 @@ export class StreamState {
   retired = false;
   /** What libraries keep for this stream alone. Each is released when it is destroyed. */
   readonly belongings = new Set<Handle>();
-  /** Host copies that have parts yet to enqueue here. */
+  /** Host copies that have parts yet to enqueue here, and those taken over by `follow`. */
   readonly pendingTransfers = new Set<Transfer>();
   #unmarkedBirth: Birth | undefined;
   /** Whether `#unmarkedBirth` must be marked before more work gets in front of the mark. */
@@ -128,9 +128,21 @@ export class StreamState {
     this.context.cu.cuStreamWaitEvent(this.native, event, 0);
   }
 
-  /** Blocks until no host copy has parts yet to enqueue here. */
+  /** As `waitFor`, and its unfinished host copies count as this stream's. The host does not wait. */
+  follow(other: StreamState): void {
+    this.waitFor(other);
+    for (const transfer of other.pendingTransfers) {
+      this.pendingTransfers.add(transfer);
+      transfer.onSettled(() => this.pendingTransfers.delete(transfer));
+    }
+  }
+
+  /** Blocks until work that is enqueued here next would come after every host copy. */
   enqueueTransfers(): void {
-    for (const transfer of this.pendingTransfers) transfer.enqueueRest();
+    for (const transfer of this.pendingTransfers) {
+      if (transfer.stream === this) transfer.enqueueRest();
+      else transfer.blockUntilSettled();
+    }
   }
 
   /** Whether enqueued work has yet to end. */
@@ -153,7 +165,7 @@ export class StreamState {
       return false;
     }
     const start = performance.now();
-    if (!poller.mayLinger(start)) return false;
+    if (!mayLinger(start)) return false;
     while (this.isBusy()) {
       if (performance.now() - start < LINGER_MS + extraMs) continue;
       this.#waitsToSkip = this.#nextSkip - 1;

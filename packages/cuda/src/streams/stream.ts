@@ -4,6 +4,7 @@ import type { Context } from '../context.ts';
 import { inspectStream } from '../inspect.ts';
 import { beginWait, checkNotCapturing } from './capture.ts';
 import { Event } from './event.ts';
+import { poller } from './poller.ts';
 import type { StreamState } from './stream-state.ts';
 
 /** Where work is enqueued. */
@@ -50,6 +51,8 @@ export class Stream extends Resource {
   query(): boolean {
     checkNotCapturing('Querying a stream');
     const { state } = this;
+    // A caller who asks in a loop gives the poller no turn to move them on.
+    if (state.pendingTransfers.size > 0) poller.poll();
     if (state.isBusy() || state.pendingTransfers.size > 0) return false;
     state.context.resultChecks.throwIfFailed();
     return true;

@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import { reclaimDropped } from '@warpline/core/internal';
 import { createContext } from '@warpline/cuda';
 import { assertSameBytes, randomBytes, randomFloats } from '@warpline/testkit';
@@ -233,6 +234,26 @@ describeOnAnyDriver('in flight', (rig) => {
     registration.dispose();
     memory.grow(1);
     assertSameBytes(await array.read(), xs);
+  });
+
+  test('asking a stream in a loop moves on a copy that nobody awaits', async () => {
+    using array = rig.gpu.alloc('u8', 64 * MiB);
+    const writing = array.write(new Uint8Array(array.length));
+    const deadline = performance.now() + 20_000;
+    while (!rig.gpu.stream.query()) expect(performance.now()).toBeLessThan(deadline);
+    await writing;
+  });
+
+  test('many waits on one signal put one listener on it, and all end with it', async () => {
+    const control = new AbortController();
+    rig.hold();
+    const waits = Array.from({ length: 20 }, () =>
+      rig.gpu.synchronize({ signal: control.signal }).catch((error) => error.name),
+    );
+    expect(getEventListeners(control.signal, 'abort')).toHaveLength(1);
+    control.abort();
+    expect(await Promise.all(waits)).toEqual(waits.map(() => 'AbortError'));
+    expect(getEventListeners(control.signal, 'abort')).toHaveLength(0);
   });
 
   test('a loop of brief waits lets timers run', async () => {

@@ -1,6 +1,6 @@
 // Faults, exits and Workers, with a library's work under way. stage.js says what a subject is.
 import { fakeDriverPath, runScript } from '@warpline/testkit';
-import { assertCleanExits, endings } from '@warpline/testkit/safety';
+import { assertCleanExits, endings, exitRepeats } from '@warpline/testkit/safety';
 import type { BackendName } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
 
@@ -34,8 +34,11 @@ export function testFaultsAndWorkers(settings: Settings): void {
 }
 
 export function testExits(settings: Settings): void {
-  const repeats = settings.where === 'gpu' ? 2 : 1;
-  test.concurrent.each(endings)('%s ends a process in the middle of its work', (ending) =>
-    assertCleanExits(calling('getBusy', settings), ending, { ...optionsFor(settings), repeats }),
+  const repeats = settings.where === 'gpu' ? exitRepeats : 1;
+  test.concurrent.each(endings)(
+    '%s ends a process in the middle of its work',
+    { timeout: 900_000 },
+    (ending) =>
+      assertCleanExits(calling('getBusy', settings), ending, { ...optionsFor(settings), repeats }),
   );
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { OutOfMemoryError } from '@warpline/core';
-import { Handle, reclaimDropped } from '@warpline/core/internal';
+import { demandTurn, Handle, reclaimDropped } from '@warpline/core/internal';
 
 /** The garbage collector is asked to look whenever the total has doubled, from this much on. */
 const LEAST_BYTES_TO_COLLECT = 2 ** 30;
@@ -35,6 +35,7 @@ export class Budget {
     }
     this.#unmeasuredBytes += byteLength;
     if (this.#unmeasuredBytes > UNMEASURED_BYTES) {
+      demandTurn();
       const fits = (): boolean => byteLength <= this.#room(this.#liveBytes);
       if (!recovering(settle, fits)) throw this.shortage(byteLength);
       this.#unmeasuredBytes = 0;

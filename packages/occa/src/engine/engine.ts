@@ -30,6 +30,16 @@ export interface Queue {
   mark(): Marker;
   /** Makes later work wait for a marker of the same engine. */
   waitFor(marker: Marker): void;
+  /** Makes later work wait for all that is now in `other`, where marking that could block. */
+  follow?(other: Queue): void;
+}
+
+/** Who looks on at a copy with a host array. */
+export interface CopyWatch {
+  /** Ends the copy early. Its promise rejects only once the array is left alone. */
+  readonly signal?: AbortSignal | undefined;
+  /** Told of a failure as it happens, for a caller who blocks and so cannot see the promise. */
+  readonly onFailure?: (error: unknown) => void;
 }
 
 /** One allocation. Releasing `handle` frees it, once no work uses it any more. */
@@ -41,10 +51,9 @@ export interface Storage {
   readonly native: bigint;
   /** The same bytes, where the host can touch them. */
   readonly host: ArrayBufferView | undefined;
-  /** Once `signal` has aborted, this and `write` leave the host array alone. */
-  read(queue: Queue, byteOffset: number, target: HostArray, signal?: AbortSignal): Promise<void>;
+  read(queue: Queue, byteOffset: number, target: HostArray, watch: CopyWatch): Promise<void>;
   readSync(queue: Queue, byteOffset: number, target: HostArray): void;
-  write(queue: Queue, byteOffset: number, data: HostArray, signal?: AbortSignal): Promise<void>;
+  write(queue: Queue, byteOffset: number, data: HostArray, watch: CopyWatch): Promise<void>;
   writeSync(queue: Queue, byteOffset: number, data: HostArray): void;
   /** The source is of the same engine, and may overlap. */
   copy(queue: Queue, byteOffset: number, source: Region, byteLength: number): void;

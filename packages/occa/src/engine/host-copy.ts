@@ -1,9 +1,10 @@
 import { type HostArray, WarplineError } from '@warpline/core';
+import type { CopyWatch } from './engine.ts';
 
 /** A copy gives the event loop a turn after this much, which takes about a millisecond. */
 const PIECE_BYTES = 4 * 2 ** 20;
 
-export function lostArrayError(): WarplineError {
+function lostArrayError(): WarplineError {
   const problem = 'The host array was transferred, shrunk or disposed during a copy';
   return new WarplineError('INVALID_STATE', problem);
 }
@@ -19,18 +20,20 @@ export interface Piece {
  * array away at any turn, so native code sees it only piece by piece, and within one call.
  */
 export class HostCopy {
-  readonly #array: HostArray;
+  /** Let go after its last piece: a program that only blocks never lets the copy's promise end. */
+  #array: HostArray | undefined;
   readonly #total: number;
-  readonly #signal: AbortSignal | undefined;
+  readonly #watch: CopyWatch;
   readonly #backwards: boolean;
   #taken = 0;
+  #handedOut = 0;
   #failure: { error: unknown } | undefined;
 
   /** Going `backwards` is right where the target overlaps the end of the source. */
-  constructor(array: HostArray, signal: AbortSignal | undefined, backwards = false) {
+  constructor(array: HostArray, watch: CopyWatch, backwards = false) {
     this.#array = array;
     this.#total = array.byteLength;
-    this.#signal = signal;
+    this.#watch = watch;
     this.#backwards = backwards;
   }
 
@@ -38,11 +41,17 @@ export class HostCopy {
     return this.#taken === this.#total;
   }
 
-  /** The array's bytes, for use at once. Throws where the copy must not touch them any more. */
+  get buffer(): ArrayBufferLike | undefined {
+    return this.#array?.buffer;
+  }
+
+  /** A piece's bytes, once and for use at once. Throws where the copy must not touch them any more. */
   bytesOf({ at, byteLength }: Piece): Uint8Array {
-    this.#signal?.throwIfAborted();
+    this.#watch.signal?.throwIfAborted();
     const array = this.#array;
-    if (array.byteLength < this.#total) throw lostArrayError();
+    if (!array || array.byteLength < this.#total) throw lostArrayError();
+    this.#handedOut += byteLength;
+    if (this.#handedOut === this.#total) this.#array = undefined;
     return new Uint8Array(array.buffer, array.byteOffset + at, byteLength);
   }
 
@@ -57,6 +66,7 @@ export class HostCopy {
     } catch (error) {
       this.#taken = this.#total;
       this.#failure = { error };
+      this.#watch.onFailure?.(error);
       throw error;
     }
   }

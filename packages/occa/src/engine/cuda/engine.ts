@@ -3,21 +3,11 @@ import {
   type Backend,
   CompileError,
   type HostArray,
-  LoadError,
   WarplineError,
 } from '@warpline/core';
-import {
-  checkNotDisposed,
-  describe,
-  deviceArrayOf,
-  Handle,
-  howToInstall,
-  leavesEstate,
-  locateToolkitLibrary,
-  messageOf,
-  nvrtcSpec,
-} from '@warpline/core/internal';
-import type * as Cuda from '@warpline/cuda';
+import { checkNotDisposed, deviceArrayOf, Handle, leavesEstate } from '@warpline/core/internal';
+import { type Context, compile, DeviceArray } from '@warpline/cuda';
+import { arrayOverLocked } from '@warpline/cuda/internal';
 import { compileOkl } from '../../okl/compile.ts';
 import { Budget, hostBudget } from '../budget.ts';
 import { dependsOnUnseenFiles, pickKernel, targetError, withoutOptimizing } from '../building.ts';
@@ -49,20 +39,18 @@ const registrations = new WeakMap<ArrayBufferLike, Set<Registration>>();
 /** Such memory may exceed both the GPU's and the host's, so it is only watched for what is dropped. */
 const unifiedBudget = new Budget('for unified memory', () => Infinity);
 
-class CudaEngine implements Engine {
+export class CudaEngine implements Engine {
   readonly kind = 'builtin';
   readonly mode = 'CUDA';
   readonly handle: Handle;
   readonly name: string;
   readonly defaultQueue: CudaQueue;
-  readonly #cuda: typeof Cuda;
-  readonly #context: Cuda.Context;
+  readonly #context: Context;
 
-  constructor(cuda: typeof Cuda, context: Cuda.Context, ownsContext: boolean) {
+  constructor(context: Context, ownsContext: boolean) {
     this.handle = new Handle(() => ownsContext && context.dispose());
     this.name = context.device.name;
     this.defaultQueue = new CudaQueue(context, this.handle);
-    this.#cuda = cuda;
     this.#context = context;
   }
 
@@ -139,7 +127,7 @@ class CudaEngine implements Engine {
   borrow(value: unknown, keep: boolean): Region | undefined {
     const found =
       (value as { [deviceArrayOf]?: unknown } | null | undefined)?.[deviceArrayOf] ?? value;
-    if (!(found instanceof this.#cuda.DeviceArray)) return undefined;
+    if (!(found instanceof DeviceArray)) return undefined;
     checkNotDisposed(found);
     if (found.context.device.ordinal !== this.#context.device.ordinal) return undefined;
     const array = keep ? found.view(0) : found;
@@ -158,7 +146,7 @@ class CudaEngine implements Engine {
     const flags = withoutOptimizing(compilerFlags);
     const cache = !dependsOnUnseenFiles(compilation, flags);
     const options = { arch: device.arch, backend, flags, cache, name: 'generated.cu' };
-    const { bytes } = await this.#cuda.compile(compilation.code, options).catch((error) => {
+    const { bytes } = await compile(compilation.code, options).catch((error) => {
       throw error instanceof CompileError
         ? targetError(error.diagnostics, error.log, compilation)
         : error;
@@ -178,52 +166,13 @@ class CudaEngine implements Engine {
     return new Handle(() => resource.dispose(), parent);
   }
 
-  /** With unified addressing, a device reaches page-locked memory at the host's own address. */
+  /** Takes over a hold on `lock`, even if it throws. */
   #overLocked(host: ArrayBufferView, lock: Handle): Storage {
     try {
-      const array = this.#context.wrap({
-        address: this.backend.addressOf(host),
-        dtype: 'u8',
-        length: host.byteLength,
-      });
-      return new CudaStorage(array, new Handle(() => array.dispose(), lock), { host });
+      const array = arrayOverLocked(this.#context, host, lock);
+      return new CudaStorage(array, this.#owning(array), { host });
     } finally {
       lock.release();
     }
-  }
-}
-
-async function importCuda(): Promise<typeof Cuda> {
-  const cuda = await import('@warpline/cuda').catch((error) => {
-    const problem = 'CUDA mode needs the package @warpline/cuda.';
-    throw new LoadError(problem, [messageOf(error)], howToInstall('cuda'));
-  });
-  if (cuda.LoadError === LoadError) return cuda;
-  const problem = '@warpline/cuda and @warpline/occa use different copies of @warpline/core.';
-  throw new LoadError(problem, [], 'Install the same version of all @warpline packages.');
-}
-
-/** Uses `shared`, a `Context` of the caller's, or else makes one on a GPU. */
-export async function openCuda(
-  backend: Backend,
-  ordinal: number | undefined,
-  shared: unknown,
-): Promise<Engine> {
-  const cuda = await importCuda();
-  if (shared !== undefined && !(shared instanceof cuda.Context)) {
-    throw new ArgumentError('context', 'a Context of @warpline/cuda', describe(shared));
-  }
-  if (shared) checkNotDisposed(shared);
-  const engine = new CudaEngine(
-    cuda,
-    shared ?? (await cuda.createContext({ device: ordinal, backend })),
-    !shared,
-  );
-  try {
-    locateToolkitLibrary(backend, nvrtcSpec);
-    return engine;
-  } catch (error) {
-    engine.handle.release();
-    throw error;
   }
 }

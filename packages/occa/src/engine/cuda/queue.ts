@@ -1,5 +1,6 @@
 import { Handle } from '@warpline/core/internal';
 import type { Context, Event, Stream } from '@warpline/cuda';
+import { resolveStream } from '@warpline/cuda/internal';
 import type { Marker, Queue } from '../engine.ts';
 
 class CudaMarker implements Marker {
@@ -60,5 +61,9 @@ export class CudaQueue implements Queue {
 
   waitFor({ event }: CudaMarker): void {
     this.stream.wait(event);
+  }
+
+  follow(other: CudaQueue): void {
+    resolveStream(this.#context, this.stream).follow(resolveStream(this.#context, other.stream));
   }
 }

@@ -1,7 +1,8 @@
 import { bytesPerElement, type DType, type HostArray } from '@warpline/core';
 import { dtypeOf, type Handle, hostArrayTypes } from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
-import type { Region, Storage } from '../engine.ts';
+import { startHostCopy } from '@warpline/cuda/internal';
+import type { CopyWatch, Region, Storage } from '../engine.ts';
 import type { CudaQueue } from './queue.ts';
 
 const BIT_PATTERNS: Readonly<Record<number, DType>> = { 1: 'u8', 2: 'u16', 4: 'u32', 8: 'u64' };
@@ -43,14 +44,21 @@ export class CudaStorage implements Storage {
     return this.share(byteOffset, dtypeOf(host) as DType, host.length);
   }
 
-  read(
+  #transfer(
+    direction: 'upload' | 'download',
     { stream }: CudaQueue,
     byteOffset: number,
-    target: HostArray,
-    signal?: AbortSignal,
+    host: HostArray,
+    { signal, onFailure }: CopyWatch,
   ): Promise<void> {
-    using part = this.#facing(byteOffset, target);
-    return part.readInto(target, { stream, signal });
+    using part = this.#facing(byteOffset, host);
+    const transfer = startHostCopy(part, direction, host, { stream, signal });
+    if (onFailure) transfer?.onFailed(onFailure);
+    return transfer?.finish() ?? Promise.resolve();
+  }
+
+  read(queue: CudaQueue, byteOffset: number, target: HostArray, watch: CopyWatch): Promise<void> {
+    return this.#transfer('download', queue, byteOffset, target, watch);
   }
 
   readSync({ stream }: CudaQueue, byteOffset: number, target: HostArray): void {
@@ -58,14 +66,8 @@ export class CudaStorage implements Storage {
     part.readIntoSync(target, { stream });
   }
 
-  write(
-    { stream }: CudaQueue,
-    byteOffset: number,
-    data: HostArray,
-    signal?: AbortSignal,
-  ): Promise<void> {
-    using part = this.#facing(byteOffset, data);
-    return part.write(data, { stream, signal });
+  write(queue: CudaQueue, byteOffset: number, data: HostArray, watch: CopyWatch): Promise<void> {
+    return this.#transfer('upload', queue, byteOffset, data, watch);
   }
 
   writeSync({ stream }: CudaQueue, byteOffset: number, data: HostArray): void {

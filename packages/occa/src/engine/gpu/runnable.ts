@@ -122,7 +122,7 @@ export class GpuRunnable implements Runnable {
       this.#enqueue(queue, values, gambles);
       const settled = gambles.map(async (gamble) => {
         const flag = new Int32Array(1);
-        await gamble.flag.read(queue, 0, flag);
+        await gamble.flag.read(queue, 0, flag, {});
         this.#settle(gamble, flag);
       });
       await Promise.all([...settled, queue.finish()]);

@@ -1,9 +1,10 @@
 // Copies with host arrays that outlast their call. Each piece passes through a buffer of the driver's,
 // which therefore never holds an address that JavaScript could take away.
-import type { HostArray } from '@warpline/core';
+
 import { copyFromNative, Handle } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
-import { HostCopy, type Piece } from '../host-copy.ts';
+import type { CopyWatch } from '../engine.ts';
+import type { HostCopy, Piece } from '../host-copy.ts';
 import { OpenClBuffer } from './buffer.ts';
 import { created } from './library.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
@@ -13,12 +14,20 @@ export interface StagedCopy {
   readonly queue: OpenClQueue;
   readonly buffer: OpenClBuffer;
   readonly byteOffset: number;
-  readonly array: HostArray;
-  readonly signal: AbortSignal | undefined;
+  readonly copy: HostCopy;
+  readonly watch: CopyWatch;
 }
 
 /** For each host buffer, the queues with a download into it that has not landed. */
 const awaited = new WeakMap<ArrayBufferLike, OpenClQueue[]>();
+
+/** For a copy that has pieces left. */
+function downloadsInto(copy: HostCopy): OpenClQueue[] {
+  const buffer = copy.buffer as ArrayBufferLike;
+  const queues = awaited.get(buffer) ?? [];
+  awaited.set(buffer, queues);
+  return queues;
+}
 
 /** Blocks until the frees that wait only for enqueued work have happened. */
 export function settleEnqueued({ queues, releases }: OpenClContext): void {
@@ -46,8 +55,7 @@ export function withSpare<R>(
 
 /** Enqueues pieces one at a time, with `pause` between them, unless later work must follow at once. */
 async function inPieces(
-  { queue, buffer }: StagedCopy,
-  copy: HostCopy,
+  { queue, buffer, copy }: StagedCopy,
   enqueue: (piece: Piece) => void,
   pause: () => Promise<unknown>,
 ): Promise<void> {
@@ -71,17 +79,16 @@ async function inPieces(
 }
 
 export async function upload(request: StagedCopy): Promise<void> {
-  const { context, queue, buffer, byteOffset, array, signal } = request;
-  const copy = new HostCopy(array, signal);
+  const { context, queue, buffer, byteOffset, copy } = request;
   const enqueue = (piece: Piece): void => {
-    if (awaited.get(array.buffer)?.includes(queue)) queue.landings.completeAll();
+    if (downloadsInto(copy).includes(queue)) queue.landings.completeAll();
     withSpare(context, copy.bytesOf(piece), (spare) =>
       buffer.copy(queue, byteOffset + piece.at, spare, 0, piece.byteLength),
     );
   };
   queue.handle.retain();
   try {
-    await inPieces(request, copy, enqueue, () => queue.reached());
+    await inPieces(request, enqueue, () => queue.reached());
     await queue.reached();
   } finally {
     queue.handle.release();
@@ -90,7 +97,7 @@ export async function upload(request: StagedCopy): Promise<void> {
 
 /** Enqueues mapping a spare buffer, and resolves when its bytes have been copied to `target`. */
 function whenMapped(
-  { context, queue }: StagedCopy,
+  { context, queue, watch }: StagedCopy,
   spare: OpenClBuffer,
   size: number,
   target: () => Uint8Array,
@@ -113,6 +120,9 @@ function whenMapped(
       try {
         event.waitSync();
         take();
+      } catch (error) {
+        watch.onFailure?.(error);
+        throw error;
       } finally {
         isOver = true;
       }
@@ -124,8 +134,7 @@ function whenMapped(
 }
 
 export async function download(request: StagedCopy): Promise<void> {
-  const { context, queue, buffer, byteOffset, array, signal } = request;
-  const copy = new HostCopy(array, signal);
+  const { context, queue, buffer, byteOffset, copy } = request;
   let landed: Promise<void> = Promise.resolve();
   let failure: { error: unknown } | undefined;
   const enqueue = (piece: Piece): void => {
@@ -137,11 +146,10 @@ export async function download(request: StagedCopy): Promise<void> {
       failure ??= { error };
     });
   };
-  const queues = awaited.get(array.buffer) ?? [];
-  awaited.set(array.buffer, queues);
+  const queues = downloadsInto(copy);
   queues.push(queue);
   try {
-    await inPieces(request, copy, enqueue, () => landed);
+    await inPieces(request, enqueue, () => landed);
   } finally {
     // Pieces land in order, and none may after the promise has settled.
     await landed;

@@ -1,7 +1,8 @@
 import type { HostArray } from '@warpline/core';
-import type { Handle } from '@warpline/core/internal';
-import { detaching, type Region, type Storage } from '../engine.ts';
+import { abortable, type Handle } from '@warpline/core/internal';
+import { type CopyWatch, detaching, type Region, type Storage } from '../engine.ts';
 import { isLent, isResizable } from '../host-arrays.ts';
+import { HostCopy } from '../host-copy.ts';
 import { OpenClBuffer, type Transfer } from './buffer.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
 import { download, upload, withSpare } from './staging.ts';
@@ -30,12 +31,12 @@ export class OpenClStorage implements Storage {
     this.#context = context;
   }
 
-  read(queue: OpenClQueue, at: number, target: HostArray, signal?: AbortSignal): Promise<void> {
-    return this.#transferAsync('clEnqueueReadBuffer', queue, at, target, signal);
+  read(queue: OpenClQueue, at: number, target: HostArray, watch: CopyWatch): Promise<void> {
+    return this.#transferAsync('clEnqueueReadBuffer', queue, at, target, watch);
   }
 
-  write(queue: OpenClQueue, at: number, data: HostArray, signal?: AbortSignal): Promise<void> {
-    return this.#transferAsync('clEnqueueWriteBuffer', queue, at, data, signal);
+  write(queue: OpenClQueue, at: number, data: HostArray, watch: CopyWatch): Promise<void> {
+    return this.#transferAsync('clEnqueueWriteBuffer', queue, at, data, watch);
   }
 
   readSync(queue: OpenClQueue, byteOffset: number, target: HostArray): void {
@@ -107,28 +108,33 @@ export class OpenClStorage implements Storage {
     }
   }
 
-  async #transferAsync(
+  #transferAsync(
     command: Transfer,
     queue: OpenClQueue,
     byteOffset: number,
     array: HostArray,
-    signal: AbortSignal | undefined,
+    watch: CopyWatch,
   ): Promise<void> {
-    if (isResizable(array)) return this.#transferSync(command, queue, byteOffset, array);
+    if (isResizable(array)) {
+      this.#transferSync(command, queue, byteOffset, array);
+      return Promise.resolve();
+    }
     if (!isLent(array)) {
       const stage = command === 'clEnqueueReadBuffer' ? download : upload;
       const { buffer } = this;
-      return stage({ context: this.#context, queue, buffer, byteOffset, array, signal });
+      const copy = new HostCopy(array, watch);
+      const request = { context: this.#context, queue, buffer, byteOffset, copy, watch };
+      return abortable(watch.signal, () => stage(request));
     }
-    // Kernels may use such an array too, so the copy must take its place among them.
+    // Kernels may use such an array too, so the copy must take its place among them. It cannot be
+    // called back from there, so a signal counts only once it has ended.
     queue.flushCopies();
+    this.#enqueueDirectly(command, queue, byteOffset, array);
     const use = { array };
     inUse.add(use);
-    try {
-      this.#enqueueDirectly(command, queue, byteOffset, array);
-      await queue.reached();
-    } finally {
-      inUse.delete(use);
-    }
+    return queue
+      .reached()
+      .finally(() => inUse.delete(use))
+      .then(() => watch.signal?.throwIfAborted());
   }
 }

@@ -1,6 +1,6 @@
 import type { Backend, HostArray } from '@warpline/core';
-import type { Handle } from '@warpline/core/internal';
-import { detaching, type Queue, type Region, type Storage } from '../engine.ts';
+import { abortable, type Handle } from '@warpline/core/internal';
+import { type CopyWatch, detaching, type Queue, type Region, type Storage } from '../engine.ts';
 import { isResizable } from '../host-arrays.ts';
 import { HostCopy, type Piece } from '../host-copy.ts';
 import type { WorkList } from './work-list.ts';
@@ -61,13 +61,13 @@ export abstract class OrderedStorage implements Storage {
     }
   }
 
-  async read(_: Queue, byteOffset: number, target: HostArray, signal?: AbortSignal): Promise<void> {
-    await this.#transfer(byteOffset, target, true, signal);
-    this.#context.work.reportFailure();
+  read(_: Queue, byteOffset: number, target: HostArray, watch: CopyWatch): Promise<void> {
+    const { work } = this.#context;
+    return this.#transfer(byteOffset, target, true, watch).then(() => work.reportFailure());
   }
 
-  write(_: Queue, byteOffset: number, data: HostArray, signal?: AbortSignal): Promise<void> {
-    return this.#transfer(byteOffset, data, false, signal);
+  write(_: Queue, byteOffset: number, data: HostArray, watch: CopyWatch): Promise<void> {
+    return this.#transfer(byteOffset, data, false, watch);
   }
 
   readSync(_: Queue, byteOffset: number, target: HostArray): void {
@@ -93,16 +93,16 @@ export abstract class OrderedStorage implements Storage {
     this.#context.work.inTurn(work, [this.handle]);
   }
 
-  async #transfer(
+  #transfer(
     byteOffset: number,
     array: HostArray,
     toHost: boolean,
-    signal: AbortSignal | undefined,
+    watch: CopyWatch,
   ): Promise<void> {
     const context = this.#context;
     const lead = (this.address ?? 0n) + BigInt(byteOffset) - context.backend.addressOf(array);
     const targetLead = toHost ? -lead : lead;
-    const copy = new HostCopy(array, signal, targetLead > 0 && targetLead < array.byteLength);
+    const copy = new HostCopy(array, watch, targetLead > 0 && targetLead < array.byteLength);
     const move = (piece: Piece): void => {
       if (toHost) this.readNow(byteOffset + piece.at, copy.bytesOf(piece));
       else this.writeNow(byteOffset + piece.at, copy.bytesOf(piece));
@@ -110,17 +110,18 @@ export abstract class OrderedStorage implements Storage {
     if (isResizable(array)) {
       context.work.completeAll();
       copy.finish(move);
-      return;
+      return Promise.resolve();
     }
     // A copy of one piece with nothing ahead of it is then over at once.
     if (context.work.idle && context.isQuiet) copy.step(move);
-    if (copy.isDone) return;
+    if (copy.isDone) return Promise.resolve();
     const start = async (): Promise<void> => {
       while (!copy.isDone) {
         await context.pause();
         copy.step(move);
       }
     };
-    await context.work.add({ start, complete: () => copy.finish(move) }, [this.handle]);
+    const job = { start, complete: () => copy.finish(move) };
+    return abortable(watch.signal, () => context.work.add(job, [this.handle]));
   }
 }

@@ -1,0 +1,54 @@
+import type { CopyWatch, Queue } from './engine/engine.ts';
+
+/** A copy made with `async`, which the next `finish` of its stream waits for. */
+export interface UnfinishedCopy {
+  /** The one whose `finish` waits for it: the default one, if its stream has been disposed. */
+  queue: Queue;
+  /** The one that it went into, which it holds until it has ended. */
+  origin: Queue | undefined;
+  /** Never rejects. */
+  settled?: Promise<void>;
+  failure?: { error: unknown };
+}
+
+function markEnded(copy: UnfinishedCopy): void {
+  copy.origin?.handle.release();
+  copy.origin = undefined;
+}
+
+/** The copies of a device that nobody awaits. A failed one stays until a `finish` has thrown it. */
+export class UnfinishedCopies {
+  readonly #copies = new Set<UnfinishedCopy>();
+
+  /** Runs `start`, and keeps the copy that it leaves running in `queue`, if any. */
+  add(queue: Queue, start: (watch: CopyWatch) => Promise<void> | undefined): void {
+    const copy: UnfinishedCopy = { queue, origin: queue };
+    const onFailure = (error: unknown): void => {
+      if (copy.failure) return;
+      copy.failure = { error };
+      this.#copies.add(copy);
+    };
+    const running = start({ onFailure });
+    if (!running) return;
+    queue.handle.retain();
+    this.#copies.add(copy);
+    copy.settled = running.catch(onFailure).then(() => {
+      markEnded(copy);
+      if (!copy.failure) this.#copies.delete(copy);
+    });
+  }
+
+  in(queues: readonly Queue[]): UnfinishedCopy[] {
+    return [...this.#copies].filter(({ queue }) => queues.includes(queue));
+  }
+
+  /** Forgets copies that have ended, and throws the first failure among them. */
+  conclude(ended: readonly UnfinishedCopy[]): void {
+    for (const copy of ended) {
+      markEnded(copy);
+      this.#copies.delete(copy);
+    }
+    const failure = ended.find((copy) => copy.failure)?.failure;
+    if (failure) throw failure.error;
+  }
+}

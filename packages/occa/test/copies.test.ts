@@ -1,0 +1,120 @@
+// Copies with host arrays that are aborted, fail, or are never awaited.
+import { assertSameBytes, randomBytes } from '@warpline/testkit';
+import { expect, test } from 'vitest';
+import { expectToPass } from './child.ts';
+import { churn, LONG } from './churn.ts';
+import { describeEngines } from './modes.ts';
+
+/** Several pieces of a copy, and not a whole number of them. */
+const LARGE = 8 * 2 ** 20 + 4;
+const data = randomBytes(LARGE);
+const filled = (value: number) => new Uint8Array(LARGE).fill(value);
+
+/** Detaches a buffer in the one way that no mark can stop. */
+function takeAway(array: Uint8Array<ArrayBuffer>): void {
+  new ReadableStream({ type: 'bytes', start: (controller) => controller.enqueue(array) });
+}
+
+describeEngines('Copies', (bench) => {
+  /** Aborts a copy at once, and after ever more turns, and refills its array when it has rejected. */
+  async function abortEach(array: Uint8Array, copy, check): Promise<void> {
+    const { device } = bench;
+    using kernel = await churn(device);
+    using busy = device.zeros('u32', 4);
+    for (const turns of [0, 1, 2, 3, 5, 8, 13]) {
+      const control = new AbortController();
+      const running = turns < 2 && kernel.runAsync(LONG, 1, busy);
+      const outcome = copy(control.signal).catch((error) => error.name);
+      for (let turn = 0; turn < turns; turn++) await new Promise(setImmediate);
+      control.abort();
+      expect(turns === 0 ? ['AbortError'] : ['AbortError', undefined]).toContain(await outcome);
+      array.fill(5);
+      await Promise.all([running, device.finish()]);
+      await check();
+    }
+  }
+
+  test.each(['plain', 'pinned'])('that are aborted leave a %s array alone', async (kind) => {
+    using memory = bench.device.from(data);
+    using pinned = bench.device.alloc('u8', LARGE, { host: true });
+    const array = kind === 'pinned' ? pinned.host : new Uint8Array(LARGE);
+    await abortEach(
+      array,
+      (signal) => memory.readInto(array, { signal }),
+      () => assertSameBytes(array, filled(5)),
+    );
+    memory.fill(1);
+    await abortEach(
+      array,
+      (signal) => memory.write(array.fill(2), { signal }),
+      async () => expect((await memory.read()).includes(5)).toBe(false),
+    );
+  });
+
+  test('that fail are reported by their own stream, to all who wait, and once', async () => {
+    const { device } = bench;
+    using memory = device.from(data);
+    using failing = device.createStream();
+    using other = device.createStream();
+    const startFailing = () => {
+      const target = new Uint8Array(LARGE);
+      device.withStream(failing, () => memory.copyTo(target, { async: true }));
+      takeAway(target);
+    };
+    const lost = { code: 'INVALID_STATE' };
+
+    startFailing();
+    const control = new AbortController();
+    const aborted = failing.finish({ signal: control.signal });
+    control.abort();
+    await expect(aborted).rejects.toMatchObject({ name: 'AbortError' });
+    await memory.read();
+    await other.finish();
+    other.finishSync();
+    await Promise.all([1, 2].map(() => expect(failing.finish()).rejects.toMatchObject(lost)));
+    await failing.finish();
+
+    startFailing();
+    expect(() => failing.finishSync()).toThrow(/transferred/);
+    await failing.finish();
+
+    startFailing();
+    failing.dispose();
+    expect(() => device.finishAllSync()).toThrow(/transferred/);
+    await device.finishAll();
+  });
+
+  test('that were finished by blocking are not kept, though the loop never yields', async () => {
+    await expectToPass(
+      bench,
+      `const held = () => (gc(), gc(), process.memoryUsage().arrayBuffers);
+      for (const size of [2 ** 18, 5 * 2 ** 20]) {
+        const memory = device.alloc('u8', size);
+        memory.writeSync(new Uint8Array(size));
+        const before = held();
+        for (let step = 0; step < 30; step++) {
+          const [source, target] = [new Uint8Array(size).fill(step), new Uint8Array(size)];
+          memory.copyFrom(source, { async: true });
+          memory.copyTo(target, { async: true });
+          device.finishSync();
+          assert.equal(target[size - 1], step);
+        }
+        assert.ok(held() - before < 10 * size, String((held() - before) / size));
+      }`,
+      { NODE_OPTIONS: '--expose-gc' },
+    );
+  });
+
+  test('and waits that end at once still let the event loop turn', async () => {
+    const { device } = bench;
+    using memory = device.zeros('u8', 4);
+    for (const wait of [() => memory.read(), () => memory.write([1]), () => device.finish()]) {
+      let hasTurned = false;
+      setImmediate(() => {
+        hasTurned = true;
+      });
+      for (let round = 0; round < 1e5 && !hasTurned; round++) await wait();
+      expect(hasTurned).toBe(true);
+    }
+  });
+});

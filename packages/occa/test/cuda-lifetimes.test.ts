@@ -1,0 +1,99 @@
+// OCCA's CUDA mode beside @warpline/cuda: on a GPU, or else on the fake driver.
+
+import { reclaimDropped } from '@warpline/core/internal';
+import { createDevice, type Device } from '@warpline/occa';
+import { assertSameBytes, randomBytes } from '@warpline/testkit';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { describeOnAnyDriver, sleep } from '../../cuda/test/gpu/fixture.ts';
+
+/** More than the staging memory holds, so that a copy has parts left to enqueue. */
+const LARGE = 64 * 2 ** 20;
+const data = randomBytes(4096);
+
+describeOnAnyDriver('Lifetimes in CUDA mode', (rig) => {
+  let device: Device;
+  beforeAll(async () => {
+    device = await createDevice({ mode: 'CUDA', context: rig.gpu });
+  });
+  afterAll(() => device[Symbol.asyncDispose]());
+
+  /** Lets whatever has been given up be freed, and its place be taken. */
+  async function churnTheHost(): Promise<void> {
+    await sleep(1);
+    reclaimDropped();
+    await rig.gpu.synchronize();
+    await sleep(20);
+    using _pinned = device.zeros('u8', data.length, { host: true });
+    await device.finish();
+  }
+
+  const kinds = {
+    pinned: () => device.from(data, { host: true }),
+    wrapped: () => device.wrap(data.slice()),
+  };
+
+  for (const [kind, make] of Object.entries(kinds)) {
+    test.each(['disposed', 'dropped'])(`a graph keeps ${kind} memory that is %s`, async (fate) => {
+      using target = device.zeros('u8', data.length);
+      const capture = (source) => {
+        const graph = rig.gpu.capture(() => target.copyFrom(source));
+        if (fate === 'disposed') source.dispose();
+        return graph;
+      };
+      using graph = capture(make());
+      await churnTheHost();
+      graph.launch();
+      assertSameBytes(await target.read(), data);
+    });
+
+    test(`another device's wrap keeps ${kind} memory`, async () => {
+      using other = await createDevice({ mode: 'CUDA', context: rig.gpu });
+      const memory = make();
+      using kept = other.wrap(memory);
+      memory.dispose();
+      await churnTheHost();
+      assertSameBytes(await kept.read(), data);
+    });
+  }
+
+  test('a long copy keeps pinned memory that is disposed under it', async () => {
+    const memory = device.alloc('u8', LARGE, { host: true });
+    memory.fill(7);
+    await device.finish();
+    const reading = memory.read();
+    memory.dispose();
+    assertSameBytes(await reading, new Uint8Array(LARGE).fill(7));
+  });
+
+  test('a direct copy that is aborted rejects only when it has left its array', async () => {
+    using memory = device.from(data);
+    using pinned = device.zeros('u8', data.length, { host: true });
+    for (let round = 0; round < 60; round++) {
+      const control = new AbortController();
+      const reading = memory.readInto(pinned.host, { signal: control.signal }).catch(() => {});
+      for (let turn = 0; turn < round % 4; turn++) await new Promise(setImmediate);
+      control.abort();
+      await reading;
+      pinned.host.fill(9);
+      await device.finish();
+      expect(pinned.host.every((byte) => byte === 9)).toBe(true);
+    }
+  });
+
+  test('disposing a stream does not wait for its copies, and the default stream follows them', async () => {
+    using memory = device.alloc('u8', LARGE);
+    memory.fill(3);
+    await memory.read();
+    const target = new Uint8Array(LARGE);
+    const side = device.createStream();
+    const release = rig.hold();
+    using held = device.tagStream();
+    side.waitFor(held);
+    device.withStream(side, () => memory.copyTo(target, { async: true }));
+    side.dispose();
+    release();
+    using after = device.tagStream();
+    await after.wait();
+    assertSameBytes(target, new Uint8Array(LARGE).fill(3));
+  });
+});
