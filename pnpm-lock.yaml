@@ -228,7 +228,11 @@ importers:
         specifier: 4.11.1
         version: 4.11.1
 
-  tools: {}
+  tools:
+    dependencies:
+      '@warpline/testkit':
+        specifier: workspace:*
+        version: link:../packages/testkit
 
 packages:
 

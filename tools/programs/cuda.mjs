@@ -1,21 +1,50 @@
-// Compiles and links a CUDA kernel, and runs it where there is a GPU.
+// Compiles, links and runs a CUDA kernel. Each argument names a library to try after that.
 import assert from 'node:assert/strict';
 import { compile, createContext, link } from '@warpline/cuda';
 
-const gpu = await createContext().catch((error) => {
-  if (!['LOAD_FAILED', 'NO_DEVICE'].includes(error.code)) throw error;
-});
-const arch = gpu?.device.arch ?? 'sm_90';
-const source = '__global__ void square(double* x) { x[threadIdx.x] *= x[threadIdx.x]; }';
+const gpu = await createContext();
+const { arch, name } = gpu.device;
+const source = `extern "C" __global__ void saxpy(int n, float a, const float* x, float* y) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] += a * x[i];
+}`;
 const code = await link([await compile(source, { arch, output: 'ltoir' })], { arch });
-assert.deepEqual([code.kind, code.kernels[0].parameters[0].type.dtypes], ['cubin', ['f64']]);
-if (gpu) {
-  const data = Float64Array.from({ length: 100 }, Math.random);
-  const x = gpu.from(data);
-  (await gpu.load(code)).kernel('square').launch({ grid: 1, block: x.length }, x);
-  assert.deepEqual(
-    await x.read(),
-    data.map((value) => value * value),
-  );
-}
-console.log(gpu ? 'ran a CUDA kernel' : 'built a CUDA kernel, with no GPU to run it');
+const saxpy = (await gpu.load(code)).kernel('saxpy');
+
+// Small integers, so that every result is exact.
+const random = () => Float32Array.from({ length: 100 }, () => Math.ceil(100 * Math.random()));
+const [xs, ys] = [random(), random()];
+const [x, y] = [gpu.from(xs), gpu.from(ys)];
+saxpy.launch({ threads: y.length }, y.length, 3, x, y);
+assert.deepEqual(
+  await y.read(),
+  ys.map((value, at) => value + 3 * xs[at]),
+);
+
+const libraries = {
+  async cublas({ createCublas }) {
+    const blas = await createCublas(gpu);
+    assert.equal(
+      await blas.asum(x),
+      xs.reduce((sum, value) => sum + value),
+    );
+  },
+  async cudnn({ createCudnn, tensor }) {
+    const cudnn = await createCudnn(gpu);
+    const weights = tensor(gpu.from(Float32Array.of(-1, 1)), [1, 1, 2]);
+    const steps = await cudnn.convolution(tensor(x, [1, 1, x.length]), weights);
+    assert.deepEqual(
+      await steps.array.read(),
+      xs.subarray(1).map((value, at) => value - xs[at]),
+    );
+  },
+  async nccl({ createCommunicators }) {
+    const [alone] = await createCommunicators([gpu]);
+    alone.allReduce(x, y);
+    assert.deepEqual(await y.read(), xs);
+    alone.dispose();
+  },
+};
+const tried = process.argv.slice(2);
+for (const id of tried) await libraries[id](await import(`@warpline/${id}`));
+console.log(`ran ${['a CUDA kernel', ...tried].join(' and ')} on ${name}`);

@@ -43,7 +43,7 @@ async function install(project: Project, manager: Manager, selection: Selection)
   const koffi = needed.some(({ id }) => id === 'backend-ffi') ? ['koffi'] : [];
   assert.deepEqual(installed, [...needed.map(({ manifest }) => manifest.name), ...koffi].sort());
   await project.importAll(wanted.flatMap(publicEntries).map(({ specifier }) => specifier));
-  return (await selection.use?.(project)) ?? 'installs alone';
+  return selection.use(project);
 }
 
 interface Check {
@@ -69,7 +69,12 @@ try {
   const alone = selections
     .filter(({ wanted }) => wanted.length === 1)
     .flatMap(({ wanted }) => wanted);
-  assert.deepEqual(alone.sort(), packages.map(({ id }) => id).sort(), 'A package has no selection');
+  // Core runs nothing without a backend, and comes with every selection.
+  assert.deepEqual(
+    [...alone, 'core'].sort(),
+    packages.map(({ id }) => id).sort(),
+    'A package has no selection',
+  );
   await pack(packages, shelf);
   await inParallel(checks, async ({ title, work }) => {
     const start = performance.now();

@@ -1,8 +1,10 @@
 // What a user may choose to install, what that must bring, and what must then work.
+
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { fakeDriverPath } from '@warpline/testkit';
 import { publicEntries, publishedPackages, root } from '../workspace.ts';
 import type { Manager, Project } from './project.ts';
 
@@ -12,18 +14,54 @@ export interface Selection {
   readonly brings: readonly string[];
   readonly managers: readonly Manager[];
   /** Gives what it did, in a few words. */
-  readonly use?: (project: Project) => Promise<string>;
+  readonly use: (project: Project) => Promise<string>;
 }
 
 const BOTH = ['npm', 'pnpm'] as const;
 const BASE = ['core', 'backend-ffi'];
 
-/** The doctor must see the addon, which the command itself does not depend on. */
-async function useCommand(project: Project): Promise<string> {
-  const report = await project.run([project.bin('warpline'), 'doctor']);
-  assert.match(report, /ok +napi +in use[\s\S]*ok +Serial/);
-  return /^Kernels run in.*/m.exec(report)?.[0] ?? '';
-}
+/** The doctor must use the addon where it is installed, though the command does not depend on it. */
+const useCommand =
+  (backend: string) =>
+  async (project: Project): Promise<string> => {
+    const report = await project.run([project.bin('warpline'), 'doctor']);
+    assert.match(report, new RegExp(`ok +${backend} +in use[^]*ok +Serial`));
+    return /^Kernels run in.*/m.exec(report)?.[0] ?? '';
+  };
+
+/**
+ * With no GPU the fake driver imitates the kernel, which shows that the install has all that a
+ * launch needs. It cannot run `libraries`.
+ */
+const useCuda =
+  (...libraries: string[]) =>
+  async (project: Project): Promise<string> => {
+    project.write(
+      'count.mjs',
+      "console.log((await (await import('@warpline/cuda')).listDevices()).length);",
+    );
+    const gpus = await project.run([process.execPath, 'count.mjs']).then(Number, () => 0);
+    // With no PATH there is no compiler to lean on.
+    if (gpus > 0) return project.runProgram('cuda.mjs', libraries, { env: { PATH: '' } });
+    const WARPLINE_LIBRARY_PATH = [fakeDriverPath(), process.env.WARPLINE_LIBRARY_PATH]
+      .filter(Boolean)
+      .join(delimiter);
+    const outcome = await project.runProgram('cuda.mjs', [], {
+      env: { PATH: '', WARPLINE_LIBRARY_PATH },
+    });
+    return `${outcome.trim()}, since there is no GPU`;
+  };
+
+const useBackend =
+  (name: string) =>
+  async (project: Project): Promise<string> => {
+    project.write(
+      'saxpy.c',
+      'void saxpy(int n, double a, double* x, double* y) { while (n--) y[n] += a * x[n]; }',
+    );
+    await project.run(['cc', '-shared', '-fPIC', 'saxpy.c', '-o', 'saxpy.so']);
+    return project.runProgram('backend.mjs', [name]);
+  };
 
 /** A binary for another machine must give way to FFI, and the documented command must mend it. */
 async function rebuildAddon(project: Project): Promise<string> {
@@ -44,7 +82,12 @@ async function rebuildAddon(project: Project): Promise<string> {
 /** The slowest come first. */
 export const selections: readonly Selection[] = [
   { wanted: ['occa', 'backend-napi'], brings: BASE, managers: ['npm'], use: rebuildAddon },
-  { wanted: publishedPackages().map(({ id }) => id), brings: [], managers: BOTH, use: useCommand },
+  {
+    wanted: publishedPackages().map(({ id }) => id),
+    brings: [],
+    managers: BOTH,
+    use: useCommand('napi'),
+  },
   {
     wanted: ['occa', 'backend-napi'],
     brings: BASE,
@@ -57,25 +100,22 @@ export const selections: readonly Selection[] = [
     managers: BOTH,
     use: (project) => project.runProgram('okl.mjs', ['ffi']),
   },
+  { wanted: ['cuda'], brings: BASE, managers: BOTH, use: useCuda() },
   {
-    wanted: ['cuda'],
-    brings: BASE,
+    wanted: ['cli'],
+    brings: [...BASE, 'cuda', 'nccl', 'occa'],
     managers: BOTH,
-    // With no PATH there is no compiler to lean on.
-    use: (project) => project.runProgram('cuda.mjs', [], { env: { PATH: '' } }),
+    use: useCommand('ffi'),
   },
-  { wanted: ['cli'], brings: [...BASE, 'cuda', 'nccl', 'occa'], managers: ['pnpm'] },
-  ...['cublas', 'cudnn', 'nccl'].map((id) => ({
-    wanted: [id],
-    brings: [...BASE, 'cuda'],
-    managers: ['npm' as const],
-  })),
-  ...['backend-ffi', 'backend-napi'].map((id) => ({
-    wanted: [id],
-    brings: ['core'],
-    managers: ['npm' as const],
-  })),
-  { wanted: ['core'], brings: [], managers: ['npm'] },
+  ...['cublas', 'cudnn', 'nccl'].flatMap((id): Selection[] => [
+    { wanted: [id], brings: [...BASE, 'cuda'], managers: ['npm'], use: useCuda(id) },
+    // pnpm lets a program import only what its project names.
+    { wanted: ['cuda', id], brings: BASE, managers: ['pnpm'], use: useCuda(id) },
+  ]),
+  ...['ffi', 'napi'].flatMap((name): Selection[] => [
+    { wanted: [`backend-${name}`], brings: ['core'], managers: ['npm'], use: useBackend(name) },
+    { wanted: ['core', `backend-${name}`], brings: [], managers: ['pnpm'], use: useBackend(name) },
+  ]),
 ];
 
 /** The latest commit as one package, where `@warpline/cuda` is `warpline/cuda`. */
