@@ -14,6 +14,8 @@ import { Estate } from './driver/estate.ts';
 import { driverFailure, type FailureDetails, faultOf } from './driver/failures.ts';
 import { Allocator } from './memory/allocator.ts';
 import { Staging } from './memory/staging.ts';
+import { capturing } from './streams/capture.ts';
+import { poller } from './streams/poller.ts';
 import { ResultChecks } from './streams/result-checks.ts';
 import { StreamState, streamsOn } from './streams/stream-state.ts';
 
@@ -170,6 +172,11 @@ export class ContextState {
       if (isBusy && tries > 1) this.whenQuiet(action, [], tries - 1);
       else action();
     });
+  }
+
+  /** Runs what `afterWork` and `whenQuiet` owe, which a loop that never waits would pile up. */
+  runDueFrees(): void {
+    if (!capturing.current) poller.poll();
   }
 
   /** Has page-locked memory freed together with the context. */

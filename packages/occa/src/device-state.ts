@@ -1,6 +1,14 @@
 import { type WaitOptions, WarplineError } from '@warpline/core';
 import { Handle } from '@warpline/core/internal';
-import type { CopyWatch, Engine, Marker, MemoryKind, Queue, Storage } from './engine/engine.ts';
+import type {
+  Copying,
+  CopyWatch,
+  Engine,
+  Marker,
+  MemoryKind,
+  Queue,
+  Storage,
+} from './engine/engine.ts';
 import { UnfinishedCopies } from './unfinished-copies.ts';
 import { waitWith } from './waiting.ts';
 
@@ -75,11 +83,11 @@ export class DeviceState {
   }
 
   /** Leaves the copy that `start` begins to end by itself. Its stream's `finish` reports a failure. */
-  leaveRunning(start: (watch: CopyWatch) => Promise<void> | undefined): void {
+  leaveRunning(start: (watch: CopyWatch) => Copying): void {
     this.#unfinished.add(this.queue, start);
   }
 
-  /** An aborted wait leaves the failures of copies to the next. */
+  /** An aborted wait leaves any failure to the next. */
   async finish(queues: readonly Queue[], options: WaitOptions): Promise<void> {
     const copies = this.#unfinished.in(queues);
     await waitWith(options, () =>
@@ -89,12 +97,14 @@ export class DeviceState {
       ]),
     );
     this.#unfinished.conclude(copies);
+    for (const queue of queues) queue.reportFailure?.();
   }
 
   finishSync(queues: readonly Queue[]): void {
     const copies = this.#unfinished.in(queues);
     const origins = copies.flatMap(({ origin }) => origin ?? []);
     for (const queue of new Set([...origins, ...queues])) queue.finishSync();
+    for (const { block } of copies) block?.();
     this.#unfinished.conclude(copies);
   }
 }

@@ -24,6 +24,7 @@ import {
   Resource,
   runScoped,
   toHostArray,
+  turnIfDue,
 } from '@warpline/core/internal';
 import type { KernelArgument } from './arguments.ts';
 import { resolveBackend } from './backends.ts';
@@ -128,6 +129,7 @@ export class Device extends Resource implements AsyncDisposable {
     try {
       const kernel = new Kernel<Args>(this, await engine.build(request));
       announce(kernel.warnings);
+      await turnIfDue();
       return kernel;
     } finally {
       engine.handle.release();

@@ -32,7 +32,13 @@ import {
 import { copyBetween, isHostData } from './copying.ts';
 import type { Device } from './device.ts';
 import type { Allocation } from './device-state.ts';
-import { type CopyWatch, type Region, regionOf } from './engine/engine.ts';
+import {
+  type Copying,
+  type CopyWatch,
+  type Region,
+  regionOf,
+  type SharedArray,
+} from './engine/engine.ts';
 import { inspectMemory } from './inspect.ts';
 
 /** Where new memory lies. The names are OCCA's. */
@@ -69,7 +75,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   readonly #allocation: Allocation;
   readonly #region: Region;
   readonly #isView: boolean;
-  #shared: Disposable | undefined;
+  #shared: SharedArray | undefined;
 
   /** @internal Takes over one hold on the allocation. A view gives its `byteOffset`. */
   constructor(
@@ -165,7 +171,9 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   /** @internal What lets `@warpline/cuda` use it with no copy. */
   get [deviceArrayOf](): unknown {
     const { storage, byteOffset } = this.region;
-    this.#shared ??= storage.share?.(byteOffset, this.dtype, this.length);
+    // Users can reach it, as a tensor's `array`, and so dispose it.
+    if (this.#shared?.disposed !== false)
+      this.#shared = storage.share?.(byteOffset, this.dtype, this.length);
     return this.#shared;
   }
 
@@ -310,7 +318,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
     data: WriteData<T>,
     options: CopyOptions,
     watch: CopyWatch = {},
-  ): Promise<void> | undefined {
+  ): Copying {
     const { storage, byteOffset } = this.region;
     const writes = method === 'write' || method === 'writeSync';
     if (!writes) checkHolds(data, this.dtype, 'target');
@@ -324,7 +332,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
       : [targetOffset, sourceOffset];
     const part = host.subarray(hostOffset, hostOffset + length);
     const at = byteOffset + ownOffset * bytesPerElement(this.dtype);
-    return storage[method](this.#device.state.queue, at, part, watch) as Promise<void> | undefined;
+    return storage[method](this.#device.state.queue, at, part, watch) as Copying;
   }
 }
 

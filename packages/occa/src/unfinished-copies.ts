@@ -1,4 +1,4 @@
-import type { CopyWatch, Queue } from './engine/engine.ts';
+import type { Copying, CopyWatch, Queue } from './engine/engine.ts';
 
 /** A copy made with `async`, which the next `finish` of its stream waits for. */
 export interface UnfinishedCopy {
@@ -8,6 +8,8 @@ export interface UnfinishedCopy {
   origin: Queue | undefined;
   /** Never rejects. */
   settled?: Promise<void>;
+  /** Blocks until it has ended, where `origin` may not do that. */
+  block?: () => void;
   failure?: { error: unknown };
 }
 
@@ -21,16 +23,21 @@ export class UnfinishedCopies {
   readonly #copies = new Set<UnfinishedCopy>();
 
   /** Runs `start`, and keeps the copy that it leaves running in `queue`, if any. */
-  add(queue: Queue, start: (watch: CopyWatch) => Promise<void> | undefined): void {
-    const copy: UnfinishedCopy = { queue, origin: queue };
+  add(queue: Queue, start: (watch: CopyWatch) => Copying): void {
+    const copy: UnfinishedCopy = { queue, origin: undefined };
     const onFailure = (error: unknown): void => {
       if (copy.failure) return;
       copy.failure = { error };
-      this.#copies.add(copy);
+      // It may fail after a blocking finish has let it go. What `start` throws is the caller's.
+      if (copy.settled) this.#copies.add(copy);
     };
-    const running = start({ onFailure });
+    const onStart = (block: () => void): void => {
+      copy.block = block;
+    };
+    const running = start({ onFailure, onStart });
     if (!running) return;
     queue.handle.retain();
+    copy.origin = queue;
     this.#copies.add(copy);
     copy.settled = running.catch(onFailure).then(() => {
       markEnded(copy);

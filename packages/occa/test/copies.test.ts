@@ -93,11 +93,13 @@ describeEngines('Copies', (bench) => {
         memory.writeSync(new Uint8Array(size));
         const before = held();
         for (let step = 0; step < 30; step++) {
-          const [source, target] = [new Uint8Array(size).fill(step), new Uint8Array(size)];
+          const pinned = size < 2 ** 20 && step % 2 ? device.alloc('u8', size, { host: true }) : undefined;
+          const [source, target] = [new Uint8Array(size).fill(step), pinned?.host ?? new Uint8Array(size)];
           memory.copyFrom(source, { async: true });
           memory.copyTo(target, { async: true });
           device.finishSync();
           assert.equal(target[size - 1], step);
+          pinned?.dispose();
         }
         assert.ok(held() - before < 10 * size, String((held() - before) / size));
       }`,
@@ -105,15 +107,56 @@ describeEngines('Copies', (bench) => {
     );
   });
 
+  test("in a stream that is disposed come before the default stream's next work", async () => {
+    const { device } = bench;
+    using kernel = await churn(device);
+    using busy = device.zeros('u32', 4);
+    using memory = device.zeros('u8', LARGE);
+    using end = device.zeros('u8', 16);
+    await device.finish();
+    for (const turns of [0, 2, 50]) {
+      const side = device.createStream();
+      const source = randomBytes(LARGE, turns);
+      const [running] = device.withStream(side, () => [
+        kernel.runAsync(LONG, 1, busy),
+        memory.copyFrom(source, { async: true }),
+      ]);
+      side.dispose();
+      for (let turn = 0; turn < turns; turn++) await new Promise(setImmediate);
+      end.copyFrom(memory, { sourceOffset: LARGE - 16 });
+      assertSameBytes(await end.read(), source.subarray(-16));
+      await running;
+    }
+  });
+
+  test('are left to go on by themselves when their stream is disposed', async ({ skip }) => {
+    if (bench.mode === 'CUDA')
+      skip('a copy of this size is staged at once: see cuda-lifetimes.test.ts');
+    const { device } = bench;
+    using memory = device.alloc('u8', LARGE);
+    const [side, source] = [device.createStream(), filled(1)];
+    const [writing] = device.withStream(side, () => [memory.write(source)]);
+    side.dispose();
+    // Had the disposal finished the copy, it would not notice.
+    takeAway(source);
+    await expect(writing).rejects.toMatchObject({ code: 'INVALID_STATE' });
+    await device.finishAll();
+  });
+
   test('and waits that end at once still let the event loop turn', async () => {
     const { device } = bench;
     using memory = device.zeros('u8', 4);
-    for (const wait of [() => memory.read(), () => memory.write([1]), () => device.finish()]) {
+    for (const wait of [
+      () => memory.read(),
+      () => memory.write([1]),
+      () => device.finish(),
+      async () => (await churn(device)).dispose(),
+    ]) {
       let hasTurned = false;
       setImmediate(() => {
         hasTurned = true;
       });
-      for (let round = 0; round < 1e5 && !hasTurned; round++) await wait();
+      for (let round = 0; round < 5000 && !hasTurned; round++) await wait();
       expect(hasTurned).toBe(true);
     }
   });

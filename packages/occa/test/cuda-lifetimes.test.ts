@@ -1,10 +1,14 @@
 // OCCA's CUDA mode beside @warpline/cuda: on a GPU, or else on the fake driver.
 
 import { reclaimDropped } from '@warpline/core/internal';
+import { toDeviceArray } from '@warpline/cuda/internal';
 import { createDevice, type Device } from '@warpline/occa';
 import { assertSameBytes, randomBytes } from '@warpline/testkit';
+import { describeWith } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { describeOnAnyDriver, sleep } from '../../cuda/test/gpu/fixture.ts';
+import { churn, churned, LONG } from './churn.ts';
+import { needsOf } from './modes.ts';
 
 /** More than the staging memory holds, so that a copy has parts left to enqueue. */
 const LARGE = 64 * 2 ** 20;
@@ -96,4 +100,63 @@ describeOnAnyDriver('Lifetimes in CUDA mode', (rig) => {
     await after.wait();
     assertSameBytes(target, new Uint8Array(LARGE).fill(3));
   });
+
+  test.each(['at once', 'later', 'in a graph'])(
+    "work enqueued %s comes after a disposed stream's long copy",
+    async (when) => {
+      using memory = device.zeros('u8', LARGE);
+      using end = device.zeros('u8', 16);
+      for (const value of [1, 2, 3]) {
+        await device.finish();
+        const side = device.createStream();
+        device.withStream(side, () =>
+          memory.copyFrom(new Uint8Array(LARGE).fill(value), { async: true }),
+        );
+        side.dispose();
+        const copyEnd = () => end.copyFrom(memory, { sourceOffset: LARGE - 16 });
+        if (when === 'later') await sleep(3 * value);
+        using graph = when === 'in a graph' ? rig.gpu.capture(copyEnd) : undefined;
+        if (graph) graph.launch();
+        else copyEnd();
+        assertSameBytes(await end.read(), new Uint8Array(16).fill(value));
+      }
+    },
+  );
+
+  test("a blocking finish waits for a copy that went into the context's scoped stream", async () => {
+    using memory = device.alloc('u8', LARGE);
+    using scoped = rig.gpu.createStream();
+    memory.fill(7);
+    const target = new Uint8Array(LARGE);
+    rig.gpu.withStream(scoped, () => memory.copyTo(target, { async: true }));
+    device.finishSync();
+    assertSameBytes(target, new Uint8Array(LARGE).fill(7));
+  });
+
+  test('its view for cuda is made again if a user disposes it', async () => {
+    using memory = device.from(data);
+    toDeviceArray(memory).dispose();
+    using target = rig.gpu.alloc('u8', data.length);
+    target.copyFrom(memory);
+    assertSameBytes(await target.read(), data);
+  });
+
+  for (const mode of ['Serial', 'OpenCL'] as const) {
+    describeWith(`pinned memory that is disposed under work in ${mode} mode`, needsOf[mode], () => {
+      test('stays until that has ended', async () => {
+        await using other = await createDevice({ mode, backend: rig.backend });
+        using kernel = await churn(other);
+        const pinned = rig.gpu.pinned('u32', LARGE / 4).fill(5);
+        using wrapped = other.wrap(pinned);
+        using result = other.zeros('u32', 4);
+        const running = kernel.runAsync(LONG, 1, wrapped);
+        result.copyFrom(wrapped, { length: 4 });
+        const reading = result.readInto(pinned.subarray(8, 12)).catch(() => {});
+        wrapped.dispose();
+        pinned.dispose();
+        await Promise.all([running, reading]);
+        expect((await result.read())[3]).toBe(churned(5, [LONG, 1]));
+      });
+    });
+  }
 });

@@ -1,5 +1,6 @@
 import threads from 'node:worker_threads';
 import { WarplineError } from '../errors.ts';
+import type { Handle } from '../ownership.ts';
 
 const WASM_PAGE_BYTES = 65536;
 
@@ -40,5 +41,25 @@ export function forbidTransfer(buffer: ArrayBufferLike): void {
   // These methods may take no notice of the mark.
   for (const method of ['transfer', 'transferToFixedLength']) {
     if (method in buffer) Reflect.defineProperty(buffer, method, { value: refuseTransfer });
+  }
+}
+
+const nativeOwners = new WeakMap<ArrayBufferLike, Handle>();
+
+/** Says whose memory a buffer views. `owner` must be held until the buffer is emptied or collected. */
+export function noteNativeOwner(buffer: ArrayBufferLike, owner: Handle): void {
+  nativeOwners.set(buffer, owner);
+}
+
+/** What keeps the memory under a view from being freed, where it is not JavaScript's own. */
+export function nativeOwnerOf({ buffer }: ArrayBufferView): Handle | undefined {
+  return buffer.byteLength > 0 ? nativeOwners.get(buffer) : undefined;
+}
+
+/** For a copy that outlasts its call, and began with an array of `byteLength`. */
+export function checkHostIntact(array: ArrayBufferView, byteLength: number): void {
+  if (array.byteLength < byteLength) {
+    const problem = 'The host array was transferred, shrunk or disposed during a copy';
+    throw new WarplineError('INVALID_STATE', problem);
   }
 }

@@ -10,6 +10,7 @@ import {
   Handle,
   hostArrayTypes,
   messageOf,
+  noteNativeOwner,
   Resource,
   settleEstates,
 } from '@warpline/core/internal';
@@ -79,6 +80,7 @@ export class NativeBuffer {
       throw new WarplineError('UNSUPPORTED', `${problem}: ${messageOf(cause)}`, { cause });
     }
     forbidTransfer(this.buffer);
+    noteNativeOwner(this.buffer, handle);
     this.#backend = backend;
     this.#byteLength = byteLength;
     this.#claim = new Claim(this.buffer, handle.retain());
@@ -112,6 +114,7 @@ export function hostShortage(requestedBytes: number): OutOfMemoryError {
 }
 
 function lockNew(context: ContextState, byteLength: number): LockedRange {
+  context.runDueFrees();
   const size = Math.max(byteLength, 1);
   let found = allocatePinned(context, size);
   if (found === undefined) recoverMemory(context);
@@ -147,6 +150,7 @@ export function createPinnedArray<T extends DType>(
 function lockExisting(context: ContextState, view: ArrayBufferView): Handle {
   const { buffer, byteOffset, byteLength } = view;
   if (byteLength === 0) return new Handle(() => {});
+  context.runDueFrees();
   const address = context.backend.addressOf(view);
   const register = (): number => {
     context.makeCurrent();

@@ -30,6 +30,7 @@ function allocateManaged(context: ContextState, byteLength: number): Block {
     );
   const { allocator } = context;
   demandTurn();
+  context.runDueFrees();
   allocator.managedCollector.collectIfDue();
   let found = attempt();
   if (found === undefined) recoverMemory(context);

@@ -1,5 +1,4 @@
-import { WarplineError } from '@warpline/core';
-import type { Handle } from '@warpline/core/internal';
+import { checkHostIntact, cleanUp, type Handle } from '@warpline/core/internal';
 import { Completion } from '../streams/completion.ts';
 import type { Fence } from '../streams/fence.ts';
 import type { StreamState } from '../streams/stream-state.ts';
@@ -44,6 +43,7 @@ export class Transfer extends Completion {
   readonly #holds: Handle[];
   readonly #slot: Slot | undefined;
   readonly #steps: Steps;
+  #followers: StreamState[] | undefined;
   #awaited: Fence | Transfer | undefined;
 
   /** With `isEnqueued`, the whole copy has just been put in the stream, from the route's start. */
@@ -89,6 +89,12 @@ export class Transfer extends Completion {
     while (this.#request.stream.pendingTransfers.has(this)) this.blockOnce();
   }
 
+  /** Has `follower` count it as pending, and wait for it once its last part is enqueued. */
+  addFollower(follower: StreamState): void {
+    this.#followers = [...(this.#followers ?? []), follower];
+    follower.pendingTransfers.add(this);
+  }
+
   /** Blocks until an upload has no more need of the host array. */
   releaseHost(): void {
     if (this.#slot) this.enqueueRest();
@@ -126,6 +132,10 @@ export class Transfer extends Completion {
   #markEnqueued(): void {
     const { stream, device } = this.#request;
     stream.pendingTransfers.delete(this);
+    for (const follower of this.#followers?.splice(0) ?? []) {
+      follower.pendingTransfers.delete(this);
+      cleanUp(() => follower.catchUpWith(stream));
+    }
     if (device.block.usage.pendingTransfer === this) device.block.usage.pendingTransfer = undefined;
   }
 
@@ -204,10 +214,7 @@ export class Transfer extends Completion {
   #copyOnHost(slot: Slot, slotOffset: number, shape: CopyShape): void {
     const { stream, host, signal } = this.#request;
     signal?.throwIfAborted();
-    if (host.byteLength < this.#hostBytes) {
-      const problem = 'The host array was transferred, shrunk or disposed during a copy';
-      throw new WarplineError('INVALID_STATE', problem);
-    }
+    checkHostIntact(host, this.#hostBytes);
     copyOnHost(stream.context.backend, this.#request, slot, slotOffset, shape);
   }
 }

@@ -131,18 +131,20 @@ export class StreamState {
   /** As `waitFor`, and its unfinished host copies count as this stream's. The host does not wait. */
   follow(other: StreamState): void {
     this.waitFor(other);
-    for (const transfer of other.pendingTransfers) {
-      this.pendingTransfers.add(transfer);
-      transfer.onSettled(() => this.pendingTransfers.delete(transfer));
-    }
+    for (const transfer of other.pendingTransfers) transfer.addFollower(this);
   }
 
-  /** Blocks until work that is enqueued here next would come after every host copy. */
+  /** As `waitFor`, at a moment when this stream may have ended or be capturing. */
+  catchUpWith(other: StreamState): void {
+    if (this.retired) return;
+    // A capture cannot wait for work outside it.
+    if (this.isCapturing) other.context.cu.cuStreamSynchronize(other.native);
+    else other.guard(() => this.waitFor(other));
+  }
+
+  /** Blocks until no host copy has parts yet to enqueue here. */
   enqueueTransfers(): void {
-    for (const transfer of this.pendingTransfers) {
-      if (transfer.stream === this) transfer.enqueueRest();
-      else transfer.blockUntilSettled();
-    }
+    for (const transfer of this.pendingTransfers) transfer.enqueueRest();
   }
 
   /** Whether enqueued work has yet to end. */

@@ -27,6 +27,8 @@ export interface Queue {
   readonly handle: Handle;
   finish(): Promise<void>;
   finishSync(): void;
+  /** Throws, once, the failure of work that was put off and has no promise of its own. */
+  reportFailure?(): void;
   mark(): Marker;
   /** Makes later work wait for a marker of the same engine. */
   waitFor(marker: Marker): void;
@@ -40,7 +42,12 @@ export interface CopyWatch {
   readonly signal?: AbortSignal | undefined;
   /** Told of a failure as it happens, for a caller who blocks and so cannot see the promise. */
   readonly onFailure?: (error: unknown) => void;
+  /** Given a way to block until the copy has ended, where finishing its queue may not do. */
+  readonly onStart?: (block: () => void) => void;
 }
+
+/** The end of a copy with a host array, or undefined for one that is already over. */
+export type Copying = Promise<void> | undefined;
 
 /** One allocation. Releasing `handle` frees it, once no work uses it any more. */
 export interface Storage {
@@ -51,9 +58,9 @@ export interface Storage {
   readonly native: bigint;
   /** The same bytes, where the host can touch them. */
   readonly host: ArrayBufferView | undefined;
-  read(queue: Queue, byteOffset: number, target: HostArray, watch: CopyWatch): Promise<void>;
+  read(queue: Queue, byteOffset: number, target: HostArray, watch: CopyWatch): Copying;
   readSync(queue: Queue, byteOffset: number, target: HostArray): void;
-  write(queue: Queue, byteOffset: number, data: HostArray, watch: CopyWatch): Promise<void>;
+  write(queue: Queue, byteOffset: number, data: HostArray, watch: CopyWatch): Copying;
   writeSync(queue: Queue, byteOffset: number, data: HostArray): void;
   /** The source is of the same engine, and may overlap. */
   copy(queue: Queue, byteOffset: number, source: Region, byteLength: number): void;
@@ -61,8 +68,10 @@ export interface Storage {
   /** Takes over the caller's hold on `handle`. Only plain device memory has it. */
   readonly detach?: (() => Pick<DetachedMemory, 'free'>) | undefined;
   /** Part of it as a `DeviceArray` of `@warpline/cuda`, which the caller disposes. */
-  share?(byteOffset: number, dtype: DType, length: number): Disposable;
+  share?(byteOffset: number, dtype: DType, length: number): SharedArray;
 }
+
+export type SharedArray = Disposable & { readonly disposed: boolean };
 
 /** The `detach` of a storage that is freed by releasing its handle. */
 export function detaching(handle: Handle, onDetach: () => void): Storage['detach'] {

@@ -1,5 +1,12 @@
 import type { Backend } from '@warpline/core';
-import { alignUp, forbidTransfer, Handle, outWord, settleEstates } from '@warpline/core/internal';
+import {
+  alignUp,
+  forbidTransfer,
+  Handle,
+  nativeOwnerOf,
+  outWord,
+  settleEstates,
+} from '@warpline/core/internal';
 import { hostBudget, recovering } from './budget.ts';
 import { libcOf } from './libc.ts';
 import { releaseOf } from './release.ts';
@@ -69,6 +76,15 @@ export function allocateNatively(
   const handle = new Handle(run, charge);
   charge.release();
   return { address, handle, disinherit };
+}
+
+/**
+ * Keeps a host array for a device that uses it in place: from the garbage collector, and from being
+ * freed where it is another device's pinned memory.
+ */
+export function holdOn(host: ArrayBufferView, parent?: Handle): Handle {
+  const held = [{ host, owner: nativeOwnerOf(host)?.retain() }];
+  return new Handle(() => held.pop()?.owner?.release(), parent);
 }
 
 /** Whether a view's buffer can shrink under a copy that outlasts the call. */

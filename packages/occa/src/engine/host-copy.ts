@@ -1,13 +1,9 @@
-import { type HostArray, WarplineError } from '@warpline/core';
+import type { HostArray } from '@warpline/core';
+import { checkHostIntact } from '@warpline/core/internal';
 import type { CopyWatch } from './engine.ts';
 
 /** A copy gives the event loop a turn after this much, which takes about a millisecond. */
 const PIECE_BYTES = 4 * 2 ** 20;
-
-function lostArrayError(): WarplineError {
-  const problem = 'The host array was transferred, shrunk or disposed during a copy';
-  return new WarplineError('INVALID_STATE', problem);
-}
 
 /** A range of a host array, in bytes. */
 export interface Piece {
@@ -48,8 +44,8 @@ export class HostCopy {
   /** A piece's bytes, once and for use at once. Throws where the copy must not touch them any more. */
   bytesOf({ at, byteLength }: Piece): Uint8Array {
     this.#watch.signal?.throwIfAborted();
-    const array = this.#array;
-    if (!array || array.byteLength < this.#total) throw lostArrayError();
+    const array = this.#array as HostArray;
+    checkHostIntact(array, this.#total);
     this.#handedOut += byteLength;
     if (this.#handedOut === this.#total) this.#array = undefined;
     return new Uint8Array(array.buffer, array.byteOffset + at, byteLength);

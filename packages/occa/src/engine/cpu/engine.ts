@@ -5,7 +5,7 @@ import { Handle } from '@warpline/core/internal';
 import { compileOkl } from '../../okl/compile.ts';
 import { dependsOnUnseenFiles, pickKernel, readLog, targetError } from '../building.ts';
 import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
-import { allocateNatively, allocateOnHeap } from '../host-arrays.ts';
+import { allocateNatively, allocateOnHeap, holdOn } from '../host-arrays.ts';
 import { libcOf } from '../libc.ts';
 import type { OrderedContext } from '../ordered/storage.ts';
 import { WorkList } from '../ordered/work-list.ts';
@@ -71,7 +71,7 @@ class CpuEngine implements Engine, OrderedContext {
 
   wrapHost(host: HostArray): Storage {
     const address = this.backend.addressOf(host);
-    return new CpuStorage(this, { handle: new Handle(() => {}, this.handle), address, host });
+    return new CpuStorage(this, { handle: holdOn(host, this.handle), address, host });
   }
 
   wrapNative(address: bigint): Storage {

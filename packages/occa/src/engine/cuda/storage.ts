@@ -2,7 +2,7 @@ import { bytesPerElement, type DType, type HostArray } from '@warpline/core';
 import { dtypeOf, type Handle, hostArrayTypes } from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
 import { startHostCopy } from '@warpline/cuda/internal';
-import type { CopyWatch, Region, Storage } from '../engine.ts';
+import type { Copying, CopyWatch, Region, Storage } from '../engine.ts';
 import type { CudaQueue } from './queue.ts';
 
 const BIT_PATTERNS: Readonly<Record<number, DType>> = { 1: 'u8', 2: 'u16', 4: 'u32', 8: 'u64' };
@@ -49,15 +49,18 @@ export class CudaStorage implements Storage {
     { stream }: CudaQueue,
     byteOffset: number,
     host: HostArray,
-    { signal, onFailure }: CopyWatch,
-  ): Promise<void> {
+    { signal, onFailure, onStart }: CopyWatch,
+  ): Copying {
     using part = this.#facing(byteOffset, host);
     const transfer = startHostCopy(part, direction, host, { stream, signal });
-    if (onFailure) transfer?.onFailed(onFailure);
-    return transfer?.finish() ?? Promise.resolve();
+    if (!transfer) return undefined;
+    if (onFailure) transfer.onFailed(onFailure);
+    // The default queue's stream is the context's current one, which may be another by then.
+    onStart?.(() => transfer.blockUntilSettled());
+    return transfer.finish();
   }
 
-  read(queue: CudaQueue, byteOffset: number, target: HostArray, watch: CopyWatch): Promise<void> {
+  read(queue: CudaQueue, byteOffset: number, target: HostArray, watch: CopyWatch): Copying {
     return this.#transfer('download', queue, byteOffset, target, watch);
   }
 
@@ -66,7 +69,7 @@ export class CudaStorage implements Storage {
     part.readIntoSync(target, { stream });
   }
 
-  write(queue: CudaQueue, byteOffset: number, data: HostArray, watch: CopyWatch): Promise<void> {
+  write(queue: CudaQueue, byteOffset: number, data: HostArray, watch: CopyWatch): Copying {
     return this.#transfer('upload', queue, byteOffset, data, watch);
   }
 

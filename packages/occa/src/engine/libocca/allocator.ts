@@ -1,8 +1,8 @@
 import { type Backend, type HostArray, NativeError, WarplineError } from '@warpline/core';
-import { Claim, Handle, outWord } from '@warpline/core/internal';
+import { Claim, Handle, noteNativeOwner, outWord } from '@warpline/core/internal';
 import { Budget, hostBudget } from '../budget.ts';
 import type { MemoryKind } from '../engine.ts';
-import { allocateNatively, allocateOnHeap, lend } from '../host-arrays.ts';
+import { allocateNatively, allocateOnHeap, holdOn, lend } from '../host-arrays.ts';
 import type { Place } from '../ordered/storage.ts';
 import type { LiboccaContext } from './context.ts';
 import { LiboccaStorage } from './storage.ts';
@@ -19,6 +19,7 @@ function viewOf(
   const buffer = backend.view(address, byteLength);
   const host = new DataView(buffer);
   lend(host);
+  noteNativeOwner(buffer, owner);
   const claim = new Claim(buffer, owner.retain());
   claim.excuse();
   const handle = new Handle(() => {
@@ -59,7 +60,7 @@ export class Allocator {
   wrapHost(host: HostArray): LiboccaStorage {
     const { backend, handle, traits } = this.#context;
     if (!traits.onHost) throw this.#unsupported('cannot use a host array in place: use `from`');
-    return this.#wrap(backend.addressOf(host), host.byteLength, handle.retain(), { host });
+    return this.#wrap(backend.addressOf(host), host.byteLength, holdOn(host, handle), { host });
   }
 
   wrapNative(native: bigint, byteLength: number): LiboccaStorage {

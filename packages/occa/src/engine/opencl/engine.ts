@@ -6,7 +6,7 @@ import { Budget, hostBudget } from '../budget.ts';
 import { pickKernel } from '../building.ts';
 import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
 import { GpuRunnable } from '../gpu/runnable.ts';
-import { allocateOnHeap } from '../host-arrays.ts';
+import { allocateOnHeap, holdOn } from '../host-arrays.ts';
 import type { Release } from '../release.ts';
 import { OpenClBuffer } from './buffer.ts';
 import type { DeviceFacts } from './devices.ts';
@@ -104,7 +104,7 @@ class OpenClEngine implements Engine, OpenClContext {
   }
 
   wrapHost(data: HostArray): Storage {
-    return new OpenClStorage(this, OpenClBuffer.over(this, data, this.handle.retain()));
+    return new OpenClStorage(this, OpenClBuffer.over(this, data, holdOn(data, this.handle)));
   }
 
   wrapNative(native: bigint, byteLength: number): Storage {

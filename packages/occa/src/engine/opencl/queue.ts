@@ -1,5 +1,5 @@
 import type { Backend } from '@warpline/core';
-import { Handle, outWord } from '@warpline/core/internal';
+import { cleanUp, Handle, outWord } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { atExit } from '../at-exit.ts';
 import type { Budget } from '../budget.ts';
@@ -141,6 +141,29 @@ export class OpenClQueue implements Queue {
 
   waitFor({ event }: OpenClMarker): void {
     this.flushCopies();
+    this.#enqueueBarrier(event);
+  }
+
+  follow(other: OpenClQueue): void {
+    const join = (): void => {
+      other.flushCopies();
+      const event = other.event();
+      try {
+        this.#enqueueBarrier(event);
+      } finally {
+        event.handle.release();
+      }
+    };
+    if (other.copies.idle) {
+      join();
+      return;
+    }
+    const { complete } = briefJob(() => cleanUp(join));
+    const start = (): Promise<void> => other.copies.mark().wait().then(complete);
+    void this.copies.add({ start, complete }, [other.handle, this.handle]);
+  }
+
+  #enqueueBarrier(event: OpenClEvent): void {
     this.#context.cl.clEnqueueBarrierWithWaitList(this.native, 1, event.native, null);
   }
 }

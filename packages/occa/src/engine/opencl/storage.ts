@@ -1,14 +1,33 @@
 import type { HostArray } from '@warpline/core';
 import { abortable, type Handle } from '@warpline/core/internal';
 import { type CopyWatch, detaching, type Region, type Storage } from '../engine.ts';
-import { isLent, isResizable } from '../host-arrays.ts';
+import { holdOn, isLent, isResizable } from '../host-arrays.ts';
 import { HostCopy } from '../host-copy.ts';
 import { OpenClBuffer, type Transfer } from './buffer.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
 import { download, upload, withSpare } from './staging.ts';
 
-/** Keeps the host arrays that enqueued copies still use from the garbage collector. */
-const inUse = new Set<{ readonly array: HostArray }>();
+/** Waits for what is now in `queue`. Takes over `hold`, which a blocking finish also gives up. */
+async function whenEnded(queue: OpenClQueue, hold: Handle, signal?: AbortSignal): Promise<void> {
+  const held = [hold];
+  let ended: Promise<void>;
+  try {
+    const event = queue.event();
+    held.push(event.handle);
+    ended = queue.landings.add(
+      { start: () => event.wait(), complete: () => event.waitSync() },
+      held,
+    );
+  } catch (error) {
+    // With no way to watch the copy, the array is the driver's until it has ended.
+    queue.finishSync();
+    throw error;
+  } finally {
+    for (const handle of held) handle.release();
+  }
+  await ended;
+  signal?.throwIfAborted();
+}
 
 /** Memory in one buffer. */
 export class OpenClStorage implements Storage {
@@ -130,11 +149,6 @@ export class OpenClStorage implements Storage {
     // called back from there, so a signal counts only once it has ended.
     queue.flushCopies();
     this.#enqueueDirectly(command, queue, byteOffset, array);
-    const use = { array };
-    inUse.add(use);
-    return queue
-      .reached()
-      .finally(() => inUse.delete(use))
-      .then(() => watch.signal?.throwIfAborted());
+    return whenEnded(queue, holdOn(array), watch.signal);
   }
 }

@@ -1,6 +1,13 @@
 import type { Backend, HostArray } from '@warpline/core';
 import { abortable, type Handle } from '@warpline/core/internal';
-import { type CopyWatch, detaching, type Queue, type Region, type Storage } from '../engine.ts';
+import {
+  type Copying,
+  type CopyWatch,
+  detaching,
+  type Queue,
+  type Region,
+  type Storage,
+} from '../engine.ts';
 import { isResizable } from '../host-arrays.ts';
 import { HostCopy, type Piece } from '../host-copy.ts';
 import type { WorkList } from './work-list.ts';
@@ -61,12 +68,14 @@ export abstract class OrderedStorage implements Storage {
     }
   }
 
-  read(_: Queue, byteOffset: number, target: HostArray, watch: CopyWatch): Promise<void> {
+  read(_: Queue, byteOffset: number, target: HostArray, watch: CopyWatch): Copying {
     const { work } = this.#context;
-    return this.#transfer(byteOffset, target, true, watch).then(() => work.reportFailure());
+    const copying = this.#transfer(byteOffset, target, true, watch);
+    if (!copying) work.reportFailure();
+    return copying?.then(() => work.reportFailure());
   }
 
-  write(_: Queue, byteOffset: number, data: HostArray, watch: CopyWatch): Promise<void> {
+  write(_: Queue, byteOffset: number, data: HostArray, watch: CopyWatch): Copying {
     return this.#transfer(byteOffset, data, false, watch);
   }
 
@@ -93,12 +102,7 @@ export abstract class OrderedStorage implements Storage {
     this.#context.work.inTurn(work, [this.handle]);
   }
 
-  #transfer(
-    byteOffset: number,
-    array: HostArray,
-    toHost: boolean,
-    watch: CopyWatch,
-  ): Promise<void> {
+  #transfer(byteOffset: number, array: HostArray, toHost: boolean, watch: CopyWatch): Copying {
     const context = this.#context;
     const lead = (this.address ?? 0n) + BigInt(byteOffset) - context.backend.addressOf(array);
     const targetLead = toHost ? -lead : lead;
@@ -110,11 +114,11 @@ export abstract class OrderedStorage implements Storage {
     if (isResizable(array)) {
       context.work.completeAll();
       copy.finish(move);
-      return Promise.resolve();
+      return undefined;
     }
     // A copy of one piece with nothing ahead of it is then over at once.
     if (context.work.idle && context.isQuiet) copy.step(move);
-    if (copy.isDone) return Promise.resolve();
+    if (copy.isDone) return undefined;
     const start = async (): Promise<void> => {
       while (!copy.isDone) {
         await context.pause();

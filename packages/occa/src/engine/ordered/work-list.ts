@@ -150,15 +150,12 @@ export class WorkList {
   createQueue(parent: Handle): Queue {
     return {
       handle: new Handle(() => {}, parent),
-      finish: () =>
-        this.add(
-          briefJob(() => this.reportFailure()),
-          [],
-        ),
+      finish: () => this.mark().wait(),
       finishSync: () => {
         this.completeAll();
         this.reportFailure();
       },
+      reportFailure: () => this.reportFailure(),
       mark: () => this.mark(),
       waitFor() {},
     };
