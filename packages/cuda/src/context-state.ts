@@ -32,6 +32,8 @@ export class ContextState {
   readonly allocator: Allocator;
   readonly staging: Staging;
   readonly estate: Estate;
+  /** Each gives up memory that a library merely caches. They run when memory is short. */
+  readonly reclaimers = new Set<() => void>();
   readonly resultChecks: ResultChecks = new ResultChecks();
   /** Its streams that have not been destroyed. */
   readonly streams: Set<StreamState> = new Set();
@@ -84,11 +86,6 @@ export class ContextState {
   get sideStream(): StreamState {
     this.#sideStream ??= StreamState.ownedBy(this);
     return this.#sideStream;
-  }
-
-  /** Has every wait for this context's work fail with what `check` gives. Returns the remover. */
-  addResultCheck(check: () => Error | undefined): () => void {
-    return this.resultChecks.add(check);
   }
 
   /** The device's first fault. Where none is known, the driver is asked. */

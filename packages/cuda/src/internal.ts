@@ -16,7 +16,9 @@ export * from './library-support.ts';
 export { toDeviceArray } from './memory/device-array.ts';
 export { startStep } from './profiling/ranges.ts';
 export { capturing, checkNotCapturing } from './streams/capture.ts';
+export type { ResultCheck } from './streams/result-checks.ts';
 export { StreamBinding } from './streams/stream-binding.ts';
+export { distrustedStreams } from './streams/stream-state.ts';
 export { Usage } from './streams/usage.ts';
 export type { ContextState, DevicePlace, StreamState };
 

@@ -1,9 +1,12 @@
 // For the handles of other libraries, which outlive their `Context` and must report its faults.
+
 import { type DType, type NativeError, WarplineError } from '@warpline/core';
 import { Context } from './context.ts';
 import type { ContextState } from './context-state.ts';
 import { faultOf } from './driver/failures.ts';
 import { DeviceArray } from './memory/device-array.ts';
+import { Graph } from './streams/graph.ts';
+import type { Stream } from './streams/stream.ts';
 import type { StreamState } from './streams/stream-state.ts';
 
 function citing(fault: NativeError): WarplineError {
@@ -37,4 +40,23 @@ export function allocateOn<T extends DType>(
 export function privateContext(state: ContextState): Context {
   state.handle.retain();
   return new Context(state);
+}
+
+/** Resolves when no host copy of these arrays has parts yet to enqueue, which later work would block for. */
+export async function whenCopiesEnqueued(
+  arrays: readonly DeviceArray[],
+  signal?: AbortSignal,
+): Promise<void> {
+  for (;;) {
+    const pending = arrays.flatMap((array) => array.place.block.usage.pendingTransfer ?? []);
+    if (pending.length === 0) return;
+    // A copy's failure belongs to its own promise.
+    await Promise.allSettled(pending.map((transfer) => transfer.wait(signal)));
+    signal?.throwIfAborted();
+  }
+}
+
+/** As `capture`, where no other stream joins and no array has a copy pending: it never blocks. */
+export function captureAlone(context: Context, stream: Stream, work: () => unknown): Graph {
+  return Graph.capture(context, stream.state, work, [stream.state]);
 }

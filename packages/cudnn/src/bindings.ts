@@ -1,5 +1,5 @@
 import { ArgumentError, bytesPerElement, type Memory } from '@warpline/core';
-import { checkOptions } from '@warpline/core/internal';
+import { checkNotDisposed, checkOptions } from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
 import type { OperationGraph, TensorTypes } from './graph/graph.ts';
 import { connected, type Program } from './graph/program.ts';
@@ -95,5 +95,22 @@ export class BindingRules {
         throw new ArgumentError(`The output ${output.name}`, expected, 'one that overlaps it');
       }
     }
+  }
+}
+
+/** Views of a call's arrays, so that the caller may dispose them, or reuse their record, meanwhile. */
+export class HeldArrays implements Disposable {
+  readonly arrays: readonly DeviceArray[];
+  readonly bindings: Bindings<TensorTypes>;
+
+  constructor(named: readonly (readonly [name: string, array: DeviceArray])[]) {
+    for (const [name, array] of named) checkNotDisposed(array, `The array ${name}`);
+    const views = named.map(([name, array]) => [name, array.view(0)] as const);
+    this.arrays = views.map(([, view]) => view);
+    this.bindings = Object.fromEntries(views) as Bindings<TensorTypes>;
+  }
+
+  [Symbol.dispose](): void {
+    for (const array of this.arrays) array.dispose();
   }
 }

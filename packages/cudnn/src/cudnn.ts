@@ -7,16 +7,17 @@ import {
   Handle,
   inspectAs,
 } from '@warpline/core/internal';
-import { Context, type DeviceArray, type Stream, type StreamOptions } from '@warpline/cuda';
+import { Context, type Stream, type StreamOptions } from '@warpline/cuda';
 import {
   checkNotCapturing,
   placeOf,
   privateContext,
   resolveStream,
   startStep,
+  whenCopiesEnqueued,
 } from '@warpline/cuda/internal';
 import { Algorithm, type Platform } from './algorithm.ts';
-import { BindingRules, type Bindings } from './bindings.ts';
+import { BindingRules, type Bindings, HeldArrays } from './bindings.ts';
 import { checkGraph, type OperationGraph, type TensorTypes, type ValuesOf } from './graph/graph.ts';
 import type { Value } from './graph/value.ts';
 import { HandleState } from './handle-state.ts';
@@ -120,7 +121,7 @@ export class Cudnn extends SingleOperations {
         return this.#cached(planner, 'heuristics', options, () => planner.buildFirst());
       const built = await planner.build(algorithm);
       if (planner.fits(built)) return this.#adopt(planner, built, 'given');
-      built.executable[Symbol.dispose]();
+      this.#state.discard(built.executable);
       const received = `${algorithm}, which needs ${built.executable.workspaceBytes} bytes`;
       throw new ArgumentError('algorithm', 'within workspaceLimitBytes', received);
     });
@@ -143,8 +144,15 @@ export class Cudnn extends SingleOperations {
     arrays: Bindings<NoInfer<Types>>,
     options: BenchmarkOptions = {},
   ): Promise<PerformanceRecord[]> {
-    return this.#planning('benchmark', graph, options, ['algorithms', 'onProgress'], (planner) =>
-      this.#time(planner, arrays, options),
+    return this.#planning(
+      'benchmark',
+      graph,
+      options,
+      ['algorithms', 'onProgress'],
+      async (planner) => {
+        using held = this.#hold(planner, arrays);
+        return await this.#time(planner, held, options);
+      },
     );
   }
 
@@ -154,10 +162,11 @@ export class Cudnn extends SingleOperations {
     arrays: Bindings<NoInfer<Types>>,
     options: TuneOptions = {},
   ): Promise<Plan<Types>> {
-    return this.#planning('tune', graph, options, ['cache', 'onProgress'], (planner) => {
-      this.#resolve(planner, arrays);
-      return this.#cached(planner, 'tuning', options, async () => {
-        const records = await this.#time(planner, arrays, options);
+    return this.#planning('tune', graph, options, ['cache', 'onProgress'], async (planner) => {
+      using held = this.#hold(planner, arrays);
+      const own = { ...options };
+      return await this.#cached<Types>(planner, 'tuning', own, async () => {
+        const records = await this.#time(planner, held, own);
         const [best] = records;
         if (best?.status !== 'success') throw planner.failure();
         const isProvisional = records.some(({ status }) => status === 'outOfMemory');
@@ -245,20 +254,19 @@ export class Cudnn extends SingleOperations {
     return new Plan(this.#state, graph as OperationGraph<Types>, built, source);
   }
 
-  #resolve({ graph }: Planner, arrays: object): DeviceArray[] {
+  #hold({ graph }: Planner, arrays: object): HeldArrays {
     const rules = new BindingRules(graph, this.context.device.ordinal);
     const resolved = rules.resolve(arrays as Bindings<TensorTypes>);
     rules.checkAddresses(resolved);
-    return resolved;
+    return new HeldArrays(resolved.map((array, index) => [rules.names[index] as string, array]));
   }
 
   async #time(
     planner: Planner,
-    bindings: object,
+    held: HeldArrays,
     options: BenchmarkOptions,
   ): Promise<PerformanceRecord[]> {
     const { algorithms, signal, onProgress } = options;
-    const arrays = this.#resolve(planner, bindings);
     if (onProgress !== undefined && typeof onProgress !== 'function') {
       throw new ArgumentError('onProgress', 'a function', describe(onProgress));
     }
@@ -266,22 +274,24 @@ export class Cudnn extends SingleOperations {
       throw new ArgumentError('algorithms', 'an array', describe(algorithms));
     }
     for (const algorithm of algorithms ?? []) planner.check(algorithm, 'Each of algorithms');
+    const given = algorithms && [...algorithms];
+    await whenCopiesEnqueued(held.arrays, signal);
     using gpu = privateContext(this.#state.context);
     using stream = gpu.createStream();
     // The timings begin after all that has touched the arrays.
     const own = resolveStream(gpu, stream);
-    for (const array of arrays) own.useAfterOthers(placeOf(array).block.usage);
+    for (const array of held.arrays) own.useAfterOthers(placeOf(array).block.usage);
     const job = {
       state: this.#state,
       gpu,
       planner,
-      arrays: bindings as Bindings<TensorTypes>,
+      held,
       stream,
       signal,
       onProgress,
     };
     try {
-      return await timeAlgorithms(job, algorithms ?? (await planner.candidates()));
+      return await timeAlgorithms(job, given ?? (await planner.candidates()));
     } finally {
       // After an abort, nothing may still be writing to the outputs.
       await stream.synchronize();

@@ -13,6 +13,7 @@ import {
 import type { Platform } from './algorithm.ts';
 import { bequeath, callInBackground, checkedCudnn, cudnnVersion } from './native/library.ts';
 import type { Target } from './planning/engines.ts';
+import type { Executable } from './planning/executable.ts';
 import type { Site } from './planning/planner.ts';
 
 /** More than this many plans are seldom built at once, and each handle costs memory. */
@@ -103,6 +104,12 @@ export class HandleState implements Site {
       if (next) next();
       else this.#borrowers--;
     }
+  }
+
+  /** Destroying a plan unloads its code, for which the driver waits for the whole device. */
+  discard(executable: Executable, users?: readonly StreamState[]): void {
+    const destroy = new Handle(() => executable[Symbol.dispose](), this.handle);
+    this.context.whenQuiet(() => destroy.release(), users);
   }
 
   async #createNative(): Promise<bigint> {

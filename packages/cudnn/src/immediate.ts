@@ -1,6 +1,7 @@
 import { ArgumentError } from '@warpline/core';
 import { checkObject, checkOptions, describe } from '@warpline/core/internal';
 import { allocateOn, checkNotCapturing } from '@warpline/cuda/internal';
+import { HeldArrays } from './bindings.ts';
 import { defineGraph, type OperationGraph } from './graph/graph.ts';
 import { Value } from './graph/value.ts';
 import type { HandleState } from './handle-state.ts';
@@ -16,16 +17,15 @@ const RESULT = 'out';
 
 interface Entry {
   readonly plan: Promise<Plan>;
+  /** The plan, once it is made. */
+  ready?: Plan;
   /** The calls that wait for it, and the list itself while it is in it. */
   holders: number;
 }
 
+/** A call lets go only after the plan has been made, or has failed. */
 function release(entry: Entry): void {
-  if (--entry.holders === 0)
-    entry.plan.then(
-      (plan) => plan.dispose(),
-      () => {},
-    );
+  if (--entry.holders === 0) entry.ready?.dispose();
 }
 
 function checkTensor(value: unknown, argument: string): Tensor {
@@ -53,14 +53,19 @@ function storedIn(out: Tensor | undefined, result: Value): Value {
   return new Value(descriptor, 'stored' in result.source ? result.source : { stored: result });
 }
 
-/** Runs graphs as they are defined, and keeps the plans that were used last. */
+/** Runs graphs as they are defined, and keeps the plans that were used last, while memory allows. */
 export class Immediate {
   readonly #state: HandleState;
   readonly #recent = new Map<string, Entry>();
 
   constructor(state: HandleState) {
     this.#state = state;
+    state.context.reclaimers.add(this.#evictIdle);
   }
+
+  readonly #evictIdle = (): void => {
+    for (const [key, { holders }] of this.#recent) if (holders === 1) this.#evict(key);
+  };
 
   async compute(
     inputs: Record<string, Tensor>,
@@ -71,19 +76,22 @@ export class Immediate {
     checkNotCapturing('A one-line operation, unlike Plan.run,');
     checkObject(inputs, 'inputs');
     checkOptions(options, 'options', COMPUTE_OPTIONS);
+    const { out: given } = options;
     const described = Object.entries(inputs).map(([name, input]) => [
       name,
       checkTensor(input, name).descriptor,
     ]);
     const graph: OperationGraph = defineGraph(Object.fromEntries(described), (values) => ({
-      [RESULT]: storedIn(options.out, define(values)),
+      [RESULT]: storedIn(given, define(values)),
     }));
     const [{ routine, steps }] = graph.programs;
-    if (!options.out && (routine?.beta || steps.some(({ accumulates }) => accumulates))) {
+    if (!given && (routine?.beta || steps.some(({ accumulates }) => accumulates))) {
       throw new ArgumentError('out', 'given where beta is not 0', 'undefined');
     }
     const limits = checkLimits(options);
     const stream = this.#state.streams.resolve(options.stream);
+    const tensors = Object.entries({ ...inputs, ...(given && { [RESULT]: given }) });
+    using held = new HeldArrays(tensors.map(([name, { array }]) => [name, array]));
     const entry = this.#hold(`${graph.key}${JSON.stringify(limits)}`, () =>
       makePlan(graph, limits),
     );
@@ -93,10 +101,9 @@ export class Immediate {
       const plan = await entry.plan;
       const descriptor = graph.tensors[RESULT] as Tensor['descriptor'];
       const { dtype, length } = descriptor;
-      if (!options.out)
-        made = new Tensor(descriptor, allocateOn(this.#state.gpu, stream, dtype, length));
-      const out = options.out ?? (made as Tensor);
-      plan.enqueue({ ...inputs, [RESULT]: out }, stream);
+      if (!given) made = new Tensor(descriptor, allocateOn(this.#state.gpu, stream, dtype, length));
+      const out = given ?? (made as Tensor);
+      plan.enqueue({ [RESULT]: out, ...held.bindings }, stream);
       return out;
     } catch (error) {
       made?.dispose();
@@ -108,15 +115,21 @@ export class Immediate {
   }
 
   clear(): void {
+    this.#state.context.reclaimers.delete(this.#evictIdle);
     for (const key of [...this.#recent.keys()]) this.#evict(key);
   }
 
   #hold(key: string, makePlan: () => Promise<Plan>): Entry {
     let entry = this.#recent.get(key);
     if (!entry) {
-      const created = { plan: makePlan(), holders: 1 };
-      // A failure need not last: memory may be freed, for one.
-      created.plan.catch(() => this.#recent.get(key) === created && this.#evict(key));
+      const created: Entry = { plan: makePlan(), holders: 1 };
+      created.plan.then(
+        (plan) => {
+          created.ready = plan;
+        },
+        // A failure need not last: memory may be freed, for one.
+        () => this.#recent.get(key) === created && this.#evict(key),
+      );
       entry = created;
     }
     entry.holders++;

@@ -49,17 +49,12 @@ function acquire(
   try {
     workspace = allocateWorkspace(context, executable.workspaceBytes);
   } catch (error) {
-    executable[Symbol.dispose]();
+    state.discard(executable);
     throw error;
   }
   const release = (): void => {
     workspace.usage.handle.release();
-    // Destroying a plan unloads its code, for which the driver waits for the whole device.
-    state.handle.retain();
-    context.whenQuiet(() => {
-      executable[Symbol.dispose]();
-      state.handle.release();
-    }, usage.activeStreams());
+    state.discard(executable, usage.activeStreams());
   };
   const usage: Usage = new Usage(new Handle(release, state.handle));
   return { usage, workspace };
@@ -136,6 +131,9 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
       if (this.#recorded?.capture === capture) stream.waitFor(this.#recorded.stream);
       this.#recorded = { stream, capture };
     } else if (usage.lastStream !== stream) {
+      // The side stream only allocated it, and may since wait for work that is none of the plan's.
+      stream.use(usage);
+      usage.streams = usage.streams.filter((user) => user !== usage.home);
       stream.useAfterOthers(usage);
     }
     stream.use(usage);

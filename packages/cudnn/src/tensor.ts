@@ -53,12 +53,15 @@ export class Tensor<T extends TensorDType = TensorDType> implements Disposable {
   readonly array: DeviceArray<T>;
   /** Their type, shape and layout. */
   readonly descriptor: TensorDescriptor<T>;
+  /** `array`, or the OCCA memory of which that is a view. */
+  readonly #memory: Memory;
 
   constructor(descriptor: TensorDescriptor<T>, array: Memory<NoInfer<T>>) {
     checkDescriptor(descriptor, 'descriptor');
     this.array = checkFit(array, descriptor, 'The array') as DeviceArray<T>;
     checkAlignment(this.array, descriptor, 'The array');
     this.descriptor = descriptor;
+    this.#memory = array;
   }
 
   /** The element type. */
@@ -78,7 +81,7 @@ export class Tensor<T extends TensorDType = TensorDType> implements Disposable {
 
   /** Disposes the array. */
   dispose(): void {
-    this.array.dispose();
+    this.#memory.dispose();
   }
 
   [Symbol.dispose](): void {

@@ -1,10 +1,10 @@
 import { availableParallelism } from 'node:os';
 import { WarplineError } from '@warpline/core';
-import { checkSignal } from '@warpline/core/internal';
+import { abortable, checkSignal } from '@warpline/core/internal';
 import type { Context, Event, Stream } from '@warpline/cuda';
+import { captureAlone, whenCopiesEnqueued } from '@warpline/cuda/internal';
 import type { Algorithm } from './algorithm.ts';
-import type { Bindings } from './bindings.ts';
-import type { TensorTypes } from './graph/graph.ts';
+import type { HeldArrays } from './bindings.ts';
 import type { HandleState } from './handle-state.ts';
 import { Plan } from './plan.ts';
 import type { Built, Planner } from './planning/planner.ts';
@@ -38,7 +38,7 @@ export interface TimingJob {
   /** One that the user cannot dispose meanwhile. */
   readonly gpu: Context;
   readonly planner: Planner;
-  readonly arrays: Bindings<TensorTypes>;
+  readonly held: HeldArrays;
   /** One that nothing else uses. */
   readonly stream: Stream;
   readonly signal: AbortSignal | undefined;
@@ -78,23 +78,55 @@ async function sample(
 }
 
 async function timePlan(job: TimingJob, plan: Plan, best: number): Promise<number> {
-  const { gpu, stream, arrays } = job;
-  const run = (): void => plan.run(arrays, { stream });
+  const { gpu, stream, held, signal } = job;
+  const run = (): void => plan.run(held.bindings, { stream });
   const rough = await sample(job, run, 1);
   if (rough > SAMPLE_MS && rough > HOPELESS * best) return rough;
   const runs = Math.min(Math.ceil(SAMPLE_MS / rough), MOST_RUNS_IN_SAMPLE);
   // A graph is timed free of the host's cost to launch it.
-  using graph = gpu.capture(() => Array.from({ length: runs }, run), { stream });
+  await whenCopiesEnqueued(held.arrays, signal);
+  using graph = captureAlone(gpu, stream, () => Array.from({ length: runs }, run));
   return (await sample(job, () => graph.launch({ stream }), SAMPLES)) / runs;
 }
 
-let previousTurn: Promise<unknown> = Promise.resolve();
+/** By device: the end of the last timing that has asked for its turn. */
+const turns = new Map<number, Promise<void>>();
 
-/** Timings that run at once would disturb each other, and hold their workspaces together. */
-function inTurn<R>(work: () => Promise<R>): Promise<R> {
-  const result = previousTurn.then(work);
-  previousTurn = result.catch(() => {});
-  return result;
+/**
+ * Timings that run at once would disturb each other, and hold their workspaces together.
+ * Gives the function that ends the turn.
+ */
+async function takeTurn({ gpu, signal }: TimingJob): Promise<() => void> {
+  const previous = turns.get(gpu.device.ordinal) ?? Promise.resolve();
+  let end = (): void => {};
+  const ended = new Promise<void>((resolve) => {
+    end = resolve;
+  });
+  turns.set(
+    gpu.device.ordinal,
+    previous.then(() => ended),
+  );
+  try {
+    await abortable(signal, () => previous);
+    return end;
+  } catch (error) {
+    end();
+    throw error;
+  }
+}
+
+/** Takes over the executable. */
+async function timeBuilt(job: TimingJob, built: Built, best: number): Promise<number> {
+  const endTurn = await takeTurn(job).catch((error) => {
+    job.state.discard(built.executable);
+    throw error;
+  });
+  try {
+    using plan = new Plan(job.state, job.planner.graph, built, 'given');
+    return await timePlan(job, plan, best);
+  } finally {
+    endTurn();
+  }
 }
 
 /** An error that concerns one algorithm. Anything else ends the whole timing. */
@@ -121,14 +153,10 @@ async function measure(
     };
     status = 'failed';
     if (!planner.fits(built)) {
-      built.executable[Symbol.dispose]();
+      state.discard(built.executable);
       return { ...known, status: 'overWorkspaceLimit' };
     }
-    const milliseconds = await inTurn(async () => {
-      using plan = new Plan(state, planner.graph, built, 'given');
-      return await timePlan(job, plan, best);
-    });
-    return { ...known, status: 'success', milliseconds };
+    return { ...known, status: 'success', milliseconds: await timeBuilt(job, built, best) };
   } catch (error) {
     checkSignal(job.signal);
     if (!isSetback(error)) throw error;
@@ -162,7 +190,7 @@ export async function timeAlgorithms(
     }
   } finally {
     for (const left of await Promise.allSettled(ahead)) {
-      if (left.status === 'fulfilled') left.value.executable[Symbol.dispose]();
+      if (left.status === 'fulfilled') job.state.discard(left.value.executable);
     }
   }
   return records.sort((a, b) =>

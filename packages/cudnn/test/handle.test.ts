@@ -1,5 +1,7 @@
 // The handle, on the fake driver and a cuDNN that plans and does not compute.
+
 import { inspect } from 'node:util';
+import { deviceArrayOf } from '@warpline/core/internal';
 import { createContext } from '@warpline/cuda';
 import { createCudnn, defineGraph, describeTensor, ops, tensor } from '@warpline/cudnn';
 import { fakeDriverPath, hasCCompiler } from '@warpline/testkit';
@@ -68,6 +70,13 @@ describeBackends(
       expect(records).toMatchObject([{ status: 'success' }]);
       using result = await cudnn.compute({ x: tensor(x, [8, 8]) }, ({ x }) => ops.abs(x));
       expect(await result.array.read()).toHaveLength(64);
+    });
+
+    test("a tensor over another package's memory disposes that memory", async () => {
+      const { x } = await open();
+      const memory = { dtype: 'f32', [deviceArrayOf]: x, dispose: vi.fn() };
+      tensor(memory, [8, 8]).dispose();
+      expect(memory.dispose).toHaveBeenCalledOnce();
     });
 
     test('bad numbers are refused', async () => {

@@ -27,6 +27,7 @@ export function profileSite(backend: Backend): Site {
       driverVersion: driverVer,
     },
     withTarget: (work) => work({ properties: descriptors(properties) }),
+    discard: (executable) => executable[Symbol.dispose](),
   };
 }
 

@@ -1,7 +1,13 @@
 import { WarplineError } from '@warpline/core';
 import { Handle } from '@warpline/core/internal';
-import type { ContextState, StreamState } from '@warpline/cuda/internal';
+import {
+  type ContextState,
+  distrustedStreams,
+  type ResultCheck,
+  type StreamState,
+} from '@warpline/cuda/internal';
 import { CLOSING_GRACE_MS, closeAtExit } from './exit.ts';
+import { returnMark } from './marks.ts';
 import { ncclFailure, type RawNccl, rawNccl } from './native/library.ts';
 import { type Failure, Health } from './watchdog/health.ts';
 import type { Watchdog, Watched } from './watchdog/watchdog.ts';
@@ -11,8 +17,8 @@ export interface ConnectionParts {
   readonly context: ContextState;
   /** The `ncclComm_t`, non-blocking and perhaps still joining. */
   readonly native: bigint;
+  /** Both are borrowed, and given back at the end. */
   readonly markAddress: bigint;
-  /** Borrowed from the context, and given back at the end. */
   readonly event: bigint;
   readonly timeoutMs: number;
 }
@@ -27,8 +33,8 @@ export class Connection {
   readonly closed: Promise<void>;
   readonly #parts: ConnectionParts;
   readonly #watched: Watched;
-  /** The contexts whose waits fail if work is lost, each with the way to end that. */
-  readonly #guarded = new Map<ContextState, () => void>();
+  /** Makes waits fail if work is lost. */
+  readonly #guard: ResultCheck = { check: () => (this.health.workLost ? this.error : undefined) };
   #lastStream: StreamState | undefined;
   #error: WarplineError | undefined;
   #onCloseRequested: () => void = () => {};
@@ -52,7 +58,10 @@ export class Connection {
     const forget = closeAtExit(this);
     this.closed = this.#watched.closed.then(() => {
       forget();
-      if (!this.health.workLost) this.#stopGuarding();
+      if (!this.health.workLost) this.#guard.check = undefined;
+      // After an abort, a stream may have yet to write the mark.
+      const writers = this.#lastStream?.retired === false ? [this.#lastStream] : [];
+      context.afterWork(writers, () => returnMark(context, markAddress));
       context.returnEvent(event);
       context.handle.release();
     });
@@ -99,9 +108,7 @@ export class Connection {
 
   /** An aborted kernel ends as if all were well, so the waits of `context` must be told otherwise. */
   guard(context: ContextState): void {
-    if (this.#guarded.has(context)) return;
-    const check = (): Error | undefined => (this.health.workLost ? this.error : undefined);
-    this.#guarded.set(context, context.addResultCheck(check));
+    context.resultChecks.add(this.#guard);
   }
 
   /** Marks the start of an operation in `stream`. The function returned marks its end. */
@@ -151,13 +158,8 @@ export class Connection {
   async dismissFailure(): Promise<void> {
     this.closeNow();
     await this.finishClosing();
-    const streams = [...this.#guarded.keys()].flatMap((context) => [...context.streams]);
-    await Promise.allSettled(streams.map((stream) => stream.awaitEnd(undefined)));
-    this.#stopGuarding();
-  }
-
-  #stopGuarding(): void {
-    for (const stop of this.#guarded.values()) stop();
-    this.#guarded.clear();
+    // The check has spread to every context that used the results.
+    await Promise.allSettled(distrustedStreams().map((stream) => stream.awaitEnd(undefined)));
+    this.#guard.check = undefined;
   }
 }

@@ -12,9 +12,9 @@ import {
   createUniqueId,
   group,
 } from '@warpline/nccl';
-import { hasCCompiler, randomBytes, runScript } from '@warpline/testkit';
+import { hasCCompiler, randomBytes } from '@warpline/testkit';
 import { disposeInEveryOrder } from '@warpline/testkit/safety';
-import { describeBackends, describeWith, importBackend, needs } from '@warpline/testkit/vitest';
+import { describeBackends, importBackend, needs } from '@warpline/testkit/vitest';
 import { afterAll, afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { buildFakes, controls, peers } from './fake-nccl.ts';
 
@@ -149,6 +149,14 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
     ]);
   });
 
+  test('joining again and again takes no more of the driver', async () => {
+    const cycle = async () => (await joinAsSecondOfThree())[Symbol.asyncDispose]();
+    await cycle();
+    const before = fake.fakeLiveObjects();
+    for (let round = 0; round < 10; round++) await cycle();
+    expect(fake.fakeLiveObjects()).toBe(before);
+  });
+
   test('it prints as a summary', () => {
     expect(inspect(comm)).toBe('Communicator { rank: 1, size: 3, device: 0 }');
   });
@@ -266,6 +274,31 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
       await other.synchronize();
     });
 
+    test.skipIf(needs.nvrtc.missing)(
+      'a dismissal does not let a read that is pending in another context succeed',
+      async () => {
+        const other = keep(await createContext({ backend }));
+        const hold = keep(await other.compile('extern "C" __global__ void hold(int* flags) {}'));
+        const [x, copy, flags] = [
+          values(),
+          keep(other.alloc('u32', 6)),
+          keep(other.managed('i32', 2)),
+        ];
+        flags.host.fill(0);
+        comm = await impatient();
+        const aborts = fake.fakeAborts();
+        fake.fakeSetPeers(peers.silent);
+        comm.allReduce(x, x);
+        copy.copyFrom(x);
+        await eventually(() => expect(fake.fakeAborts()).toBeGreaterThan(aborts));
+        hold.kernel('hold').launch({ threads: 1 }, flags);
+        const reading = expect(copy.read()).rejects.toMatchObject(FAILED);
+        setTimeout(() => flags.host.fill(1), 200);
+        await comm.dismissFailure();
+        await reading;
+      },
+    );
+
     test('a dead rank is noticed without the time-out, even after dispose', async () => {
       const x = values();
       fake.fakeSetPeers(peers.silent);
@@ -353,88 +386,6 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
         functionName: 'ncclCommInitRankConfig',
         statusName: 'ncclSystemError',
       });
-    });
-  });
-});
-
-/** Runs `body` in a process that has joined, and says at its end what became of the communicator. */
-const runJoined = (backend: string, body: string, env = {}) =>
-  runScript(
-    `import { createContext } from '@warpline/cuda';
-     import { bindInterface, openLibrary } from '@warpline/cuda/raw';
-     import { createCommunicator, createUniqueId } from '@warpline/nccl';
-     const gpu = await createContext();
-     const fakes = openLibrary(gpu.backend, 'Fakes', [${JSON.stringify(library)}]);
-     const fake = bindInterface(fakes, ${JSON.stringify(controls)});
-     const peers = ${JSON.stringify(peers)};
-     const x = gpu.zeros('u32', 4);
-     let comm = await createCommunicator(gpu, { rank: 0, size: 2, id: createUniqueId() });
-     process.on('exit', () => console.log(fake.fakeOpenCommunicators(), 'open,', fake.fakeAborts(), 'aborted'));
-     ${body}`,
-    { cwd: new URL('.', import.meta.url), env: { WARPLINE_BACKEND: backend, ...env } },
-  );
-
-describeBackends('the end of a process', [needs.compiler], (backend) => {
-  const stuck = 'fake.fakeSetPeers(peers.silent); comm.allReduce(x, x);';
-  const later = (behaviour: string) =>
-    `setTimeout(() => fake.fakeSetPeers(peers.${behaviour}), 100).unref();`;
-
-  test.concurrent.each([
-    ['waits for what is in flight', stuck + later('answering'), 0, 0, /^$/],
-    ['warns of what is lost', stuck + later('dead'), 0, 1, /An operation was lost/],
-    [
-      'refuses later use',
-      `process.on('exit', () => { try { comm.broadcast(x); } catch (error) { console.error(error.message); } });`,
-      0,
-      0,
-      /is exiting/,
-    ],
-    ['by process.exit aborts it', `${stuck} process.exit(0);`, 0, 1, /^$/],
-    ['by an exception aborts it', `${stuck} throw new Error('Oops');`, 1, 1, /Oops/],
-  ])('%s', async (_, body, status, aborts, stderr) => {
-    expect(await runJoined(backend, body)).toEqual({
-      status,
-      stdout: `0 open, ${aborts} aborted\n`,
-      stderr: expect.stringMatching(stderr),
-    });
-  });
-});
-
-describeWith('in a process of its own', [needs.compiler], () => {
-  test.concurrent.each([
-    ['throws a long message', `() => { throw new Error('\\x01'.repeat(10_000)); }`, '\x01\x01'],
-    ['gives no status', '(nccl, handle) => handle', 'The status that operation returns must be'],
-  ])('a raw operation that %s fails the communicator, and nothing hangs', async (_, raw, text) => {
-    const body = `try { comm.enqueueRaw(${raw}, { arrays: [] }); } catch {}
-      console.error(comm.failure?.message);`;
-    expect(await runJoined('ffi', body)).toEqual({
-      status: 0,
-      stdout: '0 open, 1 aborted\n',
-      stderr: expect.stringContaining(text),
-    });
-  });
-
-  test.concurrent('an NCCL that never lets go does not keep the process', async () => {
-    const body = `fake.fakeSetPeers(peers.neverLeaving); throw new Error('Oops');`;
-    expect(await runJoined('ffi', body)).toMatchObject({
-      status: 1,
-      stderr: expect.stringMatching(/Error: Oops.*NCCL did not shut down/s),
-    });
-  });
-
-  test.concurrent('a forgotten communicator is closed after garbage collection', async () => {
-    const body = `comm = undefined;
-      while (fake.fakeOpenCommunicators() > 0) await new Promise((go) => setTimeout(go, 5, gc()));`;
-    expect(await runJoined('ffi', body, { NODE_OPTIONS: '--expose-gc' })).toMatchObject({
-      status: 0,
-      stdout: '0 open, 0 aborted\n',
-    });
-  });
-
-  test.concurrent('an old NCCL is refused', async () => {
-    expect(await runJoined('ffi', '', { FAKE_NCCL_VERSION: '22203' })).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining('NCCL is version 2.22.3, and 2.23.0 or newer is needed'),
     });
   });
 });

@@ -77,6 +77,7 @@ export function recoverMemory({ device, backend }: ContextState): void {
   settleEstates(backend);
   const contexts = (): Set<ContextState> =>
     new Set(streamsOn(device.ordinal).map(({ context }) => context));
+  for (const { reclaimers } of contexts()) for (const reclaim of reclaimers) reclaim();
   for (const context of contexts()) context.allocator.freeSpare();
   // A release that was waiting for work can enqueue a free, which the second round waits for.
   for (let round = 0; round < 2; round++) {

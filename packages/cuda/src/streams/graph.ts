@@ -94,11 +94,16 @@ export class Graph extends Resource {
     this.#recording = recording;
   }
 
-  /** @internal */
-  static capture(context: Context, stream: StreamState, work: () => unknown): Graph {
+  /** @internal `joining` are the streams that may take part. */
+  static capture(
+    context: Context,
+    stream: StreamState,
+    work: () => unknown,
+    joining = streamsOn(context.device.ordinal),
+  ): Graph {
     checkNotCapturing('Another capture');
     // Parts of a copy that are enqueued later must not land in the graph.
-    for (const each of streamsOn(context.device.ordinal)) each.enqueueTransfers();
+    for (const each of joining) each.enqueueTransfers();
     return withFreesPostponed(() => {
       const capture = new Capture();
       try {

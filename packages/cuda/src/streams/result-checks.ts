@@ -1,19 +1,18 @@
-type Check = () => Error | undefined;
+/** `check` must be quick and not throw. Setting it to undefined ends it, wherever it has spread. */
+export interface ResultCheck {
+  check: (() => Error | undefined) | undefined;
+}
 
 /**
  * Reasons to distrust work that the driver says has ended well. The kernels of an aborted
  * collective, for one, just stop.
  */
 export class ResultChecks {
-  readonly #cells = new Set<{ check: Check | undefined }>();
+  readonly #cells = new Set<ResultCheck>();
 
-  /** `check` must be quick and not throw. Gives the function that ends it, wherever it has spread. */
-  add(check: Check): () => void {
-    const cell: { check: Check | undefined } = { check };
+  /** Has every wait for the work here fail with what the check gives. */
+  add(cell: ResultCheck): void {
     this.#cells.add(cell);
-    return () => {
-      cell.check = undefined;
-    };
   }
 
   /** For when work here may use the results of work there. */

@@ -20,6 +20,11 @@ export function streamsOn(ordinal: number): StreamState[] {
   return [...liveStreams].filter(({ context }) => context.device.ordinal === ordinal);
 }
 
+/** This thread's streams whose waits now fail for a result check. */
+export function distrustedStreams(): StreamState[] {
+  return [...liveStreams].filter(({ context }) => context.resultChecks.firstFailure());
+}
+
 /** A stream, and the bookkeeping that keeps memory safe across streams. */
 export class StreamState {
   readonly context: ContextState;

@@ -26,9 +26,11 @@ export interface Site extends Connection {
   readonly platform: Platform;
   /** Lends a target that nothing else uses until `work` settles. */
   withTarget<R>(work: (target: Target) => Promise<R>): Promise<R>;
+  /** Destroys an executable at a moment when that stalls nothing. */
+  discard(executable: Executable): void;
 }
 
-/** An algorithm made ready to run. Whoever gets it disposes the executable. */
+/** An algorithm made ready to run. Whoever gets it discards the executable. */
 export interface Built {
   /** With its notes and its compiled plan filled in. */
   readonly algorithm: Algorithm;
@@ -71,7 +73,7 @@ export class Planner {
       const built = await orRefusal(this.build(algorithm));
       if (built instanceof NativeError) this.noteFailure(built);
       else if (this.fits(built)) return built;
-      else built.executable[Symbol.dispose]();
+      else this.#site.discard(built.executable);
     }
     throw this.failure();
   }
@@ -101,7 +103,7 @@ export class Planner {
         `${algorithm}, which ${objection}`,
       );
     } catch (error) {
-      built.executable[Symbol.dispose]();
+      this.#site.discard(built.executable);
       throw error;
     }
   }
@@ -169,6 +171,7 @@ export class Planner {
     if (program.routine) return [ROUTINE];
     if (patternProblem(program)) return [];
     const configs = await this.#site.withTarget(async (target) => {
+      checkSignal(this.#signal);
       const suggest = async (): Promise<EngineConfig[]> => {
         using engines = await Engines.open(this.#site, target, program);
         return await engines.suggest(mode);
@@ -183,6 +186,8 @@ export class Planner {
 
   async #build(target: Target, program: Program, algorithm: Algorithm): Promise<Built> {
     const site = this.#site;
+    // It may have waited long for a target.
+    checkSignal(this.#signal);
     if (program.routine) {
       if (`${algorithm}` !== `engine ${ROUTINE.engine}`) {
         throw new ArgumentError(

@@ -1,8 +1,8 @@
-import { cStruct, messageOf, outWord } from '@warpline/core/internal';
-import { CU_MEMHOSTALLOC_PORTABLE } from '@warpline/core/raw';
+import { cStruct, messageOf } from '@warpline/core/internal';
 import type { ContextState } from '@warpline/cuda/internal';
 import { Connection } from '../connection.ts';
 import { NCCL_API_MAGIC, ncclConfig_tLayout } from '../generated/nccl-constants.ts';
+import { borrowMark, returnMark } from '../marks.ts';
 import { failedCall, ncclFailure, OLDEST_VERSION, rawNccl } from '../native/library.ts';
 import { Watchdog } from '../watchdog/watchdog.ts';
 import type { Deadline } from './deadline.ts';
@@ -37,8 +37,7 @@ async function startJoining(request: ConnectRequest, deadline: Deadline): Promis
   const { context, id, rank, size, timeoutMs } = request;
   const watchdog = await Watchdog.start(context.backend);
   deadline.throwIfOver();
-  const markAddress = outWord((out) => context.cu.cuMemHostAlloc(out, 4, CU_MEMHOSTALLOC_PORTABLE));
-  context.freeHostAtEnd(markAddress);
+  const markAddress = borrowMark(context);
   const event = context.borrowEvent();
   const nccl = rawNccl(context.backend);
   const out = new BigUint64Array(1);
@@ -49,6 +48,7 @@ async function startJoining(request: ConnectRequest, deadline: Deadline): Promis
   // Where there is a communicator, it has the status too, and must be aborted.
   if (native) return new Connection(watchdog, { context, native, markAddress, event, timeoutMs });
   context.returnEvent(event);
+  returnMark(context, markAddress);
   throw ncclFailure(failedCall(nccl, FUNCTION_NAME, status));
 }
 

@@ -1,0 +1,181 @@
+// cuDNN beside a server's other work, on the fake driver and a cuDNN that plans and does not compute.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createContext } from '@warpline/cuda';
+import { createCudnn, defineGraph, describeTensor, ops, tensor } from '@warpline/cudnn';
+import { cudnnBackendDescriptorType_t as Kind } from '@warpline/cudnn/raw';
+import { fakeDriverPath, hasCCompiler } from '@warpline/testkit';
+import { withStandIns } from '@warpline/testkit/safety';
+import { describeBackends, importBackend, needs } from '@warpline/testkit/vitest';
+import { afterEach, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { standInFor } from './stand-in.js';
+
+if (hasCCompiler()) vi.stubEnv('WARPLINE_LIBRARY_PATH', fakeDriverPath());
+
+const MiB = 2 ** 20;
+/** So that a sum takes cuDNN's legacy call, whose arguments a hook can read. */
+const LEGACY = { deterministic: true };
+const [INPUT, OUTPUT] = [8, 11];
+const sum = ({ x }) => ops.reduce('sum', x, { axes: [0] });
+const sumOf = (...shape: number[]) =>
+  defineGraph({ x: describeTensor('f32', shape) }, (values) => ({ y: sum(values) }));
+const HOOKED =
+  /^cudnn(SetStream|ReduceTensor|Backend(Create|Destroy)Descriptor|GetReductionWorkspaceSize)$/;
+
+describeBackends(
+  'In a server',
+  [needs.compiler, needs.cudnn, needs.cublas, needs.nvrtc],
+  (name) => {
+    let [backend, gpu, cudnn, module, hooks] = [];
+
+    beforeAll(async () => {
+      backend = withStandIns(standInFor(await importBackend(name)).backend, (symbol) =>
+        HOOKED.test(symbol) ? (args, call) => hooks[symbol]?.(args, call) ?? call() : undefined,
+      );
+    });
+
+    beforeEach(async () => {
+      hooks = {};
+      gpu = await createContext({ backend });
+      cudnn = await createCudnn(gpu);
+      module = await gpu.compile('extern "C" __global__ void hold(int* flags) {}');
+    });
+
+    afterEach(() => {
+      for (const each of [module, cudnn, gpu]) each.dispose();
+    });
+
+    /** Holds a stream up until the function returned is called, which fails if something blocked. */
+    function hold(stream) {
+      const flags = gpu.managed('i32', 2);
+      onTestFinished(() => flags.dispose());
+      flags.host.fill(0);
+      module.kernel('hold').launch({ threads: 1, stream }, flags);
+      return async () => {
+        flags.host[0] = 1;
+        await gpu.synchronize();
+        expect(flags.host[1], 'something waited for the held stream').toBe(0);
+      };
+    }
+
+    const smallArrays = (context = gpu, stream = undefined) => ({
+      x: context.zeros('f32', 64, { stream }),
+      y: context.zeros('f32', 8, { stream }),
+    });
+
+    test('a one-line operation is done with its arguments when it returns', async () => {
+      const pairs = [0, 1, 2].map(() => smallArrays());
+      const expected = pairs.map(({ x, y }) => [x.address, y.address]);
+      const ran = [];
+      hooks.cudnnReduceTensor = (args) => void ran.push([args[INPUT], args[OUTPUT]]);
+      const [inputs, options] = [{}, { ...LEGACY }];
+      const calls = pairs.map(({ x, y }) => {
+        using input = tensor(x, [8, 8]);
+        [inputs.x, options.out] = [input, tensor(y, [1, 8])];
+        return cudnn.compute(inputs, sum, options);
+      });
+      await Promise.all(calls);
+      expect(ran).toEqual(expected);
+    });
+
+    test('cached plans give their workspaces up when memory runs short', async () => {
+      gpu.pool.limitBytes = 100 * MiB;
+      hooks.cudnnGetReductionWorkspaceSize = (args) => {
+        args.at(-1)[0] = BigInt(40 * MiB);
+        return 0;
+      };
+      for (let rows = 2; rows < 10; rows++) {
+        using x = tensor(gpu.zeros('f32', 8 * rows), [rows, 8]);
+        (await cudnn.compute({ x }, sum, LEGACY)).dispose();
+      }
+      expect(gpu.pool.statistics().liveBytes).toBe(80 * MiB);
+      using _large = gpu.alloc('u8', 90 * MiB);
+    });
+
+    test('a timing comes after a read of its output that has begun', async () => {
+      const length = 8 * MiB;
+      const graph = sumOf(2, length);
+      let stream = 0n;
+      hooks.cudnnSetStream = (args) => {
+        stream = args[1];
+      };
+      hooks.cudnnReduceTensor = (args) =>
+        gpu.state.raw.cuMemsetD32Async(args[OUTPUT], 7, length, stream);
+      const algorithms = await cudnn.algorithms(graph, LEGACY);
+      using x = gpu.zeros('f32', 2 * length);
+      using y = gpu.zeros('f32', length);
+      y.fill(1);
+      const reading = y.read();
+      const timing = cudnn.benchmark(graph, { x, y }, { algorithms, ...LEGACY });
+      const release = hold(gpu.stream);
+      await sleep(300);
+      await release();
+      await timing;
+      expect((await reading).findIndex((value) => value !== 1)).toBe(-1);
+    });
+
+    test("a timing does not wait for another stream's copy", async () => {
+      const arrays = smallArrays();
+      using stream = gpu.createStream();
+      using large = gpu.alloc('u8', 32 * MiB, { stream });
+      const release = hold(stream);
+      const reading = large.read({ stream });
+      await cudnn.benchmark(sumOf(8, 8), arrays, LEGACY);
+      await release();
+      await reading;
+    });
+
+    test('a timing waits only for those of its own GPU, and can be aborted meanwhile', async () => {
+      using second = await createContext({ backend, device: 1 });
+      using other = await createCudnn(second);
+      using stream = gpu.createStream();
+      const [graph, free, held] = [sumOf(8, 8), smallArrays(gpu, stream), smallArrays()];
+      const release = hold(gpu.stream);
+      const first = cudnn.benchmark(graph, held, LEGACY);
+      await sleep(100);
+      await other.benchmark(graph, smallArrays(second), LEGACY);
+      const queued = cudnn.benchmark(graph, free, { ...LEGACY, signal: AbortSignal.timeout(100) });
+      await expect(queued).rejects.toMatchObject({ name: 'TimeoutError' });
+      await release();
+      await first;
+      expect(await cudnn.benchmark(graph, free, LEGACY)).toMatchObject([{ status: 'success' }]);
+    });
+
+    test("a plan's first run waits for no other stream", async () => {
+      using slow = gpu.createStream();
+      using fast = gpu.createStream();
+      const arrays = smallArrays(gpu, fast);
+      using plan = await cudnn.plan(sumOf(8, 8), LEGACY);
+      const release = hold(slow);
+      const shared = gpu.alloc('f32', 8);
+      shared.fill(1, { stream: slow });
+      shared.dispose();
+      plan.run(arrays, { stream: fast });
+      await fast.synchronize();
+      await release();
+    });
+
+    test('an aborted plan is destroyed only when the GPU is idle, and a queued one is never built', async () => {
+      const x = describeTensor('f32', [1, 16, 6, 8], { layout: 'NHWC' });
+      const graph = defineGraph({ x }, (values) => ({ y: ops.multiply(ops.abs(values.x), 3) }));
+      using first = await cudnn.plan(graph, { cache: false });
+      const control = new AbortController();
+      const alive = new Set();
+      let built = 0;
+      hooks.cudnnBackendCreateDescriptor = ([kind, out], call) => {
+        const status = call();
+        if (kind !== Kind.CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) return status;
+        built++;
+        alive.add(out[0]);
+        control.abort();
+        return status;
+      };
+      hooks.cudnnBackendDestroyDescriptor = ([descriptor]) => void alive.delete(descriptor);
+      const release = hold(gpu.stream);
+      const options = { algorithm: first.algorithm, signal: control.signal };
+      await Promise.allSettled(Array.from({ length: 40 }, () => cudnn.plan(graph, options)));
+      expect([built > 0 && built < 20, alive.size]).toEqual([true, built]);
+      await release();
+      await vi.waitFor(() => expect(alive.size).toBe(0));
+    });
+  },
+);
