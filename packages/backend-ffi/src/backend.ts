@@ -1,3 +1,4 @@
+import { isMainThread } from 'node:worker_threads';
 import type { Backend, NativeLibrary } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
 import type { LibraryHandle } from 'koffi';
@@ -62,6 +63,8 @@ const backend: Backend = {
   name: 'ffi',
   open,
   bind,
+  // A Worker that is terminated while it binds aborts the process: see exit-gate.ts.
+  bindsAhead: !isMainThread,
   ...createThreadPool(startThread),
   addressOf: (data) => koffi().address(data),
   copy,

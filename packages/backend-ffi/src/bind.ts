@@ -27,33 +27,15 @@ const koffiTypes: Readonly<Record<ScalarCType | 'void', string>> = {
   void: 'void',
 };
 
-const readers: Readonly<Record<ScalarCType, (bytes: DataView, at: number) => number | bigint>> = {
-  i8: (bytes, at) => bytes.getInt8(at),
-  u8: (bytes, at) => bytes.getUint8(at),
-  i16: (bytes, at) => bytes.getInt16(at, true),
-  u16: (bytes, at) => bytes.getUint16(at, true),
-  i32: (bytes, at) => bytes.getInt32(at, true),
-  u32: (bytes, at) => bytes.getUint32(at, true),
-  i64: (bytes, at) => bytes.getBigInt64(at, true),
-  u64: (bytes, at) => bytes.getBigUint64(at, true),
-  f32: (bytes, at) => bytes.getFloat32(at, true),
-  f64: (bytes, at) => bytes.getFloat64(at, true),
-  pointer: (bytes, at) => bytes.getBigUint64(at, true),
-};
-
-/** koffi takes a struct as an object. Its own decoding does not survive a Worker's termination. */
+/** koffi takes a struct as an object, so its bytes are decoded into one. */
 function structParameter(type: StructCType): { type: TypeObject; decode(bytes: unknown): unknown } {
-  const { fields } = layoutOf(type);
-  const byName = <V>(value: (field: (typeof fields)[number]) => V): Record<string, V> =>
-    Object.fromEntries(fields.map((field, index) => [`m${index}`, value(field)]));
-  return {
-    // Anonymous, because koffi's named types are shared with its other users in the process.
-    type: koffi().struct(byName((field) => koffiTypes[field.type])),
-    decode({ buffer, byteOffset, byteLength }: ArrayBufferView) {
-      const bytes = new DataView(buffer, byteOffset, byteLength);
-      return byName((field) => readers[field.type](bytes, field.offset));
-    },
-  };
+  // Anonymous, because koffi's named types are shared with its other users in the process.
+  const struct = koffi().struct(
+    Object.fromEntries(
+      layoutOf(type).fields.map((field, index) => [`m${index}`, koffiTypes[field.type]]),
+    ),
+  );
+  return { type: struct, decode: (bytes) => koffi().decode(bytes, struct) };
 }
 
 function makeBinder({ parameters, result }: Signature): (address: bigint) => BoundFunction {
@@ -69,7 +51,9 @@ function makeBinder({ parameters, result }: Signature): (address: bigint) => Bou
     const native: (...args: unknown[]) => NativeResult | null = koffi().decode(address, prototype);
     const call = structs.some(Boolean)
       ? (...args: unknown[]) =>
-          native(...args.map((arg, index) => structs[index]?.decode(arg) ?? arg))
+          uninterrupted(() =>
+            native(...args.map((arg, index) => structs[index]?.decode(arg) ?? arg)),
+          )
       : native;
     // koffi gives null for a null pointer, and a number for a wide integer that is small.
     return isWide ? (...args) => BigInt(call(...args) ?? 0) : (call as BoundFunction);

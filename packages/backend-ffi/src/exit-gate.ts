@@ -1,5 +1,5 @@
 // koffi aborts the process when a Worker is stopped in the middle of loading it, or of making a
-// type, a function or a view. A thread that ends stops its Workers, so it first waits for them to
+// type, a function, a view or a struct. A thread that ends stops its Workers, so it first waits for them to
 // leave such a step, and lets none begin another.
 import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 

@@ -47,6 +47,7 @@ export class ContextState {
   readonly #hostMemory: bigint[] = [];
   readonly #finalizers: (() => void)[] = [];
   #sideStream: StreamState | undefined;
+  #freeingStream: StreamState | undefined;
 
   /** Takes over one retain of the device's primary context. */
   constructor(backend: Backend, device: Device, native: bigint) {
@@ -82,10 +83,16 @@ export class ContextState {
     return this.#connection.cu;
   }
 
-  /** For what must not enter a capture or hold up the user's streams. */
+  /** For allocations that must not enter a capture, or wait for the user's streams. */
   get sideStream(): StreamState {
     this.#sideStream ??= StreamState.ownedBy(this);
     return this.#sideStream;
+  }
+
+  /** For frees that wait for several streams, and must hold up none. */
+  get freeingStream(): StreamState {
+    this.#freeingStream ??= StreamState.ownedBy(this);
+    return this.#freeingStream;
   }
 
   /** The device's first fault. Where none is known, the driver is asked. */

@@ -42,21 +42,25 @@ export function privateContext(state: ContextState): Context {
   return new Context(state);
 }
 
-/** Resolves when no host copy of these arrays has parts yet to enqueue, which later work would block for. */
-export async function whenCopiesEnqueued(
+/** Waits for the host copies of `arrays` that have parts yet to enqueue, which work would block for. */
+export async function awaitCopies(
   arrays: readonly DeviceArray[],
   signal?: AbortSignal,
 ): Promise<void> {
-  for (;;) {
-    const pending = arrays.flatMap((array) => array.place.block.usage.pendingTransfer ?? []);
-    if (pending.length === 0) return;
-    // A copy's failure belongs to its own promise.
-    await Promise.allSettled(pending.map((transfer) => transfer.wait(signal)));
-    signal?.throwIfAborted();
-  }
+  // A copy's failure belongs to its own promise.
+  await Promise.allSettled(
+    arrays.map(({ place }) => place.block.usage.pendingTransfer?.wait(signal)),
+  );
+  signal?.throwIfAborted();
 }
 
-/** As `capture`, where no other stream joins and no array has a copy pending: it never blocks. */
-export function captureAlone(context: Context, stream: Stream, work: () => unknown): Graph {
+/** As `capture`, for `work` that uses only `stream` and `arrays`. It blocks for no other copies. */
+export function captureAlone(
+  context: Context,
+  stream: Stream,
+  arrays: readonly DeviceArray[],
+  work: () => unknown,
+): Graph {
+  for (const { place } of arrays) place.block.usage.pendingTransfer?.enqueueRest();
   return Graph.capture(context, stream.state, work, [stream.state]);
 }

@@ -9,12 +9,12 @@ import {
 } from '@warpline/core/internal';
 import { Context, type Stream, type StreamOptions } from '@warpline/cuda';
 import {
+  awaitCopies,
   checkNotCapturing,
   placeOf,
   privateContext,
   resolveStream,
   startStep,
-  whenCopiesEnqueued,
 } from '@warpline/cuda/internal';
 import { Algorithm, type Platform } from './algorithm.ts';
 import { BindingRules, type Bindings, HeldArrays } from './bindings.ts';
@@ -275,12 +275,16 @@ export class Cudnn extends SingleOperations {
     }
     for (const algorithm of algorithms ?? []) planner.check(algorithm, 'Each of algorithms');
     const given = algorithms && [...algorithms];
-    await whenCopiesEnqueued(held.arrays, signal);
+    await awaitCopies(held.arrays, signal);
     using gpu = privateContext(this.#state.context);
     using stream = gpu.createStream();
     // The timings begin after all that has touched the arrays.
     const own = resolveStream(gpu, stream);
-    for (const array of held.arrays) own.useAfterOthers(placeOf(array).block.usage);
+    for (const array of held.arrays) {
+      const { usage } = placeOf(array).block;
+      usage.pendingTransfer?.enqueueRest();
+      own.useAfterOthers(usage);
+    }
     const job = {
       state: this.#state,
       gpu,

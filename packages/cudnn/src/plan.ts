@@ -131,9 +131,6 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
       if (this.#recorded?.capture === capture) stream.waitFor(this.#recorded.stream);
       this.#recorded = { stream, capture };
     } else if (usage.lastStream !== stream) {
-      // The side stream only allocated it, and may since wait for work that is none of the plan's.
-      stream.use(usage);
-      usage.streams = usage.streams.filter((user) => user !== usage.home);
       stream.useAfterOthers(usage);
     }
     stream.use(usage);

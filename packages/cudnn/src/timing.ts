@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { WarplineError } from '@warpline/core';
 import { abortable, checkSignal } from '@warpline/core/internal';
 import type { Context, Event, Stream } from '@warpline/cuda';
-import { captureAlone, whenCopiesEnqueued } from '@warpline/cuda/internal';
+import { awaitCopies, captureAlone } from '@warpline/cuda/internal';
 import type { Algorithm } from './algorithm.ts';
 import type { HeldArrays } from './bindings.ts';
 import type { HandleState } from './handle-state.ts';
@@ -80,12 +80,13 @@ async function sample(
 async function timePlan(job: TimingJob, plan: Plan, best: number): Promise<number> {
   const { gpu, stream, held, signal } = job;
   const run = (): void => plan.run(held.bindings, { stream });
+  await awaitCopies(held.arrays, signal);
   const rough = await sample(job, run, 1);
   if (rough > SAMPLE_MS && rough > HOPELESS * best) return rough;
   const runs = Math.min(Math.ceil(SAMPLE_MS / rough), MOST_RUNS_IN_SAMPLE);
   // A graph is timed free of the host's cost to launch it.
-  await whenCopiesEnqueued(held.arrays, signal);
-  using graph = captureAlone(gpu, stream, () => Array.from({ length: runs }, run));
+  await awaitCopies(held.arrays, signal);
+  using graph = captureAlone(gpu, stream, held.arrays, () => Array.from({ length: runs }, run));
   return (await sample(job, () => graph.launch({ stream }), SAMPLES)) / runs;
 }
 

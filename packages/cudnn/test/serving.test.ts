@@ -124,6 +124,24 @@ describeBackends(
       await reading;
     });
 
+    test('a timing ends though its input is being read all the time', async () => {
+      using x = gpu.zeros('f32', 8 * MiB);
+      using y = gpu.zeros('f32', 4 * MiB);
+      let isOver = false;
+      const readers = [1, 2].map(async () => {
+        const target = new Float32Array(x.length);
+        while (!isOver) await x.readInto(target);
+      });
+      const signal = AbortSignal.timeout(30_000);
+      const records = await cudnn
+        .benchmark(sumOf(2, y.length), { x, y }, { ...LEGACY, signal })
+        .finally(() => {
+          isOver = true;
+        });
+      await Promise.all(readers);
+      expect(records).toMatchObject([{ status: 'success' }]);
+    });
+
     test('a timing waits only for those of its own GPU, and can be aborted meanwhile', async () => {
       using second = await createContext({ backend, device: 1 });
       using other = await createCudnn(second);
@@ -144,11 +162,14 @@ describeBackends(
       using slow = gpu.createStream();
       using fast = gpu.createStream();
       const arrays = smallArrays(gpu, fast);
-      using plan = await cudnn.plan(sumOf(8, 8), LEGACY);
       const release = hold(slow);
-      const shared = gpu.alloc('f32', 8);
-      shared.fill(1, { stream: slow });
-      shared.dispose();
+      const freeShared = () => {
+        using shared = gpu.alloc('f32', 2 ** 20);
+        shared.fill(1, { stream: slow });
+      };
+      freeShared();
+      using plan = await cudnn.plan(sumOf(8, 8), LEGACY);
+      freeShared();
       plan.run(arrays, { stream: fast });
       await fast.synchronize();
       await release();

@@ -281,7 +281,7 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
         const hold = keep(await other.compile('extern "C" __global__ void hold(int* flags) {}'));
         const [x, copy, flags] = [
           values(),
-          keep(other.alloc('u32', 6)),
+          keep(other.alloc('u32', 2 ** 23)),
           keep(other.managed('i32', 2)),
         ];
         flags.host.fill(0);
@@ -292,10 +292,10 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
         copy.copyFrom(x);
         await eventually(() => expect(fake.fakeAborts()).toBeGreaterThan(aborts));
         hold.kernel('hold').launch({ threads: 1 }, flags);
-        const reading = expect(copy.read()).rejects.toMatchObject(FAILED);
+        const reads = [1, 2, 3].map(() => expect(copy.read()).rejects.toMatchObject(FAILED));
         setTimeout(() => flags.host.fill(1), 200);
         await comm.dismissFailure();
-        await reading;
+        await Promise.all(reads);
       },
     );
 

@@ -129,6 +129,24 @@ describeEngines('Copies', (bench) => {
     }
   });
 
+  test.each([2 ** 20, LARGE])(
+    "of %i bytes in a disposed stream come before the default one's next tag",
+    async (length) => {
+      const { device } = bench;
+      using memory = device.from(data);
+      await device.finish();
+      for (const wait of ['wait', 'waitSync'] as const) {
+        const [side, target] = [device.createStream(), new Uint8Array(length)];
+        device.withStream(side, () => memory.copyTo(target, { async: true, length }));
+        side.dispose();
+        using tag = device.tagStream();
+        if (wait === 'wait') await tag.wait();
+        else tag.waitSync();
+        assertSameBytes(target, data.subarray(0, length));
+      }
+    },
+  );
+
   test('are left to go on by themselves when their stream is disposed', async ({ skip }) => {
     if (bench.mode === 'CUDA')
       skip('a copy of this size is staged at once: see cuda-lifetimes.test.ts');

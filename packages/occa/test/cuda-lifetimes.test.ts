@@ -133,6 +133,16 @@ describeOnAnyDriver('Lifetimes in CUDA mode', (rig) => {
     assertSameBytes(target, new Uint8Array(LARGE).fill(7));
   });
 
+  test("the context's blocking wait lands a disposed stream's download", async () => {
+    using memory = device.alloc('u8', LARGE);
+    memory.fill(7);
+    const [side, target] = [device.createStream(), new Uint8Array(LARGE)];
+    device.withStream(side, () => memory.copyTo(target, { async: true }));
+    side.dispose();
+    rig.gpu.stream.synchronizeSync();
+    assertSameBytes(target, new Uint8Array(LARGE).fill(7));
+  });
+
   test('its view for cuda is made again if a user disposes it', async () => {
     using memory = device.from(data);
     toDeviceArray(memory).dispose();

@@ -36,6 +36,8 @@ export interface Backend {
   open(path: string): NativeLibrary;
   /** Makes the C function at `address` callable on this thread. */
   bind(address: bigint, signature: Signature): (...args: NativeArgument[]) => NativeResult;
+  /** Has all of a table's functions bound when its library opens, and not each at its first use. */
+  readonly bindsAhead?: boolean;
   /** As `bind`, with the arguments converted once. For the hottest calls; it may be left out. */
   bindCall?(call: NativeCall): () => NativeResult;
   /**

@@ -16,7 +16,7 @@ export interface RawFunction<D extends Declaration> {
   readonly unchecked: (...args: NativeArgument[]) => NativeResult;
 }
 
-/** The functions of a table. Each symbol is looked up when it is first used. */
+/** The functions of a table. Each symbol is looked up when it is first used, unless the backend binds ahead. */
 export type RawInterface<T extends InterfaceTable> = { readonly [K in keyof T]: RawFunction<T[K]> };
 
 /** A library that is open in a backend. */
@@ -141,7 +141,10 @@ export function bindInterface<const T extends InterfaceTable>(
   library: OpenLibrary,
   table: T,
 ): RawInterface<T> {
-  return mapLazily(table, (name) => bindFunction(library, name, table[name] as Declaration));
+  const functions = mapLazily<RawInterface<T>>(table, (name) =>
+    bindFunction(library, name, table[name] as Declaration),
+  );
+  return library.backend.bindsAhead ? { ...functions } : functions;
 }
 
 /** Remembers what `make` returns for each backend. Failures are not remembered. */

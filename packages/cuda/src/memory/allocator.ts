@@ -250,11 +250,11 @@ export class Allocator {
       context.whenQuiet(() => context.cu.cuMemFree_v2(context.estate.remove(address)), users);
       return;
     }
-    // Several users meet on the side stream, so that none of them is held up by another.
+    // Several users meet on a stream of ours, so that none of them is held up by another.
     let stream = users.find((user) => user.context === context) ?? context.defaultStream;
     if (users.some((user) => user !== stream)) {
       cleanUp(() => {
-        stream = context.sideStream;
+        stream = context.freeingStream;
       });
     }
     for (const user of users) {

@@ -134,7 +134,8 @@ export class Transfer extends Completion {
     stream.pendingTransfers.delete(this);
     for (const follower of this.#followers?.splice(0) ?? []) {
       follower.pendingTransfers.delete(this);
-      cleanUp(() => follower.catchUpWith(stream));
+      // No follower is capturing: a capture first enqueues the transfers of all who may join it.
+      if (!follower.retired) cleanUp(() => stream.guard(() => follower.waitFor(stream)));
     }
     if (device.block.usage.pendingTransfer === this) device.block.usage.pendingTransfer = undefined;
   }

@@ -21,9 +21,10 @@ import type { StreamState } from './stream-state.ts';
 /** Drivers before CUDA 12.8 have only the first version of the call, which works the same. */
 const elapsedTimeOf = perBackend((backend: Backend) => {
   const current = rawDriver(backend).cuEventElapsedTime_v2;
+  if (current.available) return current;
   const { parameters, result } = contextInterface.cuEventElapsedTime_v2;
   const older = bindInterface(openDriver(backend), { cuEventElapsedTime: { parameters, result } });
-  return current.available ? current : older.cuEventElapsedTime;
+  return older.cuEventElapsedTime;
 });
 
 /** A marker in a stream, for ordering streams and for timing. */

@@ -41,6 +41,8 @@ export class StreamState {
   /** Whether `#unmarkedBirth` must be marked before more work gets in front of the mark. */
   #markIsDue = false;
   #births = 0;
+  /** Whether downloads of other streams may count as its own. */
+  #hasFollowed = false;
   /** After lingering in vain, ever more waits go straight to the poller. */
   #waitsToSkip = 0;
   #nextSkip = 1;
@@ -136,15 +138,8 @@ export class StreamState {
   /** As `waitFor`, and its unfinished host copies count as this stream's. The host does not wait. */
   follow(other: StreamState): void {
     this.waitFor(other);
+    this.#hasFollowed = true;
     for (const transfer of other.pendingTransfers) transfer.addFollower(this);
-  }
-
-  /** As `waitFor`, at a moment when this stream may have ended or be capturing. */
-  catchUpWith(other: StreamState): void {
-    if (this.retired) return;
-    // A capture cannot wait for work outside it.
-    if (this.isCapturing) other.context.cu.cuStreamSynchronize(other.native);
-    else other.guard(() => this.waitFor(other));
   }
 
   /** Blocks until no host copy has parts yet to enqueue here. */
@@ -213,12 +208,13 @@ export class StreamState {
   async awaitEnd(signal: AbortSignal | undefined): Promise<void> {
     const fence = this.fence();
     // A transfer's failure belongs to its own promise; a device fault fails the fence as well.
-    const transfers = [...this.pendingTransfers].map((transfer) =>
-      transfer.wait(signal).catch(() => signal?.throwIfAborted()),
-    );
-    await (transfers.length > 0
-      ? Promise.all([fence.wait(signal), ...transfers])
-      : fence.wait(signal));
+    const transfers = [...this.pendingTransfers].map((transfer) => transfer.wait(signal));
+    const reached = fence.wait(signal);
+    if (transfers.length > 0) {
+      await Promise.allSettled([reached, ...transfers]);
+      signal?.throwIfAborted();
+    }
+    await reached;
   }
 
   synchronizeSync(): void {
@@ -234,6 +230,7 @@ export class StreamState {
     this.context.cu.cuStreamSynchronize(this.native);
     // The last parts of a download reach the user's array only when their fences settle.
     this.#settleFences();
+    if (this.#hasFollowed) poller.poll();
   }
 
   #track(usage: Usage): void {

@@ -76,14 +76,16 @@ export async function terminateWorkers(settings) {
     each.dispose();
   }
   if (settings.where === 'gpu') return;
-  await sleep(100);
-  assert.equal(fakeDriverControls(backend).fakeLiveObjects(), 0);
+  // A context ends on a background thread.
+  const { fakeLiveObjects } = fakeDriverControls(backend);
+  for (let waited = 0; fakeLiveObjects() > 0 && waited < 20_000; waited += 10) await sleep(10);
+  assert.equal(fakeLiveObjects(), 0);
 }
 
 if (!isMainThread) {
   const { subject, scene } = await setUp(workerData);
   scene.run();
-  // koffi cannot be stopped while it binds a function, so a first round binds them all.
+  // koffi cannot be stopped in its set-up, so a first round opens the libraries and starts the threads.
   if (workerData.backendName === 'ffi')
     await Promise.all(Object.values(await subject.beginWork(scene)));
   await subject.beginWork(scene);

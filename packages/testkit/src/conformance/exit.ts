@@ -44,18 +44,23 @@ export function testExit(name: BackendName): void {
     }
   });
 
-  test('a Worker that repeats what it has done before can be terminated at any moment', async () => {
+  test('a Worker whose libraries are open can be terminated at any moment', async () => {
     const body = `(async () => { ${setUp()}
-      const early = backend.open(${JSON.stringify(buildFixture('abi.c', 'libabi.so'))}).symbol('early_id');
-      const parameters = [{ struct: Array(128).fill('u8') }, 'i32', 'f64', 'pointer', 'pointer'];
-      const [id, copy, out] = [128, 256, 24].map((size) => new Uint8Array(size));
-      const round = () => {
-        backend.bind(early, { parameters, result: 'void' })(id, 1, 2, copy, out);
-        backend.copy(backend.addressOf(id), backend.addressOf(copy), 128, false);
-      };
-      round();
+      const abs = backend.open(${JSON.stringify(buildFixture('abi.c', 'libabi.so'))}).symbol('abs');
+      const { bindInterface } = await import(${JSON.stringify(new URL('../../../core/dist/raw.js', import.meta.url))});
+      const names = Array.from({ length: 1000 }, (_, index) => 'f' + index);
+      const shapeOf = (index) => [...index.toString(2)].map((bit) => (bit === '1' ? 'i32' : 'f64'));
+      const table = Object.fromEntries(names.map((name, index) => [name, { parameters: shapeOf(index), result: 'i32' }]));
+      const functions = bindInterface({ backend, name: 'The fixture', path: '', symbol: () => abs }, table);
+      const [from, to] = [new Uint8Array(128), new Uint8Array(128)];
+      const copy = () => backend.copy(backend.addressOf(to), backend.addressOf(from), 128, false);
+      copy();
       (await import('node:worker_threads')).parentPort.postMessage('started');
-      for (;;) round(); })()`;
+      for (let round = 0; ; round++) {
+        const name = names[round % names.length];
+        functions[name](...table[name].parameters.map(() => 0));
+        copy();
+      } })()`;
     const outcome = await runScript(`
       import { once } from 'node:events';
       import { Worker } from 'node:worker_threads';

@@ -153,6 +153,9 @@ export class OpenClQueue implements Queue {
       } finally {
         event.handle.release();
       }
+      if (other.landings.idle) return;
+      const landed = other.landings.mark();
+      void this.landings.add({ start: () => landed.wait(), complete: () => landed.waitSync() }, []);
     };
     if (other.copies.idle) {
       join();
