@@ -141,10 +141,11 @@ export function bindInterface<const T extends InterfaceTable>(
   library: OpenLibrary,
   table: T,
 ): RawInterface<T> {
-  const functions = mapLazily<RawInterface<T>>(table, (name) =>
-    bindFunction(library, name, table[name] as Declaration),
-  );
-  return library.backend.bindsAhead ? { ...functions } : functions;
+  const bind = (name: string): object => bindFunction(library, name, table[name] as Declaration);
+  if (!library.backend.bindsAhead) return mapLazily(table, bind);
+  return Object.fromEntries(
+    Object.keys(table).map((name) => [name, bind(name)]),
+  ) as RawInterface<T>;
 }
 
 /** Remembers what `make` returns for each backend. Failures are not remembered. */
