@@ -1,6 +1,6 @@
 // koffi aborts the process when a Worker is stopped in the middle of loading it, or of making a
-// type, a function, a view or a struct. A thread that ends stops its Workers, so it first waits for them to
-// leave such a step, and lets none begin another.
+// type, a function, a view or a struct. A thread that ends stops its Workers, so it first waits
+// for them to leave such a step, and lets none begin another.
 import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 
 const KEY = 'warpline.ffi.exitGates';

@@ -1,14 +1,6 @@
 import { type WaitOptions, WarplineError } from '@warpline/core';
 import { Handle } from '@warpline/core/internal';
-import type {
-  Copying,
-  CopyWatch,
-  Engine,
-  Marker,
-  MemoryKind,
-  Queue,
-  Storage,
-} from './engine/engine.ts';
+import type { Copying, CopyWatch, Engine, MemoryKind, Queue, Storage } from './engine/engine.ts';
 import { UnfinishedCopies } from './unfinished-copies.ts';
 import { waitWith } from './waiting.ts';
 
@@ -65,19 +57,12 @@ export class DeviceState {
     if (this.queue === queue) this.queue = defaultQueue;
     this.queues.delete(queue);
     for (const copy of this.#unfinished.in([queue])) copy.queue = defaultQueue;
-    let marker: Marker | undefined;
     try {
-      if (defaultQueue.follow) {
-        defaultQueue.follow(queue);
-      } else {
-        marker = queue.mark();
-        defaultQueue.waitFor(marker);
-      }
+      defaultQueue.follow?.(queue);
     } catch (error) {
       // A shared CUDA context that was disposed first has no later work to order.
       if (!(error instanceof WarplineError && error.code === 'DISPOSED')) throw error;
     } finally {
-      marker?.handle.release();
       queue.handle.release();
     }
   }

@@ -16,15 +16,16 @@ import { firstFile } from './okl/preprocess/includes.ts';
 import type { Input } from './okl/preprocess/preprocessor.ts';
 import { readText } from './okl/source.ts';
 
-/** The value of a macro. A string is source text, so `'float'` is the type and `'"a"'` a string. A bigint has 64 bits. */
+/**
+ * The value of a macro. A string is source text, so `'float'` is the type and `'"a"'` a string.
+ * A bigint has 64 bits.
+ */
 export type DefineValue = string | number | bigint | boolean;
 
 /** What is read before an OKL source, and how it is read. The names are OCCA's. */
 export interface SourceProperties {
   /** Macros. A key may be function-like, such as `'SQUARE(x)'`. */
   readonly defines?: Readonly<Record<string, DefineValue>> | undefined;
-  /** OCCA's way to give one macro. */
-  readonly [path: `defines/${string}`]: DefineValue | undefined;
   /** Files that are read before the source, after `defines`. */
   readonly includes?: readonly (string | URL)[] | undefined;
   /** Source text that is read after `includes`, as in OCCA. CUDA's `compile` means another thing. */

@@ -16,7 +16,7 @@ export interface RawFunction<D extends Declaration> {
   readonly unchecked: (...args: NativeArgument[]) => NativeResult;
 }
 
-/** The functions of a table. Each symbol is looked up when it is first used, unless the backend binds ahead. */
+/** The functions of a table. Each is bound at its first use, unless the backend binds ahead. */
 export type RawInterface<T extends InterfaceTable> = { readonly [K in keyof T]: RawFunction<T[K]> };
 
 /** A library that is open in a backend. */

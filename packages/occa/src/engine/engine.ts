@@ -32,7 +32,7 @@ export interface Queue {
   mark(): Marker;
   /** Makes later work wait for a marker of the same engine. */
   waitFor(marker: Marker): void;
-  /** Makes later work wait for all that is now in `other`, where marking that could block. */
+  /** Makes later work wait for all that is in `other`, without blocking. Queues in one order lack it. */
   follow?(other: Queue): void;
 }
 
