@@ -11,6 +11,7 @@ import { CORPUS_SIZE, DIMENSIONS, loadCorpus, randomValues } from '../dist/searc
 import { listen } from '../dist/search/http.js';
 import { exactScores, faultIn } from '../dist/search/load/reference.js';
 import { breachesIn } from '../dist/search/load/samples.js';
+import { Pacer } from '../dist/search/pacer.js';
 import { routesFor } from '../dist/search/routes.js';
 
 const program = (name: string) => join(import.meta.dirname, '../dist/search', name);
@@ -32,6 +33,16 @@ function ranking(query: number[]) {
     scores: ranks.map((rank) => Math.fround(exact[order[rank]])),
   });
 }
+
+test('the pacer lets a few go on in each turn, in order', async () => {
+  const pacer = new Pacer(2);
+  const admitted: number[] = [];
+  for (const index of [0, 1, 2, 3, 4]) void pacer.turn().then(() => admitted.push(index));
+  for (const expected of [2, 4, 5]) {
+    await new Promise(setImmediate);
+    expect(admitted).toEqual([0, 1, 2, 3, 4].slice(0, expected));
+  }
+});
 
 describe('the judge of answers', () => {
   const answer = ranking(vector);

@@ -1,12 +1,15 @@
 // JSON over HTTP, on the loopback interface only.
+
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { Pacer } from './pacer.ts';
 import { Refusal } from './query.ts';
 
 const HOST = '127.0.0.1';
 const MOST_BODY_BYTES = 16 * 1024;
 const MOST_CONNECTIONS = 4096;
+const MOST_ANSWERS_IN_TURN = 6;
 /** How long a client may take to send a request, even during a shutdown. */
 const PATIENCE_MS = 10_000;
 
@@ -63,9 +66,12 @@ export async function listen(port: number, routes: Routes): Promise<Listener> {
     response.end(body);
   }
 
+  const pacer = new Pacer(MOST_ANSWERS_IN_TURN);
   const server = createServer({ requestTimeout: PATIENCE_MS }, async (request, response) => {
     try {
-      send(response, 200, await route(routes, request));
+      const answer = await route(routes, request);
+      await pacer.turn();
+      send(response, 200, answer);
     } catch (error) {
       const { status, message, headers } = asRefusal(error);
       send(response, status, { error: message }, headers);
