@@ -63,7 +63,7 @@ export function cStruct<Field extends string>(
   return new Uint8Array(bytes.buffer);
 }
 
-/** Fills `target` from native memory, where it can without a view, which costs more to make. */
+/** Fills `target` from native memory. It avoids a view, which a terminated FFI Worker must not be making. */
 export function copyFromNative<A extends Uint8Array>(
   backend: Backend,
   address: bigint,

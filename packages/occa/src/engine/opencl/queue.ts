@@ -27,22 +27,22 @@ export interface OpenClContext extends OpenCl {
 class OpenClMarker implements Marker {
   readonly handle: Handle;
   readonly event: OpenClEvent;
-  readonly #landed: Marker | undefined;
+  readonly landed: Marker | undefined;
 
   constructor(event: OpenClEvent, landed: Marker | undefined) {
     this.handle = event.handle;
     this.event = event;
-    this.#landed = landed;
+    this.landed = landed;
   }
 
   async wait(): Promise<void> {
     await this.event.wait();
-    await this.#landed?.wait();
+    await this.landed?.wait();
   }
 
   waitSync(): void {
     this.event.waitSync();
-    this.#landed?.waitSync();
+    this.landed?.waitSync();
   }
 
   secondsSince(start: this): number {
@@ -146,15 +146,13 @@ export class OpenClQueue implements Queue {
 
   follow(other: OpenClQueue): void {
     const join = (): void => {
-      other.flushCopies();
-      const event = other.event();
+      const { event, landed } = other.mark();
       try {
         this.#enqueueBarrier(event);
       } finally {
         event.handle.release();
       }
-      if (other.landings.idle) return;
-      const landed = other.landings.mark();
+      if (!landed) return;
       void this.landings.add({ start: () => landed.wait(), complete: () => landed.waitSync() }, []);
     };
     if (other.copies.idle) {
