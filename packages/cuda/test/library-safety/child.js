@@ -54,17 +54,27 @@ export async function fault(settings, noticedBy) {
   scene.dispose();
 }
 
-/** Terminates busy Workers, each a little later than the last, and then computes. */
-export async function terminateWorkers(settings) {
-  const { backend, workload, scene } = await setUp(settings);
-  await Promise.all(
+/** Each a little later than the last. With `betweenSteps`, never while its JavaScript is running. */
+function terminateBusyWorkers(settings, betweenSteps) {
+  return Promise.all(
     [0, 40].map(async (ms) => {
       const worker = new Worker(new URL(import.meta.url), { workerData: settings, execArgv: [] });
       await once(worker, 'message');
       await sleep(ms);
+      if (betweenSteps) {
+        worker.postMessage('pause');
+        await once(worker, 'message');
+      }
       await worker.terminate();
     }),
   );
+}
+
+/** Terminates busy Workers, and then computes. */
+export async function terminateWorkers(settings) {
+  const { backend, workload, scene } = await setUp(settings);
+  // Only the fake driver counts objects, and all are freed only of a Worker that was waiting.
+  await terminateBusyWorkers(settings, settings.where !== 'gpu');
   // This releases what the Workers left, once its work has ended.
   await sleep(20);
   scene.gpu.pool.trim();
@@ -80,6 +90,7 @@ export async function terminateWorkers(settings) {
   const { fakeLiveObjects } = fakeDriverControls(backend);
   for (let waited = 0; fakeLiveObjects() > 0 && waited < 20_000; waited += 10) await sleep(10);
   assert.equal(fakeLiveObjects(), 0);
+  await terminateBusyWorkers(settings, false);
 }
 
 if (!isMainThread) {
@@ -89,5 +100,9 @@ if (!isMainThread) {
   if (workerData.backendName === 'ffi')
     await Promise.all(Object.values(await subject.beginWork(scene)));
   await subject.beginWork(scene);
+  parentPort.once('message', () => {
+    parentPort.postMessage('paused');
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+  });
   parentPort.postMessage('busy');
 }
