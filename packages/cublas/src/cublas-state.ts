@@ -9,12 +9,13 @@ import {
 } from '@warpline/cuda/internal';
 import { PlanCache } from './matmul/plan-cache.ts';
 import type { CheckedLibraries } from './native/library.ts';
-import type { ScalarPlace, SharedHandle } from './native/shared-handle.ts';
+import type { LtEstate, ScalarPlace, SharedHandle } from './native/shared-handle.ts';
 import { type Workspace, Workspaces } from './native/workspaces.ts';
 import type { Operand } from './operands.ts';
 
 /** What one native call needs. Use it at once: the next call sets the handle up anew. */
 export interface Call extends CheckedLibraries {
+  readonly ltEstate: LtEstate;
   readonly handle: bigint;
   readonly stream: StreamState;
   readonly workspace: Workspace;
@@ -55,7 +56,7 @@ export class CublasState {
     const { shared } = this;
     shared.configure(stream, workspace, scalars);
     const { blas, lt } = shared.libraries;
-    return { blas, lt, handle: shared.native, stream, workspace };
+    return { blas, lt, ltEstate: shared.ltEstate, handle: shared.native, stream, workspace };
   }
 
   #checkDevice({ name, array }: Operand): void {

@@ -1,16 +1,16 @@
 import type { Backend, NativeCall, NativeError } from '@warpline/core';
 import {
-  bindCall,
+  type Bequest,
   checkStatuses,
   cleanUp,
   Handle,
+  type Holder,
   leavesEstate,
-  outWord,
 } from '@warpline/core/internal';
 import { CUevent_flags, CUresult } from '@warpline/core/raw';
 import type { Device } from './device.ts';
 import { type Driver, type RawDriver, rawDriver } from './driver/driver.ts';
-import { Estate } from './driver/estate.ts';
+import { type DriverEstate, driverEstate } from './driver/estate.ts';
 import { driverFailure, type FailureDetails, faultOf } from './driver/failures.ts';
 import { Allocator } from './memory/allocator.ts';
 import { Staging } from './memory/staging.ts';
@@ -22,7 +22,7 @@ import { StreamState, streamsOn } from './streams/stream-state.ts';
 const QUIET_TRIES = 16;
 
 /** What a `Context` and all its children share. It lasts until the last of them is released. */
-export class ContextState {
+export class ContextState implements Holder {
   readonly device: Device;
   /** The primary `CUcontext`. */
   readonly native: bigint;
@@ -31,7 +31,7 @@ export class ContextState {
   readonly defaultStream: StreamState;
   readonly allocator: Allocator;
   readonly staging: Staging;
-  readonly estate: Estate;
+  readonly estate: DriverEstate = driverEstate(this);
   /** Each gives up memory that a library merely caches. They run when memory is short. */
   readonly reclaimers = new Set<() => void>();
   readonly resultChecks: ResultChecks = new ResultChecks();
@@ -46,15 +46,16 @@ export class ContextState {
   readonly #spareEvents: bigint[] = [];
   readonly #hostMemory: bigint[] = [];
   readonly #finalizers: (() => void)[] = [];
+  readonly #retain: Bequest;
   #sideStream: StreamState | undefined;
   #freeingStream: StreamState | undefined;
 
   /** Takes over one retain of the device's primary context. */
-  constructor(backend: Backend, device: Device, native: bigint) {
+  constructor(backend: Backend, device: Device, retain: Bequest) {
     this.device = device;
-    this.native = native;
+    this.native = retain.handle;
+    this.#retain = retain;
     this.#connection = this.#connect(backend);
-    this.estate = new Estate(this);
     this.handle = new Handle(() => this.whenQuiet(() => {}), this.#resources);
     try {
       this.defaultStream = StreamState.ownedBy(this);
@@ -81,6 +82,10 @@ export class ContextState {
   get cu(): Driver {
     this.makeCurrent();
     return this.#connection.cu;
+  }
+
+  get scope(): NonNullable<Holder['scope']> {
+    return { enter: this.raw.cuCtxSetCurrent, handle: this.native };
   }
 
   /** For allocations that must not enter a capture, or wait for the user's streams. */
@@ -137,10 +142,10 @@ export class ContextState {
   borrowEvent(): bigint {
     const spare = this.#spareEvents.pop();
     if (spare !== undefined) return spare;
-    const event = outWord((out) =>
+    const event = this.estate.create('cuEventDestroy_v2', (out) =>
       this.cu.cuEventCreate(out, CUevent_flags.CU_EVENT_DISABLE_TIMING),
     );
-    this.#events.push(this.estate.add('cuEventDestroy_v2', event));
+    this.#events.push(event);
     return event;
   }
 
@@ -183,9 +188,18 @@ export class ContextState {
     if (!capturing.current) poller.poll();
   }
 
-  /** Has page-locked memory freed together with the context. */
+  /** Has page-locked memory of the estate's freed together with the context. */
   freeHostAtEnd(address: bigint): void {
-    this.#hostMemory.push(this.estate.add('cuMemFreeHost', address));
+    this.#hostMemory.push(address);
+  }
+
+  /** New page-locked memory, which is freed together with the context. */
+  allocateHostUntilEnd(byteLength: number, flags: number): bigint {
+    const address = this.estate.create('cuMemFreeHost', (out) =>
+      this.cu.cuMemHostAlloc(out, byteLength, flags),
+    );
+    this.freeHostAtEnd(address);
+    return address;
   }
 
   /** Has `action` run just before the context is released, the last registered first. */
@@ -201,17 +215,20 @@ export class ContextState {
   #destroy(): void {
     for (const action of this.#finalizers) cleanUp(action);
     const { raw, estate } = this;
-    for (const event of this.#events)
-      cleanUp(() => this.cu.cuEventDestroy_v2(estate.remove(event)));
+    for (const event of this.#events) cleanUp(() => estate.release('cuEventDestroy_v2', event));
+    // A Worker could end before a background thread has begun, and nobody would make the calls.
+    if (leavesEstate) {
+      for (const address of this.#hostMemory)
+        cleanUp(() => estate.release('cuMemFreeHost', address));
+      this.#retain.fulfil(raw.cuDevicePrimaryCtxRelease_v2.unchecked, this.device.handle);
+      return;
+    }
     // These frees wait for the device, and the last release tears the context down.
     const calls = [
       raw.cuCtxSetCurrent.prepare(this.native),
-      ...this.#hostMemory.map((address) => raw.cuMemFreeHost.prepare(estate.remove(address))),
+      ...this.#hostMemory.map((address) => raw.cuMemFreeHost.prepare(address)),
       raw.cuDevicePrimaryCtxRelease_v2.prepare(this.device.handle),
     ];
-    estate.remove(this.native);
-    // A Worker could end before a background thread has begun, and nobody would make them.
-    if (leavesEstate) for (const call of calls) bindCall(this.backend, call)();
-    else this.ended = this.backend.run(calls).catch(() => {});
+    this.ended = this.backend.run(calls).catch(() => {});
   }
 }

@@ -1,5 +1,11 @@
-import { type BackendChoice, WarplineError } from '@warpline/core';
-import { checkInteger, checkOptions, leavesEstate, settleEstates } from '@warpline/core/internal';
+import { type Backend, type BackendChoice, WarplineError } from '@warpline/core';
+import {
+  Bequest,
+  checkInteger,
+  checkOptions,
+  leavesEstate,
+  settleEstates,
+} from '@warpline/core/internal';
 import { resolveBackend } from './backends.ts';
 import { Context } from './context.ts';
 import { ContextState } from './context-state.ts';
@@ -13,6 +19,21 @@ export interface ContextOptions {
   readonly device?: number | Device | undefined;
   /** By default the one in `WARPLINE_BACKEND`, or else the first installed of `napi` and `ffi`. */
   readonly backend?: BackendChoice | undefined;
+}
+
+/** One retain of a device's primary context. */
+async function retain(backend: Backend, { handle, ordinal }: Device): Promise<Bequest> {
+  const raw = rawDriver(backend);
+  const bequest = new Bequest(backend, () => ({
+    stage: 'root',
+    call: raw.cuDevicePrimaryCtxRelease_v2.prepare(handle),
+  }));
+  await bequest.fillInBackground(async (out) => {
+    const [status] = await backend.run([raw.cuDevicePrimaryCtxRetain.prepare(out, handle)]);
+    if (status !== 0)
+      throw driverFailure('cuDevicePrimaryCtxRetain', status as number, { ordinal });
+  });
+  return bequest;
 }
 
 /** Starts using a GPU. The driver starts up off the main thread. */
@@ -30,11 +51,7 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
     );
   }
   const device = new Device(backend, ordinal);
-  const native = new BigUint64Array(1);
-  const retain = rawDriver(backend).cuDevicePrimaryCtxRetain.prepare(native, device.handle);
-  const [status] = await backend.run([retain]);
-  if (status !== 0) throw driverFailure('cuDevicePrimaryCtxRetain', status as number, { ordinal });
-  const context = new Context(new ContextState(backend, device, native[0] as bigint));
+  const context = new Context(new ContextState(backend, device, await retain(backend, device)));
   // A new Worker often replaces one that has ended.
   if (leavesEstate) settleEstates(backend);
   return context;

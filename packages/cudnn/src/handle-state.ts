@@ -11,7 +11,7 @@ import {
   stateOf,
 } from '@warpline/cuda/internal';
 import type { Platform } from './algorithm.ts';
-import { bequeath, callInBackground, checkedCudnn, cudnnVersion } from './native/library.ts';
+import { callInBackground, checkedCudnn, cudnnVersion, estateOf } from './native/library.ts';
 import type { Target } from './planning/engines.ts';
 import type { Executable } from './planning/executable.ts';
 import type { Site } from './planning/planner.ts';
@@ -113,11 +113,10 @@ export class HandleState implements Site {
   }
 
   async #createNative(): Promise<bigint> {
-    const out = new BigUint64Array(1);
-    await callInBackground(this, 'cudnnCreate', out);
-    const native = out[0] as bigint;
+    const native = await estateOf(this).createInBackground('cudnnDestroy', (out) =>
+      callInBackground(this, 'cudnnCreate', out),
+    );
     this.#natives.push(native);
-    bequeath(this, 'cudnnDestroy', native);
     return native;
   }
 
@@ -127,10 +126,8 @@ export class HandleState implements Site {
     // cudnnDestroy waits for the whole device. On another thread it would stall this one all the
     // same, and work could be enqueued between the quiet moment and the call.
     context.whenQuiet(() => {
-      cleanUp(() => context.makeCurrent());
-      for (const native of this.#natives) {
-        cleanUp(() => checkedCudnn(this).cudnnDestroy(context.estate.remove(native)));
-      }
+      for (const native of this.#natives)
+        cleanUp(() => estateOf(this).release('cudnnDestroy', native));
       this.#attached?.handle.release();
     });
   }

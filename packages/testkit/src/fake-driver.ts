@@ -6,6 +6,8 @@ import { buildFixture } from './native-fixtures.ts';
 const controls = {
   fakeFail: { result: 'void', parameters: ['string', 'i32', 'i32', 'i32'] },
   fakeFailuresLeft: { result: 'i32', parameters: [] },
+  fakeHold: { result: 'void', parameters: ['string', 'i32'] },
+  fakeIsHolding: { result: 'i32', parameters: [] },
   fakeLiveObjects: { result: 'i32', parameters: [] },
   fakeSetPools: { result: 'void', parameters: ['i32'] },
 } as const;

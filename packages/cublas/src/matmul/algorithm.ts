@@ -1,5 +1,5 @@
 import { NativeError } from '@warpline/core';
-import { outInt, outWord } from '@warpline/core/internal';
+import { outInt } from '@warpline/core/internal';
 import type { Call } from '../cublas-state.ts';
 import { FP8_ALIGNMENT, isFp8 } from '../element-types.ts';
 import { cublasStatus_t } from '../generated/cublas-constants.ts';
@@ -76,10 +76,13 @@ export function chooseAlgorithm(
   descriptors: Descriptors,
   problem: Problem,
 ): Uint8Array {
-  const { lt, handle, stream } = call;
+  const { lt, ltEstate, handle, stream } = call;
   const { operation, layouts } = descriptors;
   const best = new Uint8Array(HeuristicResult.size);
-  const preference = outWord(lt.cublasLtMatmulPreferenceCreate);
+  const preference = ltEstate.create(
+    'cublasLtMatmulPreferenceDestroy',
+    lt.cublasLtMatmulPreferenceCreate,
+  );
   let found = 0;
   try {
     setPreferences(call, preference, problem);
@@ -89,7 +92,7 @@ export function chooseAlgorithm(
   } catch (error) {
     if (!(error instanceof NativeError && error.code === 'UNSUPPORTED')) throw error;
   } finally {
-    lt.cublasLtMatmulPreferenceDestroy(preference);
+    ltEstate.release('cublasLtMatmulPreferenceDestroy', preference);
   }
   const [offset, size] = HeuristicResult.fields.algo;
   if (found > 0) return best.subarray(offset, offset + size);

@@ -1,4 +1,5 @@
-import { cleanUp, outWord } from '@warpline/core/internal';
+import { cleanUp } from '@warpline/core/internal';
+import type { Call } from '../cublas-state.ts';
 import { computeTypeCode, dataTypeCodes, type ElementType, scaleTypeOf } from '../element-types.ts';
 import {
   cublasLtEpilogue_t as Epilogue,
@@ -6,6 +7,7 @@ import {
   cublasLtMatmulDescAttributes_t as MatmulAttribute,
 } from '../generated/cublaslt-constants.ts';
 import type { CheckedLibraries } from '../native/library.ts';
+import type { LtEstate } from '../native/shared-handle.ts';
 import { operationCode } from '../operations/product.ts';
 import type { Region } from '../shapes/region.ts';
 import type { Attachment, Problem } from './problem.ts';
@@ -33,8 +35,10 @@ export class Descriptors {
   /** Of the left and right factors, the addend and the result. */
   readonly layouts: readonly [bigint, bigint, bigint, bigint];
   readonly #undo: (() => void)[] = [];
+  readonly #estate: LtEstate;
 
-  constructor(lt: Lt, problem: Problem) {
+  constructor({ lt, ltEstate }: Call, problem: Problem) {
+    this.#estate = ltEstate;
     const { left, right, result, addendType } = problem;
     try {
       this.operation = this.#createOperation(lt, problem);
@@ -65,14 +69,19 @@ export class Descriptors {
     for (const undo of this.#undo.splice(0)) cleanUp(undo);
   }
 
+  #create(...[destroy, make]: Parameters<LtEstate['create']>): bigint {
+    const descriptor = this.#estate.create(destroy, make);
+    this.#undo.push(() => this.#estate.release(destroy, descriptor));
+    return descriptor;
+  }
+
   #createOperation(lt: Lt, problem: Problem): bigint {
     const { shape, left, tf32, activation = 'none', attachments, fastAccumulation } = problem;
     const { dtype } = left.array;
     const scaleType = dataTypeCodes[scaleTypeOf(dtype)];
-    const operation = outWord((out) =>
+    const operation = this.#create('cublasLtMatmulDescDestroy', (out) =>
       lt.cublasLtMatmulDescCreate(out, computeTypeCode(dtype, tf32), scaleType),
     );
-    this.#undo.push(() => lt.cublasLtMatmulDescDestroy(operation));
     const set = (attribute: number, value: Int8Array | Int32Array): void =>
       lt.cublasLtMatmulDescSetAttribute(operation, attribute, value, value.byteLength);
     set(MatmulAttribute.CUBLASLT_MATMUL_DESC_TRANSA, Int32Array.of(operationCode(shape.left)));
@@ -90,10 +99,9 @@ export class Descriptors {
 
   #createLayout(lt: Lt, dtype: ElementType, region: Region): bigint {
     const { width, lines, pitch, count, stride } = region;
-    const layout = outWord((out) =>
+    const layout = this.#create('cublasLtMatrixLayoutDestroy', (out) =>
       lt.cublasLtMatrixLayoutCreate(out, dataTypeCodes[dtype], width, lines, pitch),
     );
-    this.#undo.push(() => lt.cublasLtMatrixLayoutDestroy(layout));
     const set = (attribute: number, value: Int32Array | BigInt64Array): void =>
       lt.cublasLtMatrixLayoutSetAttribute(layout, attribute, value, value.byteLength);
     set(LayoutAttribute.CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, Int32Array.of(count));

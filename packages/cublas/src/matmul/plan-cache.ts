@@ -33,7 +33,7 @@ function formOf(problem: Problem): string {
 }
 
 function createPlan(call: Call, problem: Problem): Plan {
-  const descriptors = new Descriptors(call.lt, problem);
+  const descriptors = new Descriptors(call, problem);
   try {
     return { descriptors, algorithm: chooseAlgorithm(call, descriptors, problem) };
   } catch (error) {

@@ -48,9 +48,10 @@ export class IndexRebaser {
   #load(): bigint {
     const context = this.#context;
     const image = cString(DECREMENT_PTX);
-    const module = outWord((out) => context.cu.cuModuleLoadDataEx(out, image, 0, null, null));
-    context.estate.add('cuModuleUnload', module);
-    context.atEnd(() => context.cu.cuModuleUnload(context.estate.remove(module)));
+    const module = context.estate.create('cuModuleUnload', (out) =>
+      context.cu.cuModuleLoadDataEx(out, image, 0, null, null),
+    );
+    context.atEnd(() => context.estate.release('cuModuleUnload', module));
     return module;
   }
 }

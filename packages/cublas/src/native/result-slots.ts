@@ -1,4 +1,3 @@
-import { outWord } from '@warpline/core/internal';
 import { CU_MEMHOSTALLOC_DEVICEMAP } from '@warpline/core/raw';
 import type { ContextState } from '@warpline/cuda/internal';
 
@@ -35,10 +34,7 @@ export class ResultSlots {
 
   #addPage(): void {
     const context = this.#context;
-    const page = outWord((out) =>
-      context.cu.cuMemHostAlloc(out, PAGE_BYTES, CU_MEMHOSTALLOC_DEVICEMAP),
-    );
-    context.freeHostAtEnd(page);
+    const page = context.allocateHostUntilEnd(PAGE_BYTES, CU_MEMHOSTALLOC_DEVICEMAP);
     const buffer = context.backend.view(page, PAGE_BYTES);
     for (let offset = 0; offset < PAGE_BYTES; offset += SLOT_BYTES) {
       const bytes = new Uint8Array(buffer, offset, SLOT_BYTES);

@@ -1,9 +1,15 @@
 import type { Backend } from '@warpline/core';
-import { perBackend } from '@warpline/core/internal';
+import { Estate, perBackend } from '@warpline/core/internal';
 import { type ContextState, deviceFaultIn, type StreamState } from '@warpline/cuda/internal';
 import { cublasMath_t, cublasPointerMode_t } from '../generated/cublas-constants.ts';
 import { IndexRebaser } from './index-rebaser.ts';
-import { type CheckedLibraries, checkedLibraries, cublasFailure, rawCublas } from './library.ts';
+import {
+  type CheckedLibraries,
+  checkedLibraries,
+  cublasFailure,
+  rawCublas,
+  rawCublasLt,
+} from './library.ts';
 import { ResultSlots } from './result-slots.ts';
 import type { Workspace } from './workspaces.ts';
 
@@ -15,9 +21,13 @@ const MATH_MODE = cublasMath_t.CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
 
 const handles = new WeakMap<ContextState, Promise<SharedHandle>>();
 
-function failureIn(context: ContextState, functionName: string, status: number): Error {
-  return deviceFaultIn(context) ?? cublasFailure(functionName, status);
+function failureIn(context: ContextState): (functionName: string, status: number) => Error {
+  return (functionName, status) => deviceFaultIn(context) ?? cublasFailure(functionName, status);
 }
+
+/** cuBLASLt's descriptors, by the functions that destroy them. */
+export type LtEstate =
+  Estate<`cublasLt${'MatmulDesc' | 'MatmulPreference' | 'MatrixLayout'}Destroy`>;
 
 /**
  * The one `cublasHandle_t` of a context, which cuBLASLt takes as well. Destroying a handle waits
@@ -29,6 +39,7 @@ export class SharedHandle {
   readonly native: bigint;
   readonly resultSlots: ResultSlots;
   readonly indexRebaser: IndexRebaser;
+  readonly ltEstate: LtEstate;
   /** Set once raw calls may have changed the handle's settings. None is then taken for granted. */
   exposed = false;
   readonly #librariesFor: (backend: Backend) => CheckedLibraries;
@@ -40,15 +51,9 @@ export class SharedHandle {
     this.native = native;
     this.resultSlots = new ResultSlots(context);
     this.indexRebaser = new IndexRebaser(context);
-    this.#librariesFor = perBackend((backend) =>
-      checkedLibraries(backend, (name, status) => failureIn(context, name, status)),
-    );
-    context.estate.addCall(rawCublas(context.backend).cublasDestroy_v2.prepare(native));
-    context.atEnd(() => {
-      context.estate.remove(native);
-      context.makeCurrent();
-      this.libraries.blas.cublasDestroy_v2(native);
-    });
+    const failure = failureIn(context);
+    this.#librariesFor = perBackend((backend) => checkedLibraries(backend, failure));
+    this.ltEstate = new Estate(context, { open: rawCublasLt, failure });
   }
 
   /** The caller holds the context until the promise settles. A failure is not remembered. */
@@ -63,11 +68,15 @@ export class SharedHandle {
   }
 
   static async #create(context: ContextState): Promise<SharedHandle> {
-    const out = new BigUint64Array(1);
-    const create = rawCublas(context.backend).cublasCreate_v2.prepare(out);
-    const status = await context.runInBackground(create);
-    if (status !== 0) throw failureIn(context, 'cublasCreate_v2', status);
-    return new SharedHandle(context, out[0] as bigint);
+    const failure = failureIn(context);
+    const estate = new Estate<'cublasDestroy_v2'>(context, { open: rawCublas, failure });
+    const native = await estate.createInBackground('cublasDestroy_v2', async (out) => {
+      const create = rawCublas(context.backend).cublasCreate_v2.prepare(out);
+      const status = await context.runInBackground(create);
+      if (status !== 0) throw failure('cublasCreate_v2', status);
+    });
+    context.atEnd(() => estate.release('cublasDestroy_v2', native));
+    return new SharedHandle(context, native);
   }
 
   /** Through the context's backend of the moment. */

@@ -1,9 +1,11 @@
 import { type Backend, NativeError } from '@warpline/core';
 import {
+  Bequest,
   bindInterface,
   checkStatuses,
   cStringArray,
   fromCString,
+  HANDLE_ADDRESS,
   nvrtcSpec,
   openToolkitLibrary,
   outInt,
@@ -34,18 +36,36 @@ function failure(functionName: string, status: number, log?: string, advice?: st
 
 const checkedNvrtc = perBackend((backend) => checkStatuses(rawNvrtc(backend), failure));
 
+/** A new `nvrtcProgram`. `headers` are by name. */
+function createProgram(
+  backend: Backend,
+  text: string,
+  name: string | null,
+  headers: Readonly<Record<string, string>>,
+): Disposable & { readonly program: bigint } {
+  const { nvrtcDestroyProgram: destroy } = rawNvrtc(backend);
+  const names = cStringArray(backend, Object.keys(headers));
+  const texts = cStringArray(backend, Object.values(headers));
+  const bequest = new Bequest(backend, () => ({
+    stage: 'contents',
+    call: destroy.prepare(HANDLE_ADDRESS),
+  }));
+  const program = bequest.fill((out) =>
+    checkedNvrtc(backend).nvrtcCreateProgram(out, text, name, names.length - 1, texts, names),
+  );
+  return {
+    program,
+    [Symbol.dispose]: () => void bequest.fulfil(destroy.unchecked, BigUint64Array.of(program)),
+  };
+}
+
 let firstCompile: Promise<void> | undefined;
 
 async function compileNothing(backend: Backend): Promise<void> {
   if (process.platform !== 'linux') return;
-  const nvrtc = checkedNvrtc(backend);
-  const program = outWord((out) => nvrtc.nvrtcCreateProgram(out, '#error', null, 0, null, null));
-  try {
-    const call = rawNvrtc(backend).nvrtcCompileProgram.prepare(program, 0, null);
-    await runKeepingSignalHandlers(backend, call);
-  } finally {
-    nvrtc.nvrtcDestroyProgram(BigUint64Array.of(program));
-  }
+  using made = createProgram(backend, '#error', null, {});
+  const call = rawNvrtc(backend).nvrtcCompileProgram.prepare(made.program, 0, null);
+  await runKeepingSignalHandlers(backend, call);
 }
 
 /**
@@ -95,11 +115,8 @@ export async function runNvrtc(
   await prepareNvrtc(backend);
   const nvrtc = checkedNvrtc(backend);
   const headers = { ...job.headers, [PRELUDE_HEADER]: job.prelude };
-  const names = cStringArray(backend, Object.keys(headers));
-  const texts = cStringArray(backend, Object.values(headers));
-  const program = outWord((out) =>
-    nvrtc.nvrtcCreateProgram(out, job.text, job.name, names.length - 1, texts, names),
-  );
+  using made = createProgram(backend, job.text, job.name, headers);
+  const { program } = made;
   const output = (part: 'ProgramLog' | 'PTX' | 'CUBIN' | 'LTOIR'): Uint8Array => {
     const bytes = new Uint8Array(
       Number(outWord((out) => nvrtc[`nvrtcGet${part}Size`](program, out))),
@@ -107,36 +124,32 @@ export async function runNvrtc(
     if (bytes.length > 0) nvrtc[`nvrtcGet${part}`](program, bytes);
     return bytes;
   };
-  try {
-    for (const expression of expressions) nvrtc.nvrtcAddNameExpression(program, expression);
-    const flags = [
-      `-arch=${job.arch}`,
-      ...(job.output === 'ltoir' ? ['-dlto'] : []),
-      ...job.includePaths.map((path) => `-I${path}`),
-      `--pre-include=${PRELUDE_HEADER}`,
-      ...job.flags,
-    ];
-    const call = rawNvrtc(backend).nvrtcCompileProgram.prepare(
-      program,
-      flags.length,
-      cStringArray(backend, flags),
-    );
-    const [status] = (await backend.run([call])) as [number];
-    const log = fromCString(output('ProgramLog'));
-    if (status === nvrtcResult.NVRTC_ERROR_COMPILATION) return { succeeded: false, log };
-    if (status !== 0)
-      throw failure('nvrtcCompileProgram', status, log, adviceFor(backend, status, job.arch));
+  for (const expression of expressions) nvrtc.nvrtcAddNameExpression(program, expression);
+  const flags = [
+    `-arch=${job.arch}`,
+    ...(job.output === 'ltoir' ? ['-dlto'] : []),
+    ...job.includePaths.map((path) => `-I${path}`),
+    `--pre-include=${PRELUDE_HEADER}`,
+    ...job.flags,
+  ];
+  const call = rawNvrtc(backend).nvrtcCompileProgram.prepare(
+    program,
+    flags.length,
+    cStringArray(backend, flags),
+  );
+  const [status] = (await backend.run([call])) as [number];
+  const log = fromCString(output('ProgramLog'));
+  if (status === nvrtcResult.NVRTC_ERROR_COMPILATION) return { succeeded: false, log };
+  if (status !== 0)
+    throw failure('nvrtcCompileProgram', status, log, adviceFor(backend, status, job.arch));
 
-    const ptx = job.output === 'ltoir' ? '' : fromCString(output('PTX'));
-    const bytes =
-      job.output === 'ptx'
-        ? new TextEncoder().encode(ptx)
-        : output(job.output === 'cubin' ? 'CUBIN' : 'LTOIR');
-    const lower = (expression: string): string =>
-      backend.readString(outWord((out) => nvrtc.nvrtcGetLoweredName(program, expression, out)));
-    const loweredNames = new Map(expressions.map((expression) => [expression, lower(expression)]));
-    return { succeeded: true, log, bytes, ptx, loweredNames };
-  } finally {
-    nvrtc.nvrtcDestroyProgram(BigUint64Array.of(program));
-  }
+  const ptx = job.output === 'ltoir' ? '' : fromCString(output('PTX'));
+  const bytes =
+    job.output === 'ptx'
+      ? new TextEncoder().encode(ptx)
+      : output(job.output === 'cubin' ? 'CUBIN' : 'LTOIR');
+  const lower = (expression: string): string =>
+    backend.readString(outWord((out) => nvrtc.nvrtcGetLoweredName(program, expression, out)));
+  const loweredNames = new Map(expressions.map((expression) => [expression, lower(expression)]));
+  return { succeeded: true, log, bytes, ptx, loweredNames };
 }

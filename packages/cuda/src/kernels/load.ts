@@ -41,10 +41,9 @@ async function toLoadable(
 }
 
 function moduleUsage(context: ContextState, native: bigint): Usage {
-  context.estate.add('cuModuleUnload', native);
   const unload = (): void =>
     context.whenQuiet(
-      () => context.cu.cuModuleUnload(context.estate.remove(native)),
+      () => context.estate.release('cuModuleUnload', native),
       usage.activeStreams(),
     );
   const usage: Usage = new Usage(new Handle(unload, context.handle));
@@ -63,20 +62,20 @@ export async function loadModule(
   try {
     const code = await toLoadable(context, await toObjectCode(image), options);
     using _step = startStep(context.backend, `load ${code.name}`);
-    const out = new BigUint64Array(1);
-    const call = context.raw.cuModuleLoadDataEx.prepare(
-      out,
-      nativeImage(code),
-      ...settings.arguments,
-    );
-    const status = await context.runInBackground(call);
-    if (status !== 0) {
-      throw context.failure('cuModuleLoadDataEx', status, {
-        log: settings.errorLog,
-        code: 'INVALID_IMAGE',
-      });
-    }
-    const native = out[0] as bigint;
+    const native = await context.estate.createInBackground('cuModuleUnload', async (out) => {
+      const call = context.raw.cuModuleLoadDataEx.prepare(
+        out,
+        nativeImage(code),
+        ...settings.arguments,
+      );
+      const status = await context.runInBackground(call);
+      if (status !== 0) {
+        throw context.failure('cuModuleLoadDataEx', status, {
+          log: settings.errorLog,
+          code: 'INVALID_IMAGE',
+        });
+      }
+    });
     const log = [settings.infoLog, settings.errorLog].filter(Boolean).join('\n');
     return new Module(owner, { native, usage: moduleUsage(context, native), code, log });
   } finally {

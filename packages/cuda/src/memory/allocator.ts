@@ -41,9 +41,10 @@ function createPool(context: ContextState): bigint {
     allocType: CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED,
     ...deviceLocation(context.device),
   });
-  const pool = outWord((out) => context.cu.cuMemPoolCreate(out, properties));
-  context.estate.add('cuMemPoolDestroy', pool);
-  context.atEnd(() => context.cu.cuMemPoolDestroy(context.estate.remove(pool)));
+  const pool = context.estate.create('cuMemPoolDestroy', (out) =>
+    context.cu.cuMemPoolCreate(out, properties),
+  );
+  context.atEnd(() => context.estate.release('cuMemPoolDestroy', pool));
   // By default a pool hands its free memory back at every synchronization.
   const keepAll = BigUint64Array.of(2n ** 64n - 1n);
   context.cu.cuMemPoolSetAttribute(
@@ -54,16 +55,22 @@ function createPool(context: ContextState): bigint {
   return pool;
 }
 
-/** Runs an allocating driver call. Gives the address, or undefined where memory ran out. */
+/** Runs an allocating driver call. Gives the address, now the estate's, or undefined where memory ran out. */
 export function tryAllocate(
   context: ContextState,
-  functionName: string,
+  functionName:
+    | 'cuMemAlloc_v2'
+    | 'cuMemAllocFromPoolAsync'
+    | 'cuMemAllocManaged'
+    | 'cuMemHostAlloc',
   call: (out: BigUint64Array) => number,
 ): bigint | undefined {
   let status = 0;
   context.makeCurrent();
-  const address = outWord((out) => {
+  const free = functionName === 'cuMemHostAlloc' ? 'cuMemFreeHost' : 'cuMemFree_v2';
+  const address = context.estate.create(free, (out) => {
     status = call(out);
+    if (status !== 0) out[0] = 0n;
   });
   if (status === 0) return address;
   if (status === CUresult.CUDA_ERROR_OUT_OF_MEMORY) return undefined;
@@ -102,7 +109,7 @@ export class Allocator {
   /** Some virtual GPUs have no pools, and get plain allocations. */
   readonly #pool: bigint | undefined;
   readonly #spare = new SpareMemory((address, stream) =>
-    this.#context.cu.cuMemFreeAsync(this.#context.estate.remove(address), stream.native),
+    this.#context.estate.release('cuMemFreeAsync', address, stream.native),
   );
   readonly #collector: EarlyCollector;
 
@@ -183,7 +190,7 @@ export class Allocator {
   detach(block: Block): void {
     this.#forget(block);
     block.detached = true;
-    this.#context.estate.remove(block.address);
+    this.#context.estate.withdraw(block.address);
   }
 
   #reuse(byteLength: number, stream: StreamState): bigint | undefined {
@@ -196,8 +203,7 @@ export class Allocator {
   #obtain(byteLength: number, stream: StreamState): bigint {
     demandTurn();
     this.#collector.collectIfDue();
-    const address = this.#try(byteLength, stream) ?? this.#retry(byteLength, stream);
-    return this.#context.estate.add('cuMemFree_v2', address);
+    return this.#try(byteLength, stream) ?? this.#retry(byteLength, stream);
   }
 
   #try(byteLength: number, stream: StreamState): bigint | undefined {
@@ -247,7 +253,7 @@ export class Allocator {
   #freeAfterUsers({ address, context, usage }: Block): void {
     const users = usage.activeStreams();
     if (this.#pool === undefined) {
-      context.whenQuiet(() => context.cu.cuMemFree_v2(context.estate.remove(address)), users);
+      context.whenQuiet(() => context.estate.release('cuMemFree_v2', address), users);
       return;
     }
     // Several users meet on a stream of ours, so that none of them is held up by another.
@@ -260,6 +266,6 @@ export class Allocator {
     for (const user of users) {
       if (user !== stream) cleanUp(() => user.guard(() => stream.waitFor(user)));
     }
-    context.cu.cuMemFreeAsync(context.estate.remove(address), stream.native);
+    context.estate.release('cuMemFreeAsync', address, stream.native);
   }
 }

@@ -120,9 +120,9 @@ function lockNew(context: ContextState, byteLength: number): LockedRange {
   if (found === undefined) recoverMemory(context);
   found ??= allocatePinned(context, size);
   if (found === undefined) throw hostShortage(byteLength);
-  const address = context.estate.add('cuMemFreeHost', found);
+  const address = found;
   const free = (): void =>
-    context.whenQuiet(() => context.cu.cuMemFreeHost(context.estate.remove(address)));
+    context.whenQuiet(() => context.estate.release('cuMemFreeHost', address));
   const handle = new Handle(free, context.handle);
   return { byteOffset: 0, byteLength, address, handle, isRegistered: false };
 }
@@ -153,8 +153,13 @@ function lockExisting(context: ContextState, view: ArrayBufferView): Handle {
   context.runDueFrees();
   const address = context.backend.addressOf(view);
   const register = (): number => {
+    let status = 0;
     context.makeCurrent();
-    return context.raw.cuMemHostRegister_v2(address, byteLength, CU_MEMHOSTREGISTER_PORTABLE);
+    context.estate.create('cuMemHostUnregister', (out) => {
+      status = context.raw.cuMemHostRegister_v2(address, byteLength, CU_MEMHOSTREGISTER_PORTABLE);
+      if (status === 0) out[0] = address;
+    });
+    return status;
   };
   let status = register();
   if (status === CUresult.CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED && !capturing.current) {
@@ -163,13 +168,12 @@ function lockExisting(context: ContextState, view: ArrayBufferView): Handle {
     status = register();
   }
   if (status !== 0) throw context.failure('cuMemHostRegister_v2', status);
-  context.estate.add('cuMemHostUnregister', address);
   forbidTransfer(buffer);
   const ranges = lockedRanges.get(buffer) ?? new Set();
   const handle = new Handle(() => {
     ranges.delete(range);
     context.whenQuiet(() => {
-      context.cu.cuMemHostUnregister(context.estate.remove(address));
+      context.estate.release('cuMemHostUnregister', address);
       // Naming the buffer here is also what keeps it alive until it is unlocked.
       if (lockedRanges.get(buffer)?.size === 0) lockedRanges.delete(buffer);
     });

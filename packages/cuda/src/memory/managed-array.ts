@@ -40,14 +40,11 @@ function allocateManaged(context: ContextState, byteLength: number): Block {
     const shortage = { requestedBytes: byteLength, freeBytes, liveBytes: allocator.liveBytes };
     throw new OutOfMemoryError('for a managed array', shortage);
   }
-  const address = context.estate.add('cuMemFree_v2', found);
+  const address = found;
   allocator.managedBytes += byteLength;
   const free = (): void => {
     allocator.managedBytes -= byteLength;
-    context.whenQuiet(
-      () => context.cu.cuMemFree_v2(context.estate.remove(address)),
-      usage.activeStreams(),
-    );
+    context.whenQuiet(() => context.estate.release('cuMemFree_v2', address), usage.activeStreams());
   };
   const usage: Usage = new Usage(new Handle(free, context.handle));
   return { context, address, byteLength, usage, origin: 'managed memory', detached: false };

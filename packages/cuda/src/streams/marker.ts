@@ -1,4 +1,4 @@
-import { Handle, outWord } from '@warpline/core/internal';
+import { Handle } from '@warpline/core/internal';
 import { CUevent_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { Fence } from './fence.ts';
@@ -43,8 +43,10 @@ export class Marker {
 
   #create(): Handle {
     const state = this.#state;
-    const native = outWord((out) => state.cu.cuEventCreate(out, this.#flags));
-    this.native = state.estate.add('cuEventDestroy_v2', native);
-    return new Handle(() => state.cu.cuEventDestroy_v2(state.estate.remove(native)), state.handle);
+    const native = state.estate.create('cuEventDestroy_v2', (out) =>
+      state.cu.cuEventCreate(out, this.#flags),
+    );
+    this.native = native;
+    return new Handle(() => state.estate.release('cuEventDestroy_v2', native), state.handle);
   }
 }

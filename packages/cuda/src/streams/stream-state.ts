@@ -1,5 +1,5 @@
 import { WarplineError } from '@warpline/core';
-import { Handle, mayLinger, outWord } from '@warpline/core/internal';
+import { Handle, mayLinger } from '@warpline/core/internal';
 import { CUresult, CUstream_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { isWrongContext } from '../driver/failures.ts';
@@ -53,11 +53,12 @@ export class StreamState {
     for (const stream of liveStreams) stream.#markBirths();
     this.context = context;
     const flags = CUstream_flags.CU_STREAM_NON_BLOCKING;
-    this.native = outWord((out) => context.cu.cuStreamCreateWithPriority(out, flags, priority));
+    this.native = context.estate.create('cuStreamDestroy_v2', (out) =>
+      context.cu.cuStreamCreateWithPriority(out, flags, priority),
+    );
     this.handle =
       handle ?? new Handle(() => context.afterWork([this], () => this.#retire()), context.handle);
-    context.estate.add('cuStreamQuery', this.native);
-    context.estate.add('cuStreamDestroy_v2', this.native);
+    context.estate.create('cuStreamQuery', (out) => out.fill(this.native));
     liveStreams.add(this);
     context.streams.add(this);
   }
@@ -284,6 +285,8 @@ export class StreamState {
     this.context.allocator?.forgetStream(this);
     for (const handle of this.belongings) handle.release();
     this.belongings.clear();
-    this.context.cu.cuStreamDestroy_v2(this.context.estate.remove(this.native));
+    // First the `cuStreamQuery`, which was listed last.
+    this.context.estate.withdraw(this.native);
+    this.context.estate.release('cuStreamDestroy_v2', this.native);
   }
 }

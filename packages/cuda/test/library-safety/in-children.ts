@@ -31,6 +31,12 @@ export function testFaultsAndWorkers(settings: Settings): void {
   test.concurrent('Workers are terminated in the middle of their work', async () => {
     expect(await run('terminateWorkers')).toEqual(QUIET);
   });
+
+  // Tracking moves background calls to a thread on which the real libraries have no context.
+  test.concurrent.runIf(settings.where !== 'gpu')(
+    "a terminated Worker's handles, descriptors and programs are destroyed",
+    async () => expect(await run('destroyLibraryObjects')).toEqual(QUIET),
+  );
 }
 
 export function testExits(settings: Settings): void {

@@ -9,7 +9,9 @@ import {
   type DescriptorKind,
   encode,
 } from './attributes.ts';
-import { bequeath, type Connection, callInBackground, checkedCudnn } from './library.ts';
+import { type Connection, callInBackground, checkedCudnn, estateOf } from './library.ts';
+
+const DESTROY = 'cudnnBackendDestroyDescriptor';
 
 /**
  * Backend descriptors that end together. Destroying one twice aborts the process, so this is the
@@ -31,9 +33,10 @@ export class DescriptorSet implements Disposable {
   create(kind: DescriptorKind, attributes: Attributes = {}): bigint {
     const dnn = this.#dnn;
     const code = cudnnBackendDescriptorType_t[`CUDNN_BACKEND_${kind}_DESCRIPTOR`];
-    const descriptor = outWord((out) => dnn.cudnnBackendCreateDescriptor(code, out));
+    const descriptor = estateOf(this.#connection).create(DESTROY, (out) =>
+      dnn.cudnnBackendCreateDescriptor(code, out),
+    );
     this.#owned.push(descriptor);
-    bequeath(this.#connection, 'cudnnBackendDestroyDescriptor', descriptor);
     for (const [name, value] of Object.entries(attributes) as [AttributeName, Attribute?][]) {
       if (!value) continue;
       const [type, { length }] = value;
@@ -111,8 +114,7 @@ export class DescriptorSet implements Disposable {
 
   [Symbol.dispose](): void {
     for (const descriptor of this.#owned.splice(0).reverse()) {
-      this.#connection.context?.estate.remove(descriptor);
-      cleanUp(() => this.#dnn.cudnnBackendDestroyDescriptor(descriptor));
+      cleanUp(() => estateOf(this.#connection).release(DESTROY, descriptor));
     }
   }
 }

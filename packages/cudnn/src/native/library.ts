@@ -9,8 +9,8 @@ import {
   type CheckedInterface,
   checkStatuses,
   dottedVersion,
+  Estate,
   fromCString,
-  leavesEstate,
   OLDEST_CUDNN,
   perBackend,
   statusName,
@@ -70,6 +70,13 @@ function failure(
   return (context && deviceFaultIn(context)) ?? ownFailure(functionName, status, log);
 }
 
+/** For a call that has just failed on this thread. */
+function failureHere(connection: Connection, functionName: string, status: number): WarplineError {
+  const log = new Uint8Array(LOG_BYTES);
+  rawCudnn(connection.backend).cudnnGetLastErrorString(log, log.length);
+  return failure(connection, functionName, status, log);
+}
+
 type CheckedCudnn = CheckedInterface<typeof dnnInterface>;
 
 const checked = new WeakMap<Connection, (backend: Backend) => CheckedCudnn>();
@@ -79,15 +86,28 @@ export function checkedCudnn(connection: Connection): CheckedCudnn {
   let through = checked.get(connection);
   if (!through) {
     through = perBackend((backend) =>
-      checkStatuses(rawCudnn(backend), (name, status) => {
-        const log = new Uint8Array(LOG_BYTES);
-        rawCudnn(backend).cudnnGetLastErrorString(log, log.length);
-        return failure(connection, name, status, log);
-      }),
+      checkStatuses(rawCudnn(backend), (name, status) => failureHere(connection, name, status)),
     );
     checked.set(connection, through);
   }
   return through(connection.backend);
+}
+
+type CudnnEstate = Estate<Extract<keyof RawCudnn, `cudnn${string}Destroy${string}`>>;
+
+const estates = new WeakMap<Connection, CudnnEstate>();
+
+/** What makes and destroys all the handles and descriptors of a connection. */
+export function estateOf(connection: Connection): CudnnEstate {
+  let estate = estates.get(connection);
+  if (!estate) {
+    estate = new Estate(connection.context ?? connection, {
+      open: rawCudnn,
+      failure: (name, status) => failureHere(connection, name, status),
+    });
+    estates.set(connection, estate);
+  }
+  return estate;
 }
 
 /** A batch of its own, since cuDNN must not be called in whatever context the thread had before. */
@@ -114,13 +134,4 @@ export async function callInBackground<Name extends keyof RawCudnn>(
     return run([readLog, call, readLog]);
   });
   if (status !== 0) throw failure(connection, name, status as number, log);
-}
-
-/** Has another thread destroy `handle` if this is a Worker, and it ends before `estate.remove`. */
-export function bequeath(
-  { backend, context }: Connection,
-  destroy: 'cudnnDestroy' | 'cudnnBackendDestroyDescriptor',
-  handle: bigint,
-): void {
-  if (leavesEstate) context?.estate.addCall(rawCudnn(backend)[destroy].prepare(handle));
 }

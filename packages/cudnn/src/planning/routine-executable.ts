@@ -11,7 +11,7 @@ import type { Program } from '../graph/program.ts';
 import { routineShapes } from '../graph/routine-shapes.ts';
 import type { RoutineCall } from '../graph/value.ts';
 import { dataTypeCodes, encode, factor } from '../native/attributes.ts';
-import { type Connection, checkedCudnn } from '../native/library.ts';
+import { type Connection, checkedCudnn, estateOf } from '../native/library.ts';
 import type { TensorDType } from '../tensor-descriptor.ts';
 import type { Executable } from './executable.ts';
 
@@ -116,12 +116,17 @@ export class RoutineExecutable implements Executable {
 
   [Symbol.dispose](): void {
     for (const [kind, descriptor] of this.#owned.splice(0)) {
-      cleanUp(() => this.#dnn[`cudnnDestroy${kind}Descriptor`](descriptor));
+      cleanUp(() =>
+        estateOf(this.#connection).release(`cudnnDestroy${kind}Descriptor`, descriptor),
+      );
     }
   }
 
   #create(kind: Kind): bigint {
-    const descriptor = outWord(this.#dnn[`cudnnCreate${kind}Descriptor`]);
+    const descriptor = estateOf(this.#connection).create(
+      `cudnnDestroy${kind}Descriptor`,
+      this.#dnn[`cudnnCreate${kind}Descriptor`],
+    );
     this.#owned.push([kind, descriptor]);
     return descriptor;
   }

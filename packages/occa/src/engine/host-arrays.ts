@@ -1,15 +1,14 @@
 import type { Backend } from '@warpline/core';
 import {
   alignUp,
+  Estate,
   forbidTransfer,
   Handle,
   nativeOwnerOf,
-  outWord,
   settleEstates,
 } from '@warpline/core/internal';
 import { hostBudget, recovering } from './budget.ts';
 import { libcOf } from './libc.ts';
-import { releaseOf } from './release.ts';
 
 /** Enough for any vector type, and for a cache line. */
 const HOST_ALIGNMENT = 128;
@@ -62,20 +61,16 @@ export function allocateNatively(
   owner: Owner,
   byteLength: number,
 ): { address: bigint; handle: Handle; disinherit(): void } {
-  const [address, charge] = budgeted(owner, byteLength, () =>
-    outWord((out) =>
+  const estate = new Estate<'free'>(owner, { open: libcOf });
+  const [{ native, release, disinherit }, charge] = budgeted(owner, byteLength, () => {
+    const memory = estate.own('free', (out) =>
       libcOf(owner.backend).posix_memalign(out, HOST_ALIGNMENT, Math.max(byteLength, 1)),
-    ),
-  );
-  const { run, disinherit } = releaseOf(
-    owner.backend,
-    'contents',
-    () => libcOf(owner.backend).free.prepare(address),
-    () => libcOf(owner.backend).free(address),
-  );
-  const handle = new Handle(run, charge);
+    );
+    return memory.native === 0n ? undefined : memory;
+  });
+  const handle = new Handle(release, charge);
   charge.release();
-  return { address, handle, disinherit };
+  return { address: native, handle, disinherit };
 }
 
 /**

@@ -1,5 +1,6 @@
 /* The switches that tests use, and the devices. */
 #include <pthread.h>
+#include <unistd.h>
 
 #include "fake.h"
 
@@ -8,8 +9,9 @@ word capacity;
 _Thread_local word current;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static char failing[64];
+static char failing[64], held[64];
 static int failure, calls_to_skip, failures_left, has_pools = 1;
+static int calls_before_hold, is_holding;
 
 int lock(void) { return pthread_mutex_lock(&mutex); }
 void unlock(int* unused) { pthread_mutex_unlock(&mutex); }
@@ -21,6 +23,15 @@ void fakeFail(const char* name, int status, int skip, int count) {
   failure = status, calls_to_skip = skip, failures_left = count;
 }
 int fakeFailuresLeft(void) { return failures_left; }
+
+/* After `skip` more calls of a function, holds the next one up until this is called again. */
+void fakeHold(const char* name, int skip) {
+  LOCKED;
+  snprintf(held, sizeof held, "%s", name);
+  calls_before_hold = skip, is_holding = 0;
+}
+int fakeIsHolding(void) { return is_holding; }
+
 int fakeLiveObjects(void) { return live_objects; }
 void fakeSetPools(int supported) { has_pools = supported; }
 
@@ -31,6 +42,9 @@ __attribute__((constructor)) static void read_capacity(void) {
 }
 
 int injected(const char* name) {
+  if (!strcmp(name, held) && calls_before_hold-- == 0) {
+    for (is_holding = 1; is_holding; lock()) unlock(NULL), usleep(100);
+  }
   if (fault) return fault;
   if (!failures_left || (*failing && strcmp(name, failing)) || calls_to_skip-- > 0) return 0;
   return failures_left--, failure;

@@ -104,6 +104,7 @@ static void free_graph(stream* graph) {
 int cuStreamEndCapture(stream* origin, stream** out) {
   LOCKED;
   stream* graph = origin->capture;
+  if (!graph) return ILLEGAL_STATE;
   int status = injected("cuStreamEndCapture");
   for (stream* queue = streams; queue; queue = queue->next) {
     if (queue->capture != graph) continue;

@@ -1,8 +1,8 @@
 import { isMainThread } from 'node:worker_threads';
-import { Handle } from '@warpline/core/internal';
+import { Handle, type Owned } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { recovering } from '../budget.ts';
-import { created, isExhaustion, referenceTo } from './library.ts';
+import { isExhaustion, writing } from './library.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
 
 export type Transfer = 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer';
@@ -33,14 +33,14 @@ export class OpenClBuffer {
   /** The queue that used it last, which it holds. */
   #queue: OpenClQueue | undefined;
 
-  /** Takes over one reference to `native`, and a hold on `backing`, which outlasts that. */
-  constructor(context: OpenClContext, native: bigint, backing: Handle, host?: ArrayBufferView) {
-    const { run, disinherit } = referenceTo(context, 'clReleaseMemObject', native);
+  /** Takes over the reference, and a hold on `backing`, which outlasts that. */
+  constructor(context: OpenClContext, reference: Owned, backing: Handle, host?: ArrayBufferView) {
+    const { native, disinherit } = reference;
     const use = { array: host };
     inUse.add(use);
     const release = (): void => {
       try {
-        run();
+        reference.release();
       } finally {
         inUse.delete(use);
         this.#queue?.handle.release();
@@ -67,7 +67,7 @@ export class OpenClBuffer {
     const charge = context.budget.charge(byteLength, settle, context.handle);
     try {
       const flags = contents ? CL.CL_MEM_COPY_HOST_PTR : 0;
-      const native = recovering(settle, () => {
+      const reference = recovering(settle, () => {
         try {
           return createBuffer(context, flags, byteLength, contents);
         } catch (error) {
@@ -75,8 +75,8 @@ export class OpenClBuffer {
           throw error;
         }
       });
-      if (native === undefined) throw context.budget.shortage(byteLength);
-      return new OpenClBuffer(context, native, charge.retain());
+      if (!reference) throw context.budget.shortage(byteLength);
+      return new OpenClBuffer(context, reference, charge.retain());
     } finally {
       charge.release();
     }
@@ -86,11 +86,11 @@ export class OpenClBuffer {
   static over(context: OpenClContext, host: ArrayBufferView, backing: Handle): OpenClBuffer {
     try {
       context.releases.sweep();
-      const native =
+      const reference =
         host.byteLength && MAY_USE_IN_PLACE
           ? createBuffer(context, CL.CL_MEM_USE_HOST_PTR, host.byteLength, host)
           : createBuffer(context, 0, host.byteLength);
-      return new OpenClBuffer(context, native, backing.retain(), host);
+      return new OpenClBuffer(context, reference, backing.retain(), host);
     } finally {
       backing.release();
     }
@@ -170,13 +170,16 @@ export class OpenClBuffer {
 }
 
 function createBuffer(
-  { raw, native }: OpenClContext,
+  { raw, native, estate }: OpenClContext,
   flags: number,
   byteLength: number,
   host?: ArrayBufferView,
-): bigint {
+): Owned {
   const size = Math.max(byteLength, 1);
-  return created('clCreateBuffer', (status) =>
-    raw.clCreateBuffer(native, CL.CL_MEM_READ_WRITE | flags, size, host ?? null, status),
+  return estate.own(
+    'clReleaseMemObject',
+    writing('clCreateBuffer', (status) =>
+      raw.clCreateBuffer(native, CL.CL_MEM_READ_WRITE | flags, size, host ?? null, status),
+    ),
   );
 }

@@ -1,5 +1,13 @@
 import { ArgumentError, type Backend, type HostArray, OutOfMemoryError } from '@warpline/core';
-import { Handle, outWord, settleEstates } from '@warpline/core/internal';
+import {
+  Bequest,
+  HANDLE,
+  Handle,
+  leavesEstate,
+  type Owned,
+  outWord,
+  settleEstates,
+} from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { compileOkl } from '../../okl/compile.ts';
 import { Budget, hostBudget } from '../budget.ts';
@@ -7,17 +15,17 @@ import { pickKernel } from '../building.ts';
 import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
 import { GpuRunnable } from '../gpu/runnable.ts';
 import { allocateOnHeap, holdOn } from '../host-arrays.ts';
-import type { Release } from '../release.ts';
 import { OpenClBuffer } from './buffer.ts';
 import type { DeviceFacts } from './devices.ts';
 import { OpenClFunction } from './function.ts';
 import {
-  created,
   type OpenCl,
+  type OpenClEstate,
+  openClEstate,
   openClFailure,
   openClOf,
   queryNumber,
-  referenceTo,
+  writing,
 } from './library.ts';
 import { buildProgram } from './program.ts';
 import { type OpenClContext, OpenClQueue } from './queue.ts';
@@ -45,18 +53,22 @@ class OpenClEngine implements Engine, OpenClContext {
   readonly device: DeviceFacts;
   readonly defaultQueue: OpenClQueue;
   readonly root: Handle;
+  readonly estate: OpenClEstate = openClEstate(this);
   readonly budget: Budget;
   readonly releases: Releases = new Releases(this);
   readonly queues = new Set<OpenClQueue>();
   backend: Backend;
 
-  constructor(backend: Backend, device: DeviceFacts, native: bigint) {
+  constructor(backend: Backend, device: DeviceFacts, context: Bequest) {
     this.backend = backend;
     this.device = device;
     this.name = device.name;
-    this.native = native;
+    this.native = context.handle;
     this.budget = budgetOf(device);
-    this.root = new Handle(referenceTo(this, 'clReleaseContext', native).run);
+    this.root = new Handle(() => {
+      const status = context.fulfil(this.raw.clReleaseContext.unchecked, this.native);
+      if (status !== 0) throw openClFailure('clReleaseContext', status as number);
+    });
     try {
       this.defaultQueue = new OpenClQueue(this, this.root);
     } finally {
@@ -118,26 +130,32 @@ class OpenClEngine implements Engine, OpenClContext {
     const size = queryNumber((...rest) => cl.clGetMemObjectInfo(native, CL.CL_MEM_SIZE, ...rest));
     if (byteLength > size)
       throw new ArgumentError('length', `within the buffer's ${size} bytes`, `${byteLength} bytes`);
-    cl.clRetainMemObject(native);
-    return new OpenClStorage(this, new OpenClBuffer(this, native, this.handle.retain()));
+    const reference = this.estate.own('clReleaseMemObject', (out) => {
+      cl.clRetainMemObject(native);
+      out[0] = native;
+    });
+    return new OpenClStorage(this, new OpenClBuffer(this, reference, this.handle.retain()));
   }
 
   async build({ source, name, compilerFlags }: BuildRequest): Promise<Runnable> {
     const compilation = compileOkl(source, this.mode, { name, limits: this.device.limits });
     const kernel = pickKernel(compilation, name);
-    const references: Release[] = [];
+    const references: Owned[] = [];
     const handle = new Handle(() => {
-      for (const { run } of references.reverse()) run();
+      for (const { release } of references.reverse()) release();
     }, this.handle);
     try {
       const built = await buildProgram(this, compilation, compilerFlags);
-      references.push(referenceTo(this, 'clReleaseProgram', built));
+      references.push(built);
       const functions = (kernel.host?.kernels ?? []).map((each) => {
-        const native = created('clCreateKernel', (status) =>
-          this.raw.clCreateKernel(built, each.symbol, status),
+        const reference = this.estate.own(
+          'clReleaseKernel',
+          writing('clCreateKernel', (status) =>
+            this.raw.clCreateKernel(built.native, each.symbol, status),
+          ),
         );
-        references.push(referenceTo(this, 'clReleaseKernel', native));
-        return new OpenClFunction(this, native, each);
+        references.push(reference);
+        return new OpenClFunction(this, reference.native, each);
       });
       return new GpuRunnable(this, kernel, { handle, functions, warnings: compilation.warnings });
     } catch (error) {
@@ -149,16 +167,16 @@ class OpenClEngine implements Engine, OpenClContext {
 
 /** Starts using a device. Its context is made off the main thread. */
 export async function openOpenCl(backend: Backend, device: DeviceFacts): Promise<Engine> {
+  const { clCreateContext: create, clReleaseContext: release } = openClOf(backend).raw;
   const status = new Int32Array(1);
-  const create = openClOf(backend).raw.clCreateContext.prepare(
-    null,
-    1,
-    BigUint64Array.of(device.id),
-    null,
-    null,
-    status,
-  );
-  const [native] = await backend.run([create]);
-  if (status[0] !== 0) throw openClFailure('clCreateContext', status[0] as number);
-  return new OpenClEngine(backend, device, native as bigint);
+  const args = [null, 1, BigUint64Array.of(device.id), null, null, status] as const;
+  const context = new Bequest(backend, () => ({ stage: 'root', call: release.prepare(HANDLE) }));
+  await context.fillInBackground(async (out) => {
+    // What a background call returns is lost with a Worker that is terminated meanwhile.
+    out[0] = leavesEstate
+      ? create(...args)
+      : ((await backend.run([create.prepare(...args)]))[0] as bigint);
+    if (status[0] !== 0) throw openClFailure('clCreateContext', status[0] as number);
+  });
+  return new OpenClEngine(backend, device, context);
 }

@@ -1,7 +1,7 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { Handle, outInt, outWord } from '@warpline/core/internal';
+import { Handle, type Owned, outInt, outWord } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
-import { openClFailure, referenceTo } from './library.ts';
+import { openClFailure } from './library.ts';
 import type { OpenClContext } from './queue.ts';
 
 /** A wait asks on every turn of the event loop for this long, and then ever less often. */
@@ -16,9 +16,9 @@ export class OpenClEvent {
   readonly #context: OpenClContext;
   readonly #id: bigint;
 
-  /** Takes over one reference to `id`. */
-  constructor(context: OpenClContext, id: bigint) {
-    this.handle = new Handle(referenceTo(context, 'clReleaseEvent', id).run, context.root);
+  /** Takes over the reference. */
+  constructor(context: OpenClContext, { native: id, release }: Owned) {
+    this.handle = new Handle(release, context.root);
     this.native = BigUint64Array.of(id);
     this.#context = context;
     this.#id = id;

@@ -1,10 +1,12 @@
 import { delimiter, join } from 'node:path';
-import { type Backend, type ErrorCode, type NativeCall, NativeError } from '@warpline/core';
+import { type Backend, type ErrorCode, NativeError } from '@warpline/core';
 import {
   bindInterface,
   type CheckedInterface,
   checkStatuses,
+  Estate,
   fromCString,
+  type Holder,
   openLibrary,
   outWord,
   perBackend,
@@ -13,7 +15,6 @@ import {
 } from '@warpline/core/internal';
 import * as constants from '../../generated/opencl-constants.ts';
 import { openClInterface } from '../../generated/opencl-interface.ts';
-import { type Release, releaseOf } from '../release.ts';
 
 type Table = typeof openClInterface;
 
@@ -63,25 +64,26 @@ const STAGES = {
   clReleaseMemObject: 'contents',
   clReleaseProgram: 'containers',
   clReleaseCommandQueue: 'containers',
-  clReleaseContext: 'root',
 } as const;
 
-/** The giving back of one reference to `native`. */
-export function referenceTo(
-  owner: OpenCl & { readonly backend: Backend },
-  release: keyof typeof STAGES,
-  native: bigint,
-): Release {
-  const call = (): NativeCall => owner.raw[release].prepare(native);
-  return releaseOf(owner.backend, STAGES[release], call, () => owner.cl[release](native));
+/** The references that one context holds. */
+export type OpenClEstate = Estate<keyof typeof STAGES>;
+
+export function openClEstate(holder: Holder): OpenClEstate {
+  const open = (backend: Backend): OpenCl['raw'] => openClOf(backend).raw;
+  return new Estate(holder, { open, stages: STAGES, failure: openClFailure });
 }
 
-/** The handle from a function that reports its status through its last argument. */
-export function created(functionName: string, call: (status: Int32Array) => bigint): bigint {
-  const status = new Int32Array(1);
-  const handle = call(status);
-  if (status[0] !== 0) throw openClFailure(functionName, status[0] as number);
-  return handle;
+/** A function that returns its result, and reports its status through its last argument. */
+type Creation = (status: Int32Array) => bigint;
+
+/** Makes a `Creation` write its result through `out`, with no call between the two. */
+export function writing(functionName: string, call: Creation): (out: BigUint64Array) => void {
+  return (out) => {
+    const status = new Int32Array(1);
+    out[0] = call(status);
+    if (status[0] !== 0) throw openClFailure(functionName, status[0] as number);
+  };
 }
 
 /** The last three arguments of every `clGet...Info` function. */

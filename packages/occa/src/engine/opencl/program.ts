@@ -1,16 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import type { NativeResult } from '@warpline/core';
-import { cacheKey, cString, cStringArray, readCache, writeCache } from '@warpline/core/internal';
+import {
+  cacheKey,
+  cString,
+  cStringArray,
+  type Owned,
+  readCache,
+  writeCache,
+} from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import type { Compilation } from '../../okl/compile.ts';
 import { dependsOnUnseenFiles, readLog, targetError, withoutOptimizing } from '../building.ts';
-import { created, openClFailure, queryText } from './library.ts';
+import { openClFailure, queryText, writing } from './library.ts';
 import type { OpenClContext } from './queue.ts';
 
 /** Builds a program off the main thread, and releases it if that fails. Returns the log of a failure. */
 async function build(
   context: OpenClContext,
-  program: bigint,
+  { native: program, release }: Owned,
   options: string,
 ): Promise<{ status: number; log: string } | undefined> {
   const { backend, raw, cl, device } = context;
@@ -26,7 +33,7 @@ async function build(
     );
     return { status: status as number, log };
   } finally {
-    if (status !== 0) cl.clReleaseProgram(program);
+    if (status !== 0) release();
   }
 }
 
@@ -34,21 +41,23 @@ async function fromBinary(
   context: OpenClContext,
   binary: Buffer,
   options: string,
-): Promise<bigint | undefined> {
-  const { backend, raw, device, native } = context;
+): Promise<Owned | undefined> {
+  const { backend, raw, device, native, estate } = context;
   const [sizes, binaries] = [BigInt(binary.length), backend.addressOf(binary)].map((word) =>
     BigUint64Array.of(word),
   );
-  const program = raw.clCreateProgramWithBinary(
-    native,
-    1,
-    BigUint64Array.of(device.id),
-    sizes ?? null,
-    binaries ?? null,
-    null,
-    null,
-  );
-  return program === 0n || (await build(context, program, options)) ? undefined : program;
+  const program = estate.own('clReleaseProgram', (out) => {
+    out[0] = raw.clCreateProgramWithBinary(
+      native,
+      1,
+      BigUint64Array.of(device.id),
+      sizes ?? null,
+      binaries ?? null,
+      null,
+      null,
+    );
+  });
+  return program.native === 0n || (await build(context, program, options)) ? undefined : program;
 }
 
 /** Some implementations generate their machine code only when asked for it, which is slow. */
@@ -71,8 +80,8 @@ export async function buildProgram(
   context: OpenClContext,
   compilation: Compilation,
   flags: readonly string[],
-): Promise<bigint> {
-  const { backend, raw, device, native } = context;
+): Promise<Owned> {
+  const { backend, raw, device, native, estate } = context;
   const isCacheable = !dependsOnUnseenFiles(compilation, flags);
   const options = [
     ...['-cl-std=CL1.2', '-w'],
@@ -86,20 +95,23 @@ export async function buildProgram(
   const restored = cached && (await fromBinary(context, cached, options));
   if (restored) return restored;
 
-  const program = created('clCreateProgramWithSource', (status) =>
-    raw.clCreateProgramWithSource(
-      native,
-      1,
-      cStringArray(backend, [compilation.code]),
-      null,
-      status,
+  const program = estate.own(
+    'clReleaseProgram',
+    writing('clCreateProgramWithSource', (status) =>
+      raw.clCreateProgramWithSource(
+        native,
+        1,
+        cStringArray(backend, [compilation.code]),
+        null,
+        status,
+      ),
     ),
   );
   const failure = await build(context, program, options);
   if (failure?.status === CL.CL_BUILD_PROGRAM_FAILURE)
     throw targetError(readLog(failure.log, compilation), failure.log, compilation);
   if (failure) throw openClFailure('clBuildProgram', failure.status, failure.log);
-  const binary = key && (await binaryOf(context, program).catch(() => undefined));
+  const binary = key && (await binaryOf(context, program.native).catch(() => undefined));
   if (key && binary) await writeCache(key, binary);
   return program;
 }

@@ -1,5 +1,5 @@
 import type { Backend } from '@warpline/core';
-import { cleanUp, Handle, outWord } from '@warpline/core/internal';
+import { cleanUp, Handle } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { atExit } from '../at-exit.ts';
 import type { Budget } from '../budget.ts';
@@ -7,7 +7,7 @@ import type { Marker, Queue } from '../engine.ts';
 import { briefJob, WorkList } from '../ordered/work-list.ts';
 import type { DeviceFacts } from './devices.ts';
 import { OpenClEvent } from './event.ts';
-import { created, type OpenCl, referenceTo } from './library.ts';
+import { type OpenCl, type OpenClEstate, writing } from './library.ts';
 import type { Releases } from './releases.ts';
 
 /** What an OpenCL device's queues, memory and kernels share. */
@@ -18,6 +18,7 @@ export interface OpenClContext extends OpenCl {
   readonly backend: Backend;
   readonly native: bigint;
   readonly device: DeviceFacts;
+  readonly estate: OpenClEstate;
   readonly budget: Budget;
   readonly releases: Releases;
   readonly queues: Set<OpenClQueue>;
@@ -62,15 +63,18 @@ export class OpenClQueue implements Queue {
 
   constructor(context: OpenClContext, parent: Handle) {
     const { raw, device, queues, releases } = context;
-    const native = created('clCreateCommandQueue', (status) =>
-      raw.clCreateCommandQueue(context.native, device.id, CL.CL_QUEUE_PROFILING_ENABLE, status),
+    const reference = context.estate.own(
+      'clReleaseCommandQueue',
+      writing('clCreateCommandQueue', (status) =>
+        raw.clCreateCommandQueue(context.native, device.id, CL.CL_QUEUE_PROFILING_ENABLE, status),
+      ),
     );
+    const { native } = reference;
     // A CPU's driver compiles and runs on threads of this process, and crashes if it ends under them.
     const forget = device.isCpu ? atExit(() => context.cl.clFinish(native)) : undefined;
-    const reference = referenceTo(context, 'clReleaseCommandQueue', native);
     const release = (): void => {
       forget?.();
-      reference.run();
+      reference.release();
     };
     this.handle = new Handle(() => {
       queues.delete(this);
@@ -97,7 +101,9 @@ export class OpenClQueue implements Queue {
     const context = this.#context;
     const event = new OpenClEvent(
       context,
-      outWord((out) => context.cl.clEnqueueMarkerWithWaitList(this.native, 0, null, out)),
+      context.estate.own('clReleaseEvent', (out) =>
+        context.cl.clEnqueueMarkerWithWaitList(this.native, 0, null, out),
+      ),
     );
     try {
       context.cl.clFlush(this.native);

@@ -1,12 +1,12 @@
 // Copies with host arrays that outlast their call. Each piece passes through a buffer of the driver's,
 // which therefore never holds an address that JavaScript could take away.
 
-import { copyFromNative, Handle } from '@warpline/core/internal';
+import { copyFromNative, Handle, outWord } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import type { CopyWatch } from '../engine.ts';
 import type { HostCopy, Piece } from '../host-copy.ts';
 import { OpenClBuffer } from './buffer.ts';
-import { created } from './library.ts';
+import { writing } from './library.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
 
 export interface StagedCopy {
@@ -103,8 +103,10 @@ function whenMapped(
   target: () => Uint8Array,
 ): Promise<void> {
   const [on, from] = [queue.native, spare.native];
-  const address = created('clEnqueueMapBuffer', (status) =>
-    context.raw.clEnqueueMapBuffer(on, from, 0, CL.CL_MAP_READ, 0, size, 0, null, null, status),
+  const address = outWord(
+    writing('clEnqueueMapBuffer', (status) =>
+      context.raw.clEnqueueMapBuffer(on, from, 0, CL.CL_MAP_READ, 0, size, 0, null, null, status),
+    ),
   );
   const unmap = (): void => context.cl.clEnqueueUnmapMemObject(on, from, address, 0, null, null);
   const held = [new Handle(unmap, spare.handle)];

@@ -1,0 +1,120 @@
+import type { Backend, NativeArgument, NativeResult } from '../native/backend.ts';
+
+/**
+ * When an entry's call is made: in this order. Those of `idle` release nothing, and unless each
+ * returns zero, the later stages wait for another time.
+ */
+export const STAGES = ['interrupt', 'idle', 'contents', 'containers', 'root'] as const;
+export type Stage = (typeof STAGES)[number];
+
+/** Among a listed call's arguments, these stand for the entry's handle and for its address. */
+export const HANDLE: bigint = 2n ** 64n - 1n;
+export const HANDLE_ADDRESS: bigint = HANDLE - 1n;
+
+/** `enter(scope)`, unless `enter` is zero, and then `call(first, second)`. */
+export type Calls = readonly [
+  enter: bigint,
+  scope: bigint,
+  call: bigint,
+  first: bigint,
+  second: bigint,
+];
+
+/** A backend's own function, with no JavaScript around it. */
+export type Unchecked = (...args: NativeArgument[]) => NativeResult;
+
+/** An entry is a tag, which is zero in a free slot, a handle, and its `Calls`. */
+const ENTRY_WORDS = 7;
+const SLOTS = 200_000;
+const KEEPER = 0;
+const SLOTS_USED = 1;
+
+const tagOf = (stage: Stage): bigint => BigInt(STAGES.indexOf(stage) + 1);
+
+/**
+ * A list in zeroed native memory that one thread at a time keeps. It is whole at every step, so
+ * another thread can take it over wherever its keeper stopped.
+ */
+export class Ledger {
+  static readonly BYTES: number = 8 * (1 + SLOTS * ENTRY_WORDS);
+  readonly #backend: Backend;
+  readonly #address: bigint;
+  readonly #header: Int32Array;
+  readonly #freeSlots: number[] = [];
+  #viewed: BigUint64Array | undefined;
+
+  constructor(backend: Backend, address: bigint) {
+    this.#backend = backend;
+    this.#address = address;
+    this.#header = new Int32Array(backend.view(address, 8));
+  }
+
+  /** Viewed late, because V8 counts a view's size as its own memory. */
+  get #words(): BigUint64Array {
+    this.#viewed ??= new BigUint64Array(this.#backend.view(this.#address + 8n, Ledger.BYTES - 8));
+    return this.#viewed;
+  }
+
+  get keeper(): number {
+    return Atomics.load(this.#header, KEEPER);
+  }
+
+  /** Changes the keeper, unless another thread has done so first. */
+  passOn(from: number, to: number): boolean {
+    return Atomics.compareExchange(this.#header, KEEPER, from, to) === from;
+  }
+
+  /** Gives the slot of a new entry, or undefined where the ledger is full. It has no handle yet. */
+  add(stage: Stage, calls: Calls): number | undefined {
+    const isFull = this.#header[SLOTS_USED] === SLOTS;
+    const slot =
+      this.#freeSlots.pop() ?? (isFull ? undefined : Atomics.add(this.#header, SLOTS_USED, 1));
+    if (slot === undefined) return undefined;
+    this.#words.set([0n, ...calls], slot * ENTRY_WORDS + 1);
+    this.#words[slot * ENTRY_WORDS] = tagOf(stage);
+    return slot;
+  }
+
+  /** Where an entry's handle is written. The entry counts only once that is not zero. */
+  handleOf(slot: number): BigUint64Array {
+    return this.#words.subarray(slot * ENTRY_WORDS + 1, slot * ENTRY_WORDS + 2);
+  }
+
+  remove(slot: number): void {
+    this.#words[slot * ENTRY_WORDS] = 0n;
+    this.#freeSlots.push(slot);
+  }
+
+  /**
+   * Removes an entry and makes a call, both or neither. V8 terminates a thread only where it enters
+   * a JavaScript function or repeats a loop, so neither may come between the two.
+   */
+  removeAndCall(slot: number, call: Unchecked, args: readonly NativeArgument[]): NativeResult {
+    this.#freeSlots.push(slot);
+    this.#words[slot * ENTRY_WORDS] = 0n;
+    return call(...args);
+  }
+
+  /** Those of a stage that have a handle, which is filled in among their arguments. */
+  entries(stage: Stage): { slot: number; calls: Calls }[] {
+    const [words, tag] = [this.#words, tagOf(stage)];
+    const found = [];
+    for (let slot = 0; slot < (this.#header[SLOTS_USED] as number); slot++) {
+      const [own, handle, ...listed] = words.subarray(slot * ENTRY_WORDS, (slot + 1) * ENTRY_WORDS);
+      if (own !== tag || !handle) continue;
+      const calls = listed.map((word) => {
+        if (word === HANDLE_ADDRESS) return this.#backend.addressOf(this.handleOf(slot));
+        return word === HANDLE ? handle : word;
+      });
+      found.push({ slot, calls: calls as unknown as Calls });
+    }
+    return found;
+  }
+
+  /** Drops every entry, and starts again from the first slot. */
+  clear(): void {
+    this.#words.fill(0n, 0, (this.#header[SLOTS_USED] as number) * ENTRY_WORDS);
+    this.#header[SLOTS_USED] = 0;
+    this.#freeSlots.length = 0;
+  }
+}

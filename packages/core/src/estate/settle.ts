@@ -1,0 +1,58 @@
+import type { Backend, NativeResult } from '../native/backend.ts';
+import { type Calls, type Ledger, STAGES, type Stage, type Unchecked } from './ledger.ts';
+import { withAbandonedLedgers } from './ledgers.ts';
+
+/** A C function ignores an argument that it does not take. */
+const SIGNATURE = { parameters: ['u64', 'u64'], result: 'i32' } as const;
+const RELEASES = STAGES.slice(STAGES.indexOf('idle') + 1);
+
+/** Makes the calls that ledgers list. */
+class Executor {
+  readonly #backend: Backend;
+  readonly #functions = new Map<bigint, Unchecked>();
+
+  constructor(backend: Backend) {
+    this.#backend = backend;
+  }
+
+  carryOut(ledger: Ledger, stage: Stage): void {
+    for (const { slot, calls } of ledger.entries(stage)) {
+      const [, , call, ...args] = calls;
+      if (this.#enter(calls) === 0) ledger.removeAndCall(slot, this.#bind(call), args);
+      else ledger.remove(slot);
+    }
+  }
+
+  /** Returns false where the estate is not yet idle. */
+  settle(ledger: Ledger): boolean {
+    const probes = ledger.entries('idle');
+    for (const { calls } of probes) {
+      const [, , call, ...args] = calls;
+      if (this.#enter(calls) !== 0 || this.#bind(call)(...args) !== 0) return false;
+    }
+    // These go first, so that none is left to ask about a thing that is gone.
+    for (const { slot } of probes) ledger.remove(slot);
+    for (const stage of RELEASES) this.carryOut(ledger, stage);
+    return true;
+  }
+
+  #enter([enter, scope]: Calls): NativeResult {
+    return enter === 0n ? 0 : this.#bind(enter)(scope, 0n);
+  }
+
+  #bind(address: bigint): Unchecked {
+    const bound = this.#functions.get(address) ?? this.#backend.bind(address, SIGNATURE);
+    this.#functions.set(address, bound);
+    return bound;
+  }
+}
+
+/** Releases what ended Workers have left. It blocks, and may change thread-local native state. */
+export function settleEstates(backend: Backend): void {
+  const executor = new Executor(backend);
+  withAbandonedLedgers(backend, (ledgers) => {
+    // All of them first: while any capture is open, a release cannot wait for the device.
+    for (const ledger of ledgers) executor.carryOut(ledger, 'interrupt');
+    return ledgers.filter((ledger) => executor.settle(ledger));
+  });
+}

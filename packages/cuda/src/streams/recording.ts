@@ -1,0 +1,95 @@
+import { WarplineError } from '@warpline/core';
+import { type Bequest, cleanUp, Handle, outWord, runScoped } from '@warpline/core/internal';
+import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
+import type { ContextState } from '../context-state.ts';
+import { type Capture, capturing } from './capture.ts';
+import type { StreamState } from './stream-state.ts';
+import type { Usage } from './usage.ts';
+
+/** Captured work that is ready to replay. */
+export interface Recording {
+  readonly executable: bigint;
+  readonly nodeCount: number;
+  readonly usages: readonly Usage[];
+  readonly kernels: ReadonlySet<string>;
+  readonly handle: Handle;
+}
+
+/** Should this thread end inside the capture, another ends it, and so fills `graph`. */
+function beginCapture({ context, native }: StreamState, graph: Bequest): Bequest {
+  const { lastingWord } = graph;
+  const target = lastingWord ? context.backend.addressOf(lastingWord) : 0n;
+  const ending = context.estate.bequeath('cuStreamEndCapture', target);
+  ending.fill((out) => {
+    out[0] = native;
+    // In any other mode, an allocation or a free anywhere on this thread would spoil the capture,
+    // and no other thread could end it.
+    context.cu.cuStreamBeginCapture_v2(native, CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED);
+  });
+  return ending;
+}
+
+function endFailure(context: ContextState, status: number): Error {
+  if (status !== CUresult.CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
+    return context.failure('cuStreamEndCapture', status);
+  return new WarplineError(
+    'INVALID_STATE',
+    'A stream joined the capture and was not joined back. Record an event on it, and have the ' +
+      'capturing stream wait for that before the callback returns.',
+  );
+}
+
+/** Fills `graph` with the `CUgraph` of what `work` enqueues. The capture ends whatever happens. */
+function captureInto(
+  graph: Bequest,
+  stream: StreamState,
+  capture: Capture,
+  work: () => unknown,
+): void {
+  const { context } = stream;
+  let thrown: { error: unknown } | undefined;
+  graph.fill((out) => {
+    const ending = beginCapture(stream, graph);
+    capture.streams.add(stream);
+    capturing.current = capture;
+    try {
+      runScoped('capture', work);
+    } catch (error) {
+      thrown = { error };
+    }
+    capturing.current = undefined;
+    cleanUp(() => context.makeCurrent());
+    const status = ending.fulfil(context.raw.cuStreamEndCapture.unchecked, stream.native, out);
+    if (status !== 0) throw thrown ? thrown.error : endFailure(context, status as number);
+  });
+  if (thrown) throw thrown.error;
+}
+
+function instantiate(context: ContextState, graph: bigint, capture: Capture): Recording {
+  const nodeCount = Number(outWord((out) => context.cu.cuGraphGetNodes(graph, null, out)));
+  const executable = context.estate.create('cuGraphExecDestroy', (out) =>
+    context.cu.cuGraphInstantiateWithFlags(out, graph, 0),
+  );
+  const handle = new Handle(() => {
+    capture.releaseAll();
+    // The driver lets a replay in flight finish first.
+    context.estate.release('cuGraphExecDestroy', executable);
+  }, context.handle);
+  return { executable, nodeCount, usages: [...capture.usages], kernels: capture.kernels, handle };
+}
+
+/** Records what `work` enqueues on `stream`, for replay in `context`. */
+export function record(
+  context: ContextState,
+  stream: StreamState,
+  capture: Capture,
+  work: () => unknown,
+): Recording {
+  const graph = stream.context.estate.bequeath('cuGraphDestroy');
+  try {
+    captureInto(graph, stream, capture, work);
+    return instantiate(context, graph.handle, capture);
+  } finally {
+    if (graph.handle !== 0n) graph.fulfil(context.raw.cuGraphDestroy.unchecked, graph.handle);
+  }
+}
