@@ -113,6 +113,42 @@ describeEngines('Threads and exit', (bench) => {
     );
   });
 
+  test.runIf(bench.mode === 'OpenCL' && bench.engine === 'builtin')(
+    'Workers that are terminated at random moments leave no OpenCL object',
+    async ({ skip }) => {
+      if (isOnGpu(bench)) skip("it needs PoCL, where each object counts as a context's reference");
+      await expectToPass(
+        bench,
+        `${workersFor(bench)}
+      const CL = await import('@warpline/occa/raw');
+      const cl = CL.rawOpenCl(device.backend);
+      const word = (ask) => {
+        const out = new BigUint64Array(1);
+        assert.equal(ask(8, out, null), 0);
+        return out[0];
+      };
+      const contexts = [];
+      for (let round = 0; round < 8; round++) {
+        const { worker, message } = await startWorker(\`
+          const kept = device.alloc('u8', 9);
+          for (let round = 0; ; round++) {
+            if (round === 2) parentPort.postMessage(kept.handle);
+            for (const each of [device.alloc('u8', 9), device.createStream(), device.tagStream()]) each.dispose();
+          }
+        \`);
+        contexts.push(word((...rest) => cl.clGetMemObjectInfo(message, CL.CL_MEM_CONTEXT, ...rest)));
+        cl.clRetainContext(contexts[round]);
+        await worker.terminate();
+      }
+      await (await startWorker('parentPort.postMessage(0);')).worker.terminate();
+      const references = () => contexts.map((context) =>
+        word((...rest) => cl.clGetContextInfo(context, CL.CL_CONTEXT_REFERENCE_COUNT, ...rest)));
+      for (let tries = 0; tries < 200 && references().some((count) => count > 1); tries++) await sleep(10);
+      assert.deepEqual(references(), contexts.map(() => 1n));`,
+      );
+    },
+  );
+
   test('every way to exit with work in flight gives the right status', {
     timeout: 900_000,
   }, async () => {
