@@ -61,7 +61,10 @@ export class Ledger {
 
   /** Changes the keeper, unless another thread has done so first. */
   passOn(from: number, to: number): boolean {
-    return Atomics.compareExchange(this.#header, KEEPER, from, to) === from;
+    if (Atomics.compareExchange(this.#header, KEEPER, from, to) !== from) return false;
+    // Under another keeper, these slots may be taken or cleared away.
+    this.#freeSlots.length = 0;
+    return true;
   }
 
   /** Gives the slot of a new entry, or undefined where the ledger is full. It has no handle yet. */

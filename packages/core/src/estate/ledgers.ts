@@ -22,12 +22,21 @@ const MAP_PRIVATE = 2;
 const hasProcfs = (): boolean => process.platform === 'linux' && existsSync('/proc/thread-self');
 const ownThread = (): number => Number(readlinkSync('/proc/thread-self').split('/').pop());
 
+/** By address. Each is viewed once, since a terminated FFI Worker must not be making a view. */
+const known = new Map<bigint, Ledger>();
+
+function ledgerAt(backend: Backend, address: bigint): Ledger {
+  const ledger = known.get(address) ?? new Ledger(backend, address);
+  known.set(address, ledger);
+  return ledger;
+}
+
 /** Ledgers are never unmapped, since another thread may be looking. A vacant one is used again. */
 function findLedgers(backend: Backend): Ledger[] {
   return readFileSync('/proc/self/maps', 'latin1')
     .split('\n')
     .filter((line) => line.includes(`/memfd:${MAPPING_NAME} `))
-    .map((line) => new Ledger(backend, BigInt(`0x${line.slice(0, line.indexOf('-'))}`)));
+    .map((line) => ledgerAt(backend, BigInt(`0x${line.slice(0, line.indexOf('-'))}`)));
 }
 
 function mapLedger(backend: Backend): Ledger | undefined {
@@ -37,7 +46,7 @@ function mapLedger(backend: Backend): Ledger | undefined {
   const isSized = c.ftruncate(file, Ledger.BYTES) === 0;
   const address = isSized ? c.mmap(null, Ledger.BYTES, PROT_READ_WRITE, MAP_PRIVATE, file, 0) : -1n;
   c.close(file);
-  return address === -1n ? undefined : new Ledger(backend, address);
+  return address === -1n ? undefined : ledgerAt(backend, address);
 }
 
 function openLedger(backend: Backend): Ledger | undefined {
