@@ -48,6 +48,8 @@ export function cleanUp(action: () => void): void {
   }
 }
 
+export const areFreesPostponed = (): boolean => postponed !== undefined;
+
 /** Runs `work` with all frees on this thread put off until it ends. A graph capture needs that. */
 export function withFreesPostponed<R>(work: () => R): R {
   const outer = postponed;

@@ -18,6 +18,30 @@ describeBackends('after the first compile', [needs.nvrtc], (backend) => {
     expect(await signalled(signal)).toEqual({ status: signal, stdout: '', stderr: '' });
   });
 
+  test.concurrent('SIGTERM ends the process, though a Worker was terminated within that compile', async () => {
+    const inWorker = `
+      import { compile } from '${import.meta.resolve('@warpline/cuda')}';
+      await compile('', { arch: 'sm_90', backend: '${backend}', cache: false });`;
+    const terminate = `
+      import { Worker } from 'node:worker_threads';
+      import { resolveBackend } from '@warpline/cuda/raw';
+      const backend = await resolveBackend('${backend}');
+      const signature = { parameters: ['i32', 'pointer', 'pointer'], result: 'i32' };
+      const sigaction = backend.bind(backend.open('libc.so.6').symbol('sigaction'), signature);
+      const action = new BigUint64Array(19);
+      const handler = () => (sigaction(15, null, action), action[0]);
+      const own = handler();
+      const source = ${JSON.stringify(`data:text/javascript,${encodeURIComponent(inWorker)}`)};
+      const worker = new Worker(new URL(source), { execArgv: [] });
+      while (handler() === own);
+      await worker.terminate();`;
+    expect(await signalled('SIGTERM', terminate)).toEqual({
+      status: 'SIGTERM',
+      stdout: '',
+      stderr: '',
+    });
+  });
+
   test.concurrent("a program's own listener is called", async () => {
     const listen = `process.on('SIGTERM', () => { console.log('heard'); clearTimeout(timer); });`;
     expect(await signalled('SIGTERM', listen)).toEqual({

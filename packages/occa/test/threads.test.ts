@@ -128,16 +128,18 @@ describeEngines('Threads and exit', (bench) => {
         return out[0];
       };
       const contexts = [];
-      for (let round = 0; round < 8; round++) {
+      for (let round = 0; round < 12; round++) {
         const { worker, message } = await startWorker(\`
-          const kept = device.alloc('u8', 9);
-          for (let round = 0; ; round++) {
-            if (round === 2) parentPort.postMessage(kept.handle);
-            for (const each of [device.alloc('u8', 9), device.createStream(), device.tagStream()]) each.dispose();
+          const kept = device.zeros('u8', 2 ** 22);
+          for (let turn = 0; ; turn++) {
+            if (turn === 2) parentPort.postMessage(kept.handle);
+            if (\${round % 2}) await kept.read();
+            else for (const each of [device.alloc('u8', 9), device.createStream(), device.tagStream()]) each.dispose();
           }
         \`);
         contexts.push(word((...rest) => cl.clGetMemObjectInfo(message, CL.CL_MEM_CONTEXT, ...rest)));
         cl.clRetainContext(contexts[round]);
+        await sleep(5 * Math.random());
         await worker.terminate();
       }
       await (await startWorker('parentPort.postMessage(0);')).worker.terminate();

@@ -12,7 +12,7 @@ export const leavesEstate: boolean = !isMainThread;
 /** How another thread is to release an object. All arguments are integers or addresses. */
 export interface Will {
   readonly stage: Stage;
-  /** With one argument or two, which may be `HANDLE` or `HANDLE_ADDRESS`. */
+  /** With up to six arguments, any of which may be `HANDLE` or `HANDLE_ADDRESS`. */
   readonly call: NativeCall;
   /** With one argument. It comes first, and must return zero. */
   readonly enter?: NativeCall | undefined;
@@ -38,8 +38,7 @@ export class Bequest {
         wordOf(enter?.address),
         wordOf(enter?.args[0]),
         call.address,
-        wordOf(call.args[0]),
-        wordOf(call.args[1]),
+        ...call.args.map(wordOf),
       ]);
       if (slot !== undefined) this.#place = { ledger, slot };
     }

@@ -41,8 +41,8 @@ const prepare = (raw: HandleFunction, ...args: bigint[]): NativeCall =>
 export class Estate<Name extends string> {
   readonly #holder: Holder;
   readonly #releasers: Releasers<Name>;
-  /** By handle, the latest last. It is empty on the main thread. */
-  readonly #bequests = new Map<bigint, Bequest[]>();
+  /** By handle. It is empty on the main thread. */
+  readonly #bequests = new Map<bigint, Bequest>();
 
   constructor(holder: Holder, releasers: Releasers<Name>) {
     this.#holder = holder;
@@ -67,14 +67,14 @@ export class Estate<Name extends string> {
     return this.#keep(bequest);
   }
 
-  /** As `create`, where a handle may have several owners. */
+  /** As `create`, where a handle may be listed several times. */
   own(name: Name, make: (out: BigUint64Array) => void): Owned {
-    const bequest = this.bequeath(name);
-    const native = bequest.fill(make);
+    const bequest = leavesEstate ? this.bequeath(name) : undefined;
+    const native = bequest ? bequest.fill(make) : outWord(make);
     return {
       native,
       release: () => this.#fulfil(bequest, name, [native]),
-      disinherit: () => bequest.withdraw(),
+      disinherit: () => bequest?.withdraw(),
     };
   }
 
@@ -89,13 +89,13 @@ export class Estate<Name extends string> {
     }));
   }
 
-  /** Calls `name(handle, ...more)` in place of what was last listed for the handle. */
+  /** Calls `name(handle, ...more)` in place of what `create` listed for the handle. */
   release(name: Name, handle: bigint, ...more: NativeArgument[]): void {
     this.#fulfil(this.#take(handle), name, [handle, ...more]);
   }
 
-  /** Withdraws what was last listed for a handle. */
-  withdraw(handle: bigint): void {
+  /** Lets what `create` made outlive this Worker. */
+  disinherit(handle: bigint): void {
     this.#take(handle)?.withdraw();
   }
 
@@ -111,15 +111,14 @@ export class Estate<Name extends string> {
 
   #keep(bequest: Bequest): bigint {
     const { handle } = bequest;
-    if (leavesEstate && handle !== 0n)
-      this.#bequests.set(handle, [...(this.#bequests.get(handle) ?? []), bequest]);
+    if (leavesEstate && handle !== 0n) this.#bequests.set(handle, bequest);
     return handle;
   }
 
   #take(handle: bigint): Bequest | undefined {
     if (!leavesEstate) return undefined;
-    const listed = this.#bequests.get(handle);
-    if (listed?.length === 1) this.#bequests.delete(handle);
-    return listed?.pop();
+    const bequest = this.#bequests.get(handle);
+    this.#bequests.delete(handle);
+    return bequest;
   }
 }

@@ -11,20 +11,17 @@ export type Stage = (typeof STAGES)[number];
 export const HANDLE: bigint = 2n ** 64n - 1n;
 export const HANDLE_ADDRESS: bigint = HANDLE - 1n;
 
-/** `enter(scope)`, unless `enter` is zero, and then `call(first, second)`. */
-export type Calls = readonly [
-  enter: bigint,
-  scope: bigint,
-  call: bigint,
-  first: bigint,
-  second: bigint,
-];
+/** How many arguments a listed call is given. A C function ignores those that it does not take. */
+export const ARGUMENT_COUNT = 6;
+
+/** `enter(scope)`, unless `enter` is zero, and then `call(...args)`. */
+export type Calls = readonly [enter: bigint, scope: bigint, call: bigint, ...args: bigint[]];
 
 /** A backend's own function, with no JavaScript around it. */
 export type Unchecked = (...args: NativeArgument[]) => NativeResult;
 
 /** An entry is a tag, which is zero in a free slot, a handle, and its `Calls`. */
-const ENTRY_WORDS = 7;
+const ENTRY_WORDS = 5 + ARGUMENT_COUNT;
 const SLOTS = 200_000;
 const KEEPER = 0;
 const SLOTS_USED = 1;
@@ -73,8 +70,9 @@ export class Ledger {
     const slot =
       this.#freeSlots.pop() ?? (isFull ? undefined : Atomics.add(this.#header, SLOTS_USED, 1));
     if (slot === undefined) return undefined;
-    this.#words.set([0n, ...calls], slot * ENTRY_WORDS + 1);
-    this.#words[slot * ENTRY_WORDS] = tagOf(stage);
+    const start = slot * ENTRY_WORDS;
+    this.#words.fill(0n, start, start + ENTRY_WORDS).set(calls, start + 2);
+    this.#words[start] = tagOf(stage);
     return slot;
   }
 
@@ -103,8 +101,10 @@ export class Ledger {
     const [words, tag] = [this.#words, tagOf(stage)];
     const found = [];
     for (let slot = 0; slot < (this.#header[SLOTS_USED] as number); slot++) {
-      const [own, handle, ...listed] = words.subarray(slot * ENTRY_WORDS, (slot + 1) * ENTRY_WORDS);
-      if (own !== tag || !handle) continue;
+      const start = slot * ENTRY_WORDS;
+      const handle = words[start] === tag && words[start + 1];
+      if (!handle) continue;
+      const listed = [...words.subarray(start + 2, start + ENTRY_WORDS)];
       const calls = listed.map((word) => {
         if (word === HANDLE_ADDRESS) return this.#backend.addressOf(this.handleOf(slot));
         return word === HANDLE ? handle : word;

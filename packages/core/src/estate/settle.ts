@@ -1,9 +1,17 @@
 import type { Backend, NativeResult } from '../native/backend.ts';
-import { type Calls, type Ledger, STAGES, type Stage, type Unchecked } from './ledger.ts';
+import type { Signature } from '../native/signature.ts';
+import { areFreesPostponed } from '../ownership.ts';
+import {
+  ARGUMENT_COUNT,
+  type Calls,
+  type Ledger,
+  STAGES,
+  type Stage,
+  type Unchecked,
+} from './ledger.ts';
 import { withAbandonedLedgers } from './ledgers.ts';
 
-/** A C function ignores an argument that it does not take. */
-const SIGNATURE = { parameters: ['u64', 'u64'], result: 'i32' } as const;
+const SIGNATURE: Signature = { parameters: Array(ARGUMENT_COUNT).fill('u64'), result: 'i32' };
 const RELEASES = STAGES.slice(STAGES.indexOf('idle') + 1);
 
 /** Makes the calls that ledgers list. */
@@ -37,7 +45,7 @@ class Executor {
   }
 
   #enter([enter, scope]: Calls): NativeResult {
-    return enter === 0n ? 0 : this.#bind(enter)(scope, 0n);
+    return enter === 0n ? 0 : this.#bind(enter)(scope, ...Array(ARGUMENT_COUNT - 1).fill(0n));
   }
 
   #bind(address: bigint): Unchecked {
@@ -49,6 +57,7 @@ class Executor {
 
 /** Releases what ended Workers have left. It blocks, and may change thread-local native state. */
 export function settleEstates(backend: Backend): void {
+  if (areFreesPostponed()) return;
   const executor = new Executor(backend);
   withAbandonedLedgers(backend, (ledgers) => {
     // All of them first: while any capture is open, a release cannot wait for the device.

@@ -78,7 +78,7 @@ export function tryAllocate(
 }
 
 /** Frees all that can be freed on a device: dropped resources, then the pools' spare memory. Blocks. */
-export function recoverMemory({ device, backend }: ContextState): void {
+function recoverMemory({ device, backend }: ContextState): void {
   if (capturing.current) return;
   reclaimDropped();
   settleEstates(backend);
@@ -94,6 +94,15 @@ export function recoverMemory({ device, backend }: ContextState): void {
     poller.poll();
   }
   for (const context of contexts()) context.allocator.trim();
+}
+
+/** The second try of an allocation for which memory ran out. */
+export function afterRecovery(
+  context: ContextState,
+  attempt: () => bigint | undefined,
+): bigint | undefined {
+  recoverMemory(context);
+  return attempt();
 }
 
 /** Stream-ordered device memory, with accounting. */
@@ -190,7 +199,7 @@ export class Allocator {
   detach(block: Block): void {
     this.#forget(block);
     block.detached = true;
-    this.#context.estate.withdraw(block.address);
+    this.#context.estate.disinherit(block.address);
   }
 
   #reuse(byteLength: number, stream: StreamState): bigint | undefined {
@@ -220,8 +229,7 @@ export class Allocator {
 
   #retry(byteLength: number, stream: StreamState): bigint {
     const { device } = this.#context;
-    recoverMemory(this.#context);
-    const address = this.#try(byteLength, stream);
+    const address = afterRecovery(this.#context, () => this.#try(byteLength, stream));
     if (address !== undefined) return address;
     // A failed request leaves in the pool whatever it got hold of.
     this.trim();

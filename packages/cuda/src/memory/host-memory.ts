@@ -21,8 +21,7 @@ import {
 } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { inspectOpaque } from '../inspect.ts';
-import { capturing } from '../streams/capture.ts';
-import { recoverMemory, tryAllocate } from './allocator.ts';
+import { afterRecovery, tryAllocate } from './allocator.ts';
 
 /** A real TypedArray in page-locked memory, which the GPU copies to and from directly. */
 export type PinnedArray<T extends DType> = HostArray<T> &
@@ -116,11 +115,9 @@ export function hostShortage(requestedBytes: number): OutOfMemoryError {
 function lockNew(context: ContextState, byteLength: number): LockedRange {
   context.runDueFrees();
   const size = Math.max(byteLength, 1);
-  let found = allocatePinned(context, size);
-  if (found === undefined) recoverMemory(context);
-  found ??= allocatePinned(context, size);
-  if (found === undefined) throw hostShortage(byteLength);
-  const address = found;
+  const attempt = (): bigint | undefined => allocatePinned(context, size);
+  const address = attempt() ?? afterRecovery(context, attempt);
+  if (address === undefined) throw hostShortage(byteLength);
   const free = (): void =>
     context.whenQuiet(() => context.estate.release('cuMemFreeHost', address));
   const handle = new Handle(free, context.handle);
@@ -162,7 +159,7 @@ function lockExisting(context: ContextState, view: ArrayBufferView): Handle {
     return status;
   };
   let status = register();
-  if (status === CUresult.CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED && !capturing.current) {
+  if (status === CUresult.CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) {
     // A Worker that has ended may have registered what was at this address before.
     settleEstates(context.backend);
     status = register();

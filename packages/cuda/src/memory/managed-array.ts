@@ -14,7 +14,7 @@ import type { ContextState } from '../context-state.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import { Usage } from '../streams/usage.ts';
-import { recoverMemory, tryAllocate } from './allocator.ts';
+import { afterRecovery, tryAllocate } from './allocator.ts';
 import type { Block } from './block.ts';
 import { DeviceArray } from './device-array.ts';
 import { NativeBuffer } from './host-memory.ts';
@@ -32,15 +32,12 @@ function allocateManaged(context: ContextState, byteLength: number): Block {
   demandTurn();
   context.runDueFrees();
   allocator.managedCollector.collectIfDue();
-  let found = attempt();
-  if (found === undefined) recoverMemory(context);
-  found ??= attempt();
-  if (found === undefined) {
+  const address = attempt() ?? afterRecovery(context, attempt);
+  if (address === undefined) {
     const { freeBytes } = allocator.memoryInfo();
     const shortage = { requestedBytes: byteLength, freeBytes, liveBytes: allocator.liveBytes };
     throw new OutOfMemoryError('for a managed array', shortage);
   }
-  const address = found;
   allocator.managedBytes += byteLength;
   const free = (): void => {
     allocator.managedBytes -= byteLength;

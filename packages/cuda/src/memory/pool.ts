@@ -5,7 +5,6 @@ import {
   settleEstates,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
-import { capturing } from '../streams/capture.ts';
 import type { Allocator } from './allocator.ts';
 
 /** What a pool holds. Managed, wrapped and detached memory is not counted as live. */
@@ -59,6 +58,6 @@ export class MemoryPool extends FactoryMade {
    */
   trim(): void {
     this.#allocator.trim();
-    if (!capturing.current) settleEstates(this.#context.backend);
+    settleEstates(this.#context.backend);
   }
 }

@@ -1,5 +1,5 @@
 import { WarplineError } from '@warpline/core';
-import { Handle, mayLinger } from '@warpline/core/internal';
+import { Handle, mayLinger, type Owned } from '@warpline/core/internal';
 import { CUresult, CUstream_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { isWrongContext } from '../driver/failures.ts';
@@ -37,6 +37,8 @@ export class StreamState {
   readonly belongings = new Set<Handle>();
   /** Host copies that have parts yet to enqueue here, and those taken over by `follow`. */
   readonly pendingTransfers = new Set<Transfer>();
+  /** Keeps a dead Worker's estate from being released while work is left here. */
+  readonly #idleProbe: Owned;
   #unmarkedBirth: Birth | undefined;
   /** Whether `#unmarkedBirth` must be marked before more work gets in front of the mark. */
   #markIsDue = false;
@@ -58,7 +60,7 @@ export class StreamState {
     );
     this.handle =
       handle ?? new Handle(() => context.afterWork([this], () => this.#retire()), context.handle);
-    context.estate.create('cuStreamQuery', (out) => out.fill(this.native));
+    this.#idleProbe = context.estate.own('cuStreamQuery', (out) => out.fill(this.native));
     liveStreams.add(this);
     context.streams.add(this);
   }
@@ -285,8 +287,7 @@ export class StreamState {
     this.context.allocator?.forgetStream(this);
     for (const handle of this.belongings) handle.release();
     this.belongings.clear();
-    // First the `cuStreamQuery`, which was listed last.
-    this.context.estate.withdraw(this.native);
+    this.#idleProbe.disinherit();
     this.context.estate.release('cuStreamDestroy_v2', this.native);
   }
 }

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
+import { settleEstates } from '@warpline/core/internal';
 import { compile, createContext } from '@warpline/cuda';
 import { rawDriver, resolveBackend } from '@warpline/cuda/raw';
 import { fakeDriverControls } from '@warpline/testkit';
@@ -24,9 +25,8 @@ async function assertNothingIsLeft({ backendName, isFake }, message) {
   // A Worker's estate is released only once its work has ended.
   for (let tries = 0; tries < 20 && countHeld(backend, isFake) > 0; tries++) {
     await sleep(5 * tries);
-    const gpu = await createContext({ backend });
-    gpu.pool.trim();
-    await gpu[Symbol.asyncDispose]();
+    // With no context of this thread's, so that the Worker's is the last to be released.
+    settleEstates(backend);
   }
   assert.equal(countHeld(backend, isFake), 0, message);
 }
@@ -92,9 +92,10 @@ export async function terminateInCapture(settings, spoil) {
 }
 
 /** Terminates a Worker within the first call of `name`, another within the second, and so on. */
-export async function terminateInEachCall(settings, names) {
+export async function terminateInEachCall(settings, names, hasPools = true) {
   const backend = await resolveBackend(settings.backendName);
-  const { fakeHold, fakeIsHolding } = fakeDriverControls(backend);
+  const { fakeHold, fakeIsHolding, fakeSetPools } = fakeDriverControls(backend);
+  fakeSetPools(Number(hasPools));
   const image = (await compile('__global__ void idle() {}', { arch: 'sm_90', backend })).bytes;
   for (const name of names) {
     for (let skip = 0; ; skip++) {

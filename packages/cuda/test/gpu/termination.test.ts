@@ -30,5 +30,9 @@ describeOnAnyDriver('a terminated Worker leaves nothing', ({ backend }) => {
     expectToPass('terminateInEachCall', names.split(/\s+/)),
   );
 
+  test.runIf(isFake)('inside any allocation or free, on a device without pools', () =>
+    expectToPass('terminateInEachCall', ['cuMemAlloc_v2', 'cuMemFree_v2'], false),
+  );
+
   test('at random moments', () => expectToPass('terminateAtRandom', 25));
 });

@@ -103,6 +103,7 @@ export function estateOf(connection: Connection): CudnnEstate {
   if (!estate) {
     estate = new Estate(connection.context ?? connection, {
       open: rawCudnn,
+      stages: { cudnnDestroy: 'containers' },
       failure: (name, status) => failureHere(connection, name, status),
     });
     estates.set(connection, estate);

@@ -4,7 +4,7 @@
 
 #include "fake.h"
 
-int live_objects, fault;
+int live_objects, retains, fault;
 word capacity;
 _Thread_local word current;
 
@@ -77,10 +77,10 @@ static int attribute(int which) {
   }
 }
 FREESTANDING(cuDeviceGetAttribute, (int* out, int which), *out = attribute(which))
-FREESTANDING(cuDevicePrimaryCtxRetain, (word* out, int device), live_objects++, *out = device + 1)
+FREESTANDING(cuDevicePrimaryCtxRetain, (word* out, int device), live_objects++, retains++, *out = device + 1)
 int cuDevicePrimaryCtxRelease_v2(void) {
   LOCKED;
-  return live_objects--, 0;
+  return live_objects--, retains--, 0;
 }
 int cuCtxSetCurrent(word context) { return current = context, 0; }
 IN_CONTEXT(cuCtxEnablePeerAccess, (word peer), if (peer == current) return INVALID_VALUE)

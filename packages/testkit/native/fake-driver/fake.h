@@ -26,7 +26,7 @@ enum {
   CAPTURE_UNJOINED = 904,
 };
 
-PRIVATE extern int live_objects, fault;
+PRIVATE extern int live_objects, retains, fault;
 PRIVATE extern word capacity;
 PRIVATE extern _Thread_local word current;
 
@@ -49,10 +49,12 @@ PRIVATE int injected(const char* name);
   }
 #define IN_CONTEXT(name, parameters, ...) \
   FREESTANDING(name, parameters, if (!current) return INVALID_CONTEXT; __VA_ARGS__)
-/* A release happens even when it reports a failure, so that a leak is always the caller's. */
+/* A release happens even when it reports a failure, so that a leak is always the caller's.
+   The real driver's objects go with their context, so one that comes later is a double free. */
 #define RELEASES(name, parameters, ...) \
   int name parameters {                 \
     LOCKED;                             \
+    if (!retains) abort();              \
     live_objects--;                     \
     __VA_ARGS__;                        \
     return injected(#name);             \

@@ -1,12 +1,12 @@
 // Copies with host arrays that outlast their call. Each piece passes through a buffer of the driver's,
 // which therefore never holds an address that JavaScript could take away.
 
-import { copyFromNative, Handle, outWord } from '@warpline/core/internal';
+import { Bequest, copyFromNative, HANDLE, Handle } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import type { CopyWatch } from '../engine.ts';
 import type { HostCopy, Piece } from '../host-copy.ts';
 import { OpenClBuffer } from './buffer.ts';
-import { writing } from './library.ts';
+import { openClFailure, writing } from './library.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
 
 export interface StagedCopy {
@@ -95,6 +95,32 @@ export async function upload(request: StagedCopy): Promise<void> {
   }
 }
 
+/** Enqueues mapping a buffer. The release of `handle` enqueues unmapping it. */
+function mapForReading(
+  context: OpenClContext,
+  { native: on }: OpenClQueue,
+  { native: from, handle }: OpenClBuffer,
+  size: number,
+): { address: bigint; handle: Handle } {
+  const { backend, raw } = context;
+  // A buffer that is still mapped is not freed by its last release.
+  const mapping = new Bequest(backend, () => ({
+    stage: 'interrupt',
+    call: raw.clEnqueueUnmapMemObject.prepare(on, from, HANDLE, 0, null, null),
+  }));
+  const address = mapping.fill(
+    writing('clEnqueueMapBuffer', (status) =>
+      raw.clEnqueueMapBuffer(on, from, 0, CL.CL_MAP_READ, 0, size, 0, null, null, status),
+    ),
+  );
+  function unmap(): void {
+    const { unchecked } = context.raw.clEnqueueUnmapMemObject;
+    const status = mapping.fulfil(unchecked, on, from, address, 0, null, null);
+    if (status !== 0) throw openClFailure('clEnqueueUnmapMemObject', status as number);
+  }
+  return { address, handle: new Handle(unmap, handle) };
+}
+
 /** Enqueues mapping a spare buffer, and resolves when its bytes have been copied to `target`. */
 function whenMapped(
   { context, queue, watch }: StagedCopy,
@@ -102,14 +128,8 @@ function whenMapped(
   size: number,
   target: () => Uint8Array,
 ): Promise<void> {
-  const [on, from] = [queue.native, spare.native];
-  const address = outWord(
-    writing('clEnqueueMapBuffer', (status) =>
-      context.raw.clEnqueueMapBuffer(on, from, 0, CL.CL_MAP_READ, 0, size, 0, null, null, status),
-    ),
-  );
-  const unmap = (): void => context.cl.clEnqueueUnmapMemObject(on, from, address, 0, null, null);
-  const held = [new Handle(unmap, spare.handle)];
+  const { address, handle } = mapForReading(context, queue, spare, size);
+  const held = [handle];
   try {
     const event = queue.event();
     held.push(event.handle);
