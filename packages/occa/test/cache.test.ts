@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import {
   chmodSync,
   existsSync,
@@ -78,6 +79,35 @@ function inputSuite(bench: Bench): void {
     expect(await stored(bench.device, options)).toBe(1);
     writeFileSync(path('unread.h'), '#define VALUE 2');
     expect(await stored(bench.device, options)).toBe(2);
+  });
+
+  const isOnHost = bench.engine === 'builtin' && /Serial|OpenMP/.test(bench.mode);
+
+  test.runIf(isOnHost).each([
+    ['-include', (file) => ({ compiler_flags: ['-include', file] })],
+    ['--include=', (file) => ({ compiler_flags: [`--include=${file}`] })],
+    ['-Wp,', (file) => ({ compiler_flags: [`-Wp,-include,${file}`] })],
+    ["the compiler's command", (file) => ({ compiler: `c++ -include ${file}` })],
+  ])('a header that is named by %s is never stale', async (_, naming) => {
+    const header = scratch({}, { spaced: false })('value.h');
+    for (const value of [1, 2]) {
+      writeFileSync(header, `#define VALUE ${value}`);
+      expect(await stored(bench.device, { source: storing('VALUE'), ...naming(header) })).toBe(
+        value,
+      );
+    }
+  });
+
+  test.runIf(isOnHost)('a static library is never stale', async () => {
+    const path = scratch({}, { spaced: false });
+    const source = `extern "C" int value();\n${storing('value()')}`;
+    const compiler_linker_flags = [`-Wl,-L${path('')}`, '-lvalue'];
+    for (const value of [1, 2]) {
+      writeFileSync(path('value.c'), `int value(void) { return ${value}; }`);
+      execFileSync('cc', ['-fPIC', '-c', 'value.c'], { cwd: path('') });
+      execFileSync('ar', ['rcs', 'libvalue.a', 'value.o'], { cwd: path('') });
+      expect(await stored(bench.device, { source, compiler_linker_flags })).toBe(value);
+    }
   });
 
   test('no define, flag or file name is run as a command', async () => {

@@ -100,15 +100,23 @@ export function withoutOptimizing(flags: readonly string[]): string[] {
   return flags.filter((flag) => !/^-O\d$/.test(flag));
 }
 
-/** Whether a build reads files that its cache key cannot cover. */
+/** Options that make a compiler or a linker read a file, and the names of such files. */
+const READS_A_FILE = [
+  /^(?:-include|--?imacros|--(?:pre-)?include(?:=|$)|-optf|--options-file|@)/,
+  /^(?:-L|-T|--library|--(?:version-)?script|--?specs|-fplugin|-f(?:auto-profile|profile-\w*-?use))/,
+  // A library may be static. The system's own change with the compiler; `-lineinfo` is NVRTC's.
+  /^-l(?!(?:c|m|mvec|dl|rt|pthread|atomic|g?omp|stdc\+\+|c\+\+|ineinfo)$)/,
+  /\.(?:[aocsS]|cc|cpp|cxx)$/,
+];
+
+/** Whether a build reads files that its cache key cannot cover. A compiler's command has flags too. */
 export function dependsOnUnseenFiles(
   { hasUnreadHeaders }: Pick<Compilation, 'hasUnreadHeaders'>,
   flags: readonly string[],
+  compiler?: { readonly command: readonly string[] },
 ): boolean {
-  return (
-    hasUnreadHeaders ||
-    flags.some((flag) =>
-      /^(?:-include|-imacros|--pre-include|-L|@)|\.(?:[aoc]|cc|cpp|cxx)$/.test(flag),
-    )
+  const words = [...(compiler?.command.slice(1) ?? []), ...flags].flatMap((flag) =>
+    /^-W[apl],/.test(flag) ? flag.split(',') : flag,
   );
+  return hasUnreadHeaders || words.some((word) => READS_A_FILE.some((form) => form.test(word)));
 }

@@ -88,7 +88,11 @@ class CpuEngine implements Engine, OrderedContext {
     ];
     const compiler =
       request.compiler === undefined ? this.#compiler : await findCompiler(request.compiler);
-    const cacheable = !dependsOnUnseenFiles(compilation, [...compilerFlags, ...linkerFlags]);
+    const cacheable = !dependsOnUnseenFiles(
+      compilation,
+      [...compilerFlags, ...linkerFlags],
+      compiler,
+    );
     try {
       const image = await libraryImage({
         compiler,

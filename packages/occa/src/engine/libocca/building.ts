@@ -167,7 +167,7 @@ export async function withBuild<R>(
     source.name,
     source.text,
   );
-  const packed = dependsOnUnseenFiles(source, flags)
+  const packed = dependsOnUnseenFiles(source, flags, compiler)
     ? await build()
     : await once(running, key, () => throughCache(key, build)).finally(() => running.delete(key));
   return inScratch(async (folder) => {
