@@ -72,6 +72,15 @@ describeBackends('an old driver', [needs.compiler], (backend) => {
     );
   });
 
+  test('under a forward-compatibility library that the GPU refuses is named as such', async () => {
+    const body = `
+      const { fakeDriverControls } = await import('@warpline/testkit');
+      const { resolveBackend } = await import('@warpline/cuda/raw');
+      fakeDriverControls(await resolveBackend()).fakeFail('cuInit', 804, 0, 1);
+      await cuda.createContext().catch(report);`;
+    expect(await run(body, env())).toMatch(/^LOAD_FAILED cuInit .*\n.*`compat` folder off/);
+  });
+
   test('is the cure that compile gives too', async () => {
     expect(await run(`await ${COMPILE}.catch(report);`, env(11080))).toMatch(
       /^LOAD_FAILED The NVIDIA driver supports only CUDA 11.*\nInstall driver 525 or later/,

@@ -15,6 +15,11 @@ const explanations: { readonly [Name in keyof typeof CUresult]?: readonly [Error
     'LOAD_FAILED',
     'The driver library and its kernel module differ in version. Reboot, or reinstall the driver.',
   ],
+  CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE: [
+    'LOAD_FAILED',
+    "What was loaded is CUDA's forward-compatibility library, which this GPU does not support. " +
+      'Take its `compat` folder off the library path, or update the driver.',
+  ],
   CUDA_ERROR_OUT_OF_MEMORY: ['OUT_OF_MEMORY', 'Dispose arrays, then call pool.trim().'],
   CUDA_ERROR_NO_BINARY_FOR_GPU: [
     'INVALID_IMAGE',
