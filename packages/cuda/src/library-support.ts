@@ -42,15 +42,23 @@ export function privateContext(state: ContextState): Context {
   return new Context(state);
 }
 
-/** Waits for the host copies of `arrays` that have parts yet to enqueue, which work would block for. */
+/** Arrays that are being copied all the time must not keep a wait from ending. */
+const MOST_ROUNDS_OF_COPIES = 4;
+
+/**
+ * Waits for the host copies of `arrays` that have parts yet to enqueue, which work would block for,
+ * and for a few that begin meanwhile.
+ */
 export async function awaitCopies(
   arrays: readonly DeviceArray[],
   signal?: AbortSignal,
 ): Promise<void> {
-  // A copy's failure belongs to its own promise.
-  await Promise.allSettled(
-    arrays.map(({ place }) => place.block.usage.pendingTransfer?.wait(signal)),
-  );
+  for (let round = 0; round < MOST_ROUNDS_OF_COPIES; round++) {
+    const copies = arrays.flatMap(({ place }) => place.block.usage.pendingTransfer ?? []);
+    if (copies.length === 0) break;
+    // A copy's failure belongs to its own promise.
+    await Promise.allSettled(copies.map((copy) => copy.wait(signal)));
+  }
   signal?.throwIfAborted();
 }
 

@@ -124,6 +124,24 @@ describeBackends(
       await reading;
     });
 
+    test('a timing does not block for a read that begins while it waits for another', async () => {
+      using x = gpu.zeros('f32', 8 * MiB);
+      using y = gpu.zeros('f32', 4 * MiB);
+      using slow = gpu.createStream();
+      const graph = sumOf(2, y.length);
+      const algorithms = await cudnn.algorithms(graph, LEGACY);
+      const releaseFirst = hold(gpu.stream);
+      const first = x.read();
+      const timing = cudnn.benchmark(graph, { x, y }, { algorithms, ...LEGACY });
+      await sleep(50);
+      const releaseSecond = hold(slow);
+      const second = x.read({ stream: slow });
+      const released = releaseFirst();
+      await first;
+      await sleep(50);
+      await Promise.all([releaseSecond(), released, second, timing]);
+    });
+
     test('a timing ends though its input is being read all the time', async () => {
       using x = gpu.zeros('f32', 8 * MiB);
       using y = gpu.zeros('f32', 4 * MiB);
