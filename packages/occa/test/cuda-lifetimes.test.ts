@@ -6,6 +6,7 @@ import { createDevice, type Device } from '@warpline/occa';
 import { assertSameBytes, randomBytes } from '@warpline/testkit';
 import { describeWith } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { inChild, printing } from '../../cuda/test/gpu/child.ts';
 import { describeOnAnyDriver, sleep } from '../../cuda/test/gpu/fixture.ts';
 import { churn, churned, LONG } from './churn.ts';
 import { needsOf } from './modes.ts';
@@ -141,6 +142,68 @@ describeOnAnyDriver('Lifetimes in CUDA mode', (rig) => {
     side.dispose();
     rig.gpu.stream.synchronizeSync();
     assertSameBytes(target, new Uint8Array(LARGE).fill(7));
+  });
+
+  const waits = {
+    synchronize: (stream) => stream.synchronize(),
+    query(stream) {
+      while (!stream.query());
+    },
+  };
+  test.each(Object.keys(waits))(
+    "the context's %s lands a download that has just ended",
+    async (wait) => {
+      const values = randomBytes(2 ** 17);
+      using memory = await device.upload(values);
+      for (let round = 0; round < 50; round++) {
+        const stream = round % 2 ? device.createStream() : device.defaultStream;
+        const target = new Uint8Array(values.length);
+        // A wait takes its quick way only where the event loop has lately turned.
+        await sleep(0);
+        device.withStream(stream, () => memory.copyTo(target, { async: true }));
+        stream.dispose();
+        for (const until = performance.now() + 0.3; performance.now() < until; );
+        await waits[wait](rig.gpu.stream);
+        assertSameBytes(target, values);
+      }
+    },
+  );
+
+  test("finishAll covers a stream that was disposed inside the context's withStream", async () => {
+    using source = await device.upload(data);
+    using target = device.zeros('u8', data.length, { host: true });
+    await device.finish();
+    using slow = rig.gpu.createStream();
+    using other = rig.gpu.createStream();
+    const side = device.createStream();
+    setTimeout(rig.hold(slow), 50);
+    using tag = rig.gpu.withStream(slow, () => device.tagStream());
+    side.waitFor(tag);
+    device.withStream(side, () => target.copyFrom(source));
+    rig.gpu.withStream(other, () => side.dispose());
+    await device.finishAll();
+    assertSameBytes(target.host, data);
+  });
+
+  test('after a fault every pending promise rejects, later calls cite it, and disposal is quiet', async () => {
+    const outcome = await inChild(
+      rig.backend,
+      `const { createDevice } = await import(${JSON.stringify(import.meta.resolve('@warpline/occa'))});
+      const device = await createDevice({ mode: 'CUDA', context: gpu });
+      const [a, b, side] = [device.zeros('u8', 4e7), device.zeros('u8', 4e7), device.createStream()];
+      const release = hold();
+      module.kernel('crash').launch({ threads: 1 }, null);
+      const tag = device.tagStream();
+      side.waitFor(tag);
+      device.withStream(side, () => b.copyTo(new Uint8Array(4e7), { async: true }));
+      const pending = [a.read(), tag.wait(), side.finish(), device.finishAll(), device.upload(new Uint8Array(9))];
+      release();
+      for (const { reason } of await Promise.allSettled(pending)) console.log(reason.code);
+      assert.throws(() => a.fill(1), { code: 'DEVICE_FAULT', cause: gpu.fault });
+      for (const each of [a, b, tag, side]) each.dispose();
+      await device[Symbol.asyncDispose]();`,
+    );
+    expect(outcome).toEqual(printing('DEVICE_FAULT\n'.repeat(5)));
   });
 
   test('its view for cuda is made again if a user disposes it', async () => {

@@ -178,7 +178,7 @@ export class StreamState {
       return false;
     }
     this.#nextSkip = 1;
-    this.#settleFences();
+    this.landDownloads();
     this.context.resultChecks.throwIfFailed();
     return true;
   }
@@ -218,6 +218,7 @@ export class StreamState {
       signal?.throwIfAborted();
     }
     await reached;
+    if (this.#hasFollowed) poller.poll();
   }
 
   synchronizeSync(): void {
@@ -231,7 +232,11 @@ export class StreamState {
     // A transfer that has just ended may have been the stream's last holder.
     if (this.retired) return;
     this.context.cu.cuStreamSynchronize(this.native);
-    // The last parts of a download reach the user's array only when their fences settle.
+    this.landDownloads();
+  }
+
+  /** Call once all work here has ended: the last parts of a download have yet to reach their array. */
+  landDownloads(): void {
     this.#settleFences();
     if (this.#hasFollowed) poller.poll();
   }

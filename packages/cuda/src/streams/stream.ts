@@ -54,6 +54,7 @@ export class Stream extends Resource {
     // A caller who asks in a loop gives the poller no turn to move them on.
     if (state.pendingTransfers.size > 0) poller.poll();
     if (state.isBusy() || state.pendingTransfers.size > 0) return false;
+    state.landDownloads();
     state.context.resultChecks.throwIfFailed();
     return true;
   }

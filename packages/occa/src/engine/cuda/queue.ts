@@ -64,6 +64,11 @@ export class CudaQueue implements Queue {
   }
 
   follow(other: CudaQueue): void {
-    resolveStream(this.#context, this.stream).follow(resolveStream(this.#context, other.stream));
+    const current = resolveStream(this.#context, this.stream);
+    const followed = resolveStream(this.#context, other.stream);
+    current.follow(followed);
+    // Inside the context's `withStream`, the current stream is this queue's only for the moment.
+    const { defaultStream } = current.context;
+    if (!this.#own && current !== defaultStream) defaultStream.follow(followed);
   }
 }
