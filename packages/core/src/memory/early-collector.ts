@@ -1,4 +1,4 @@
-import { reclaimDropped } from '../ownership.ts';
+import { areFreesPostponed, reclaimDropped } from '../ownership.ts';
 
 /**
  * V8 cannot see a device's memory, and would let dropped arrays fill it, to the cost of whatever
@@ -18,7 +18,8 @@ export class EarlyCollector {
 
   /** Call before taking more memory. */
   collectIfDue(): void {
-    if (this.#liveBytes() <= this.#markBytes) return;
+    // While frees are put off, garbage would pass for memory in use.
+    if (this.#liveBytes() <= this.#markBytes || areFreesPostponed()) return;
     reclaimDropped();
     const liveBytes = this.#liveBytes();
     this.#markBytes =

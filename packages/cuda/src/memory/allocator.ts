@@ -78,7 +78,7 @@ export function tryAllocate(
 }
 
 /** Frees all that can be freed on a device: dropped resources, then the pools' spare memory. Blocks. */
-function recoverMemory({ device, backend }: ContextState): void {
+export function recoverMemory({ device, backend }: ContextState): void {
   if (capturing.current) return;
   reclaimDropped();
   settleEstates(backend);
@@ -150,6 +150,13 @@ export class Allocator {
 
   freeSpare(): void {
     this.#spare.freeAll();
+  }
+
+  /** Call before a capture, inside which nothing can be freed. */
+  makeRoom(): void {
+    this.#collector.collectIfDue();
+    this.managedCollector.collectIfDue();
+    this.freeSpare();
   }
 
   /** Call before a stream is destroyed. */
@@ -237,7 +244,8 @@ export class Allocator {
     const freeBytes = Math.max(Math.min(this.memoryInfo().freeBytes, limitBytes - liveBytes), 0);
     const limit = limitBytes === Infinity ? '' : `, whose pool is limited to ${limitBytes} bytes`;
     const shortage = { requestedBytes: byteLength, freeBytes, liveBytes };
-    throw new OutOfMemoryError(`on device ${device.ordinal}${limit}`, shortage);
+    const when = capturing.current ? ', inside a capture (which frees nothing: try it again)' : '';
+    throw new OutOfMemoryError(`on device ${device.ordinal}${limit}${when}`, shortage);
   }
 
   #forget({ byteLength }: Block): void {

@@ -1,13 +1,16 @@
+import { OutOfMemoryError } from '@warpline/core';
 import {
   checkNotDisposed,
   checkOptions,
+  cleanUp,
   debug,
   Resource,
   withFreesPostponed,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
 import { inspectGraph } from '../inspect.ts';
-import { Capture, checkNotCapturing } from './capture.ts';
+import { recoverMemory } from '../memory/allocator.ts';
+import { checkNotCapturing } from './capture.ts';
 import { launchAlone } from './fault-finder.ts';
 import { type Recording, record } from './recording.ts';
 import type { StreamOptions } from './stream.ts';
@@ -40,15 +43,17 @@ export class Graph extends Resource {
     checkNotCapturing('Another capture');
     // Parts of a copy that are enqueued later must not land in the graph.
     for (const each of joining) each.enqueueTransfers();
-    return withFreesPostponed(() => {
-      const capture = new Capture();
-      try {
-        return new Graph(context, record(context.state, stream, capture, work));
-      } catch (error) {
-        capture.releaseAll();
-        throw error;
-      }
-    });
+    const { state } = context;
+    state.allocator.makeRoom();
+    try {
+      return new Graph(
+        context,
+        withFreesPostponed(() => record(state, stream, work)),
+      );
+    } catch (error) {
+      if (error instanceof OutOfMemoryError) cleanUp(() => recoverMemory(state));
+      throw error;
+    }
   }
 
   /** Enqueues one replay, with the same arrays and scalars as were recorded. */

@@ -2,7 +2,7 @@ import { WarplineError } from '@warpline/core';
 import { type Bequest, cleanUp, Handle, outWord, runScoped } from '@warpline/core/internal';
 import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
-import { type Capture, capturing } from './capture.ts';
+import { Capture, capturing } from './capture.ts';
 import type { StreamState } from './stream-state.ts';
 import type { Usage } from './usage.ts';
 
@@ -79,16 +79,15 @@ function instantiate(context: ContextState, graph: bigint, capture: Capture): Re
 }
 
 /** Records what `work` enqueues on `stream`, for replay in `context`. */
-export function record(
-  context: ContextState,
-  stream: StreamState,
-  capture: Capture,
-  work: () => unknown,
-): Recording {
+export function record(context: ContextState, stream: StreamState, work: () => unknown): Recording {
+  const capture = new Capture();
   const graph = stream.context.estate.bequeath('cuGraphDestroy');
   try {
     captureInto(graph, stream, capture, work);
     return instantiate(context, graph.handle, capture);
+  } catch (error) {
+    capture.releaseAll();
+    throw error;
   } finally {
     if (graph.handle !== 0n) graph.fulfil(context.raw.cuGraphDestroy.unchecked, graph.handle);
   }

@@ -26,6 +26,50 @@ describeOnAnyDriver('forgotten memory', ({ backend }) => {
     },
   );
 
+  test("four times the device's memory is dropped in captures", async () => {
+    const outcome = await inChild(
+      backend,
+      `${SET_UP}
+      for (let round = 0; round < 4 * 16; round++) {
+        gpu.capture(() => gpu.alloc('u8', Math.floor(gpu.device.totalBytes / 16)).view(0, 8).fill(1)).launch();
+        await gpu.synchronize();
+        await turn();
+      }
+      stillWorks();`,
+    );
+    expect(outcome).toEqual(printing(''));
+  });
+
+  test('a capture that is short of memory gets what was dropped on its second try', async () => {
+    const outcome = await inChild(
+      backend,
+      `gpu.pool.limitBytes = 3000;
+      gpu.alloc('u8', 2000);
+      await turn();
+      const capture = () => gpu.capture(() => gpu.zeros('u8', 2000));
+      assert.throws(capture, { code: 'OUT_OF_MEMORY', message: /inside a capture/ });
+      capture().launch();
+      await gpu.synchronize();`,
+    );
+    expect(outcome).toEqual(printing(''));
+  });
+
+  test('a capture on a full device gets what was disposed before it', async () => {
+    const outcome = await inChild(
+      backend,
+      `const held = [];
+      const small = Array.from({ length: 4 }, () => gpu.alloc('u8', 2 ** 25));
+      for (let bytes = 2 ** 37; bytes >= 2 ** 20; bytes /= 2) {
+        try { for (;;) held.push(gpu.alloc('u8', bytes)); } catch {}
+      }
+      for (const array of small) array.dispose();
+      await gpu.synchronize();
+      gpu.capture(() => gpu.zeros('u8', 3 * 2 ** 20)).launch();
+      await gpu.synchronize();`,
+    );
+    expect(outcome).toEqual(printing(''));
+  });
+
   // A real device would have to be oversubscribed, which can hang it.
   test.runIf(isFake)('dropped managed arrays are collected before the device is full', async () => {
     const outcome = await inChild(
