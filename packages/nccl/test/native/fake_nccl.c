@@ -28,11 +28,12 @@ int fakeOperations(void) { return operations; }
 
 int cuEventCreate(void** out), cuEventRecord(void* event, stream* queue), cuEventQuery(void* event);
 int cuEventDestroy_v2(void* event);
+int cuDevicePrimaryCtxRetain(word* out, int device), cuDevicePrimaryCtxRelease_v2(void);
 
 /* The fake driver works only when it is asked, and a watchdog does not ask. */
 static void* keep_asking(void* event) {
   while (cuEventQuery(event) == NOT_READY) usleep(200);
-  return cuEventDestroy_v2(event), NULL;
+  return cuEventDestroy_v2(event), cuDevicePrimaryCtxRelease_v2(), NULL;
 }
 static int write_task(task* work) { return *(volatile uint32_t*)work->with[0] = work->with[1], 1; }
 static int write_value(stream* queue, word address, uint32_t value) {
@@ -46,6 +47,8 @@ int cuStreamWriteValue32_v2(stream* queue, word address, uint32_t value) {
   pthread_t thread;
   int status = write_value(queue, address, value);
   if (status || (status = cuEventCreate(&event))) return status;
+  /* The event may outlast the caller's context. */
+  cuDevicePrimaryCtxRetain(&(word){0}, 0);
   cuEventRecord(event, queue);
   return pthread_create(&thread, NULL, keep_asking, event) || pthread_detach(thread);
 }

@@ -41,6 +41,11 @@ __attribute__((constructor)) static void read_capacity(void) {
   capacity = (word)(mebibytes ? atoi(mebibytes) : 256) << 20;
 }
 
+void misuse(const char* name) {
+  fprintf(stderr, "%s came after the last context had gone\n", name);
+  abort();
+}
+
 int injected(const char* name) {
   if (!strcmp(name, held) && calls_before_hold-- == 0) {
     for (is_holding = 1; is_holding; lock()) unlock(NULL), usleep(100);

@@ -35,6 +35,9 @@ PRIVATE int lock(void);
 PRIVATE void unlock(int* unused);
 #define LOCKED __attribute__((cleanup(unlock), unused)) int locked = lock()
 
+/* Ends the process, as the real driver might. */
+PRIVATE void misuse(const char* name);
+
 /* The status that a call of `name` must fail with, or zero. */
 PRIVATE int injected(const char* name);
 
@@ -54,7 +57,7 @@ PRIVATE int injected(const char* name);
 #define RELEASES(name, parameters, ...) \
   int name parameters {                 \
     LOCKED;                             \
-    if (!retains) abort();              \
+    if (!retains) misuse(#name);        \
     live_objects--;                     \
     __VA_ARGS__;                        \
     return injected(#name);             \
