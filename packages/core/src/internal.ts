@@ -8,6 +8,7 @@ export { debug } from './debug.ts';
 export { checkDType, dtypeOf, holds, hostArrayTypes, isDType } from './dtype.ts';
 export { describe, howToInstall, messageOf } from './errors.ts';
 export { Bequest, leavesEstate } from './estate/bequest.ts';
+export * from './estate/capture-lock.ts';
 export * from './estate/estate.ts';
 export { HANDLE, HANDLE_ADDRESS } from './estate/ledger.ts';
 export * from './estate/settle.ts';

@@ -1,4 +1,5 @@
 import { cublasStatus_t, rawCublas } from '@warpline/cublas/raw';
+import { rawDriver } from '@warpline/cuda/raw';
 import { fakeHasFaulted, withStandIns } from '@warpline/testkit/safety';
 
 /** What needs no GPU, and so is left to the real library. */
@@ -15,6 +16,8 @@ export function standInFor(real) {
     calls.push({ name, args });
     if (name === 'cublasCreate_v2') args[0][0] = BigInt(calls.length);
     if (name === 'cublasLtMatmulAlgoGetHeuristic') args.at(-1)[0] = 1;
+    // As the real one does.
+    if (name === 'cublasDestroy_v2') rawDriver(real).cuCtxSynchronize();
     if (failures.has(name)) return failures.get(name);
     if (HOST_ONLY.test(name)) return callReal();
     return fakeHasFaulted(real) ? cublasStatus_t.CUBLAS_STATUS_EXECUTION_FAILED : 0;

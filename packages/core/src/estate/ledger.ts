@@ -25,6 +25,8 @@ const ENTRY_WORDS = 5 + ARGUMENT_COUNT;
 const SLOTS = 200_000;
 const KEEPER = 0;
 const SLOTS_USED = 1;
+const LOCK_HOLDER = 2;
+const HEADER_BYTES = 16;
 
 const tagOf = (stage: Stage): bigint => BigInt(STAGES.indexOf(stage) + 1);
 
@@ -33,7 +35,7 @@ const tagOf = (stage: Stage): bigint => BigInt(STAGES.indexOf(stage) + 1);
  * another thread can take it over wherever its keeper stopped.
  */
 export class Ledger {
-  static readonly BYTES: number = 8 * (1 + SLOTS * ENTRY_WORDS);
+  static readonly BYTES: number = HEADER_BYTES + 8 * SLOTS * ENTRY_WORDS;
   readonly #backend: Backend;
   readonly #address: bigint;
   readonly #header: Int32Array;
@@ -43,12 +45,14 @@ export class Ledger {
   constructor(backend: Backend, address: bigint) {
     this.#backend = backend;
     this.#address = address;
-    this.#header = new Int32Array(backend.view(address, 8));
+    this.#header = new Int32Array(backend.view(address, HEADER_BYTES));
   }
 
   /** Viewed late, because V8 counts a view's size as its own memory. */
   get #words(): BigUint64Array {
-    this.#viewed ??= new BigUint64Array(this.#backend.view(this.#address + 8n, Ledger.BYTES - 8));
+    this.#viewed ??= new BigUint64Array(
+      this.#backend.view(this.#address + BigInt(HEADER_BYTES), Ledger.BYTES - HEADER_BYTES),
+    );
     return this.#viewed;
   }
 
@@ -62,6 +66,11 @@ export class Ledger {
     // Under another keeper, these slots may be taken or cleared away.
     this.#freeSlots.length = 0;
     return true;
+  }
+
+  /** Changes the holder of its capture lock, if that is `from`. Gives the holder that it found. */
+  passLock(from: number, to: number): number {
+    return Atomics.compareExchange(this.#header, LOCK_HOLDER, from, to);
   }
 
   /** Gives the slot of a new entry, or undefined where the ledger is full. It has no handle yet. */

@@ -19,8 +19,19 @@ const MFD_CLOEXEC = 1;
 const PROT_READ_WRITE = 3;
 const MAP_PRIVATE = 2;
 
-const hasProcfs = (): boolean => process.platform === 'linux' && existsSync('/proc/thread-self');
-const ownThread = (): number => Number(readlinkSync('/proc/thread-self').split('/').pop());
+const hasProcfs = (): boolean =>
+  process.platform === 'linux' &&
+  process.permission?.has('fs.read', '/proc/self/maps') !== false &&
+  existsSync('/proc/thread-self');
+
+export const isRunning = (thread: number): boolean => existsSync(`/proc/self/task/${thread}`);
+
+let threadId: number | undefined;
+
+export function ownThread(): number {
+  threadId ??= Number(readlinkSync('/proc/thread-self').split('/').pop());
+  return threadId;
+}
 
 /** By address. Each is viewed once, since a terminated FFI Worker must not be making a view. */
 const known = new Map<bigint, Ledger>();
@@ -32,7 +43,8 @@ function ledgerAt(backend: Backend, address: bigint): Ledger {
 }
 
 /** Ledgers are never unmapped, since another thread may be looking. A vacant one is used again. */
-function findLedgers(backend: Backend): Ledger[] {
+export function findLedgers(backend: Backend): Ledger[] {
+  if (!hasProcfs()) return [];
   return readFileSync('/proc/self/maps', 'latin1')
     .split('\n')
     .filter((line) => line.includes(`/memfd:${MAPPING_NAME} `))
@@ -81,7 +93,7 @@ export function withAbandonedLedgers(
   try {
     for (const ledger of findLedgers(backend)) {
       const { keeper } = ledger;
-      if (keeper === VACANT || existsSync(`/proc/self/task/${keeper}`)) continue;
+      if (keeper === VACANT || isRunning(keeper)) continue;
       if (ledger.passOn(keeper, thread)) formerKeepers.set(ledger, keeper);
     }
     for (const ledger of settle([...formerKeepers.keys()])) {

@@ -1,6 +1,7 @@
 import type { Backend, NativeResult } from '../native/backend.ts';
 import type { Signature } from '../native/signature.ts';
 import { areFreesPostponed } from '../ownership.ts';
+import { betweenCaptures } from './capture-lock.ts';
 import {
   ARGUMENT_COUNT,
   type Calls,
@@ -40,7 +41,9 @@ class Executor {
     }
     // These go first, so that none is left to ask about a thing that is gone.
     for (const { slot } of probes) ledger.remove(slot);
-    for (const stage of RELEASES) this.carryOut(ledger, stage);
+    betweenCaptures(this.#backend, () => {
+      for (const stage of RELEASES) this.carryOut(ledger, stage);
+    });
     return true;
   }
 

@@ -1,5 +1,5 @@
 import type { Backend } from '@warpline/core';
-import { Estate, perBackend } from '@warpline/core/internal';
+import { betweenCaptures, Estate, perBackend } from '@warpline/core/internal';
 import { type ContextState, deviceFaultIn, type StreamState } from '@warpline/cuda/internal';
 import { cublasMath_t, cublasPointerMode_t } from '../generated/cublas-constants.ts';
 import { IndexRebaser } from './index-rebaser.ts';
@@ -75,7 +75,9 @@ export class SharedHandle {
       const status = await context.runInBackground(create);
       if (status !== 0) throw failure('cublasCreate_v2', status);
     });
-    context.atEnd(() => estate.release('cublasDestroy_v2', native));
+    context.atEnd(() =>
+      betweenCaptures(context.backend, () => estate.release('cublasDestroy_v2', native)),
+    );
     return new SharedHandle(context, native);
   }
 

@@ -1,5 +1,12 @@
 import { WarplineError } from '@warpline/core';
-import { type Bequest, cleanUp, Handle, outWord, runScoped } from '@warpline/core/internal';
+import {
+  asCapture,
+  type Bequest,
+  cleanUp,
+  Handle,
+  outWord,
+  runScoped,
+} from '@warpline/core/internal';
 import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { Capture, capturing } from './capture.ts';
@@ -83,7 +90,7 @@ export function record(context: ContextState, stream: StreamState, work: () => u
   const capture = new Capture();
   const graph = stream.context.estate.bequeath('cuGraphDestroy');
   try {
-    captureInto(graph, stream, capture, work);
+    asCapture(context.backend, () => captureInto(graph, stream, capture, work));
     return instantiate(context, graph.handle, capture);
   } catch (error) {
     capture.releaseAll();

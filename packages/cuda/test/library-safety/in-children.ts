@@ -11,17 +11,19 @@ interface Settings {
 }
 
 const QUIET = { status: 0, stdout: '', stderr: '' };
-const CHILD = new URL('child.js', import.meta.url);
 
-const calling = (name: string, ...args: unknown[]) =>
-  `await (await import(${JSON.stringify(CHILD)})).${name}(...${JSON.stringify(args)});`;
+const calling = (file: string, name: string, ...args: unknown[]) =>
+  `await (await import(${JSON.stringify(new URL(file, import.meta.url))})).${name}(...${JSON.stringify(args)});`;
 
 const optionsFor = ({ where }: Settings) =>
   where === 'gpu' ? {} : { env: { WARPLINE_LIBRARY_PATH: fakeDriverPath() } };
 
 export function testFaultsAndWorkers(settings: Settings): void {
-  const run = (name: string, ...args: unknown[]) =>
-    runScript(calling(name, settings, ...args), optionsFor(settings));
+  const runFrom =
+    (file: string) =>
+    (name: string, ...args: unknown[]) =>
+      runScript(calling(file, name, settings, ...args), optionsFor(settings));
+  const [run, withWorkers] = [runFrom('child.js'), runFrom('workers-child.js')];
 
   test.concurrent.each(['call', 'promise'])(
     'after a fault that a %s notices, all that is pending or follows cites it, and disposal is quiet',
@@ -29,13 +31,18 @@ export function testFaultsAndWorkers(settings: Settings): void {
   );
 
   test.concurrent('Workers are terminated in the middle of their work', async () => {
-    expect(await run('terminateWorkers')).toEqual(QUIET);
+    expect(await withWorkers('terminateWorkers')).toEqual(QUIET);
   });
+
+  test.concurrent.each(['disposal', 'a dead Worker'])(
+    "a Worker's capture is not spoiled by what this thread releases after %s",
+    async (cause) => expect(await withWorkers('releaseUnderCapture', cause)).toEqual(QUIET),
+  );
 
   // Tracking moves background calls to a thread on which the real libraries have no context.
   test.concurrent.runIf(settings.where !== 'gpu')(
     "a terminated Worker's handles, descriptors and programs are destroyed",
-    async () => expect(await run('destroyLibraryObjects')).toEqual(QUIET),
+    async () => expect(await withWorkers('destroyLibraryObjects')).toEqual(QUIET),
   );
 }
 
@@ -45,6 +52,9 @@ export function testExits(settings: Settings): void {
     '%s ends a process in the middle of its work',
     { timeout: 900_000 },
     (ending) =>
-      assertCleanExits(calling('getBusy', settings), ending, { ...optionsFor(settings), repeats }),
+      assertCleanExits(calling('child.js', 'getBusy', settings), ending, {
+        ...optionsFor(settings),
+        repeats,
+      }),
   );
 }

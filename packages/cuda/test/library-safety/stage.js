@@ -10,7 +10,9 @@
 //   matches with `spares` any calls that are not to fail;
 // - `beginWork(scene)`: gives named promises that are all in the middle of something slow;
 // - `laterCalls(scene)`: named functions that need a working device.
+
 import { createContext } from '@warpline/cuda';
+import { resolveBackend } from '@warpline/cuda/raw';
 import { assertClose, randomFloats } from '@warpline/testkit';
 
 /** The fake driver imitates these, by name. */
@@ -65,4 +67,14 @@ export async function openScene(backend, workload) {
       for (const resource of kept.splice(0)) resource.dispose();
     },
   };
+}
+
+/** The subject's first workload, opened on the backend that `wrap` makes. */
+export async function setUp({ subjectUrl, backendName, where }, wrap = (backend) => backend) {
+  const subject = await import(subjectUrl);
+  const real = await resolveBackend(backendName);
+  const backend = wrap(where === 'gpu' ? real : subject.standInFor(real).backend);
+  const [workload] = subject.workloads;
+  const scene = await openScene(backend, workload);
+  return { subject, backend, workload, scene: { ...scene, ...(await workload.open(scene)) } };
 }

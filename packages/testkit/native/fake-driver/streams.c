@@ -10,7 +10,7 @@ struct stream {
   word enqueued, done;
   /* The graph that it records into, and whether that has work which the origin has not waited for. */
   stream* capture;
-  int unjoined, destroyed;
+  int unjoined, spoiled, destroyed;
   stream* next;
 };
 
@@ -72,9 +72,18 @@ IN_CONTEXT(cuStreamCreateWithPriority, (stream** out), *out = new_stream())
 RELEASES(cuStreamDestroy_v2, (stream* queue), if (queue->destroyed++) abort())
 #define ON_STREAM(name, ...)                         \
   IN_CONTEXT(name, (stream* queue), if (queue->destroyed) abort(); \
-             if (queue->capture) return CAPTURE_UNSUPPORTED; __VA_ARGS__)
+             if (queue->capture) return queue->capture->spoiled = CAPTURE_UNSUPPORTED; __VA_ARGS__)
 ON_STREAM(cuStreamQuery, if (!reaches(queue, queue->enqueued)) return NOT_READY)
 ON_STREAM(cuStreamSynchronize, await(queue, queue->enqueued))
+
+static int spoil_captures(void) {
+  int count = 0;
+  for (stream* queue = streams; queue; queue = queue->next) {
+    if (queue->capture) queue->capture->spoiled = ++count;
+  }
+  return count;
+}
+FREESTANDING(cuCtxSynchronize, (void), if (spoil_captures()) return CAPTURE_UNSUPPORTED; finish_all())
 
 static int wait_task(task* work) { return reaches((stream*)work->with[0], work->with[1]); }
 
@@ -106,6 +115,7 @@ int cuStreamEndCapture(stream* origin, stream** out) {
   stream* graph = origin->capture;
   if (!graph) return ILLEGAL_STATE;
   int status = injected("cuStreamEndCapture");
+  if (graph->spoiled) status = CAPTURE_INVALIDATED;
   for (stream* queue = streams; queue; queue = queue->next) {
     if (queue->capture != graph) continue;
     if (queue->unjoined) status = CAPTURE_UNJOINED;
