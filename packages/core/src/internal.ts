@@ -31,6 +31,7 @@ export * from './memory/ranges.ts';
 export * from './native/bind-interface.ts';
 export * from './native/c-data.ts';
 export * from './native/checked-interface.ts';
+export * from './native/mappings.ts';
 export * from './native/select-backend.ts';
 export * from './native/signature.ts';
 export * from './native/thread-pool.ts';

@@ -3,6 +3,8 @@ import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
 import { SAXPY } from './support.ts';
 
+const urlOf = (source) => `data:text/javascript,${encodeURIComponent(source)}`;
+
 describeBackends('after the first compile', [needs.nvrtc], (backend) => {
   const signalled = (signal: string, before = '') =>
     runScript(
@@ -31,15 +33,35 @@ describeBackends('after the first compile', [needs.nvrtc], (backend) => {
       const action = new BigUint64Array(19);
       const handler = () => (sigaction(15, null, action), action[0]);
       const own = handler();
-      const source = ${JSON.stringify(`data:text/javascript,${encodeURIComponent(inWorker)}`)};
+      const source = ${JSON.stringify(urlOf(inWorker))};
       const worker = new Worker(new URL(source), { execArgv: [] });
-      while (handler() === own);
+      const deadline = Date.now() + 30_000;
+      while (handler() === own) if (Date.now() > deadline) throw new Error('No compile began');
       await worker.terminate();`;
     expect(await signalled('SIGTERM', terminate)).toEqual({
       status: 'SIGTERM',
       stdout: '',
       stderr: '',
     });
+  });
+
+  test.concurrent('a Worker makes no compile on its own thread, where it would block', async () => {
+    const inWorker = `
+      import { compile } from '${import.meta.resolve('@warpline/cuda')}';
+      import { rawNvrtc, resolveBackend } from '${import.meta.resolve('@warpline/cuda/raw')}';
+      const real = await resolveBackend('${backend}');
+      const slow = rawNvrtc(real).nvrtcCompileProgram.prepare(0n, 0, null).address;
+      const refuse = () => { throw new Error('It compiled on its own thread'); };
+      const bind = (address, signature) => (address === slow ? refuse : real.bind(address, signature));
+      await compile('', { arch: 'sm_90', backend: { ...real, bind }, cache: false });`;
+    const outcome = await runScript(
+      `import { Worker } from 'node:worker_threads';
+      import { compile } from '@warpline/cuda';
+      await compile('', { arch: 'sm_90', backend: '${backend}', cache: false });
+      new Worker(new URL(${JSON.stringify(urlOf(inWorker))}), { execArgv: [] });`,
+      { cwd: import.meta.dirname },
+    );
+    expect(outcome).toEqual({ status: 0, stdout: '', stderr: '' });
   });
 
   test.concurrent("a program's own listener is called", async () => {

@@ -123,8 +123,8 @@ export class HandleState implements Site {
   #destroy(): void {
     const { context } = this;
     this.streams.set(undefined);
-    // cudnnDestroy waits for the whole device. On another thread it would stall this one all the
-    // same, and work could be enqueued between the quiet moment and the call.
+    // cudnnDestroy waits for the whole device, though it spoils no capture. On another thread it
+    // would stall this one all the same, and work could be enqueued between the quiet moment and the call.
     context.whenQuiet(() => {
       for (const native of this.#natives)
         cleanUp(() => estateOf(this).release('cudnnDestroy', native));

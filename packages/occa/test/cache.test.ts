@@ -98,14 +98,17 @@ function inputSuite(bench: Bench): void {
     }
   });
 
-  test.runIf(isOnHost)('a static library is never stale', async () => {
+  test.runIf(isOnHost).each([
+    ['a static library', (path) => [`-Wl,-L${path('')}`, '-lvalue']],
+    ['an object file', (path) => [path('value.obj')]],
+  ])('%s is never stale', async (_, naming) => {
     const path = scratch({}, { spaced: false });
     const source = `extern "C" int value();\n${storing('value()')}`;
-    const compiler_linker_flags = [`-Wl,-L${path('')}`, '-lvalue'];
+    const compiler_linker_flags = naming(path);
     for (const value of [1, 2]) {
       writeFileSync(path('value.c'), `int value(void) { return ${value}; }`);
-      execFileSync('cc', ['-fPIC', '-c', 'value.c'], { cwd: path('') });
-      execFileSync('ar', ['rcs', 'libvalue.a', 'value.o'], { cwd: path('') });
+      execFileSync('cc', ['-fPIC', '-c', 'value.c', '-o', 'value.obj'], { cwd: path('') });
+      execFileSync('ar', ['rcs', 'libvalue.a', 'value.obj'], { cwd: path('') });
       expect(await stored(bench.device, { source, compiler_linker_flags })).toBe(value);
     }
   });

@@ -2,9 +2,9 @@ import type { Backend, NativeArgument, NativeResult } from '../native/backend.ts
 
 /**
  * When an entry's call is made: in this order. Those of `idle` release nothing, and unless each
- * returns zero, the later stages wait for another time.
+ * returns zero, the later stages wait for another time. Those of `synchronizing` spoil captures.
  */
-export const STAGES = ['interrupt', 'idle', 'contents', 'containers', 'root'] as const;
+const STAGES = ['interrupt', 'idle', 'contents', 'synchronizing', 'containers', 'root'] as const;
 export type Stage = (typeof STAGES)[number];
 
 /** Among a listed call's arguments, these stand for the entry's handle and for its address. */

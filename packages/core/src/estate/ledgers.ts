@@ -1,28 +1,14 @@
 // The ledgers of a process, and which thread keeps each.
-import { existsSync, readFileSync, readlinkSync } from 'node:fs';
-import { openLibrary } from '../libraries/open.ts';
+import { existsSync, readlinkSync } from 'node:fs';
 import type { Backend } from '../native/backend.ts';
-import { bindInterface } from '../native/bind-interface.ts';
+import { createMapping, findMappings } from '../native/mappings.ts';
 import { Ledger } from './ledger.ts';
 
-/** Threads find each other's ledgers by this name in the process's memory map. It changes with their layout. */
+/** It changes with the ledgers' layout, since a process may have two versions of Warpline. */
 const MAPPING_NAME = 'warpline-estate-2';
 const VACANT = 0;
-
-const libc = {
-  memfd_create: { result: 'i32', parameters: ['string', 'u32'] },
-  ftruncate: { result: 'i32', parameters: ['i32', 'i64'] },
-  mmap: { result: 'i64', parameters: ['pointer', 'u64', 'i32', 'i32', 'i32', 'i64'] },
-  close: { result: 'i32', parameters: ['i32'] },
-} as const;
-const MFD_CLOEXEC = 1;
-const PROT_READ_WRITE = 3;
-const MAP_PRIVATE = 2;
-
-const hasProcfs = (): boolean =>
-  process.platform === 'linux' &&
-  process.permission?.has('fs.read', '/proc/self/maps') !== false &&
-  existsSync('/proc/thread-self');
+/** A try reads the whole memory map, which is too slow for every allocation. */
+const RETRY_MS = 1000;
 
 export const isRunning = (thread: number): boolean => existsSync(`/proc/self/task/${thread}`);
 
@@ -42,41 +28,34 @@ function ledgerAt(backend: Backend, address: bigint): Ledger {
   return ledger;
 }
 
-/** Ledgers are never unmapped, since another thread may be looking. A vacant one is used again. */
+/** In the same order for every thread. */
 export function findLedgers(backend: Backend): Ledger[] {
-  if (!hasProcfs()) return [];
-  return readFileSync('/proc/self/maps', 'latin1')
-    .split('\n')
-    .filter((line) => line.includes(`/memfd:${MAPPING_NAME} `))
-    .map((line) => ledgerAt(backend, BigInt(`0x${line.slice(0, line.indexOf('-'))}`)));
-}
-
-function mapLedger(backend: Backend): Ledger | undefined {
-  const c = bindInterface(openLibrary(backend, 'The C library', ['libc.so.6', 'libc.so']), libc);
-  const file = c.memfd_create(MAPPING_NAME, MFD_CLOEXEC);
-  if (file < 0) return undefined;
-  const isSized = c.ftruncate(file, Ledger.BYTES) === 0;
-  const address = isSized ? c.mmap(null, Ledger.BYTES, PROT_READ_WRITE, MAP_PRIVATE, file, 0) : -1n;
-  c.close(file);
-  return address === -1n ? undefined : ledgerAt(backend, address);
+  for (const address of findMappings(MAPPING_NAME)) ledgerAt(backend, address);
+  return [...known].sort(([a], [b]) => Number(a - b)).map(([, ledger]) => ledger);
 }
 
 function openLedger(backend: Backend): Ledger | undefined {
-  if (!hasProcfs()) return undefined;
-  const thread = ownThread();
-  const vacant = findLedgers(backend).find((ledger) => ledger.passOn(VACANT, thread));
-  if (vacant) return vacant;
-  const fresh = mapLedger(backend);
-  // A new one is vacant too, and another thread may be quicker.
-  return fresh?.passOn(VACANT, thread) === false ? openLedger(backend) : fresh;
+  for (;;) {
+    const vacant = findLedgers(backend).find((ledger) => ledger.passOn(VACANT, ownThread()));
+    if (vacant) return vacant;
+    const address = createMapping(backend, MAPPING_NAME, Ledger.BYTES);
+    if (address === undefined) return undefined;
+    // A new one is vacant too, and another thread may be quicker.
+    const fresh = ledgerAt(backend, address);
+    if (fresh.passOn(VACANT, ownThread())) return fresh;
+  }
 }
 
-let own: { readonly ledger: Ledger | undefined } | undefined;
+let own: Ledger | undefined;
+let nextTry = 0;
 
 /** This thread's ledger, where the system allows one. */
 export function ownLedger(backend: Backend): Ledger | undefined {
-  own ??= { ledger: openLedger(backend) };
-  return own.ledger;
+  if (!own && performance.now() >= nextTry) {
+    own = openLedger(backend);
+    nextTry = performance.now() + RETRY_MS;
+  }
+  return own;
 }
 
 /**
@@ -87,20 +66,18 @@ export function withAbandonedLedgers(
   backend: Backend,
   settle: (ledgers: readonly Ledger[]) => readonly Ledger[],
 ): void {
-  if (!hasProcfs()) return;
-  const thread = ownThread();
   const formerKeepers = new Map<Ledger, number>();
   try {
     for (const ledger of findLedgers(backend)) {
       const { keeper } = ledger;
       if (keeper === VACANT || isRunning(keeper)) continue;
-      if (ledger.passOn(keeper, thread)) formerKeepers.set(ledger, keeper);
+      if (ledger.passOn(keeper, ownThread())) formerKeepers.set(ledger, keeper);
     }
     for (const ledger of settle([...formerKeepers.keys()])) {
       ledger.clear();
       formerKeepers.set(ledger, VACANT);
     }
   } finally {
-    for (const [ledger, keeper] of formerKeepers) ledger.passOn(thread, keeper);
+    for (const [ledger, keeper] of formerKeepers) ledger.passOn(ownThread(), keeper);
   }
 }

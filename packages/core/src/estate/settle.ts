@@ -2,18 +2,10 @@ import type { Backend, NativeResult } from '../native/backend.ts';
 import type { Signature } from '../native/signature.ts';
 import { areFreesPostponed } from '../ownership.ts';
 import { betweenCaptures } from './capture-lock.ts';
-import {
-  ARGUMENT_COUNT,
-  type Calls,
-  type Ledger,
-  STAGES,
-  type Stage,
-  type Unchecked,
-} from './ledger.ts';
+import { ARGUMENT_COUNT, type Calls, type Ledger, type Stage, type Unchecked } from './ledger.ts';
 import { withAbandonedLedgers } from './ledgers.ts';
 
 const SIGNATURE: Signature = { parameters: Array(ARGUMENT_COUNT).fill('u64'), result: 'i32' };
-const RELEASES = STAGES.slice(STAGES.indexOf('idle') + 1);
 
 /** Makes the calls that ledgers list. */
 class Executor {
@@ -24,16 +16,18 @@ class Executor {
     this.#backend = backend;
   }
 
-  carryOut(ledger: Ledger, stage: Stage): void {
-    for (const { slot, calls } of ledger.entries(stage)) {
-      const [, , call, ...args] = calls;
-      if (this.#enter(calls) === 0) ledger.removeAndCall(slot, this.#bind(call), args);
-      else ledger.remove(slot);
+  carryOut(ledgers: readonly Ledger[], stage: Stage): void {
+    for (const ledger of ledgers) {
+      for (const { slot, calls } of ledger.entries(stage)) {
+        const [, , call, ...args] = calls;
+        if (this.#enter(calls) === 0) ledger.removeAndCall(slot, this.#bind(call), args);
+        else ledger.remove(slot);
+      }
     }
   }
 
-  /** Returns false where the estate is not yet idle. */
-  settle(ledger: Ledger): boolean {
+  /** Whether all the work of a ledger's thread has ended. */
+  isIdle(ledger: Ledger): boolean {
     const probes = ledger.entries('idle');
     for (const { calls } of probes) {
       const [, , call, ...args] = calls;
@@ -41,9 +35,6 @@ class Executor {
     }
     // These go first, so that none is left to ask about a thing that is gone.
     for (const { slot } of probes) ledger.remove(slot);
-    betweenCaptures(this.#backend, () => {
-      for (const stage of RELEASES) this.carryOut(ledger, stage);
-    });
     return true;
   }
 
@@ -64,7 +55,15 @@ export function settleEstates(backend: Backend): void {
   const executor = new Executor(backend);
   withAbandonedLedgers(backend, (ledgers) => {
     // All of them first: while any capture is open, a release cannot wait for the device.
-    for (const ledger of ledgers) executor.carryOut(ledger, 'interrupt');
-    return ledgers.filter((ledger) => executor.settle(ledger));
+    executor.carryOut(ledgers, 'interrupt');
+    const idle = ledgers.filter((ledger) => executor.isIdle(ledger));
+    executor.carryOut(idle, 'contents');
+    const synchronizes = (ledger: Ledger): boolean => ledger.entries('synchronizing').length > 0;
+    if (idle.some(synchronizes))
+      betweenCaptures(backend, (isSafe) => isSafe && executor.carryOut(idle, 'synchronizing'));
+    const ready = idle.filter((ledger) => !synchronizes(ledger));
+    executor.carryOut(ready, 'containers');
+    executor.carryOut(ready, 'root');
+    return ready;
   });
 }

@@ -69,7 +69,11 @@ export class SharedHandle {
 
   static async #create(context: ContextState): Promise<SharedHandle> {
     const failure = failureIn(context);
-    const estate = new Estate<'cublasDestroy_v2'>(context, { open: rawCublas, failure });
+    const estate = new Estate<'cublasDestroy_v2'>(context, {
+      open: rawCublas,
+      stages: { cublasDestroy_v2: 'synchronizing' },
+      failure,
+    });
     const native = await estate.createInBackground('cublasDestroy_v2', async (out) => {
       const create = rawCublas(context.backend).cublasCreate_v2.prepare(out);
       const status = await context.runInBackground(create);

@@ -3,7 +3,9 @@ import {
   Bequest,
   bindInterface,
   checkStatuses,
+  createMapping,
   cStringArray,
+  findMappings,
   fromCString,
   HANDLE_ADDRESS,
   nvrtcSpec,
@@ -59,13 +61,17 @@ function createProgram(
   };
 }
 
+/** Spares later Workers the short compile, in which they would block behind others' long ones. */
+const COMPILED_MARK = 'warpline-nvrtc-prepared';
+
 let firstCompile: Promise<void> | undefined;
 
 async function compileNothing(backend: Backend): Promise<void> {
-  if (process.platform !== 'linux') return;
+  if (process.platform !== 'linux' || findMappings(COMPILED_MARK).length > 0) return;
   using made = createProgram(backend, '#error', null, {});
   const call = rawNvrtc(backend).nvrtcCompileProgram.prepare(made.program, 0, null);
   await runKeepingSignalHandlers(backend, call);
+  createMapping(backend, COMPILED_MARK, 1);
 }
 
 /**

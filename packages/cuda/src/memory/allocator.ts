@@ -244,7 +244,7 @@ export class Allocator {
     const freeBytes = Math.max(Math.min(this.memoryInfo().freeBytes, limitBytes - liveBytes), 0);
     const limit = limitBytes === Infinity ? '' : `, whose pool is limited to ${limitBytes} bytes`;
     const shortage = { requestedBytes: byteLength, freeBytes, liveBytes };
-    const when = capturing.current ? ', inside a capture (which frees nothing: try it again)' : '';
+    const when = capturing.current ? ', inside a capture, where nothing can be freed' : '';
     throw new OutOfMemoryError(`on device ${device.ordinal}${limit}${when}`, shortage);
   }
 

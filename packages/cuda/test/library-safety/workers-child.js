@@ -105,12 +105,15 @@ async function keepBusy(settings) {
 /** Has a library's handle destroyed while a Worker is inside a capture, which must come out right. */
 export async function releaseUnderCapture(settings, cause) {
   const { scene } = await setUp(settings);
-  const capturer = startWorker('captureSlowly', settings);
+  const releasing = new Int32Array(new SharedArrayBuffer(4));
+  const capturer = startWorker('captureSlowly', { ...settings, releasing });
   await once(capturer, 'message');
   if (cause === 'a dead Worker') await once(startWorker('setUp', settings), 'exit');
   capturer.postMessage('go');
   await once(capturer, 'message');
   const ended = once(capturer, 'exit');
+  Atomics.store(releasing, 0, 1);
+  Atomics.notify(releasing, 0);
   if (cause === 'a dead Worker') scene.gpu.pool.trim();
   else scene.dispose();
   assert.deepEqual(await ended, [0]);
@@ -122,7 +125,8 @@ async function captureSlowly(settings) {
   await once(parentPort, 'message');
   const work = () => {
     parentPort.postMessage('capturing');
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+    Atomics.wait(settings.releasing, 0, 0);
+    Atomics.wait(settings.releasing, 0, 1, 300);
     scene.run();
   };
   scene.gpu.capture(work, { stream: scene.stream }).launch({ stream: scene.stream });

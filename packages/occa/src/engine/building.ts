@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { ArgumentError, CompileError, type Diagnostic } from '@warpline/core';
 import { describe } from '@warpline/core/internal';
 import type { Compilation } from '../okl/compile.ts';
@@ -100,14 +101,27 @@ export function withoutOptimizing(flags: readonly string[]): string[] {
   return flags.filter((flag) => !/^-O\d$/.test(flag));
 }
 
-/** Options that make a compiler or a linker read a file, and the names of such files. */
-const READS_A_FILE = [
-  /^(?:-include|--?imacros|--(?:pre-)?include(?:=|$)|-optf|--options-file|@)/,
-  /^(?:-L|-T|--library|--(?:version-)?script|--?specs|-fplugin|-f(?:auto-profile|profile-\w*-?use))/,
+/** Options that have a compiler or a linker search for a file. */
+const SEARCHES = [
+  /^(?:-include|--?imacros|--(?:pre-)?include(?:=|$)|-optf|@)/,
+  /^(?:-L|-T|--library|--?specs|-fplugin|-f(?:auto-profile|profile-\w*-?use))/,
   // A library may be static. The system's own change with the compiler; `-lineinfo` is NVRTC's.
   /^-l(?!(?:c|m|mvec|dl|rt|pthread|atomic|g?omp|stdc\+\+|c\+\+|ineinfo)$)/,
-  /\.(?:[aocsS]|cc|cpp|cxx)$/,
 ];
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+function readsFile(word: string): boolean {
+  if (word.startsWith('-D')) return false;
+  const value = word.startsWith('-') ? word.slice(word.indexOf('=') + 1) : word;
+  return SEARCHES.some((form) => form.test(word)) || isFile(value);
+}
 
 /** Whether a build reads files that its cache key cannot cover. A compiler's command has flags too. */
 export function dependsOnUnseenFiles(
@@ -115,8 +129,10 @@ export function dependsOnUnseenFiles(
   flags: readonly string[],
   compiler?: { readonly command: readonly string[] },
 ): boolean {
-  const words = [...(compiler?.command.slice(1) ?? []), ...flags].flatMap((flag) =>
+  // A launcher such as ccache has the compiler itself among its arguments.
+  const own = compiler?.command.filter((word) => /^[-@]/.test(word)) ?? [];
+  const words = [...own, ...flags].flatMap((flag) =>
     /^-W[apl],/.test(flag) ? flag.split(',') : flag,
   );
-  return hasUnreadHeaders || words.some((word) => READS_A_FILE.some((form) => form.test(word)));
+  return hasUnreadHeaders || words.some(readsFile);
 }
