@@ -124,7 +124,7 @@ export class HandleState implements Site {
     const { context } = this;
     this.streams.set(undefined);
     // cudnnDestroy waits for the whole device, though it spoils no capture. On another thread it
-    // would stall this one all the same, and work could be enqueued between the quiet moment and the call.
+    // would stall this one all the same, and work could come between the quiet moment and the call.
     context.whenQuiet(() => {
       for (const native of this.#natives)
         cleanUp(() => estateOf(this).release('cudnnDestroy', native));

@@ -55,7 +55,7 @@ function createPool(context: ContextState): bigint {
   return pool;
 }
 
-/** Runs an allocating driver call. Gives the address, now the estate's, or undefined where memory ran out. */
+/** Runs an allocating driver call. Gives the estate's new address, unless memory ran out. */
 export function tryAllocate(
   context: ContextState,
   functionName:
