@@ -1,7 +1,7 @@
-import { statSync } from 'node:fs';
 import { ArgumentError, CompileError, type Diagnostic } from '@warpline/core';
 import { describe } from '@warpline/core/internal';
 import type { Compilation } from '../okl/compile.ts';
+import { isFile } from '../okl/preprocess/includes.ts';
 import { textOfLine } from '../okl/source.ts';
 
 /** The kernel that a build asked for. */
@@ -108,14 +108,6 @@ const SEARCHES = [
   // A library may be static. The system's own change with the compiler; `-lineinfo` is NVRTC's.
   /^-l(?!(?:c|m|mvec|dl|rt|pthread|atomic|g?omp|stdc\+\+|c\+\+|ineinfo)$)/,
 ];
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
 
 function readsFile(word: string): boolean {
   if (word.startsWith('-D')) return false;

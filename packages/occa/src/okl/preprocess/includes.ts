@@ -39,7 +39,7 @@ export function readHeaderName(tokens: Tokens, at: Token): HeaderName {
   return fail(first ?? at, 'expected a header, as "name" or <name>, and nothing after it');
 }
 
-function isFile(path: string): boolean {
+export function isFile(path: string): boolean {
   try {
     return statSync(path).isFile();
   } catch {
