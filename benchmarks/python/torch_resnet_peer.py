@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 from serve import Timed, require, serve, take_gpu
 from torch._inductor import config
 from torch.nn.utils import fuse_conv_bn_eval
-from torch_tools import capture, describe, relative_error, repeatedly
+from torch_tools import capture, compile_whole, describe, relative_error, repeatedly
 from torchvision.models import resnet50
 
 torch.set_grad_enabled(False)
@@ -65,10 +65,7 @@ def fused(folder, batch, count):
 
 
 def compiled(folder, batch, count):
-    model = load_model(folder)
-    # Compiling leaves the GPU to others. The first run, which follows at once, tunes.
-    torch._dynamo.on_compile_end(lambda *_: take_gpu())
-    return trial(torch.compile(model, fullgraph=True, dynamic=False), folder, batch, count)
+    return trial(compile_whole(load_model(folder)), folder, batch, count)
 
 
 serve({"fused": fused, "compiled": compiled}, describe)

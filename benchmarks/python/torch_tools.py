@@ -1,4 +1,19 @@
+from functools import cache
+
 import torch
+from serve import take_gpu
+
+
+@cache
+def tune_in_turn():
+    """Compiling leaves the GPU to others. The first run, which follows at once, tunes."""
+    torch._dynamo.on_compile_end(lambda *_: take_gpu())
+
+
+def compile_whole(function):
+    """`torch.compile` in its default mode, for fixed shapes. Its first call must be in a preparation."""
+    tune_in_turn()
+    return torch.compile(function, fullgraph=True, dynamic=False)
 
 
 def capture(work):

@@ -145,6 +145,9 @@ describe('The command', () => {
   test('picks rows by name, and refuses what it does not know', () => {
     expect(idsOf('resnet', 'launch')).toEqual(['launch', 'resnet-1', 'resnet-64']);
     expect(idsOf('start', '--skip', 'start-resnet')).toEqual(['start']);
+    expect(idsOf('fused')).toEqual(
+      ['chain', 'sum', 'sum-0', 'sum-1', 'softmax', 'transposed'].map((name) => `fused-${name}`),
+    );
     expect(idsOf('sizes-upload')).toHaveLength(11);
     expect(() => idsOf('res')).toThrow(/no row res\. The rows: launch, /);
     expect(() => idsOf('gemm', '--skip', 'gemm')).toThrow('Every row is skipped');

@@ -3,8 +3,10 @@
 
 export const REPLY_DESCRIPTOR = 3;
 
-/** Sizes and counts, the same for every contender of a row. */
-export type Parameters = Readonly<Record<string, string | number>>;
+/** Sizes, counts and ranges, the same for every contender of a row. */
+export type Parameters = {
+  readonly [name: string]: string | number | readonly number[] | Parameters;
+};
 
 export type Request =
   | { readonly do: 'prepare'; readonly trial: string; readonly parameters: Parameters }

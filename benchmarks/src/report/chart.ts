@@ -6,6 +6,7 @@ import { type Summary, summarize } from './statistics.ts';
 const HEADLINES = [
   ...['launch', 'await', 'allocate', 'upload', 'download'],
   ...['start', 'gemm', 'attention', 'resnet-1', 'resnet-64'],
+  ...['fused-chain', 'fused-softmax'],
 ];
 const COLUMNS = 2;
 const MARGIN = 20;

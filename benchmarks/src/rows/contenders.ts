@@ -56,7 +56,12 @@ export function onBothBackends(
   }));
 }
 
-const SCRIPTS = { CuPy: 'cupy_peer', 'cuda.core': 'cuda_core_peer', PyTorch: 'torch_peer' };
+const SCRIPTS = {
+  CuPy: 'cupy_peer',
+  'cuda.core': 'cuda_core_peer',
+  PyTorch: 'torch_peer',
+  'torch.compile': 'torch_compile_peer',
+};
 
 interface PythonOptions {
   readonly variant?: string;

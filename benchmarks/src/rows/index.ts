@@ -1,11 +1,19 @@
 import type { Row } from '../harness/row.ts';
 import type { Inputs } from '../options.ts';
 import { copyRows } from './copies.ts';
+import { fusedRows } from './fused.ts';
 import { libraryRows } from './libraries.ts';
 import { oklRows } from './okl.ts';
 import { processRows } from './processes.ts';
 import { runtimeRows } from './runtime.ts';
 
 export function allRows({ oklFile }: Inputs): Row[] {
-  return [...runtimeRows, ...copyRows, ...libraryRows, ...oklRows(oklFile), ...processRows];
+  return [
+    ...runtimeRows,
+    ...copyRows,
+    ...libraryRows,
+    ...fusedRows,
+    ...oklRows(oklFile),
+    ...processRows,
+  ];
 }

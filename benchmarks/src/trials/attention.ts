@@ -1,9 +1,10 @@
-import { createCudnn, defineGraph, describeTensor, ops } from '@warpline/cudnn';
+import { defineGraph, describeTensor, ops } from '@warpline/cudnn';
 import { assertNear } from '../checks.ts';
 import type { Trial } from '../harness/row.ts';
+import { sharedCudnn } from './cudnn.ts';
 import { sharedContext } from './gpu.ts';
 import { BF16_LIMIT, randomBf16, randomIndex, readRun } from './operands.ts';
-import { platform, takeGpu } from './serve.ts';
+import { takeGpu } from './serve.ts';
 import { timed } from './timed.ts';
 
 type Sizes = Readonly<Record<'batch' | 'heads' | 'length' | 'width' | 'count', number>>;
@@ -30,8 +31,7 @@ function exactRow(
 
 export async function attention({ batch, heads, length, width, count }: Sizes): Promise<Trial> {
   const gpu = await sharedContext();
-  const cudnn = await createCudnn(gpu);
-  platform["Warpline's cuDNN"] = cudnn.platform.cudnnVersion;
+  const cudnn = await sharedCudnn();
   const tensor = describeTensor('bf16', [batch, heads, length, width]);
   const graph = defineGraph({ q: tensor, k: tensor, v: tensor }, ({ q, k, v }) => ({
     y: ops.attention(q, k, v, { causal: true }),
