@@ -7,6 +7,7 @@ import {
   StreamBinding,
   type StreamState,
 } from '@warpline/cuda/internal';
+import type { Launcher } from './kernels/launcher.ts';
 import { PlanCache } from './matmul/plan-cache.ts';
 import type { CheckedLibraries } from './native/library.ts';
 import type { LtEstate, ScalarPlace, SharedHandle } from './native/shared-handle.ts';
@@ -15,6 +16,8 @@ import type { Operand } from './operands.ts';
 
 /** What one native call needs. Use it at once: the next call sets the handle up anew. */
 export interface Call extends CheckedLibraries {
+  readonly context: Context;
+  readonly launcher: Launcher;
   readonly ltEstate: LtEstate;
   readonly handle: bigint;
   readonly stream: StreamState;
@@ -53,10 +56,11 @@ export class CublasState {
     const stream = this.streams.resolve(given);
     const workspace = this.workspaces.use(stream);
     for (const { array } of operands) stream.use(placeOf(array).block.usage);
-    const { shared } = this;
+    const { context, shared } = this;
     shared.configure(stream, workspace, scalars);
     const { blas, lt } = shared.libraries;
-    return { blas, lt, ltEstate: shared.ltEstate, handle: shared.native, stream, workspace };
+    const { launcher, ltEstate, native: handle } = shared;
+    return { blas, lt, context, launcher, ltEstate, handle, stream, workspace };
   }
 
   #checkDevice({ name, array }: Operand): void {

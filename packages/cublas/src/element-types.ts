@@ -46,6 +46,11 @@ export function scaleTypeOf(dtype: ElementType): WideType {
   return dtype === 'f64' ? 'f64' : 'f32';
 }
 
+/** Whether `alpha` or `beta` is 0 once it is rounded to the scale type of `dtype`. */
+export function scalesToZero(dtype: ElementType, scalar: number): boolean {
+  return (dtype === 'f64' ? scalar : Math.fround(scalar)) === 0;
+}
+
 /** The run-time twin of {@link ProductType}, for all but the 8-bit floats. */
 export function productTypesOf(dtype: BlasType): readonly BlasType[] {
   return dtype === scaleTypeOf(dtype) ? [dtype] : [dtype, 'f32'];

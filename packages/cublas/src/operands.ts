@@ -41,6 +41,15 @@ export function operandOf<T extends DType>(
   return { name, array, region, address: array.address, elementBytes };
 }
 
+/** A region within an operand's own, which starts `offset` elements after that does. */
+export function partOf<T extends DType>(
+  operand: Operand<T>,
+  offset: number,
+  region: Region,
+): Operand<T> {
+  return { ...operand, region, address: operand.address + BigInt(offset * operand.elementBytes) };
+}
+
 /** An array that must have exactly `length` elements, as a bias or a scalar must. */
 export function checkExactOperand<T extends DType>(
   value: unknown,

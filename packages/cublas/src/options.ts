@@ -21,7 +21,7 @@ export interface VectorPairOptions extends VectorOptions {
 
 /** What `gemv`, `gemm` and `matmul` have in common. */
 export interface MatrixOptions extends StreamOptions {
-  /** Multiplies the product. 1 by default. */
+  /** Multiplies the product. 1 by default. With 0, the product's inputs are not read. */
   readonly alpha?: number | undefined;
   /** Multiplies what the product is added to. With 0, the default, that is not read. */
   readonly beta?: number | undefined;

@@ -3,7 +3,10 @@ import { link } from '@warpline/cuda';
 import { runScript } from '@warpline/testkit';
 import { describeBackends, describeWith, importBackend, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
-import { DECREMENT_PTX } from '../src/native/index-rebaser.ts';
+import { decrementKernel } from '../src/kernels/decrement.ts';
+import { epilogueKernel } from '../src/kernels/epilogue.ts';
+import { ptxOf } from '../src/kernels/ptx.ts';
+import { mergeKernel, scanKernel } from '../src/kernels/reduction.ts';
 
 test('importing the package loads nothing native', async () => {
   const outcome = await runScript(
@@ -26,9 +29,34 @@ describeBackends('the real libraries', [needs.cublas], (name) => {
   });
 });
 
-describeWith('the kernels that rebase an index', [needs.nvJitLink], () => {
+describeWith("the package's own kernels", [needs.nvJitLink], () => {
+  const epilogues = (['f64', 'f32', 'f16', 'bf16', 'f8e4m3', 'f8e5m2'] as const).flatMap((result) =>
+    ([undefined, 'relu', 'geluTanh'] as const).map((activation) => {
+      const [isFp8, isFull] = [result.startsWith('f8'), activation !== undefined];
+      const input = isFull ? (isFp8 ? 'f16' : result) : undefined;
+      const scalars = { hasScale: isFp8 && isFull, hasAmax: isFp8 && isFull };
+      const form = { result, hasSums: isFull, addend: input, bias: input, activation, ...scalars };
+      return epilogueKernel(form);
+    }),
+  );
+  const reductions = (['dot', 'nrm2', 'asum', 'iamax'] as const).flatMap((name) =>
+    (['f64', 'f32', 'f16', 'bf16'] as const).flatMap((dtype) => [
+      scanKernel(name, dtype),
+      ...[undefined, ...(name === 'iamax' ? ['i32', 'i64'] : [dtype])].map((answer) =>
+        mergeKernel(name, dtype, answer),
+      ),
+    ]),
+  );
+
   test('are valid PTX', async () => {
-    const { bytes } = await link([DECREMENT_PTX], { arch: 'sm_90' });
-    expect(Buffer.from(bytes).toString('latin1')).toMatch(/decrement_i32.*decrement_i64/s);
+    for (const kernel of [
+      decrementKernel('i32'),
+      decrementKernel('i64'),
+      ...epilogues,
+      ...reductions,
+    ]) {
+      const { bytes } = await link([ptxOf(kernel)], { arch: 'sm_90' });
+      expect(Buffer.from(bytes).includes(kernel.name), kernel.name).toBe(true);
+    }
   });
 });

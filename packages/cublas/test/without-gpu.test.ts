@@ -111,7 +111,7 @@ describeBackends('without a GPU', [needs.compiler, needs.cublas], (name) => {
         /^x must be an array of at least 4 elements/,
         () => blas.gemv(array(8), array(2), array(4), { m: 2, n: 4 }),
       ],
-      [/^k must be an integer from 1 to 2147483647/, () => matmul({ k: 0 })],
+      [/^k must be an integer from 0 to 2147483647/, () => matmul({ k: 2 ** 31 })],
       [/^bias must be an array of 3 elements/, () => matmul({ bias: array(2) })],
       [
         /^bias must be an array of 2 elements/,

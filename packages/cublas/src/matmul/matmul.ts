@@ -1,6 +1,6 @@
 import type { Call, CublasState } from '../cublas-state.ts';
+import { enqueueIndirectly, isDirect } from '../operations/indirect-product.ts';
 import type { MatmulOptions } from '../options.ts';
-import { extentOf } from '../shapes/region.ts';
 import type { PlanCache } from './plan-cache.ts';
 import { checkProblem, type Problem } from './problem.ts';
 import { withAlignedScales } from './scale-staging.ts';
@@ -40,6 +40,8 @@ export function matmul(
 ): void {
   const problem = checkProblem(a, b, c, options);
   const call = state.begin(options.stream, problem.operands);
-  if (extentOf(problem.result.region) === 0) return;
-  withAlignedScales(call, problem, (aligned) => enqueueMatmul(call, state.plans, aligned));
+  withAlignedScales(call, problem, (aligned) => {
+    if (isDirect(aligned)) enqueueMatmul(call, state.plans, aligned);
+    else enqueueIndirectly(call, aligned, (piece) => enqueueMatmul(call, state.plans, piece));
+  });
 }

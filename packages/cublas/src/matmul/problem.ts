@@ -132,13 +132,32 @@ function checkAttachments(
   };
 }
 
+/** A product as a problem with nothing fused into it. */
+export function plainProblem(product: Product): Problem {
+  const { left, right, result } = product;
+  return {
+    ...product,
+    addend: result,
+    addendType: result.array.dtype,
+    attachments: {
+      bias: undefined,
+      leftScale: undefined,
+      rightScale: undefined,
+      resultScale: undefined,
+      amax: undefined,
+    },
+    activation: undefined,
+    fastAccumulation: false,
+    operands: [left, right, result],
+  };
+}
+
 export function checkProblem(a: unknown, b: unknown, c: unknown, options: MatmulOptions): Problem {
   checkOptions(options, 'options', MATMUL_OPTIONS);
   const arrays = checkMatrices(a, b, c);
   for (const size of SIZES) {
-    // cuBLASLt has kernels for 32-bit sizes only, and none for a sum of no terms.
-    const least = size === 'k' ? 1 : 0;
-    if (options[size] !== undefined) checkInteger(options[size], size, least, 2 ** 31 - 1);
+    // cuBLASLt has kernels for 32-bit sizes only.
+    if (options[size] !== undefined) checkInteger(options[size], size, 0, 2 ** 31 - 1);
   }
   const usualBeta = options.addend === undefined ? 0 : 1;
   const product = checkProduct(arrays, productShape(options), options, usualBeta);

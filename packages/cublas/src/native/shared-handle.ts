@@ -2,7 +2,7 @@ import type { Backend } from '@warpline/core';
 import { betweenCaptures, Estate, perBackend } from '@warpline/core/internal';
 import { type ContextState, deviceFaultIn, type StreamState } from '@warpline/cuda/internal';
 import { cublasMath_t, cublasPointerMode_t } from '../generated/cublas-constants.ts';
-import { IndexRebaser } from './index-rebaser.ts';
+import { Launcher } from '../kernels/launcher.ts';
 import {
   type CheckedLibraries,
   checkedLibraries,
@@ -38,7 +38,7 @@ export class SharedHandle {
   readonly context: ContextState;
   readonly native: bigint;
   readonly resultSlots: ResultSlots;
-  readonly indexRebaser: IndexRebaser;
+  readonly launcher: Launcher;
   readonly ltEstate: LtEstate;
   /** Set once raw calls may have changed the handle's settings. None is then taken for granted. */
   exposed = false;
@@ -50,7 +50,7 @@ export class SharedHandle {
     this.context = context;
     this.native = native;
     this.resultSlots = new ResultSlots(context);
-    this.indexRebaser = new IndexRebaser(context);
+    this.launcher = new Launcher(context);
     const failure = failureIn(context);
     this.#librariesFor = perBackend((backend) => checkedLibraries(backend, failure));
     this.ltEstate = new Estate(context, { open: rawCublasLt, failure });

@@ -1,6 +1,6 @@
 import { checkOptions } from '@warpline/core/internal';
 import type { Stream } from '@warpline/cuda';
-import type { CublasState } from '../cublas-state.ts';
+import type { Call, CublasState } from '../cublas-state.ts';
 import {
   BLAS_TYPES,
   computeTypeCode,
@@ -9,10 +9,11 @@ import {
   productTypesOf,
 } from '../element-types.ts';
 import { cublasGemmAlgo_t } from '../generated/cublas-constants.ts';
+import { plainProblem } from '../matmul/problem.ts';
 import { checkArray, type Operand } from '../operands.ts';
 import { GEMM_OPTIONS, GEMV_OPTIONS, type GemmOptions, type GemvOptions } from '../options.ts';
 import { gemvAsProduct, gemvShape, productShape } from '../shapes/matrix-shape.ts';
-import { extentOf } from '../shapes/region.ts';
+import { enqueueIndirectly, isDirect } from './indirect-product.ts';
 import { checkProduct, operationCode, type Product } from './product.ts';
 
 function matrixArguments({
@@ -23,10 +24,8 @@ function matrixArguments({
   return [address, dataTypeCodes[array.dtype], region.pitch];
 }
 
-function enqueueGemm(state: CublasState, product: Product, stream: Stream | undefined): void {
+function callGemm({ blas, handle }: Call, product: Product): void {
   const { shape, left, right, result, alpha, beta, tf32 } = product;
-  const { blas, handle } = state.begin(stream, [left, right, result]);
-  if (extentOf(shape.result) === 0) return;
   const { width, lines, count } = shape.result;
   const operations = [operationCode(shape.left), operationCode(shape.right)] as const;
   const head = [handle, ...operations, width, lines, shape.inner, alpha] as const;
@@ -51,6 +50,12 @@ function enqueueGemm(state: CublasState, product: Product, stream: Stream | unde
     count,
     ...tail,
   );
+}
+
+function enqueueGemm(state: CublasState, product: Product, stream: Stream | undefined): void {
+  const call = state.begin(stream, [product.left, product.right, product.result]);
+  if (isDirect(product)) callGemm(call, product);
+  else enqueueIndirectly(call, plainProblem(product), (piece) => callGemm(call, piece));
 }
 
 export function gemm(
@@ -81,8 +86,8 @@ export function gemv(
   const c = checkArray(yValue, 'y', productTypesOf(dtype));
   const shape = gemvShape(options);
   const product = checkProduct({ a, b, c }, gemvAsProduct(shape), options);
-  // BLAS's gemv has no 16-bit form, and for an empty matrix it leaves y without its factor beta.
-  if (dtype === 'f16' || dtype === 'bf16' || extentOf(shape.matrix) === 0) {
+  // BLAS's gemv has no 16-bit form.
+  if (dtype === 'f16' || dtype === 'bf16' || !isDirect(product)) {
     enqueueGemm(state, product, options.stream);
     return;
   }

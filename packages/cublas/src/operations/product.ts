@@ -1,10 +1,11 @@
 import { ArgumentError } from '@warpline/core';
 import { scalarBytes } from '@warpline/core/internal';
-import { type ElementType, scaleTypeOf } from '../element-types.ts';
+import { type ElementType, scalesToZero, scaleTypeOf } from '../element-types.ts';
 import { cublasOperation_t } from '../generated/cublas-constants.ts';
 import { checkApart, type NamedArray, type Operand, operandOf } from '../operands.ts';
 import type { GemmOptions } from '../options.ts';
 import { checkFlag, type ProductShape } from '../shapes/matrix-shape.ts';
+import { extentOf } from '../shapes/region.ts';
 
 /** A checked `result = alpha × left × right + beta × result`, in cuBLAS's column-major terms. */
 export interface Product<T extends ElementType = ElementType> {
@@ -14,6 +15,10 @@ export interface Product<T extends ElementType = ElementType> {
   readonly result: Operand<T>;
   readonly alpha: Uint8Array;
   readonly beta: Uint8Array;
+  /** False where `alpha` or a size is 0. `left` and `right` must then not be read. */
+  readonly hasTerms: boolean;
+  /** False where `beta` is 0. */
+  readonly readsAddend: boolean;
   readonly tf32: boolean;
 }
 
@@ -38,6 +43,8 @@ export function checkProduct<T extends ElementType>(
     result,
     alpha: scalarBytes(scaleTypeOf(dtype), alpha, 'alpha'),
     beta: scalarBytes(scaleTypeOf(dtype), beta, 'beta'),
+    hasTerms: !scalesToZero(dtype, alpha) && shape.inner > 0 && extentOf(shape.result) > 0,
+    readsAddend: !scalesToZero(dtype, beta),
     tf32,
   };
 }

@@ -8,6 +8,7 @@ import {
   scaleTypeOf,
   WIDE_TYPES,
 } from '../element-types.ts';
+import type { ReductionName } from '../kernels/reduction.ts';
 import type { Operand } from '../operands.ts';
 import {
   VECTOR_OPTIONS,
@@ -19,12 +20,11 @@ import { checkVector, checkVectorPair } from './vector-updates.ts';
 
 /** A checked operation that makes one scalar of its vectors. */
 export interface Reduction {
+  readonly name: ReductionName;
   readonly inputs: readonly [Operand<BlasType>, ...Operand[]];
   /** The types that can hold the result, the widest first. */
   readonly resultTypes: readonly [DType, ...DType[]];
-  /** Whether the result is an index, which cuBLAS counts from 1. */
-  readonly isIndex?: boolean;
-  /** Enqueues it, for vectors that are not empty. */
+  /** Hands it to cuBLAS, for vectors that are neither empty nor long. An index counts from 1. */
   enqueue(call: Call, result: bigint, resultType: DType): void;
 }
 
@@ -45,6 +45,7 @@ export function dot(xValue: unknown, yValue: unknown, options: VectorPairOptions
     const { lines: n, pitch: incX } = x.region;
     const { pitch: incY } = y.region;
     return {
+      name: 'dot',
       inputs: [x, y],
       resultTypes: [x.array.dtype],
       enqueue: ({ blas, handle }, result) =>
@@ -77,6 +78,7 @@ function ofOneVector(
 }
 
 export const nrm2 = ofOneVector(BLAS_TYPES, (x, n, increment) => ({
+  name: 'nrm2',
   resultTypes: [x.array.dtype],
   enqueue({ blas, handle }, result) {
     const [type, sumType] = typeCodesOf(x);
@@ -85,6 +87,7 @@ export const nrm2 = ofOneVector(BLAS_TYPES, (x, n, increment) => ({
 }));
 
 export const asum = ofOneVector(WIDE_TYPES, (x, n, increment) => ({
+  name: 'asum',
   resultTypes: [x.array.dtype],
   enqueue({ blas, handle }, result) {
     const sum = x.array.dtype === 'f64' ? blas.cublasDasum_v2_64 : blas.cublasSasum_v2_64;
@@ -93,8 +96,8 @@ export const asum = ofOneVector(WIDE_TYPES, (x, n, increment) => ({
 }));
 
 export const iamax = ofOneVector(WIDE_TYPES, (x, n, increment) => ({
+  name: 'iamax',
   resultTypes: n * increment <= INT32_MAX ? ['i64', 'i32'] : ['i64'],
-  isIndex: true,
   enqueue({ blas, handle }, result, resultType) {
     const letter = x.array.dtype === 'f64' ? 'd' : 's';
     const suffix = bytesPerElement(resultType) === 8 ? '_64' : '';

@@ -1,11 +1,13 @@
 // The three ways to get a reduction's result: into a device array, awaited, or blocking.
-import { convert, type Memory, type WaitOptions } from '@warpline/core';
+import { convert, type DType, type Memory, type WaitOptions } from '@warpline/core';
 import { checkSignal, hostArrayTypes } from '@warpline/core/internal';
 import type { StreamOptions } from '@warpline/cuda';
 import { checkNotCapturing, type StreamState } from '@warpline/cuda/internal';
-import type { CublasState } from '../cublas-state.ts';
-import type { IndexType } from '../native/index-rebaser.ts';
+import type { Call, CublasState } from '../cublas-state.ts';
+import { decrementKernel, type IndexType } from '../kernels/decrement.ts';
 import { checkApart, checkExactOperand } from '../operands.ts';
+import { isWithinSpan } from '../shapes/pieces.ts';
+import { enqueueLongReduction } from './long-reduction.ts';
 import type { CheckReduction, Reduction } from './reductions.ts';
 
 export type ResultOptions = StreamOptions & WaitOptions & { readonly out?: Memory | undefined };
@@ -20,6 +22,12 @@ function isEmpty({ inputs: [x] }: Reduction): boolean {
   return x.region.lines === 0;
 }
 
+function enqueue(call: Call, reduction: Reduction, result: bigint, resultType: DType): void {
+  const isShort = reduction.inputs.every(({ region }) => isWithinSpan(region));
+  if (isShort) reduction.enqueue(call, result, resultType);
+  else enqueueLongReduction(call, reduction, result, resultType);
+}
+
 export function reduceOnDevice(
   state: CublasState,
   check: CheckReduction,
@@ -29,11 +37,13 @@ export function reduceOnDevice(
   const out = checkExactOperand(options.out, 'out', reduction.resultTypes);
   checkApart(out, reduction.inputs);
   const call = state.begin(options.stream, [...reduction.inputs, out], 'device');
-  const { context, indexRebaser } = state.shared;
+  const { context, launcher } = state.shared;
   const { address, array, elementBytes } = out;
   if (isEmpty(reduction)) context.cu.cuMemsetD8Async(address, 0, elementBytes, call.stream.native);
-  else reduction.enqueue(call, address, array.dtype);
-  if (reduction.isIndex) indexRebaser.enqueue(call.stream, address, array.dtype as IndexType);
+  else enqueue(call, reduction, address, array.dtype);
+  if (reduction.name === 'iamax') {
+    launcher.launch(call.stream, decrementKernel(array.dtype as IndexType), 1, { address });
+  }
 }
 
 function sendToHost(state: CublasState, reduction: Reduction, options: StreamOptions): Pending {
@@ -45,7 +55,7 @@ function sendToHost(state: CublasState, reduction: Reduction, options: StreamOpt
   // After a failure the slot is not given back, since work that writes to it may be under way.
   const slot = resultSlots.borrow();
   if (isEmpty(reduction)) slot.bytes.fill(0);
-  else reduction.enqueue(call, slot.address, dtype);
+  else enqueue(call, reduction, slot.address, dtype);
   const fence = call.stream.fence();
   context.handle.retain();
   fence.onSettled(() => {
@@ -53,7 +63,7 @@ function sendToHost(state: CublasState, reduction: Reduction, options: StreamOpt
     resultSlots.giveBack(slot);
     context.handle.release();
   });
-  const base = reduction.isIndex ? 1 : 0;
+  const base = reduction.name === 'iamax' ? 1 : 0;
   return { fence, value: () => (convert(result, 'f64', { from: dtype })[0] as number) - base };
 }
 

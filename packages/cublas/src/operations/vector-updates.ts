@@ -1,7 +1,13 @@
 import type { Pointer } from '@warpline/core';
 import { checkOptions, scalarBytes } from '@warpline/core/internal';
 import type { CublasState } from '../cublas-state.ts';
-import { BLAS_TYPES, type BlasType, dataTypeCodes, scaleTypeOf } from '../element-types.ts';
+import {
+  BLAS_TYPES,
+  type BlasType,
+  dataTypeCodes,
+  scalesToZero,
+  scaleTypeOf,
+} from '../element-types.ts';
 import type { ScalarPlace } from '../native/shared-handle.ts';
 import {
   checkApart,
@@ -17,6 +23,7 @@ import {
   type VectorOptions,
   type VectorPairOptions,
 } from '../options.ts';
+import { vectorPieceLength } from '../shapes/pieces.ts';
 import { vectorPairShape, vectorShape } from '../shapes/vector-shape.ts';
 
 /** `alpha`, which is a number or lies on the device. */
@@ -58,6 +65,16 @@ export function checkVectorPair(
   return [operandOf(x, shape.x), operandOf(y, shape.y)];
 }
 
+/** `n` elements from `start` on. A single one has no use for an increment, which may be too large. */
+function pieceOf(
+  { address, region, elementBytes }: Operand,
+  start: number,
+  n: number,
+): [address: bigint, increment: number] {
+  const first = start === 0 ? address : address + BigInt(start * region.pitch * elementBytes);
+  return [first, n > 1 ? region.pitch : 1];
+}
+
 export function axpy(
   state: CublasState,
   alphaValue: unknown,
@@ -70,21 +87,16 @@ export function axpy(
   checkApartOrSame(y, x);
   const alpha = checkAlpha(alphaValue, y);
   const { blas, handle } = state.begin(options.stream, [x, y, ...alpha.operands], alpha.place);
-  if (x.region.lines === 0) return;
+  if (typeof alphaValue === 'number' && scalesToZero(y.array.dtype, alphaValue)) return;
+  const { pointer, typeCode } = alpha;
   const type = dataTypeCodes[x.array.dtype];
-  blas.cublasAxpyEx_64(
-    handle,
-    x.region.lines,
-    alpha.pointer,
-    alpha.typeCode,
-    x.address,
-    type,
-    x.region.pitch,
-    y.address,
-    type,
-    y.region.pitch,
-    alpha.typeCode,
-  );
+  const most = vectorPieceLength(x.region.pitch, y.region.pitch);
+  for (let start = 0; start < x.region.lines; start += most) {
+    const n = Math.min(most, x.region.lines - start);
+    const [from, incX] = pieceOf(x, start, n);
+    const [to, incY] = pieceOf(y, start, n);
+    blas.cublasAxpyEx_64(handle, n, pointer, typeCode, from, type, incX, to, type, incY, typeCode);
+  }
 }
 
 export function scal(
@@ -97,8 +109,11 @@ export function scal(
   const x = checkVector(xValue, BLAS_TYPES, options);
   const { pointer, place, typeCode, operands } = checkAlpha(alphaValue, x);
   const { blas, handle } = state.begin(options.stream, [x, ...operands], place);
-  const { lines: n, pitch } = x.region;
-  if (n === 0) return;
   const type = dataTypeCodes[x.array.dtype];
-  blas.cublasScalEx_64(handle, n, pointer, typeCode, x.address, type, pitch, typeCode);
+  const most = vectorPieceLength(x.region.pitch);
+  for (let start = 0; start < x.region.lines; start += most) {
+    const n = Math.min(most, x.region.lines - start);
+    const [address, increment] = pieceOf(x, start, n);
+    blas.cublasScalEx_64(handle, n, pointer, typeCode, address, type, increment, typeCode);
+  }
 }

@@ -1,0 +1,20 @@
+import type { DType } from '@warpline/core';
+import type { DeviceArray } from '@warpline/cuda';
+import { allocateOn, placeOf } from '@warpline/cuda/internal';
+import type { Call } from '../cublas-state.ts';
+
+/** Lends memory to what `enqueue` puts on the call's stream. A capturing graph keeps it. */
+export function withScratch<T extends DType>(
+  { context, stream }: Call,
+  dtype: T,
+  length: number,
+  enqueue: (scratch: DeviceArray<T>) => void,
+): void {
+  const scratch = allocateOn(context, stream, dtype, length);
+  try {
+    stream.use(placeOf(scratch).block.usage);
+    enqueue(scratch);
+  } finally {
+    scratch.dispose();
+  }
+}

@@ -1,0 +1,163 @@
+// Products that the libraries are not given as they stand: those with nothing to multiply, where
+// cuBLASLt may return early and skip the addend or the epilogue, and those that are too large.
+import { scalarBytes } from '@warpline/core/internal';
+import type { Call } from '../cublas-state.ts';
+import {
+  type BlasType,
+  type ElementType,
+  FP8_ALIGNMENT,
+  isFp8,
+  scaleTypeOf,
+} from '../element-types.ts';
+import { epilogueKernel } from '../kernels/epilogue.ts';
+import { MOST_THREADS } from '../kernels/launcher.ts';
+import type { Problem } from '../matmul/problem.ts';
+import { withScratch } from '../native/scratch.ts';
+import { type NamedArray, type Operand, operandOf, partOf } from '../operands.ts';
+import {
+  type Axes,
+  cutAlong,
+  isOnePiece,
+  type Orientation,
+  offsetOfPiece,
+  orientationsOf,
+  type Piece,
+  pieceSizeOf,
+  regionOfPiece,
+  sizesOf,
+  withFewSums,
+} from '../shapes/pieces.ts';
+import { extentOf, vectorRegion } from '../shapes/region.ts';
+import type { Product } from './product.ts';
+
+/** Hands a problem to cuBLAS or cuBLASLt. */
+type Multiply = (problem: Problem) => void;
+
+/** Whether a library may be given the product as it stands. */
+export function isDirect({ hasTerms, shape }: Product): boolean {
+  return hasTerms && isOnePiece(shape);
+}
+
+function clearAmax({ stream }: Call, { attachments: { amax } }: Problem): void {
+  if (amax) stream.context.cu.cuMemsetD32Async(amax.address, 0, 1, stream.native);
+}
+
+/** Makes the result of `sums`, which stand for `alpha × left × right` and are 0 if left out. */
+function enqueueEpilogue({ launcher, stream }: Call, problem: Problem, sums?: bigint): void {
+  const { result, activation } = problem;
+  const { bias, resultScale, amax } = problem.attachments;
+  const addend = problem.readsAddend ? problem.addend : undefined;
+  const { width, lines, pitch, count, stride } = result.region;
+  const length = width * lines * count;
+  const kernel = epilogueKernel({
+    result: result.array.dtype,
+    hasSums: sums !== undefined,
+    addend: addend?.array.dtype as BlasType | undefined,
+    bias: bias?.array.dtype as BlasType | undefined,
+    activation,
+    hasScale: resultScale !== undefined,
+    hasAmax: amax !== undefined,
+  });
+  const beta = Buffer.concat([problem.beta], 8).readBigUInt64LE();
+  launcher.launch(stream, kernel, Math.min(length, MOST_THREADS), {
+    ...{ result: result.address, length, width, lines, pitch, stride, beta },
+    sums: sums ?? 0,
+    addend: addend?.address ?? 0,
+    bias: bias?.address ?? 0,
+    scale: resultScale?.address ?? 0,
+    amax: amax?.address ?? 0,
+  });
+}
+
+function problemOfPiece(problem: Problem, { start, size }: Piece): Problem {
+  const { shape, addend, attachments } = problem;
+  const orientations = orientationsOf(shape);
+  const cut = (operand: Operand<ElementType>, orientation: Orientation): Operand<ElementType> =>
+    partOf(
+      operand,
+      offsetOfPiece(operand.region, orientation, start),
+      regionOfPiece(operand.region, orientation, size),
+    );
+  const left = cut(problem.left, orientations.left);
+  const right = cut(problem.right, orientations.right);
+  const result = cut(problem.result, orientations.result);
+  const bias = attachments.bias && partOf(attachments.bias, start.m, vectorRegion(size.m));
+  return {
+    ...problem,
+    shape: {
+      left: { ...shape.left, region: left.region },
+      right: { ...shape.right, region: right.region },
+      result: result.region,
+      inner: size.k,
+    },
+    left,
+    right,
+    result,
+    addend: addend && cut(addend, orientations.result),
+    attachments: { ...attachments, bias },
+  };
+}
+
+/** The bare `alpha × left × right` of a problem, stored in `sums` or added to them. */
+function intoSums(problem: Problem, sums: NamedArray<ElementType>, adds: boolean): Problem {
+  const { width, lines, count } = problem.result.region;
+  const region = { width, lines, pitch: width, count, stride: count > 1 ? width * lines : 0 };
+  const result = operandOf(sums, region);
+  const { dtype } = sums.array;
+  const unfused = { bias: undefined, resultScale: undefined, amax: undefined };
+  return {
+    ...problem,
+    shape: { ...problem.shape, result: region },
+    result,
+    addend: result,
+    addendType: dtype,
+    beta: scalarBytes(dtype, adds ? 1 : 0, 'beta'),
+    readsAddend: adds,
+    attachments: { ...problem.attachments, ...unfused },
+    activation: undefined,
+  };
+}
+
+/** Blocks of the result, each with all of its terms. */
+function* blocksOf({ shape }: Problem, size: Axes): Generator<Piece> {
+  const whole = { start: { m: 0, n: 0, k: 0, batch: 0 }, size: sizesOf(shape) };
+  for (const matrices of cutAlong(whole, 'batch', size.batch)) {
+    for (const columns of cutAlong(matrices, 'n', size.n)) yield* cutAlong(columns, 'm', size.m);
+  }
+}
+
+/** Sums each block in f32 or f64, so that its result is rounded, and its epilogue run, only once. */
+function enqueueThroughSums(call: Call, problem: Problem, size: Axes, multiply: Multiply): void {
+  const dtype = scaleTypeOf(problem.left.array.dtype);
+  withScratch(call, dtype, size.m * size.n * size.batch, (array) => {
+    let isFirstBlock = true;
+    for (const block of blocksOf(problem, size)) {
+      let adds = false;
+      for (const terms of cutAlong(block, 'k', size.k)) {
+        multiply(intoSums(problemOfPiece(problem, terms), { name: 'c', array }, adds));
+        adds = true;
+      }
+      // No sooner, since a refused call must change nothing.
+      if (isFirstBlock) clearAmax(call, problem);
+      isFirstBlock = false;
+      enqueueEpilogue(call, problemOfPiece(problem, block), array.address);
+    }
+  });
+}
+
+/** Enqueues any problem. `multiply` is given only such as are direct. */
+export function enqueueIndirectly(call: Call, problem: Problem, multiply: Multiply): void {
+  const { shape, left, attachments } = problem;
+  if (!problem.hasTerms) {
+    clearAmax(call, problem);
+    if (extentOf(shape.result) > 0) enqueueEpilogue(call, problem);
+    return;
+  }
+  const size = pieceSizeOf(shape, isFp8(left.array.dtype) ? FP8_ALIGNMENT : 1);
+  // Each call of cuBLASLt would overwrite amax with that of its own block.
+  if (size.k < shape.inner || attachments.amax) {
+    enqueueThroughSums(call, problem, withFewSums(size), multiply);
+    return;
+  }
+  for (const block of blocksOf(problem, size)) multiply(problemOfPiece(problem, block));
+}
