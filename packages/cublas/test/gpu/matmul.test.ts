@@ -5,6 +5,7 @@ import {
   BLAS_TYPES,
   describeCublas,
   expectValues,
+  hasFp8,
   largestMagnitude,
   matrices,
   sample,
@@ -80,8 +81,7 @@ describeCublas('matmul', (rig) => {
     const scalar = (value: number) => rig.gpu.from(Float32Array.of(value));
     const toleranceFor = (output) => TOLERANCES[output] + TOLERANCES.fp8Sums;
     beforeEach(({ skip }) => {
-      const { major, minor } = rig.gpu.device.computeCapability;
-      skip(10 * major + minor < 89, 'needs compute capability 8.9');
+      skip(!hasFp8(rig.gpu), 'needs compute capability 8.9');
     });
 
     describe.each([

@@ -48,6 +48,11 @@ export function describeCublas(title: string, body: (rig: Rig) => void): void {
   });
 }
 
+export function hasFp8({ device }: Context): boolean {
+  const { major, minor } = device.computeCapability;
+  return 10 * major + minor >= 89;
+}
+
 /** A device array, and the exact values that it started with. */
 export interface Sample<T extends DType = DType> {
   readonly array: DeviceArray<T>;
