@@ -67,7 +67,8 @@ export function offsetsOf(shape: Shape, strides: Shape): Int32Array {
   const offsets = new Int32Array(count(shape));
   let filled = 1;
   for (let axis = shape.length - 1; axis >= 0; axis--) {
-    const [end, stride] = [filled * shape[axis], strides[axis]];
+    const end = (filled * shape[axis]) | 0;
+    const stride = strides[axis] | 0;
     for (let at = filled; at < end; at++) offsets[at] = offsets[at - filled] + stride;
     filled = end;
   }

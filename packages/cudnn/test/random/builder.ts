@@ -18,6 +18,9 @@ export interface Node {
   readonly base?: Node;
 }
 
+/** Continues a graph from `x`. One that does not fit `x` adds nothing and gives nothing. */
+export type Move = (b: Builder, x: Node) => Node | undefined;
+
 type Traits = Partial<Pick<Node, 'dtype' | 'shape' | 'size' | 'isPositive' | 'base'>>;
 
 const INTEGER_SIZES = {
@@ -49,7 +52,7 @@ export class Builder {
   }
 
   get mostProducts(): number {
-    return this.isLarge ? 80e6 : 3e6;
+    return this.isLarge ? 40e6 : 3e6;
   }
 
   input(dtype: TensorDType, shape: Shape, traits: Partial<Input> = {}): Node {

@@ -3,7 +3,8 @@ import { packedStrides } from './bounded.ts';
 import type { Builder, Node } from './builder.ts';
 import { count } from './case.ts';
 import { ACTIVATIONS } from './functions.ts';
-import { activationOptions, swap } from './light-moves.ts';
+import { swap } from './light-moves.ts';
+import { activationOptions } from './pointwise-moves.ts';
 import { between, divisorOf, LAYOUTS, spreadBetween } from './shapes.ts';
 
 const TYPES = [

@@ -6,8 +6,9 @@ import { caseOf, count, type Output, type RandomCase } from './case.ts';
 import { CLEAN_FORMS } from './clean-forms.ts';
 import { DTYPES, FLOATS, isFloat } from './formats.ts';
 import { BINARY, COMPARISONS, UNARY } from './functions.ts';
-import * as heavy from './heavy-moves.ts';
+import { HEAVY_MOVES } from './heavy-moves.ts';
 import { lightMoves } from './light-moves.ts';
+import { pointwiseMoves } from './pointwise-moves.ts';
 import { dependents, isProduct, isScalable } from './reference.ts';
 import { between, largeShape, randomPlace, randomShape, spreadBetween } from './shapes.ts';
 
@@ -33,7 +34,7 @@ const POINTWISE = [
   ...['activation', 'gradient', 'not', 'select', 'cast'],
 ];
 /** No operation is added beyond this much work. */
-const MOST_WORK = 9e6;
+const MOST_WORK = 4e6;
 
 function firstInput(b: Builder, kind?: Focus): Node {
   const { dice } = b;
@@ -54,7 +55,11 @@ function firstInput(b: Builder, kind?: Focus): Node {
   ];
   const rank = dice.pick(ranks);
   const shape = b.isLarge
-    ? largeShape(dice, Math.min(rank, 5), spreadBetween(dice, 60_000, kind ? 600_000 : 2_000_000))
+    ? largeShape(
+        dice,
+        Math.min(rank, 5),
+        spreadBetween(dice, 40_000, kind ? 500_000 : dice.pick([700_000, 2_000_000])),
+      )
     : randomShape(dice, rank, dice.pick([300, 3000, 3000, kind ? 8000 : 30_000]));
   // Channels and widths stay within what a layer could have.
   const narrow = { convolution: 1, attention: 3 }[kind];
@@ -70,7 +75,7 @@ function grow(b: Builder, kind?: Focus): void {
   let isOwed = kind !== undefined;
   while (isOwed || b.steps.length === 0 || (b.steps.length < length && b.work < MOST_WORK)) {
     if (isOwed && b.steps.length >= heavyAt) {
-      x = heavy[kind](b, x) ?? x;
+      x = HEAVY_MOVES[kind](b, x) ?? x;
       isOwed = false;
       continue;
     }
@@ -80,7 +85,9 @@ function grow(b: Builder, kind?: Focus): void {
       else if (dice.oneIn(25) && !b.isLarge) x = firstInput(b);
     }
     const isHeavy = kind && !isOwed && dice.oneIn(6);
-    const move = isHeavy ? heavy[dice.pick(KINDS)] : dice.pick(lightMoves(x, isOwed));
+    const move = isHeavy
+      ? HEAVY_MOVES[dice.pick(KINDS)]
+      : dice.pick([...pointwiseMoves(x), ...(isOwed ? [] : lightMoves(x))]);
     x = move(b, x) ?? x;
   }
 }

@@ -1,8 +1,9 @@
 // Convolutions, matmuls and attention in any form.
-import type { Builder, Node } from './builder.ts';
+import type { Builder, Move, Node } from './builder.ts';
 import { broadcast, count, type Shape } from './case.ts';
 import { isFloat, isHalf } from './formats.ts';
-import { castTo, type Move, perAxis, reshapeTo, swap } from './light-moves.ts';
+import { perAxis, reshapeTo, swap } from './light-moves.ts';
+import { castTo } from './pointwise-moves.ts';
 import {
   between,
   divisorOf,
@@ -63,7 +64,7 @@ function randomAxis({ dice }: Builder, size: number, isResult: boolean, widest: 
 }
 
 /** `x` is the input of the forward pass, or the gradient of its result. */
-export const convolution: Move = (b, from) => {
+const convolution: Move = (b, from) => {
   const { dice } = b;
   const pass = from.dtype === 'i8' ? '' : dice.pick(['', '', 'DataGradient', 'WeightGradient']);
   const x = adapt(b, from, 3, 5, multiplies);
@@ -113,7 +114,7 @@ export const convolution: Move = (b, from) => {
   return x === from ? undefined : x;
 };
 
-export const matmul: Move = (b, from) => {
+const matmul: Move = (b, from) => {
   const { dice } = b;
   const x = adapt(b, from, 2, 8, multiplies);
   const isFirst = !dice.oneIn(3);
@@ -140,7 +141,7 @@ export const matmul: Move = (b, from) => {
   return productOf(b, 'matmul', isFirst ? [x, other] : [other, x], {}, shape, length);
 };
 
-export const attention: Move = (b, from) => {
+const attention: Move = (b, from) => {
   const { dice } = b;
   const q = adapt(b, from, 4, 4, isHalf);
   const [batch, heads, length, width] = q.shape;
@@ -165,3 +166,5 @@ export const attention: Move = (b, from) => {
   const traits = { shape: [batch, heads, length, valueWidth], size: 2 };
   return b.emit('attention', [q, operand(width), operand(valueWidth)], options, traits);
 };
+
+export const HEAVY_MOVES = { convolution, matmul, attention };

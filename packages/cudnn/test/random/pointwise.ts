@@ -50,9 +50,9 @@ export function unary(unaryFunction: Unary, x: Bounded, format: Format): Bounded
       putHull(y, at, first, f(high), low < 0 && high > 0 ? f(0) : first, first);
     }
     if (roundings === 0) continue;
-    const isFinite = Number.isFinite(value);
+    const wasFinite = Number.isFinite(value);
     if (term && Number.isFinite(y.values[at])) y.errors[at] += relative * term(value);
-    round(y, at, relative, format, isFinite);
+    round(y, at, relative, format, wasFinite);
   }
   return y;
 }
@@ -83,33 +83,44 @@ export function binary(name: string, a: Bounded, other: Bounded | number, format
   const mayBeExact = isSingle ? !(name in ROUNDINGS) : picks;
   const divides = name === 'divide' && !b.hasSignedZeros;
   const raises = name === 'pow' && !a.hasSignedZeros;
-  for (let at = 0; at < y.values.length; at++) {
-    const p = a.values[inA[at]];
-    const dp = a.errors[inA[at]];
-    const q = b.values[inB[at]];
-    const dq = b.errors[inB[at]];
-    const isFinite = Number.isFinite(p) && Number.isFinite(q);
+  const [{ values: av, errors: ae }, { values: bv, errors: be }, { values, errors }] = [a, b, y];
+  const { largest, leastNormal } = format;
+  for (let at = 0; at < values.length; at++) {
+    const p = av[inA[at]];
+    const dp = ae[inA[at]];
+    const q = bv[inB[at]];
+    const dq = be[inB[at]];
+    const wasFinite = Number.isFinite(p) && Number.isFinite(q);
     if (dp + dq === Infinity || (divides && q === 0) || (raises && p === 0 && q % 2 === -1)) {
       forget(y, at);
       continue;
     }
-    if (isFinite && (sign !== 0 || isProduct)) {
+    if (wasFinite && (sign !== 0 || isProduct)) {
       const value = isProduct ? p * q : p + sign * q;
       const error = isProduct ? dp * (Math.abs(q) + dq) + dq * Math.abs(p) : dp + dq;
-      y.values[at] = value;
-      if (Number.isFinite(value)) y.errors[at] = error;
+      const size = Math.abs(value) + error;
+      values[at] = value;
+      if (size < largest / 2) {
+        const isExact = error === 0 && isSingle && Math.fround(value) === value;
+        errors[at] = isExact ? 0 : error + relative * (size + 2 * leastNormal);
+        continue;
+      }
+      if (Number.isFinite(value)) errors[at] = error;
       else if (dp > Math.abs(p) / 4 || dq > Math.abs(q) / 4) forget(y, at);
     } else if (dp + dq === 0) y.values[at] = f(p, q);
     else if (jumps(name, p, dp, q, dq)) forget(y, at);
     else {
+      // Adding an error of 0 would lose the sign of -0.
+      const highP = dp === 0 ? p : p + dp;
+      const highQ = dq === 0 ? q : q + dq;
       const first = f(p - dp, q - dq);
-      const last = f(p + dp, q + dq);
-      if (dq > 0) putHull(y, at, first, last, f(p - dp, q + dq), f(p + dp, q - dq));
+      const last = f(highP, highQ);
+      if (dq > 0) putHull(y, at, first, last, f(p - dp, highQ), f(highP, q - dq));
       else putHull(y, at, first, last, name === 'pow' && Math.abs(p) < dp ? 0 : last, last);
     }
     const value = y.values[at];
     const isExact = y.errors[at] === 0 && mayBeExact && (!isSingle || Math.fround(value) === value);
-    if (!isExact || !Number.isFinite(value)) round(y, at, relative, format, isFinite);
+    if (!isExact || !Number.isFinite(value)) round(y, at, relative, format, wasFinite);
   }
   return y;
 }

@@ -65,13 +65,13 @@ function dotOf(length: number, dtype: TensorDType): Dot {
     let total = 0;
     let magnitude = 0;
     let error = 0;
-    for (let k = 0; k < length; k++) {
-      const p = av[i + k];
-      const q = bv[j + k];
-      const dq = be[j + k];
+    for (let m = i | 0, n = j | 0, end = (i + length) | 0; m < end; m++, n++) {
+      const p = av[m];
+      const q = bv[n];
+      const dq = be[n];
       total += p * q;
       magnitude += Math.abs(p * q);
-      error += ae[i + k] * (Math.abs(q) + dq) + Math.abs(p) * dq;
+      error += ae[m] * (Math.abs(q) + dq) + Math.abs(p) * dq;
     }
     if (!(magnitude + error < largest)) {
       const special = specialDot(a, i, b, j, length, largest);
@@ -93,7 +93,7 @@ function transposed(x: Bounded): Bounded {
   return permute(x, axesOf(x.shape).toSpliced(-2, 2, rank - 1, rank - 2));
 }
 
-export function matmul(a: Bounded, b: Bounded, dtype: TensorDType): Bounded {
+function matmul(a: Bounded, b: Bounded, dtype: TensorDType): Bounded {
   const [rows, length] = a.shape.slice(-2);
   const columns = b.shape.at(-1);
   const batch = broadcast(a.shape.slice(0, -2), b.shape.slice(0, -2));
@@ -145,11 +145,11 @@ function correlate(x: Bounded, filters: Bounded, table: Taps, dtype: TensorDType
   return y;
 }
 
-export function convolution(x: Bounded, weights: Bounded, dtype: TensorDType, options): Bounded {
+function convolution(x: Bounded, weights: Bounded, dtype: TensorDType, options): Bounded {
   return correlate(x, weights, slide(x.shape.slice(2), weights.shape.slice(2), options), dtype);
 }
 
-export function convolutionDataGradient(dy: Bounded, weights: Bounded, dtype, options): Bounded {
+function convolutionDataGradient(dy: Bounded, weights: Bounded, dtype, options): Bounded {
   const { groups = 1, inputShape } = options;
   const [outputs, depth, ...window] = weights.shape;
   const grouped = reshape(weights, [groups, outputs / groups, depth, count(window)]);
@@ -158,7 +158,7 @@ export function convolutionDataGradient(dy: Bounded, weights: Bounded, dtype, op
   return correlate(dy, filters, invert(slide(input, window, options), input), dtype);
 }
 
-export function convolutionWeightGradient(dy: Bounded, x: Bounded, dtype, options): Bounded {
+function convolutionWeightGradient(dy: Bounded, x: Bounded, dtype, options): Bounded {
   const [outputs, depth, ...window] = options.weightShape;
   const [batch, channels, ...input] = x.shape;
   const { space, taps, pixels } = slide(input, window, options);
@@ -226,7 +226,7 @@ function weigh(row: Bounded, seen: number, scale: number, half: Format): boolean
   return true;
 }
 
-export function attention(q: Bounded, k: Bounded, v: Bounded, dtype, options): Bounded {
+function attention(q: Bounded, k: Bounded, v: Bounded, dtype, options): Bounded {
   const [batch, heads, length, width]: Shape = q.shape;
   const [, keyHeads, keys, valueWidth]: Shape = v.shape;
   const { causal = false, scale = 1 / Math.sqrt(width) } = options;
@@ -257,3 +257,11 @@ export function attention(q: Bounded, k: Bounded, v: Bounded, dtype, options): B
   }
   return convert(y, dtype);
 }
+
+export const PRODUCTS = {
+  matmul,
+  convolution,
+  convolutionDataGradient,
+  convolutionWeightGradient,
+  attention,
+};

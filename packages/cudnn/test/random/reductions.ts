@@ -182,10 +182,23 @@ function inverseRoot(variance: Bounded, epsilon: number, format: Format): Bounde
   return unary(UNARY.rsqrt, binary('add', variance, rounded, format), format);
 }
 
+const isExtreme = ({ values }: Bounded): boolean =>
+  values.some((value) => value !== 0 && !(Math.abs(value) > 1e-9 && Math.abs(value) < 1e9));
+
+/** The scale may be applied to the factor first, which overflows and underflows elsewhere. */
 function affine(centred: Bounded, factor: Bounded, scale: Bounded, bias, format: Format): Bounded {
-  const normalized = binary('multiply', centred, factor, format);
-  const scaled = binary('multiply', normalized, loosen(scale, format.unit, 0, format), format);
-  return bias ? binary('add', scaled, loosen(bias, format.unit, 0, format), format) : scaled;
+  const times = (a: Bounded, b: Bounded): Bounded => binary('multiply', a, b, format);
+  const rounded = loosen(scale, format.unit, 0, format);
+  const y = times(times(centred, factor), rounded);
+  if (isExtreme(factor) || isExtreme(scale)) {
+    const { values, errors } = times(centred, times(factor, rounded));
+    for (let at = 0; at < values.length; at++) {
+      if (Object.is(values[at], y.values[at]) && errors[at] === y.errors[at]) continue;
+      const error = Math.max(y.errors[at], errors[at] + Math.abs(values[at] - y.values[at]));
+      put(y, at, y.values[at], error, format);
+    }
+  }
+  return bias ? binary('add', y, loosen(bias, format.unit, 0, format), format) : y;
 }
 
 /** The result, the mean and the inverse deviation. Without a bias it is the RMS norm. */

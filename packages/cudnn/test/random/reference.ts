@@ -5,7 +5,7 @@ import { axesOf, type CaseData, type Step } from './case.ts';
 import { FORMATS, formatOf, inner, isHalf } from './formats.ts';
 import { ACTIVATIONS, BINARY, COMPARISONS, UNARY } from './functions.ts';
 import { binary, compare, gradient, select, unary } from './pointwise.ts';
-import * as products from './products.ts';
+import { operand, PRODUCTS } from './products.ts';
 import {
   batchNorm,
   normalize,
@@ -50,9 +50,9 @@ function compute(step: Step, args: Bounded[], dtypes: TensorDType[], tf32: boole
   if (op in UNARY) return unary(UNARY[op], x, format);
   if (op in BINARY) return binary(op, x, second, format);
   if (op in COMPARISONS) return compare(op, x, second);
-  if (isProduct(op) || op === 'attention') {
-    const operands = args.map((each) => products.operand(each, dtypes[0], tf32));
-    return products[op](...operands, dtypes[0], options);
+  if (op in PRODUCTS) {
+    const operands = args.map((each) => operand(each, dtypes[0], tf32));
+    return PRODUCTS[op](...operands, dtypes[0], options);
   }
   const axes = axesOf(x.shape);
   return {
