@@ -62,7 +62,10 @@ const ROUNDINGS = { divide: 4, pow: LIBRARY_ROUNDINGS };
 /** Whether the extremes of `name` over the operands' ranges may lie elsewhere than at the corners. */
 function jumps(name: string, a: number, da: number, b: number, db: number): boolean {
   if (name === 'divide') return db > 0 && Math.abs(b) <= db;
-  if (name === 'pow') return (db > 0 && a - da <= 0) || (da > 0 && Math.abs(a) <= da && !(b > 0));
+  if (name === 'pow') {
+    if (!Number.isFinite(b)) return Math.abs(Math.abs(a) - 1) <= da;
+    return db > 0 ? !(a - da > 0) : Math.abs(a) <= da && b <= 0;
+  }
   if (name !== 'remainder') return false;
   const most = (Math.abs(a) + da) / (Math.abs(b) - db);
   const least = Math.max(Math.abs(a) - da, 0) / (Math.abs(b) + db);
