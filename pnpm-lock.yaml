@@ -182,7 +182,29 @@ importers:
       '@warpline/cuda':
         specifier: workspace:*
         version: link:../cuda
+      '@warpline/fusion':
+        specifier: workspace:*
+        version: link:../fusion
     devDependencies:
+      '@warpline/occa':
+        specifier: workspace:*
+        version: link:../occa
+      '@warpline/testkit':
+        specifier: workspace:*
+        version: link:../testkit
+
+  packages/fusion:
+    dependencies:
+      '@warpline/core':
+        specifier: workspace:*
+        version: link:../core
+      '@warpline/cuda':
+        specifier: workspace:*
+        version: link:../cuda
+    devDependencies:
+      '@warpline/occa':
+        specifier: workspace:*
+        version: link:../occa
       '@warpline/testkit':
         specifier: workspace:*
         version: link:../testkit

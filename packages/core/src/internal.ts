@@ -15,6 +15,7 @@ export * from './estate/settle.ts';
 export * from './factory-made.ts';
 export * from './files.ts';
 export * from './inspection.ts';
+export * from './layout.ts';
 export * from './libraries/driver.ts';
 export type { LibrarySpec, LocatedLibrary } from './libraries/locator.ts';
 export * from './libraries/open.ts';

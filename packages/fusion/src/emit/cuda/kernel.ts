@@ -1,0 +1,70 @@
+import { withHelpers } from '../../scalars/helpers.ts';
+import { cType } from '../../scalars/types.ts';
+import { type GpuSchedule, needsWideIndices, scheduleForGpu } from '../../schedule/gpu.ts';
+import type { LoopNest } from '../../schedule/loop-nest.ts';
+import { Arguments, KERNEL_NAME, type KernelArgument, type KernelCode } from '../arguments.ts';
+import { type Divider, indented, ScalarText } from '../scalar-text.ts';
+import { CHUNK, COMBINE_COLUMNS, COMBINE_ROW } from './device-code.ts';
+import { pointwiseBody, tiledBody } from './pointwise.ts';
+import { reductionBody } from './reduction.ts';
+
+/** What NVRTC needs to keep IEEE results: it must not fuse a product with a sum. */
+export const CUDA_FLAGS = ['--fmad=false'];
+
+/** The kernel takes one struct, in which each argument has this many bytes. */
+export const ARGUMENT_BYTES = 8;
+
+export interface CudaKernelCode extends KernelCode {
+  readonly schedule: GpuSchedule;
+}
+
+/** Divides by a multiplication and a shift (Granlund and Montgomery), for dividends with a clear top bit. */
+function multiplyingDivider(list: Arguments): Divider {
+  const isWide = list.indexType === 'u64';
+  return (divisor) => {
+    const d = BigInt(divisor);
+    const shift = divisor === 1 ? 0 : (d - 1n).toString(2).length;
+    const excess = (1n << BigInt(shift)) - d;
+    const multiplier = list.index((excess << (isWide ? 64n : 32n)) / d + 1n);
+    const bits = list.scalar('u32', shift);
+    const high = isWide ? '__umul64hi' : '__umulhi';
+    return (dividend) => `((${high}(${dividend}, ${multiplier}) + ${dividend}) >> ${bits})`;
+  };
+}
+
+function member(argument: KernelArgument): string {
+  const type = 'value' in argument ? cType(argument.dtype) : 'void*';
+  return `alignas(${ARGUMENT_BYTES}) ${type} ${argument.name};`;
+}
+
+function bodyOf(text: ScalarText, nest: LoopNest, schedule: GpuSchedule): string[] {
+  if (schedule.kind === 'tiles') return tiledBody(text, nest, schedule);
+  return (schedule.kind === 'pointwise' ? pointwiseBody : reductionBody)(text, nest, schedule);
+}
+
+/** CUDA C++ that needs no header. `isWide` forces the 64-bit indices that large arrays get anyway. */
+export function emitCuda(nest: LoopNest, isWide = needsWideIndices(nest)): CudaKernelCode {
+  const schedule = scheduleForGpu(nest);
+  const list = new Arguments(isWide ? 'u64' : 'u32', 'args.');
+  const body = bodyOf(new ScalarText(list, multiplyingDivider(list)), nest, schedule);
+  const [x, y] = schedule.block;
+  const mostThreads = schedule.kind === 'rows' ? schedule.mostThreads : x * y;
+  const kernel = indented([
+    `typedef ${cType(list.indexType)} Index;`,
+    'struct Arguments {',
+    ...list.list.map(member),
+    '};',
+    `extern "C" __global__ void __launch_bounds__(${mostThreads}) ${KERNEL_NAME}(const Arguments args) {`,
+    ...body,
+    '}',
+  ]);
+  const templates = [
+    kernel.includes('Chunk<') ? CHUNK : '',
+    schedule.kind === 'rows' ? COMBINE_ROW : schedule.kind === 'columns' ? COMBINE_COLUMNS : '',
+  ];
+  return {
+    source: withHelpers(templates.join('') + kernel, 'cuda'),
+    arguments: list.list,
+    schedule,
+  };
+}

@@ -1,0 +1,147 @@
+// The C text of expressions and addresses, which both emitters share.
+import type { Shape } from '@warpline/core/internal';
+import type { Access, Affine, Expression, Load, Reduction } from '../grouping/expression.ts';
+import { spellCast, spellForRounding, spellLoad, spellStore } from '../scalars/conversions.ts';
+import { IDENTITIES, spellOperation } from '../scalars/operations.ts';
+import { cStorageType, cType, isMinifloat, registerType } from '../scalars/types.ts';
+import type { Store } from '../schedule/loop-nest.ts';
+import type { Arguments } from './arguments.ts';
+
+/** Spells the index along an axis. */
+export type Indices = (axis: number) => string;
+/** Spells an expression that has been computed. */
+export type Reference = (expression: Expression) => string;
+/** Prepares a division by a number that is an argument, and gives what spells a quotient. */
+export type Divider = (divisor: number) => (dividend: string) => string;
+
+export const plainIndices: Indices = (axis) => `i${axis}`;
+
+export class ScalarText {
+  readonly arguments: Arguments;
+  readonly #divider: Divider;
+  readonly #names = new Map<Expression | Store, string>();
+  readonly #made = new Map<object, unknown>();
+
+  constructor(list: Arguments, divider: Divider) {
+    this.arguments = list;
+    this.#divider = divider;
+  }
+
+  /** An identifier of its own, or for a constant its argument. */
+  nameOf(part: Expression | Store): string {
+    if (!this.#names.has(part)) {
+      const isConstant = 'kind' in part && part.kind === 'constant';
+      const name = isConstant && this.arguments.scalar(registerType(part.dtype), part.value);
+      this.#names.set(part, name || `v${this.#names.size}`);
+    }
+    return this.#names.get(part) as string;
+  }
+
+  /** Declares an index for each of `axes`, the last fastest, from their flat index `item`. */
+  unravel(item: string, axes: Shape, sizes: Shape, name: Indices = plainIndices): string {
+    const lines: string[] = [];
+    let rest = item;
+    for (let at = axes.length - 1; at > 0; at--) {
+      const [index, size] = [name(axes[at] as number), Math.max(sizes[at] as number, 1)];
+      lines.push(
+        `const Index ${index}Outer = ${this.#divider(size)(rest)};`,
+        `const Index ${index} = ${rest} - ${index}Outer * ${this.arguments.index(size)};`,
+      );
+      rest = `${index}Outer`;
+    }
+    return [...lines, `const Index ${name(axes[0] as number)} = ${rest};`].join('\n');
+  }
+
+  /** A pointer to the element at some indices. */
+  address(access: Access, indices: Indices, isWritten = false): string {
+    const { buffer, dtype, address, bounds } = access;
+    const pointer = this.#once(access, () => this.arguments.pointer(buffer, dtype, isWritten));
+    const divided = bounds.flatMap(({ position, division }) => {
+      if (!division) return [];
+      const [divide, stride] = this.#once(
+        division,
+        () => [this.#divider(division.divisor), this.arguments.index(division.stride)] as const,
+      );
+      return `${divide(this.#affine(position, indices))} * ${stride}`;
+    });
+    const offset = [this.#affine(address, indices), ...divided].join(' + ');
+    return `((${isWritten ? '' : 'const '}${cStorageType(dtype)}*)${pointer} + (${offset}))`;
+  }
+
+  /** The conditions under which an access finds an element, and not its padding. */
+  conditions({ bounds }: Access, indices: Indices): string[] {
+    return bounds.flatMap((bound) => {
+      const { position, limit } = bound;
+      if (limit === undefined) return [];
+      return `${this.#affine(position, indices)} < ${this.#once(bound, () => this.arguments.index(limit))}`;
+    });
+  }
+
+  /** The value of a load, from the element as it lies in memory. */
+  loaded(load: Load, element: string, indices: Indices): string {
+    const { dtype, access, fill } = load;
+    const conditions = this.conditions(access, indices);
+    const value = spellLoad(dtype, element);
+    if (conditions.length === 0) return value;
+    const padding = this.#once(load, () => this.arguments.scalar(registerType(dtype), fill));
+    return `${conditions.join(' && ')} ? ${value} : ${padding}`;
+  }
+
+  /** The value of an index or an operation. */
+  computed(part: Expression, reference: Reference, indices: Indices): string {
+    if (part.kind === 'index') {
+      const signed = this.arguments.indexType === 'u64' ? 'i64' : 'i32';
+      return `(${cType(signed)})${this.#affine(part.position, indices)}`;
+    }
+    if (part.kind !== 'operation') throw new TypeError(`A ${part.kind} is no operation`);
+    const operands = part.operands.map(reference);
+    const { dtype } = part.operands.at(-1) as Expression;
+    return part.operation === 'cast'
+      ? spellCast(dtype, part.dtype, operands[0] as string)
+      : spellOperation(part.operation, registerType(dtype), operands);
+  }
+
+  /** What a store writes. A cast to a minifloat just before it is done by the store's own rounding. */
+  stored({ value }: Store, reference: Reference): string {
+    const [source] = value.operands;
+    const isCast = value.kind === 'operation' && value.operation === 'cast';
+    const exact =
+      isCast && source && isMinifloat(value.dtype)
+        ? spellForRounding(source.dtype, reference(source))
+        : reference(value);
+    return spellStore(value.dtype, exact);
+  }
+
+  identity(part: Reduction): string {
+    const dtype = registerType(part.dtype);
+    return this.#once(part, () => this.arguments.scalar(dtype, IDENTITIES[part.reduction](dtype)));
+  }
+
+  #affine(affine: Affine, indices: Indices): string {
+    const [offset, steps] = this.#once(affine, () => [
+      this.arguments.index(affine.offset),
+      affine.steps.map((step) => step !== 0 && this.arguments.index(step)),
+    ]);
+    const terms = steps.flatMap((step, axis) => (step ? `${indices(axis)} * ${step}` : []));
+    return `(${[offset, ...terms].join(' + ')})`;
+  }
+
+  /** Text that is written several times takes its arguments once. */
+  #once<const R>(owner: object, make: () => R): R {
+    if (!this.#made.has(owner)) this.#made.set(owner, make());
+    return this.#made.get(owner) as R;
+  }
+}
+
+/** Joins lines and indents them by their braces, for whoever reads a kernel in a profiler. */
+export function indented(lines: readonly string[]): string {
+  let depth = 0;
+  const all = lines.flatMap((text) => text.split('\n')).filter(Boolean);
+  const laidOut = all.map((line) => {
+    if (line.startsWith('}')) depth--;
+    const text = '  '.repeat(depth) + line;
+    if (line.endsWith('{')) depth++;
+    return `${text}\n`;
+  });
+  return laidOut.join('');
+}

@@ -1,0 +1,130 @@
+// Merges tasks into kernels, so that what one computes reaches the next in registers.
+import { type Shape, sameShape } from '@warpline/core/internal';
+import { topologicalOrder } from '../graph/traverse.ts';
+import {
+  type Access,
+  type Affine,
+  type BufferId,
+  type Expression,
+  type Expressions,
+  loadsIn,
+  mapAccess,
+  partsOf,
+} from './expression.ts';
+import {
+  fitsOneKernel,
+  MOST_STORES,
+  rowShape,
+  type Space,
+  type StoreTask,
+  type Task,
+} from './tasks.ts';
+
+/** A call, or the tasks of one kernel. */
+export interface Group {
+  readonly tasks: Task[];
+  /** Missing for a call. */
+  space: Space | undefined;
+  /** The groups whose results it reads. */
+  readonly needs: Set<Group>;
+  /** It exceeds that of each group that it needs. */
+  readonly depth: number;
+}
+
+export function readsOf(task: Task): readonly Access[] {
+  if (task.kind === 'call') return task.operands;
+  return loadsIn(partsOf([task.value])).map(({ access }) => access);
+}
+
+/** A pointwise task over `shape`, if that differs from its own in axes of size 1 alone. Else as it is. */
+function alignedTo(expressions: Expressions, task: StoreTask, shape: Shape): StoreTask {
+  const longAxes = (sizes: Shape): Shape => [...sizes.keys()].filter((axis) => sizes[axis] !== 1);
+  const { space } = task;
+  const [from, to] = [longAxes(space.shape), longAxes(shape)];
+  const isAlike =
+    from.length === to.length &&
+    from.every((axis, at) => space.shape[axis] === shape[to[at] as number]);
+  if (!isAlike || space.reduced.length > 0) return task;
+  const move = ({ offset, steps }: Affine): Affine => ({
+    offset,
+    steps: shape.map((_, axis) => steps[from[to.indexOf(axis)] ?? -1] ?? 0),
+  });
+  const [value] = expressions.reindex([task.value], move) as [Expression];
+  return { ...task, value, target: mapAccess(task.target, move), space: { ...space, shape } };
+}
+
+/** The space in which one kernel could do both, if there is one. */
+function jointSpace(group: Space, task: Space): Space | undefined {
+  const isSame = sameShape(group.shape, task.shape);
+  if (group.reduced.length === 0) return isSame ? task : undefined;
+  if (task.reduced.length > 0) {
+    const isAlike = sameShape(group.reduced, task.reduced) && group.splits === task.splits;
+    return isSame && isAlike ? group : undefined;
+  }
+  return isSame || (group.splits === 1 && sameShape(rowShape(group), task.shape))
+    ? group
+    : undefined;
+}
+
+/** Whether a read finds, at each index, just what `writer` computes at that index. */
+function isInStep({ address, bounds }: Access, { target, space }: StoreTask): boolean {
+  return (
+    space.splits === 1 &&
+    bounds.length === 0 &&
+    address.offset === target.address.offset &&
+    sameShape(address.steps, target.address.steps)
+  );
+}
+
+/** Adds a task to a group, if one kernel can do both. `needs` are the groups whose results it reads. */
+function tryToJoin(
+  expressions: Expressions,
+  group: Group,
+  given: Task,
+  needs: readonly Group[],
+): boolean {
+  if (given.kind === 'call' || !group.space || group.tasks.length >= MOST_STORES) return false;
+  const task = alignedTo(expressions, given, rowShape(group.space));
+  const space = jointSpace(group.space, task.space);
+  if (!space) return false;
+  // A group that is no deeper than this one cannot depend on it, so joining makes no cycle.
+  if (needs.some((other) => other !== group && other.depth >= group.depth)) return false;
+  const members = group.tasks as StoreTask[];
+  const isForwardable = (read: Access): boolean =>
+    members.every((writer) => writer.target.buffer !== read.buffer || isInStep(read, writer));
+  if (!readsOf(task).every(isForwardable)) return false;
+  if (!fitsOneKernel(partsOf([...members, task].map(({ value }) => value)))) return false;
+  group.space = space;
+  group.tasks.push(task);
+  return true;
+}
+
+/** How many of a buffer's latest readers a task tries to share its loads with. */
+const MOST_SIBLINGS = 4;
+
+/** Gives the groups in an order in which they can run. `tasks` are in such an order. */
+export function groupTasks(expressions: Expressions, tasks: readonly Task[]): Group[] {
+  const groups: Group[] = [];
+  const writers = new Map<BufferId, Group>();
+  const readers = new Map<BufferId, Group[]>();
+  for (const task of tasks) {
+    const buffers = readsOf(task).map(({ buffer }) => buffer);
+    const needs = [...new Set(buffers.flatMap((buffer) => writers.get(buffer) ?? []))];
+    const siblings = buffers.flatMap((buffer) => readers.get(buffer) ?? []);
+    let group = [...new Set([...needs, ...siblings])].find((each) =>
+      tryToJoin(expressions, each, task, needs),
+    );
+    if (!group) {
+      const depth = 1 + Math.max(0, ...needs.map((each) => each.depth));
+      const space = task.kind === 'store' ? task.space : undefined;
+      group = { tasks: [task], space, needs: new Set(), depth };
+      groups.push(group);
+    }
+    for (const other of needs) if (other !== group) group.needs.add(other);
+    writers.set(task.target.buffer, group);
+    for (const buffer of buffers) {
+      readers.set(buffer, [group, ...(readers.get(buffer) ?? [])].slice(0, MOST_SIBLINGS));
+    }
+  }
+  return topologicalOrder(groups, ({ needs }) => needs);
+}

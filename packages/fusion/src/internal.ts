@@ -1,0 +1,15 @@
+// What Warpline's own packages build on. It is no public interface: any release may change it.
+
+export type { KernelArgument, KernelCode } from './emit/arguments.ts';
+export { emitCuda } from './emit/cuda/kernel.ts';
+export { emitOkl, OKL_FLAGS } from './emit/okl.ts';
+export * from './graph/build.ts';
+export type * from './graph/nodes.ts';
+export { topologicalOrder } from './graph/traverse.ts';
+export * from './graph/views.ts';
+export type { BufferId } from './grouping/expression.ts';
+export { type AddressOf, GpuKernel, packArguments } from './launch/gpu-kernel.ts';
+export * from './program.ts';
+export { OPERATIONS, type OperationName, type ReductionName } from './scalars/operations.ts';
+export { kindOf, rangeOf, registerType } from './scalars/types.ts';
+export type { LoopNest } from './schedule/loop-nest.ts';

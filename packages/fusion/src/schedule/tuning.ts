@@ -1,0 +1,30 @@
+/** The numbers behind the GPU schedules. They bear on speed, and on the order of a sum's terms. */
+export const TUNING = {
+  /** Threads in a block, unless a long row needs more. */
+  blockThreads: 256,
+  /** About as many threads as a large GPU runs at once. */
+  deviceThreads: 2 ** 18,
+  /** How many chunks a thread loads before it uses any, so that their latencies overlap. */
+  pointwiseUnroll: 2,
+  scalarUnroll: 4,
+  rowUnroll: 4,
+  columnUnroll: 4,
+  /** With more parts than this, computing hides a load's latency, and unrolling only slows the compiler. */
+  longExpression: 24,
+  /** The most threads for a row that is read once, where there are rows enough to fill the device. */
+  rowThreads: 256,
+  /** The most terms that a thread adds up in turn, where other threads can share the work. */
+  longestTotal: 1024,
+  /** Up to this, a second kernel would cost more than splitting saves. */
+  elementsWithoutSplit: 2 ** 15,
+  /** The least work for one split, in all its rows and in each. */
+  elementsOfSplit: 2 ** 13,
+  shortestSplit: 64,
+  mostSplits: 4096,
+  /**
+   * Nothing is split for speed from `enoughRows` on, or up to `shortLength`. Otherwise splits aim at
+   * `partials` results in all. None is longer than `longestSplit`, which bounds the rounding error.
+   */
+  rowSplits: { enoughRows: 512, shortLength: 2 ** 15, partials: 2048, longestSplit: 2 ** 20 },
+  columnSplits: { enoughRows: 2 ** 16, shortLength: 256, partials: 2 ** 18, longestSplit: 2 ** 14 },
+};

@@ -1,0 +1,39 @@
+import { emitOkl, type LoopNest, OKL_FLAGS } from '@warpline/fusion/internal';
+import { createDevice } from '@warpline/occa';
+import type { BuildKernels, HostKernel } from './runner.ts';
+
+/** Each `buildKernel` translates its whole source, and each source starts the compiler. */
+const KERNELS_IN_SOURCE = 16;
+
+let opened: ReturnType<typeof createDevice> | undefined;
+
+async function buildSome(nests: LoopNest[]): Promise<HostKernel[]> {
+  opened ??= createDevice({ mode: 'Serial' });
+  const device = await opened;
+  const { source, kernels } = emitOkl(nests);
+  const built: HostKernel[] = [];
+  for (const { name, arguments: list } of kernels) {
+    const kernel = await device.buildKernel({
+      source,
+      name,
+      compiler_flags: [...OKL_FLAGS, '-O1'],
+    });
+    built.push((bufferOf) => {
+      const values = list.map((each) =>
+        'value' in each ? each.value : device.wrap(bufferOf(each.buffer)),
+      );
+      kernel.run(...values);
+      for (const value of values) if (typeof value === 'object') value.dispose();
+    });
+  }
+  return built;
+}
+
+/** The CPU emitter's kernels, built and run by OCCA. */
+export const buildOkl: BuildKernels = async (nests) => {
+  const built: HostKernel[] = [];
+  for (let at = 0; at < nests.length; at += KERNELS_IN_SOURCE) {
+    built.push(...(await buildSome(nests.slice(at, at + KERNELS_IN_SOURCE))));
+  }
+  return built;
+};

@@ -1,0 +1,41 @@
+import type { BufferId, LoopNest, Program } from '@warpline/fusion/internal';
+
+export type Buffers = Record<string, Uint8Array>;
+export type BufferOf = (buffer: BufferId) => Uint8Array;
+
+/** Runs a program on buffers, which it changes in place. Each begins at a multiple of 16 bytes. */
+export type Run = (buffers: Buffers) => void | Promise<void>;
+
+/** Builds programs, all at once, which is far quicker than one by one. */
+export type Runner = (programs: readonly Program[]) => Promise<Run[]>;
+
+export type HostKernel = (bufferOf: BufferOf) => void;
+export type BuildKernels = (nests: LoopNest[]) => Promise<HostKernel[]>;
+
+/** What a workspace holds before a run. As any float it is NaN. */
+export const POISON = 0xff;
+
+export function nestsOf({ steps }: Program): LoopNest[] {
+  return steps.flatMap((step) => (step.kind === 'kernel' ? step.nest : []));
+}
+
+/** A program's buffers: those given, and its temporary ones in a new workspace. */
+export function withWorkspace({ workspace }: Program, buffers: Buffers): BufferOf {
+  const memory = new Uint8Array(new ArrayBuffer(workspace.byteLength + 16)).fill(POISON);
+  return (buffer) =>
+    typeof buffer === 'string' ? buffers[buffer] : memory.subarray(workspace.offsets.get(buffer));
+}
+
+/** A runner of programs that call no library. */
+export function hostRunner(build: BuildKernels): Runner {
+  return async (programs) => {
+    const built = await build(programs.flatMap(nestsOf));
+    return programs.map((program) => {
+      const kernels = built.splice(0, program.steps.length);
+      return (buffers) => {
+        const bufferOf = withWorkspace(program, buffers);
+        for (const kernel of kernels) kernel(bufferOf);
+      };
+    });
+  };
+}
