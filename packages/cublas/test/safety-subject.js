@@ -4,6 +4,9 @@ import { createContext } from '@warpline/cuda';
 
 export { standInFor } from './stand-in.js';
 
+/** Handles, several kinds of descriptor, and NVRTC's programs. */
+export const leastKindsOfObject = 4;
+
 /** So narrow that cuBLAS splits the sum, and keeps the parts in its workspace. */
 const [m, n, k] = [3, 5, 4096];
 /** The first `m` rows of the input times all `n` of them. */

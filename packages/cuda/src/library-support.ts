@@ -1,10 +1,12 @@
 // For the handles of other libraries, which outlive their `Context` and must report its faults.
 
-import { type DType, type NativeError, WarplineError } from '@warpline/core';
+import { bytesPerElement, type DType, type NativeError, WarplineError } from '@warpline/core';
 import { Context } from './context.ts';
 import type { ContextState } from './context-state.ts';
 import { faultOf } from './driver/failures.ts';
+import { checkShape } from './memory/copy-shape.ts';
 import { DeviceArray } from './memory/device-array.ts';
+import { copyOnDevice } from './memory/device-copy.ts';
 import { Graph } from './streams/graph.ts';
 import type { Stream } from './streams/stream.ts';
 import type { StreamState } from './streams/stream-state.ts';
@@ -34,6 +36,24 @@ export function allocateOn<T extends DType>(
   length: number,
 ): DeviceArray<T> {
   return DeviceArray.create(context, stream, dtype, length);
+}
+
+/** A new array with the first `length` elements of `array`, as they are at this point of `stream`. */
+export function copyOn(
+  context: Context,
+  stream: StreamState,
+  array: DeviceArray,
+  length: number,
+): DeviceArray {
+  const copy = allocateOn(context, stream, array.dtype, length);
+  try {
+    const shape = checkShape(array.length, length, bytesPerElement(array.dtype), { length });
+    copyOnDevice(stream, array.place, copy.place, shape);
+    return copy;
+  } catch (error) {
+    copy.dispose();
+    throw error;
+  }
 }
 
 /** A `Context` of the caller's own over a state that it holds, which the user cannot dispose. */

@@ -7,8 +7,8 @@ import {
   FactoryMade,
   inspectAs,
 } from '@warpline/core/internal';
-import { KNOB_NAMES } from './planning/engines.ts';
-import { encodeAlgorithm } from './saved-algorithm.ts';
+import { describeEngine, KNOB_NAMES } from './planning/engines.ts';
+import { encodeAlgorithm, versionFor } from './saved-algorithm.ts';
 
 /** What an algorithm is valid for. A saved one is restored only where all of it is the same. */
 export interface Platform {
@@ -24,15 +24,26 @@ export interface Platform {
   readonly driverVersion: number;
 }
 
-/** All of an algorithm but its compiled plan. */
-export interface AlgorithmData {
-  readonly platform: Platform;
-  readonly graphKey: string;
-  /** Which of the graph's programs it runs. */
-  readonly form: number;
+/** The engine for one part of a graph. */
+export interface PartData {
+  /** The position of one of the whole graph's programs, or the digest of a form of a part. */
+  readonly form: number | string;
   readonly engine: number;
   readonly knobs: Readonly<Record<string, number>>;
   readonly notes: readonly string[];
+}
+
+/** With cuDNN's serialized plan, once one has been built. */
+export interface Part extends PartData {
+  readonly compiled?: Uint8Array | undefined;
+}
+
+/** All of an algorithm but its compiled plans. Its own engine is that of its first part. */
+export interface AlgorithmData extends PartData {
+  readonly platform: Platform;
+  readonly graphKey: string;
+  /** The further parts, where cuDNN runs several. Their plans follow the first's, in this order. */
+  readonly others?: readonly (PartData & { readonly planBytes: number })[];
 }
 
 /** What {@link Algorithm.copy} changes. */
@@ -43,9 +54,12 @@ export interface AlgorithmChanges {
   readonly knobs?: Readonly<Record<string, number>> | undefined;
 }
 
-/** One way to run a graph: an engine of cuDNN, and its knobs. It is an immutable value. */
+/**
+ * One way to run a graph: an engine of cuDNN, and its knobs, for each part that cuDNN runs. The
+ * properties are those of the first. It is an immutable value.
+ */
 export class Algorithm extends FactoryMade {
-  /** The engine's index among those for this kind of graph; -1 for a function outside the graph API. */
+  /** The engine's index among those for this kind of graph; -1 where all of it is generated code. */
   readonly engine: number;
   /** Its settings, such as `{ tileSize: 3, stages: 2 }`. */
   readonly knobs: Readonly<Record<string, number>>;
@@ -55,7 +69,8 @@ export class Algorithm extends FactoryMade {
   readonly graphKey: string;
   /** The cuDNN, GPU and driver that it is for. */
   readonly platform: Platform;
-  readonly #form: number;
+  readonly #form: number | string;
+  readonly #others: AlgorithmData['others'];
   readonly #compiled: Uint8Array | undefined;
 
   /** @internal */
@@ -68,19 +83,52 @@ export class Algorithm extends FactoryMade {
     this.graphKey = data.graphKey;
     this.platform = Object.freeze({ ...data.platform });
     this.#form = data.form;
+    this.#others = data.others;
     this.#compiled = compiled;
     Object.freeze(this);
   }
 
   /** @internal */
-  get data(): AlgorithmData {
-    const { platform, graphKey, engine, knobs, notes } = this;
-    return { platform, graphKey, form: this.#form, engine, knobs, notes };
+  static ofParts(platform: Platform, graphKey: string, parts: readonly Part[]): Algorithm {
+    const [first, ...rest] = parts as [Part, ...Part[]];
+    const others = rest.map(({ form, engine, knobs, notes, compiled }) => ({
+      form,
+      engine,
+      knobs,
+      notes,
+      planBytes: compiled?.length ?? 0,
+    }));
+    const data = { ...first, platform, graphKey, ...(others.length > 0 && { others }) };
+    return new Algorithm(data, Buffer.concat(parts.flatMap(({ compiled }) => compiled ?? [])));
   }
 
-  /** @internal cuDNN's serialized plan, once one has been built. */
-  get compiled(): Uint8Array | undefined {
-    return this.#compiled;
+  /** @internal */
+  get data(): AlgorithmData {
+    const { platform, graphKey, engine, knobs, notes } = this;
+    return {
+      platform,
+      graphKey,
+      form: this.#form,
+      engine,
+      knobs,
+      notes,
+      ...(this.#others && { others: this.#others }),
+    };
+  }
+
+  /** @internal */
+  get parts(): Part[] {
+    const { others = [], ...first } = this.data;
+    const plans = this.#compiled ?? new Uint8Array();
+    const firstBytes = others.reduce((rest, { planBytes }) => rest - planBytes, plans.length);
+    let end = 0;
+    return [{ ...first, planBytes: firstBytes }, ...others].map(({ planBytes, ...part }) => {
+      end += planBytes;
+      return {
+        ...part,
+        compiled: planBytes > 0 ? plans.subarray(end - planBytes, end) : undefined,
+      };
+    });
   }
 
   /** The length of what `save` gives. */
@@ -88,12 +136,12 @@ export class Algorithm extends FactoryMade {
     return this.save().length;
   }
 
-  /** Bytes for `restoreAlgorithm`. One that came from a plan or a timing includes its compiled code. */
+  /** Bytes for `restoreAlgorithm`. One that came from a plan or a timing includes cuDNN's compiled code. */
   save(): Uint8Array {
-    return encodeAlgorithm(this.data, this.#compiled);
+    return encodeAlgorithm(this.data, this.#compiled, versionFor(this.data));
   }
 
-  /** A copy, with changes if any are given. cuDNN checks them when a plan is built. */
+  /** A copy, with changes to its first part if any are given. cuDNN checks them when a plan is built. */
   copy(changes: AlgorithmChanges = {}): Algorithm {
     checkOptions(changes, 'changes', ['engine', 'knobs']);
     const { engine = this.engine, knobs = {} } = changes;
@@ -112,22 +160,23 @@ export class Algorithm extends FactoryMade {
       engine === this.engine
         ? { knobs: { ...this.knobs, ...knobs } }
         : { engine: checkInteger(engine, 'engine', 0, 2 ** 31 - 1), knobs, notes: [] };
-    const copy = new Algorithm({ ...this.data, ...changed });
+    const [first, ...others] = this.parts as [Part, ...Part[]];
+    const parts = [{ ...first, ...changed, compiled: undefined }, ...others];
+    const copy = Algorithm.ofParts(this.platform, this.graphKey, parts);
     return copy.equals(this) ? new Algorithm(this.data, this.#compiled) : copy;
   }
 
-  /** Whether both are the same engine and knobs, for the same graph. */
+  /** Whether both are the same engines and knobs, for the same graph. */
   equals(other: Algorithm): boolean {
     checkAlgorithm(other, 'other');
-    return (
-      this.graphKey === other.graphKey && this.#form === other.#form && `${this}` === `${other}`
-    );
+    const identity = ({ graphKey, parts }: Algorithm): string =>
+      `${graphKey} ${parts.map((part) => `${part.form} ${describeEngine(part)}`)}`;
+    return identity(this) === identity(other);
   }
 
-  /** Such as `engine 47 (stages=2, tileSize=3)`. */
+  /** Such as `engine 47 (stages=2, tileSize=3)`. Several parts are joined by ` + `. */
   override toString(): string {
-    const knobs = Object.entries(this.knobs).map(([name, value]) => `${name}=${value}`);
-    return `engine ${this.engine}${knobs.length > 0 ? ` (${knobs.join(', ')})` : ''}`;
+    return this.parts.map(describeEngine).join(' + ');
   }
 }
 

@@ -1,9 +1,8 @@
 import { ArgumentError, bytesPerElement, type Memory } from '@warpline/core';
-import { checkNotDisposed, checkOptions } from '@warpline/core/internal';
+import { checkNotDisposed, checkOptions, sameShape, sameStrides } from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
 import type { OperationGraph, TensorTypes } from './graph/graph.ts';
-import { connected, type Program } from './graph/program.ts';
-import { sameShape, sameStrides } from './shape.ts';
+import type { Executable } from './planning/executable.ts';
 import { checkAlignment, checkFit, Tensor } from './tensor.ts';
 import type { TensorDescriptor } from './tensor-descriptor.ts';
 
@@ -18,25 +17,17 @@ function isSameTensor(a: TensorDescriptor, b: TensorDescriptor): boolean {
   );
 }
 
-/** Whether each element of an input affects only the output's element in the same place. */
-function isReadInPlace(
-  { slots, steps }: Program,
-  input: TensorDescriptor,
-  name: string,
-  output: string,
-): boolean {
-  const affected = new Set(
-    slots.flatMap((slot, position) => (slot.name === name ? [position] : [])),
-  );
-  const isViewed = slots.some((slot) => slot.name === name && slot.descriptor !== input);
-  if (steps.length === 0 || isViewed) return false;
-  for (const { kind, inputs, outputs } of steps) {
-    if (!connected(inputs).some((position) => affected.has(position))) continue;
-    if (kind !== 'OPERATION_POINTWISE') return false;
-    for (const position of connected(outputs)) affected.add(position);
-  }
-  return [...affected].some((position) => slots[position]?.name === output);
+/** The memory that one tensor of a run takes. */
+export interface ArrayUse {
+  readonly name: string;
+  readonly descriptor: TensorDescriptor;
+  readonly array: DeviceArray;
+  readonly start: bigint;
+  readonly end: bigint;
+  readonly isOutput: boolean;
 }
+
+export const overlap = (a: ArrayUse, b: ArrayUse): boolean => a.start < b.end && b.start < a.end;
 
 /** Checks the arrays that one graph is given. They are in the order of `names`. */
 export class BindingRules {
@@ -46,10 +37,11 @@ export class BindingRules {
   readonly #labels: readonly string[];
   readonly #ordinal: number;
 
-  constructor(graph: OperationGraph, ordinal: number) {
-    this.names = Object.keys(graph.tensors);
+  /** `absent` are outputs that have no array yet. */
+  constructor(graph: OperationGraph, ordinal: number, absent: readonly string[] = []) {
+    this.names = Object.keys(graph.tensors).filter((name) => !absent.includes(name));
     this.#graph = graph;
-    this.#descriptors = Object.values(graph.tensors);
+    this.#descriptors = this.names.map((name) => graph.tensors[name] as TensorDescriptor);
     this.#labels = this.names.map((name) => `The array ${name}`);
     this.#ordinal = ordinal;
   }
@@ -71,26 +63,31 @@ export class BindingRules {
     });
   }
 
-  /** The checks that need repeating only when an address has changed. */
-  checkAddresses(arrays: readonly DeviceArray[]): void {
-    const spans = this.#descriptors.map((descriptor, index) => {
-      const array = arrays[index] as DeviceArray;
-      checkAlignment(array, descriptor, this.#labels[index] as string);
-      const end = array.address + BigInt(descriptor.length * bytesPerElement(descriptor.dtype));
-      return { name: this.names[index] as string, descriptor, start: array.address, end };
+  usesOf(arrays: readonly DeviceArray[]): ArrayUse[] {
+    return this.#descriptors.map((descriptor, index) => {
+      const [name, array] = [this.names[index] as string, arrays[index] as DeviceArray];
+      const start = array.address;
+      const end = start + BigInt(descriptor.length * bytesPerElement(descriptor.dtype));
+      return { name, descriptor, array, start, end, isOutput: this.#graph.outputs.includes(name) };
     });
-    const { outputs, programs } = this.#graph;
-    for (const output of spans.filter(({ name }) => outputs.includes(name))) {
-      for (const other of spans) {
-        if (other === output || other.end <= output.start || output.end <= other.start) continue;
-        const { name, descriptor, start } = other;
-        const coincides = start === output.start && isSameTensor(descriptor, output.descriptor);
-        if (
-          coincides &&
-          !outputs.includes(name) &&
-          isReadInPlace(programs[0], descriptor, name, output.name)
-        )
-          continue;
+  }
+
+  /** The checks that need repeating only when an address has changed. A plan gives its `executable`. */
+  checkAddresses(arrays: readonly DeviceArray[], executable?: Executable): void {
+    const uses = this.usesOf(arrays);
+    for (const [index, { array, descriptor }] of uses.entries()) {
+      checkAlignment(array, descriptor, this.#labels[index] as string);
+    }
+    for (const output of uses.filter(({ isOutput }) => isOutput)) {
+      for (const other of uses.filter((each) => each !== output && overlap(each, output))) {
+        const { name, descriptor } = other;
+        const isInPlace =
+          !other.isOutput &&
+          other.start === output.start &&
+          isSameTensor(descriptor, output.descriptor) &&
+          this.#graph.dataflow.isReadInPlace(name, descriptor, output.name) &&
+          (executable?.readsBefore(name, output.name) ?? true);
+        if (isInPlace) continue;
         const expected = `apart from ${name}; only pointwise work can be done in place`;
         throw new ArgumentError(`The output ${output.name}`, expected, 'one that overlaps it');
       }

@@ -24,7 +24,7 @@ import { HandleState } from './handle-state.ts';
 import { Immediate } from './immediate.ts';
 import { Plan, type PlanSource } from './plan.ts';
 import { type AlgorithmOptions, checkLimits, LIMIT_OPTIONS } from './planning/limits.ts';
-import { type Built, type Choice, Planner } from './planning/planner.ts';
+import { type Built, type Method, Planner } from './planning/planner.ts';
 import { checkPlatform, decodeAlgorithm } from './saved-algorithm.ts';
 import { type ComputeOptions, SingleOperations } from './single-operations.ts';
 import type { Tensor } from './tensor.ts';
@@ -39,7 +39,10 @@ export interface SearchOptions extends AlgorithmOptions {
 
 /** Options of {@link Cudnn.plan}. */
 export interface PlanOptions extends SearchOptions {
-  /** The algorithm to use. By default it is the first of cuDNN's suggestions that builds. */
+  /**
+   * The algorithm to use. By default, and in place of one that cuDNN is not known to get right, it
+   * is the first of cuDNN's suggestions that builds.
+   */
   readonly algorithm?: Algorithm | undefined;
   /** Whether the disk cache is read and written. By default it is. */
   readonly cache?: boolean | undefined;
@@ -110,16 +113,15 @@ export class Cudnn extends SingleOperations {
     return this.#state.streams.within(stream, work);
   }
 
-  /** Builds a plan, off this thread. Rejects with `UNSUPPORTED`, and the reasons, where there is no engine. */
+  /** Builds a plan, off this thread. What cuDNN is not known to get right runs on generated kernels. */
   plan<Types extends TensorTypes>(
     graph: OperationGraph<Types>,
     options: PlanOptions = {},
   ): Promise<Plan<Types>> {
     return this.#planning('plan', graph, options, ['algorithm', 'cache'], async (planner) => {
       const { algorithm } = options;
-      if (algorithm === undefined)
-        return this.#cached(planner, 'heuristics', options, () => planner.buildFirst());
-      const built = await planner.build(algorithm);
+      const built = algorithm === undefined ? undefined : await planner.build(algorithm);
+      if (!built) return this.#cached(planner, 'heuristics', () => planner.buildFirst());
       if (planner.fits(built)) return this.#adopt(planner, built, 'given');
       this.#state.discard(built.executable);
       const received = `${algorithm}, which needs ${built.executable.workspaceBytes} bytes`;
@@ -165,13 +167,7 @@ export class Cudnn extends SingleOperations {
     return this.#planning('tune', graph, options, ['cache', 'onProgress'], async (planner) => {
       using held = this.#hold(planner, arrays);
       const own = { ...options };
-      return await this.#cached<Types>(planner, 'tuning', own, async () => {
-        const records = await this.#time(planner, held, own);
-        const [best] = records;
-        if (best?.status !== 'success') throw planner.failure();
-        const isProvisional = records.some(({ status }) => status === 'outOfMemory');
-        return { ...(await planner.build(best.algorithm)), isProvisional };
-      });
+      return await this.#cached<Types>(planner, 'tuning', () => this.#fastest(planner, held, own));
     });
   }
 
@@ -202,19 +198,16 @@ export class Cudnn extends SingleOperations {
   async #planning<R>(
     step: string,
     graph: object,
-    options: SearchOptions,
+    options: SearchOptions & Pick<PlanOptions, 'cache'>,
     ownOptions: readonly string[],
     work: (planner: Planner) => Promise<R>,
   ): Promise<R> {
     checkNotDisposed(this);
     checkNotCapturing('Planning');
     checkOptions(options, 'options', [...LIMIT_OPTIONS, 'signal', ...ownOptions]);
-    const planner = new Planner(
-      this.#state,
-      checkGraph(graph),
-      checkLimits(options),
-      options.signal,
-    );
+    const { signal, cache = true } = options;
+    const settings = { signal, cache: checkBoolean(cache, 'cache') };
+    const planner = new Planner(this.#state, checkGraph(graph), checkLimits(options), settings);
     const state = this.#state;
     state.checkDevice();
     using _step = startStep(state.backend, `${step} ${planner.graph.operations}`);
@@ -234,16 +227,33 @@ export class Cudnn extends SingleOperations {
 
   async #cached<Types extends TensorTypes>(
     planner: Planner,
-    choice: Choice,
-    { cache = true }: Pick<PlanOptions, 'cache'>,
+    method: Method,
     choose: () => Promise<Built & { isProvisional?: boolean }>,
   ): Promise<Plan<Types>> {
-    const recalled = checkBoolean(cache, 'cache') && (await planner.recall(choice));
+    const recalled = await planner.recall(method);
     if (recalled) return this.#adopt(planner, recalled, 'cache');
     const built = await choose();
     // A winner among those that happened to fit in memory is not the winner for good.
-    if (cache && !built.isProvisional) await planner.remember(choice, built.algorithm);
-    return this.#adopt(planner, built, choice);
+    if (!built.isProvisional) await planner.remember(method, built.algorithm);
+    return this.#adopt(planner, built, method);
+  }
+
+  async #fastest(
+    planner: Planner,
+    held: HeldArrays,
+    options: TuneOptions,
+  ): Promise<Built & { isProvisional: boolean }> {
+    const algorithms = await planner.candidates();
+    const records = await this.#time(planner, held, { ...options, algorithms });
+    const isProvisional = records.some(({ status }) => status === 'outOfMemory');
+    const ranked = records.flatMap(({ status, algorithm }) =>
+      status === 'success' ? algorithm : [],
+    );
+    const best =
+      ranked.length > 0 ? await planner.build(planner.combine(algorithms, ranked)) : undefined;
+    if (best && planner.fits(best)) return { ...best, isProvisional };
+    if (best) this.#state.discard(best.executable);
+    return { ...(await planner.buildFirst()), isProvisional };
   }
 
   #adopt<Types extends TensorTypes>(

@@ -10,11 +10,11 @@ import {
   type StreamState,
   stateOf,
 } from '@warpline/cuda/internal';
+import { GpuKernel, type LoopNest } from '@warpline/fusion/internal';
 import type { Platform } from './algorithm.ts';
 import { callInBackground, checkedCudnn, cudnnVersion, estateOf } from './native/library.ts';
 import type { Target } from './planning/engines.ts';
-import type { Executable } from './planning/executable.ts';
-import type { Site } from './planning/planner.ts';
+import type { Site } from './planning/site.ts';
 
 /** More than this many plans are seldom built at once, and each handle costs memory. */
 const MOST_PLANNING_HANDLES = 16;
@@ -106,9 +106,13 @@ export class HandleState implements Site {
     }
   }
 
+  buildKernel(nest: LoopNest, cache: boolean): Promise<GpuKernel> {
+    return GpuKernel.build(this.context, nest, cache);
+  }
+
   /** Destroying a plan unloads its code, for which the driver waits for the whole device. */
-  discard(executable: Executable, users?: readonly StreamState[]): void {
-    const destroy = new Handle(() => executable[Symbol.dispose](), this.handle);
+  discard(built: Disposable, users?: readonly StreamState[]): void {
+    const destroy = new Handle(() => built[Symbol.dispose](), this.handle);
     this.context.whenQuiet(() => destroy.release(), users);
   }
 

@@ -1,13 +1,13 @@
 import { ArgumentError } from '@warpline/core';
-import { checkObject, checkOptions, describe } from '@warpline/core/internal';
+import { checkObject, checkOptions, describe, sameShape, showShape } from '@warpline/core/internal';
 import { allocateOn, checkNotCapturing } from '@warpline/cuda/internal';
-import { HeldArrays } from './bindings.ts';
-import { defineGraph, type OperationGraph } from './graph/graph.ts';
+import { BindingRules, type Bindings } from './bindings.ts';
+import { DeferredCall } from './deferred-call.ts';
+import { defineGraph, type OperationGraph, type TensorTypes } from './graph/graph.ts';
 import { Value } from './graph/value.ts';
 import type { HandleState } from './handle-state.ts';
 import type { Plan } from './plan.ts';
 import { checkLimits, type Limits } from './planning/limits.ts';
-import { sameShape, show } from './shape.ts';
 import { COMPUTE_OPTIONS, type ComputeOptions } from './single-operations.ts';
 import { Tensor } from './tensor.ts';
 
@@ -23,7 +23,6 @@ interface Entry {
   holders: number;
 }
 
-/** A call lets go only after the plan has been made, or has failed. */
 function release(entry: Entry): void {
   if (--entry.holders === 0) entry.ready?.dispose();
 }
@@ -46,8 +45,8 @@ function storedIn(out: Tensor | undefined, result: Value): Value {
   if (dtype !== result.dtype || !sameShape(shape, result.shape)) {
     throw new ArgumentError(
       'out',
-      `${result.dtype}${show(result.shape)}`,
-      `${dtype}${show(shape)}`,
+      `${result.dtype}${showShape(result.shape)}`,
+      `${dtype}${showShape(shape)}`,
     );
   }
   return new Value(descriptor, 'stored' in result.source ? result.source : { stored: result });
@@ -84,32 +83,39 @@ export class Immediate {
     const graph: OperationGraph = defineGraph(Object.fromEntries(described), (values) => ({
       [RESULT]: storedIn(given, define(values)),
     }));
-    const [{ routine, steps }] = graph.programs;
-    if (!given && (routine?.beta || steps.some(({ accumulates }) => accumulates))) {
+    if (!given && graph.dataflow.accumulates) {
       throw new ArgumentError('out', 'given where beta is not 0', 'undefined');
     }
     const limits = checkLimits(options);
     const stream = this.#state.streams.resolve(options.stream);
-    const tensors = Object.entries({ ...inputs, ...(given && { [RESULT]: given }) });
-    using held = new HeldArrays(tensors.map(([name, { array }]) => [name, array]));
+    const { gpu } = this.#state;
+    const rules = new BindingRules(graph, gpu.device.ordinal, given ? [] : [RESULT]);
+    const arrays = rules.resolve({ ...inputs, ...(given && { [RESULT]: given }) });
+    rules.checkAddresses(arrays);
+    const uses = rules.usesOf(arrays);
     const entry = this.#hold(`${graph.key}${JSON.stringify(limits)}`, () =>
       makePlan(graph, limits),
     );
-    stream.handle.retain();
-    let made: Tensor | undefined;
-    try {
-      const plan = await entry.plan;
+    const enqueue = (plan: Plan, bindings: Bindings<TensorTypes>): Tensor => {
       const descriptor = graph.tensors[RESULT] as Tensor['descriptor'];
-      const { dtype, length } = descriptor;
-      if (!given) made = new Tensor(descriptor, allocateOn(this.#state.gpu, stream, dtype, length));
-      const out = given ?? (made as Tensor);
-      plan.enqueue({ [RESULT]: out, ...held.bindings }, stream);
-      return out;
-    } catch (error) {
-      made?.dispose();
-      throw error;
+      const out =
+        given ??
+        new Tensor(descriptor, allocateOn(gpu, stream, descriptor.dtype, descriptor.length));
+      try {
+        plan.enqueue({ [RESULT]: out, ...bindings }, stream);
+        return out;
+      } catch (error) {
+        if (!given) out.dispose();
+        throw error;
+      }
+    };
+    try {
+      if (entry.ready && !DeferredCall.blocks(uses)) return enqueue(entry.ready, inputs);
+      using call = new DeferredCall(gpu, stream, uses);
+      const plan = await entry.plan;
+      await call.turn;
+      return enqueue(plan, call.bindings);
     } finally {
-      stream.handle.release();
       release(entry);
     }
   }
@@ -126,6 +132,7 @@ export class Immediate {
       created.plan.then(
         (plan) => {
           created.ready = plan;
+          if (created.holders === 0) plan.dispose();
         },
         // A failure need not last: memory may be freed, for one.
         () => this.#recent.get(key) === created && this.#evict(key),

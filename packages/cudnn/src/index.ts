@@ -29,6 +29,7 @@ export type { SoftmaxOptions } from './ops/softmax.ts';
 export type { StoreOptions } from './ops/storage.ts';
 export type { Padding, PerAxis } from './ops/window.ts';
 export { Plan, type PlanSource } from './plan.ts';
+export type { PlanPart } from './planning/executable.ts';
 export type { AlgorithmOptions } from './planning/limits.ts';
 export type { ComputeOptions } from './single-operations.ts';
 export { Tensor, tensor } from './tensor.ts';

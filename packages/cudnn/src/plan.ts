@@ -17,7 +17,7 @@ import type { Algorithm } from './algorithm.ts';
 import { BindingRules, type Bindings } from './bindings.ts';
 import type { OperationGraph, TensorTypes } from './graph/graph.ts';
 import type { HandleState } from './handle-state.ts';
-import type { Executable } from './planning/executable.ts';
+import type { Executable, PlanPart } from './planning/executable.ts';
 import type { Built } from './planning/planner.ts';
 
 /** Where a plan's algorithm came from. Nothing was tuned or compiled for one from the `cache`. */
@@ -32,6 +32,7 @@ function allocateWorkspace({ allocator, sideStream }: ContextState, byteLength: 
   const workspace = allocator.allocate(byteLength, sideStream);
   try {
     sideStream.noteBirth(workspace.usage);
+    workspace.usage.isExclusive = true;
     return workspace;
   } catch (error) {
     workspace.usage.handle.release();
@@ -64,8 +65,10 @@ function acquire(
 export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
   /** What it computes. */
   readonly graph: OperationGraph<Types>;
-  /** How. It includes any compiled code, so that restoring it compiles nothing. */
+  /** How. It includes cuDNN's compiled code; generated kernels are in the disk cache. */
   readonly algorithm: Algorithm;
+  /** What runs where, in the order in which it runs. */
+  readonly parts: readonly PlanPart[];
   /** Where the algorithm came from. */
   readonly source: PlanSource;
   /** The device memory that it holds. */
@@ -85,6 +88,7 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
     super(usage.handle);
     this.graph = graph;
     this.algorithm = built.algorithm;
+    this.parts = built.executable.parts;
     this.source = source;
     this.workspaceBytes = workspace.byteLength;
     this.#state = state;
@@ -108,11 +112,11 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
     for (const array of arrays) stream.use(placeOf(array).block.usage);
     stream.use(this.#usage);
     if (this.workspaceBytes > 0) this.#claimWorkspace(stream);
-    this.#executable.enqueue(this.#state.runningOn(stream));
+    this.#executable.enqueue(stream, this.#state.runningOn(stream));
   }
 
   #bind(arrays: readonly DeviceArray[]): void {
-    this.#rules.checkAddresses(arrays);
+    this.#rules.checkAddresses(arrays, this.#executable);
     const addresses = arrays.map(({ address }) => address);
     const { names } = this.#rules;
     this.#addresses = [];
@@ -123,17 +127,14 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
     this.#addresses = addresses;
   }
 
-  /** There is one workspace, so runs on different streams take turns. */
+  /** Streams take turns at the workspace. Within one capture, that is for the plan to arrange. */
   #claimWorkspace(stream: StreamState): void {
-    const { usage } = this.#workspace;
     const capture = capturing.current;
     if (capture) {
       if (this.#recorded?.capture === capture) stream.waitFor(this.#recorded.stream);
       this.#recorded = { stream, capture };
-    } else if (usage.lastStream !== stream) {
-      stream.useAfterOthers(usage);
     }
-    stream.use(usage);
+    stream.use(this.#workspace.usage);
   }
 }
 

@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import { types } from 'node:util';
 import { ArgumentError, WarplineError } from '@warpline/core';
 import { describe } from '@warpline/core/internal';
-import type { AlgorithmData, Platform } from './algorithm.ts';
+import type { AlgorithmData, PartData, Platform } from './algorithm.ts';
 import { KNOB_NAMES } from './planning/engines.ts';
 
 // docs/cudnn.md describes this format. Any change to it needs a new version.
 const MAGIC = 'WLCUDNNA';
-const VERSION = 1;
+const VERSIONS = [1, 2];
 const PREFIX_BYTES = 20;
 const CHECKSUM_BYTES = 32;
 
@@ -21,14 +21,20 @@ const PLATFORM_WORDS: Readonly<Record<keyof Platform, string>> = {
 
 const checksum = (bytes: Uint8Array): Buffer => createHash('sha256').update(bytes).digest();
 
+/** The oldest version that can hold an algorithm. Version 1 has one part, for the whole graph. */
+export function versionFor({ form, others }: AlgorithmData): number {
+  return typeof form === 'string' || others ? 2 : 1;
+}
+
 export function encodeAlgorithm(
   data: AlgorithmData,
   compiled: Uint8Array = new Uint8Array(),
+  version = 1,
 ): Uint8Array {
   const header = Buffer.from(JSON.stringify(data));
   const prefix = Buffer.alloc(PREFIX_BYTES);
   prefix.write(MAGIC);
-  prefix.writeUInt32LE(VERSION, 8);
+  prefix.writeUInt32LE(version, 8);
   prefix.writeUInt32LE(header.length, 12);
   prefix.writeUInt32LE(compiled.length, 16);
   const body = Buffer.concat([prefix, header, compiled]);
@@ -39,18 +45,30 @@ function damaged(reason: string): WarplineError {
   return new WarplineError('INVALID_IMAGE', `The saved algorithm cannot be restored: ${reason}.`);
 }
 
-function parseHeader(text: string): AlgorithmData {
+const isText = (value: unknown): boolean => typeof value === 'string';
+
+function isPart({ form, engine, knobs, notes }: PartData): boolean {
+  return (
+    (isText(form) || Number.isSafeInteger(form)) &&
+    [engine, ...Object.values(knobs)].every(Number.isSafeInteger) &&
+    Object.keys(knobs).every((name) => KNOB_NAMES.includes(name)) &&
+    Array.isArray(notes) &&
+    notes.every(isText)
+  );
+}
+
+function parseHeader(text: string, planBytes: number): AlgorithmData {
   try {
     const data: AlgorithmData = JSON.parse(text);
-    const { cudnnVersion, deviceName, arch, multiprocessors, driverVersion } = data.platform;
-    const numbers = [multiprocessors, driverVersion, data.form, data.engine];
+    const { platform, graphKey, others = [] } = data;
+    const { cudnnVersion, deviceName, arch, multiprocessors, driverVersion } = platform;
+    const lengths = others.map((part) => part.planBytes);
     const isWhole =
-      [cudnnVersion, deviceName, arch, data.graphKey, ...data.notes].every(
-        (text) => typeof text === 'string',
-      ) &&
-      [...numbers, ...Object.values(data.knobs)].every(Number.isSafeInteger) &&
-      Array.isArray(data.notes) &&
-      Object.keys(data.knobs).every((name) => KNOB_NAMES.includes(name));
+      [cudnnVersion, deviceName, arch, graphKey].every(isText) &&
+      [multiprocessors, driverVersion, ...lengths].every(Number.isSafeInteger) &&
+      [data, ...others].every(isPart) &&
+      lengths.every((length) => length >= 0) &&
+      lengths.reduce((total, length) => total + length, 0) <= planBytes;
     if (isWhole) return data;
   } catch {
     // Reported below, as any other malformed header is.
@@ -68,8 +86,8 @@ export function decodeAlgorithm(
     throw damaged('these bytes do not begin as one does');
   }
   const version = bytes.readUInt32LE(8);
-  if (version !== VERSION) {
-    const problem = `The saved algorithm has format version ${version}, and this release reads ${VERSION}`;
+  if (!VERSIONS.includes(version)) {
+    const problem = `The saved algorithm has format version ${version}, and this release reads ${VERSIONS.join(' and ')}`;
     throw new WarplineError('UNSUPPORTED', `${problem}. Tune again, or update Warpline.`);
   }
   const headerEnd = PREFIX_BYTES + bytes.readUInt32LE(12);
@@ -82,7 +100,7 @@ export function decodeAlgorithm(
   if (!checksum(bytes.subarray(0, end)).equals(bytes.subarray(end))) {
     throw damaged('it is damaged, and fails its checksum');
   }
-  const data = parseHeader(bytes.toString('utf8', PREFIX_BYTES, headerEnd));
+  const data = parseHeader(bytes.toString('utf8', PREFIX_BYTES, headerEnd), end - headerEnd);
   return [data, end > headerEnd ? bytes.subarray(headerEnd, end) : undefined];
 }
 

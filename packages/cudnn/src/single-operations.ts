@@ -29,7 +29,7 @@ type Options<Own, T extends TensorDType> = Own & ComputeOptions<NoInfer<T>>;
 
 /**
  * The one-line operations of a handle. Each is `compute` with one of `ops`, whose documentation
- * applies. Await each before enqueueing what uses its result: the first call of a shape builds a plan.
+ * applies. Each sees its inputs as they are at its call, and is enqueued by the time that it resolves.
  */
 export abstract class SingleOperations extends Resource {
   abstract compute<Inputs extends Record<string, Tensor>, T extends TensorDType>(

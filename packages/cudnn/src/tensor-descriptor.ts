@@ -5,16 +5,15 @@ import {
   describe,
   FactoryMade,
   inspectAs,
-} from '@warpline/core/internal';
-import {
-  channelsLastOrder,
-  checkSizes,
+  offsetRange,
+  orderOfStrides,
   packedStrides,
   product,
   rowMajorOrder,
   type Shape,
-  show,
-} from './shape.ts';
+  showShape,
+} from '@warpline/core/internal';
+import { channelsLastOrder, checkSizes } from './shape.ts';
 
 export const TENSOR_DTYPES = [
   'f16',
@@ -49,21 +48,25 @@ export interface LayoutOptions {
 
 function orderOfLayout(layout: Layout, shape: Shape): Shape {
   if (checkOneOf(layout, 'layout', LAYOUTS).length !== shape.length) {
-    throw new ArgumentError(`The shape for ${layout}`, `of ${layout.length} axes`, show(shape));
+    throw new ArgumentError(
+      `The shape for ${layout}`,
+      `of ${layout.length} axes`,
+      showShape(shape),
+    );
   }
   return (layout.endsWith('C') ? channelsLastOrder : rowMajorOrder)(shape.length);
 }
 
 /** Refuses strides under which two elements could share an address, which cuDNN lets through. */
-function orderOfStrides(strides: Shape, shape: Shape): Shape {
+function checkedOrder(strides: Shape, shape: Shape): Shape {
   const stride = (axis: number): number => strides[axis] as number;
-  const order = rowMajorOrder(shape.length).toSorted((a, b) => stride(b) - stride(a));
+  const order = orderOfStrides(strides);
   let span = 1;
   for (const axis of order.toReversed()) {
     const steps = (shape[axis] as number) - 1;
     if (steps > 0 && stride(axis) < span) {
-      const expected = `such that the axes of ${show(shape)} do not overlap`;
-      throw new ArgumentError('strides', expected, show(strides));
+      const expected = `such that the axes of ${showShape(shape)} do not overlap`;
+      throw new ArgumentError('strides', expected, showShape(strides));
     }
     span += steps * stride(axis);
   }
@@ -92,10 +95,7 @@ export class TensorDescriptor<T extends TensorDType = TensorDType> extends Facto
     this.shape = Object.freeze(shape);
     this.order = order;
     this.strides = Object.freeze(strides ?? packedStrides(shape, order));
-    this.length = shape.reduce(
-      (span, size, axis) => span + (size - 1) * (this.strides[axis] as number),
-      1,
-    );
+    this.length = offsetRange(this)[1] + 1;
     this.alignment = alignment;
     if (!Number.isSafeInteger(this.length * bytesPerElement(dtype))) {
       throw new ArgumentError('A tensor', 'smaller than 2**53 bytes', `${this}`);
@@ -110,7 +110,7 @@ export class TensorDescriptor<T extends TensorDType = TensorDType> extends Facto
 
   /** Such as `f16[8, 3, 32, 32] with strides [3072, 1, 96, 3]`. */
   override toString(): string {
-    return `${this.dtype}${show(this.shape)} with strides ${show(this.strides)}`;
+    return `${this.dtype}${showShape(this.shape)} with strides ${showShape(this.strides)}`;
   }
 }
 
@@ -141,7 +141,7 @@ export function describeTensor<T extends TensorDType>(
     throw new ArgumentError('layout', 'left out where strides are given', describe(layout));
   }
   const strides = checkSizes(options.strides, 'strides', sizes.length);
-  return new TensorDescriptor(dtype, sizes, orderOfStrides(strides, sizes), strides, alignment);
+  return new TensorDescriptor(dtype, sizes, checkedOrder(strides, sizes), strides, alignment);
 }
 
 export function checkDescriptor(value: unknown, argument: string): TensorDescriptor {

@@ -13,7 +13,7 @@ import type { Built, Planner } from './planning/planner.ts';
 export interface PerformanceRecord {
   /** With its compiled code, if it was built. */
   readonly algorithm: Algorithm;
-  /** `unsupported` where it would not build, and `failed` where it would not run. */
+  /** `unsupported` where it would not build or is not known to be right, and `failed` where it would not run. */
   readonly status: 'success' | 'unsupported' | 'overWorkspaceLimit' | 'outOfMemory' | 'failed';
   /** The device's time for one run. It is Infinity unless the status is `success`. */
   readonly milliseconds: number;
@@ -139,7 +139,7 @@ function isSetback(error: unknown): error is WarplineError {
 async function measure(
   job: TimingJob,
   candidate: Algorithm,
-  building: Promise<Built>,
+  building: Promise<Built | undefined>,
   best: number,
 ): Promise<PerformanceRecord> {
   const { state, planner } = job;
@@ -147,6 +147,7 @@ async function measure(
   let status: PerformanceRecord['status'] = 'unsupported';
   try {
     const built = await building;
+    if (!built) return { ...known, status };
     known = {
       ...known,
       algorithm: built.algorithm,
@@ -161,7 +162,6 @@ async function measure(
   } catch (error) {
     checkSignal(job.signal);
     if (!isSetback(error)) throw error;
-    planner.noteFailure(error);
     return { ...known, status: error.code === 'OUT_OF_MEMORY' ? 'outOfMemory' : status, error };
   }
 }
@@ -172,7 +172,7 @@ export async function timeAlgorithms(
   algorithms: readonly Algorithm[],
 ): Promise<PerformanceRecord[]> {
   const records: PerformanceRecord[] = [];
-  const ahead: Promise<Built>[] = [];
+  const ahead: Promise<Built | undefined>[] = [];
   const lookahead = Math.min(availableParallelism(), 8);
   let best = Infinity;
   try {
@@ -184,14 +184,19 @@ export async function timeAlgorithms(
         building.catch(() => {});
         ahead.push(building);
       }
-      const record = await measure(job, algorithm, ahead.shift() as Promise<Built>, best);
+      const record = await measure(
+        job,
+        algorithm,
+        ahead.shift() as Promise<Built | undefined>,
+        best,
+      );
       best = Math.min(best, record.milliseconds);
       records.push(record);
       job.onProgress?.({ completed: records.length, total: algorithms.length, record });
     }
   } finally {
     for (const left of await Promise.allSettled(ahead)) {
-      if (left.status === 'fulfilled') job.state.discard(left.value.executable);
+      if (left.status === 'fulfilled' && left.value) job.state.discard(left.value.executable);
     }
   }
   return records.sort((a, b) =>

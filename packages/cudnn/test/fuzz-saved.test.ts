@@ -22,7 +22,11 @@ fuzz('a saved algorithm with any change is refused', {
 
 fuzz('any header under a right checksum is a usable algorithm, or is refused', {
   cases: 1000,
-  make: (dice) => mutateJson(dice, { ...data, knobs: { tileSize: 3 }, notes: ['a'] }),
+  make(dice) {
+    const part = { form: 'digest', engine: 3, knobs: { stages: 2 }, notes: ['b'], planBytes: 0 };
+    const split = dice.oneIn(2) && { form: 'another', others: [part] };
+    return mutateJson(dice, { ...data, knobs: { tileSize: 3 }, notes: ['a'], ...split });
+  },
   check(header) {
     const decoded = resultOrRefusal(() => decodeAlgorithm(encodeAlgorithm(header)));
     if (decoded instanceof WarplineError) return;

@@ -78,7 +78,6 @@ describe('Graphs', () => {
     m: f32(4, 6),
     row: f32(6),
     bytes: describeTensor('u8', [4, 6]),
-    wide: describeTensor('f64', [4, 6]),
     q: describeTensor('f16', [1, 3, 5, 8]),
     k: describeTensor('f16', [1, 2, 5, 8]),
   };
@@ -111,6 +110,20 @@ describe('Graphs', () => {
       key(f32(4), -Infinity),
     ];
     expect(new Set(keys).size).toBe(keys.length);
+  });
+
+  test.each<[string, (v: Values, variant: number) => Value]>([
+    ['the alpha of an inner softmax', (v, n) => ops.exp(ops.softmax(v.x, { alpha: 1 + n }))],
+    ['the alpha of an inner transform', (v, n) => ops.exp(ops.transform(v.x, { alpha: 1 + n }))],
+    [
+      'the axes of a transposed value',
+      (v, n) => ops.store(ops.transpose(ops.exp(v.x), n, (n + 1) % 3), { layout: 'NCW' }),
+    ],
+  ])('have keys that tell %s', (_, define) => {
+    const keys = [0, 1, 2].map(
+      (n) => defineGraph({ x: f32(4, 4, 4) }, (v) => ({ y: define(v as Values, n) })).key,
+    );
+    expect(new Set(keys).size).toBe(3);
   });
 
   test.each<[RegExp, (v: Values) => Value]>([
@@ -149,26 +162,15 @@ describe('Graphs', () => {
       (v) => ops.add(ops.transpose(v.m), v.row),
     ],
     [/x of exp must be of f16 or bf16 or f32 or f64, but got u8/, (v) => ops.exp(v.bytes)],
-    [
-      /x of layerNorm must be of f16 or bf16 or f32, but got f64/,
-      (v) => ops.layerNorm(v.wide, v.row, v.row),
-    ],
     [/scale of rmsNorm must be shaped as the last axes/, (v) => ops.rmsNorm(v.q, v.row)],
-    [/multiple of 4 channels/, (v) => ops.batchNormTraining(v.m, v.row, v.row).y],
     [
       /padding must be smaller than the window/,
       (v) => ops.pool(v.image, { mode: 'max', window: 2, padding: 2 }),
     ],
     [/axis must be an integer from -2 to 1/, (v) => ops.softmax(v.m, { axis: 2 })],
-    [/runs softmax only as the whole graph/, (v) => ops.softmax(ops.exp(v.m), { alpha: 2 })],
-    [
-      /runs poolGradient only as the whole graph/,
-      (v) => ops.exp(ops.poolGradient(v.q, v.q, v.q, { mode: 'max', window: 1 })),
-    ],
+    [/0 unless its result is an output/, (v) => ops.exp(ops.softmax(v.m, { beta: 2 }))],
+    [/x of a scaled transform must be of f16/, (v) => ops.transform(v.bytes, { alpha: 2 })],
     [/number of heads that divides 3/, (v) => ops.attention(v.q, v.k, v.k)],
-    [/contiguous in its last axis/, (v) => ops.attention(v.image, v.image, v.image)],
-    [/must be an input of the graph/, (v) => ops.transpose(ops.exp(v.m))],
-    [/packed and row-major/, (v) => ops.reshape(v.image, [1008])],
     [/the result of store/, (v) => ops.exp(ops.store(ops.exp(v.m), {}))],
     [/options of matmul must be left out/, (v) => ops.matmul(v.m, v.m, { transposeA: true })],
     [/must be a newly computed value/, (v) => v.m],

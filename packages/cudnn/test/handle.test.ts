@@ -54,7 +54,7 @@ describeBackends(
         "TensorDescriptor { dtype: 'f32', shape: [ 8, 8 ], strides: [ 8, 1 ] }",
       ]);
       expect(shown(plan.algorithm)).toMatch(
-        /^Algorithm { engine: \d+, knobs: {.*}, notes: \[.*\] }$/,
+        /^Algorithm { engine: -1, knobs: {.*}, notes: \[.*\] }$/,
       );
       defineGraph({ x: matrix }, ({ x }) => {
         expect(shown(x)).toBe("Value { dtype: 'f32', shape: [ 8, 8 ] }");

@@ -2,18 +2,11 @@ import { createHash } from 'node:crypto';
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import {
-  defineGraph,
-  describeTensor,
-  ops,
-  type TensorDescriptor,
-  type Value,
-} from '@warpline/cudnn';
 import { describeBackends, importBackend } from '@warpline/testkit/vitest';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 // The package's entry is a joined copy of these modules, with classes of its own.
 import { Algorithm } from '../dist/algorithm.js';
-import type { Site } from '../dist/planning/planner.js';
+import type { Site } from '../dist/planning/site.js';
 import { decodeAlgorithm } from '../dist/saved-algorithm.js';
 import { caseCalled } from './cases/index.ts';
 import { plannerFor, profileNeeds, profileSite } from './profile-site.ts';
@@ -122,7 +115,9 @@ describeBackends('Planning for an H200', profileNeeds, (backend) => {
       );
       expect(() => restore(saved.subarray(0, at))).toThrow(/do not begin|damaged/);
     }
-    expect(() => restore(saved.with(8, 2))).toThrow('format version 2, and this release reads 1');
+    expect(() => restore(saved.with(8, 3))).toThrow(
+      'format version 3, and this release reads 1 and 2',
+    );
     expect(() => restore('bytes' as never)).toThrow('must be a Uint8Array');
   });
 
@@ -157,75 +152,5 @@ describeBackends('Planning for an H200', profileNeeds, (backend) => {
     ).toBeUndefined();
     writeFileSync(join(cache, readdirSync(cache)[0]), 'damaged');
     expect(await planner.recall('tuning')).toBeUndefined();
-  });
-
-  test.each([
-    ['convolution plus [1,16,1,4]', /would misplace a broadcast operand/],
-    ['two crossed broadcasts', /would misplace a broadcast operand/],
-    ['a small sum, broadcast', /can broadcast only an input/],
-    ['pooling of a relu', /can pool only an input/],
-  ])('keeps %s from the engines that get it wrong', async (title, reason) => {
-    await expect(build(caseCalled(title).graph)).rejects.toThrow(reason);
-  });
-
-  test.each([
-    { layout: 'NHWC' },
-    { strides: [8192, 2048, 128, 2] },
-    { strides: [4160, 1040, 65, 1] },
-    { alignment: 2 },
-  ])('keeps attention stored with %o from cuDNN', async (options) => {
-    const q = describeTensor('f16', [2, 4, 16, 64]);
-    const graph = defineGraph({ q, k: q, v: q }, ({ q, k, v }) => ({
-      y: ops.store(ops.attention(q, k, v), options),
-    }));
-    await expect(build(graph)).rejects.toThrow(/Each tensor of attention must be aligned/);
-  });
-
-  test("refuses a norm's scale that is not row-major", () => {
-    const inputs = {
-      x: describeTensor('f32', [4, 32, 64]),
-      scale: describeTensor('f32', [64, 32]),
-    };
-    expect(() =>
-      defineGraph(inputs, ({ x, scale }) => ({ y: ops.rmsNorm(x, ops.transpose(scale)) })),
-    ).toThrow(/scale of rmsNorm/);
-  });
-
-  test.each(['max pooling bf16 NHWC', 'max pooling f16 NHWC gradient'])(
-    'keeps %s out of the graph API',
-    async (title) => {
-      const candidates = await plannerFor(site, caseCalled(title).graph).candidates();
-      expect(candidates.map(String)).toEqual(['engine -1']);
-    },
-  );
-
-  const square = (dtype: 'f16' | 'f32' | 'f64') => describeTensor(dtype, [8, 8, 8, 8]);
-  test.each<[RegExp, TensorDescriptor, (x: Value<never>) => Value]>([
-    [/f64 has engines only/, square('f64'), (x) => ops.exp(x)],
-    [/Channels-first tensors fuse only/, square('f32'), (x) => ops.silu(ops.convolution(x, x))],
-    [/`tf32: true` would allow/, square('f32'), (x) => ops.relu(ops.matmul(x, x))],
-    [/Nothing can follow a reduction/, square('f16'), (x) => ops.softmax(ops.exp(x))],
-    [
-      /Attention must be a graph of its own/,
-      square('f16'),
-      (x) => ops.relu(ops.attention(x, x, x)),
-    ],
-    [
-      /would ignore the gaps/,
-      describeTensor('f32', [5, 7], { strides: [20, 2] }),
-      (x) => ops.exp(x),
-    ],
-    // cuDNN itself crashes on this one.
-    [
-      /One graph holds one convolution/,
-      square('f16'),
-      (x) => ops.matmul(ops.convolution(ops.relu(x), x, { padding: { before: 0, after: 7 } }), x),
-    ],
-  ])('says why there is no engine: %s', async (reason, x, define) => {
-    const graph = defineGraph({ x }, (values) => ({ y: define(values.x as Value<never>) }));
-    await expect(build(graph)).rejects.toMatchObject({
-      code: 'UNSUPPORTED',
-      message: expect.stringMatching(reason),
-    });
   });
 });

@@ -1,11 +1,14 @@
 // Plans for an H200 on a machine that need not have one. It reaches past the package's exports.
 import type { Backend } from '@warpline/core';
+import { compile } from '@warpline/cuda';
 import type { AlgorithmOptions, OperationGraph } from '@warpline/cudnn';
+import { CUDA_FLAGS, emitCuda } from '@warpline/fusion/internal';
 import { importBackend, needs, type Requirement } from '@warpline/testkit/vitest';
 import { descriptors } from '../dist/native/attributes.js';
 import { cudnnVersion } from '../dist/native/library.js';
 import { checkLimits } from '../dist/planning/limits.js';
-import { Planner, type Site } from '../dist/planning/planner.js';
+import { Planner } from '../dist/planning/planner.js';
+import type { Site } from '../dist/planning/site.js';
 import { describeProfile, loadCodeLoader, PROFILE } from './stand-in.js';
 
 const linux: Requirement = { missing: process.platform === 'linux' ? undefined : 'Linux' };
@@ -27,7 +30,11 @@ export function profileSite(backend: Backend): Site {
       driverVersion: driverVer,
     },
     withTarget: (work) => work({ properties: descriptors(properties) }),
-    discard: (executable) => executable[Symbol.dispose](),
+    async buildKernel(nest) {
+      await compile(emitCuda(nest).source, { arch: 'sm_90', backend, flags: CUDA_FLAGS });
+      return { bind() {}, launch() {}, [Symbol.dispose]() {} };
+    },
+    discard: (built) => built[Symbol.dispose](),
   };
 }
 
@@ -37,5 +44,5 @@ export function plannerFor(
   options: AlgorithmOptions = {},
   signal?: AbortSignal,
 ): Planner {
-  return new Planner(site, graph, checkLimits(options), signal);
+  return new Planner(site, graph, checkLimits(options), { signal });
 }

@@ -3,6 +3,9 @@ import { createCudnn, defineGraph, describeTensor, ops, tensor } from '@warpline
 
 export { standInFor } from './stand-in.js';
 
+/** Handles, backend descriptors and NVRTC's programs. */
+export const leastKindsOfObject = 3;
+
 const [PIXELS, CHANNELS, FILTERS] = [48, 16, 8];
 const LENGTH = PIXELS * CHANNELS;
 const nhwc = (...shape) => describeTensor('f32', shape, { layout: 'NHWC' });
@@ -27,7 +30,14 @@ const convolution = {
     }),
 };
 
-/** A deterministic sum is a function outside the graph API. */
+/** cuDNN's convolution, with a generated kernel after it and workspace between them. */
+const split = {
+  graph: defineGraph({ x: image, w: convolution.graph.tensors.w }, ({ x, w }) => ({
+    y: ops.abs(ops.convolution(x, w)),
+  })),
+  reference: (input) => convolution.reference(input).map(Math.abs),
+};
+
 const sums = {
   graph: defineGraph({ x: image }, ({ x }) => ({ y: ops.reduce('sum', x, { axes: [0, 2, 3] }) })),
   reference: (input) => range(CHANNELS).map((c) => sumOver(PIXELS, (p) => input[p * CHANNELS + c])),
@@ -71,9 +81,9 @@ async function fastest(cudnn, graph, arrays) {
 }
 
 export const workloads = [
-  workload('a compiled plan', fusion, restored),
-  workload('a routine', sums, restored, {
-    calls: ['cudnnCreateTensorDescriptor', 'cudnnReduceTensor'],
+  workload('a split plan', split, restored),
+  workload('a generated plan', sums, restored, {
+    calls: ['cuModuleGetFunction', 'cuLaunchKernel'],
   }),
 ];
 
@@ -86,7 +96,7 @@ export const uncapturedWorkloads = [
       hasLoops: true,
     },
   ),
-  workload('a timing', fusion, fastest, {
+  workload('a timing', split, fastest, {
     hasLoops: true,
     // It releases things as it goes, and a release whose preparation fails is not tried again.
     spares: /^cu(CtxSetCurrent|StreamQuery) /,
@@ -115,7 +125,7 @@ export function laterCalls({ gpu, handle, x, y }) {
   return {
     createCudnn: () => createCudnn(gpu),
     'a restored plan': () => restored(handle, graph),
-    'a routine': () => handle.plan(sums.graph, { deterministic: true }),
+    'a generated plan': () => handle.plan(sums.graph, { deterministic: true }),
     algorithms: () => handle.algorithms(graph),
     benchmark: () => handle.benchmark(graph, { x, y }),
     tune: () => handle.tune(graph, { x, y }),

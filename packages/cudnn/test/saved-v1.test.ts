@@ -1,10 +1,12 @@
 // What users have saved must open in every later release. Never regenerate these files: a change
 // that fails here needs a migration.
 import { readFileSync } from 'node:fs';
+import { describeWith, importBackend } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
 import { Algorithm } from '../dist/algorithm.js';
 import { decodeAlgorithm } from '../dist/saved-algorithm.js';
 import { caseCalled } from './cases/index.ts';
+import { plannerFor, profileNeeds, profileSite } from './profile-site.ts';
 
 const read = (file: string) => readFileSync(new URL(`saved-v1/${file}`, import.meta.url));
 
@@ -25,4 +27,18 @@ test('graphs keep the keys by which saved algorithms know them', () => {
   expect(Object.fromEntries(titles.map((title) => [title, caseCalled(title).graph.key]))).toEqual(
     keys,
   );
+});
+
+describeWith('On the platform that saved it', profileNeeds, () => {
+  test.for([
+    ['convolution.algorithm', '2-D convolution f32 NHWC'],
+    ['softmax.algorithm', 'softmax f32'],
+  ])('%s builds, and saves as it was', async ([file, title], { skip }) => {
+    const site = profileSite(await importBackend('ffi'));
+    const algorithm = new Algorithm(...decodeAlgorithm(read(file)));
+    skip(site.platform.cudnnVersion !== algorithm.platform.cudnnVersion, 'It is for another cuDNN');
+    const built = await plannerFor(site, caseCalled(title).graph).build(algorithm);
+    built.executable[Symbol.dispose]();
+    expect(Buffer.from(built.algorithm.save())).toEqual(read(file));
+  });
 });

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createContext } from '@warpline/cuda';
 import { createCudnn, defineGraph, describeTensor, ops, tensor } from '@warpline/cudnn';
 import { cudnnBackendDescriptorType_t as Kind } from '@warpline/cudnn/raw';
+import { GpuKernel } from '@warpline/fusion/internal';
 import { fakeDriverPath, hasCCompiler } from '@warpline/testkit';
 import { withStandIns } from '@warpline/testkit/safety';
 import { describeBackends, importBackend, needs } from '@warpline/testkit/vitest';
@@ -12,14 +13,13 @@ import { standInFor } from './stand-in.js';
 if (hasCCompiler()) vi.stubEnv('WARPLINE_LIBRARY_PATH', fakeDriverPath());
 
 const MiB = 2 ** 20;
-/** So that a sum takes cuDNN's legacy call, whose arguments a hook can read. */
-const LEGACY = { deterministic: true };
-const [INPUT, OUTPUT] = [8, 11];
 const sum = ({ x }) => ops.reduce('sum', x, { axes: [0] });
 const sumOf = (...shape: number[]) =>
   defineGraph({ x: describeTensor('f32', shape) }, (values) => ({ y: sum(values) }));
-const HOOKED =
-  /^cudnn(SetStream|ReduceTensor|Backend(Create|Destroy)Descriptor|GetReductionWorkspaceSize)$/;
+const withWorkspace = defineGraph({ x: describeTensor('f32', [4, 16]) }, ({ x }) => ({
+  y: sum({ x: ops.reshape(ops.exp(x), [8, 8]) }),
+}));
+const HOOKED = /^cudnnBackend(Create|Destroy)Descriptor$/;
 
 describeBackends(
   'In a server',
@@ -57,6 +57,25 @@ describeBackends(
       };
     }
 
+    /** Has `run` stand in for each generated kernel. It gets the stream, and the tensors' addresses. */
+    function imitateKernels(run) {
+      const bound = new Map();
+      vi.spyOn(GpuKernel.prototype, 'bind').mockImplementation(function (addressOf) {
+        bound.set(this, addressOf);
+      });
+      vi.spyOn(GpuKernel.prototype, 'launch').mockImplementation(function (stream) {
+        run(stream.native, bound.get(this));
+      });
+      onTestFinished(() => vi.restoreAllMocks());
+    }
+
+    /** Each operation then gives the first eight elements of its input. */
+    const imitateCopies = () =>
+      imitateKernels((stream, addressOf) =>
+        gpu.state.raw.cuMemcpyDtoDAsync_v2(addressOf('out'), addressOf('x'), 32, stream),
+      );
+    const firstOf = async (array) => (await array.read())[0];
+
     const smallArrays = (context = gpu, stream = undefined) => ({
       x: context.zeros('f32', 64, { stream }),
       y: context.zeros('f32', 8, { stream }),
@@ -64,48 +83,84 @@ describeBackends(
 
     test('a one-line operation is done with its arguments when it returns', async () => {
       const pairs = [0, 1, 2].map(() => smallArrays());
-      const expected = pairs.map(({ x, y }) => [x.address, y.address]);
-      const ran = [];
-      hooks.cudnnReduceTensor = (args) => void ran.push([args[INPUT], args[OUTPUT]]);
-      const [inputs, options] = [{}, { ...LEGACY }];
+      for (const [at, { x }] of pairs.entries()) x.fill(at + 1);
+      imitateCopies();
+      const [inputs, options] = [{}, {}];
       const calls = pairs.map(({ x, y }) => {
         using input = tensor(x, [8, 8]);
         [inputs.x, options.out] = [input, tensor(y, [1, 8])];
         return cudnn.compute(inputs, sum, options);
       });
       await Promise.all(calls);
-      expect(ran).toEqual(expected);
+      expect(await Promise.all(pairs.map(({ y }) => firstOf(y)))).toEqual([1, 2, 3]);
+    });
+
+    test('one-line operations see their inputs as at their calls, with a new plan and a kept one', async () => {
+      imitateCopies();
+      using x = tensor(gpu.zeros('f32', 64), [8, 8]);
+      for (const values of [
+        [1, 2, 3],
+        [4, 5, 6],
+      ]) {
+        const calls = values.map((value) => {
+          x.array.fill(value);
+          return cudnn.compute({ x }, sum);
+        });
+        x.array.fill(-1);
+        const results = await Promise.all(calls);
+        expect(await Promise.all(results.map(({ array }) => firstOf(array)))).toEqual(values);
+        for (const each of results) each.dispose();
+      }
+      expect(gpu.pool.statistics().liveBytes).toBe(x.array.byteLength);
+    });
+
+    test('one-line operations that share an array take effect in the order of their calls', async () => {
+      imitateCopies();
+      const [a, b, c, d] = [1, 2, 3, 4].map((value) =>
+        tensor(gpu.from(new Float32Array(8).fill(value)), [8]),
+      );
+      const copy = (x, out) => cudnn.compute({ x }, (v) => ops.abs(v.x), { out });
+      await copy(a, a);
+      // The first has to be planned, and the others would be ready at once.
+      await Promise.all([
+        cudnn.compute({ x: a }, (v) => ops.exp(v.x), { out: b }),
+        copy(b, c),
+        copy(d, b),
+        copy(c, d),
+      ]);
+      expect(await Promise.all([a, b, c, d].map(({ array }) => firstOf(array)))).toEqual([
+        1, 4, 1, 1,
+      ]);
     });
 
     test('cached plans give their workspaces up when memory runs short', async () => {
       gpu.pool.limitBytes = 100 * MiB;
-      hooks.cudnnGetReductionWorkspaceSize = (args) => {
-        args.at(-1)[0] = BigInt(40 * MiB);
-        return 0;
-      };
-      for (let rows = 2; rows < 10; rows++) {
-        using x = tensor(gpu.zeros('f32', 8 * rows), [rows, 8]);
-        (await cudnn.compute({ x }, sum, LEGACY)).dispose();
+      for (let round = 0; round < 8; round++) {
+        using x = tensor(gpu.zeros('f32', 10 * 1024), [10 * 1024, 1]);
+        using y = tensor(gpu.zeros('f32', 1024), [1024]);
+        // The reshape puts 40 MiB of sums into the workspace.
+        const define = (v) =>
+          ops.reduce('max', ops.reshape(ops.add(ops.add(v.x, v.y), round), [1024, 10 * 1024]), {
+            axes: [1],
+          });
+        (await cudnn.compute({ x, y }, define)).dispose();
       }
-      expect(gpu.pool.statistics().liveBytes).toBe(80 * MiB);
+      expect(Math.floor(gpu.pool.statistics().liveBytes / MiB)).toBe(80);
       using _large = gpu.alloc('u8', 90 * MiB);
     });
 
     test('a timing comes after a read of its output that has begun', async () => {
       const length = 8 * MiB;
       const graph = sumOf(2, length);
-      let stream = 0n;
-      hooks.cudnnSetStream = (args) => {
-        stream = args[1];
-      };
-      hooks.cudnnReduceTensor = (args) =>
-        gpu.state.raw.cuMemsetD32Async(args[OUTPUT], 7, length, stream);
-      const algorithms = await cudnn.algorithms(graph, LEGACY);
+      imitateKernels((stream, addressOf) =>
+        gpu.state.raw.cuMemsetD32Async(addressOf('y'), 7, length, stream),
+      );
+      const algorithms = await cudnn.algorithms(graph);
       using x = gpu.zeros('f32', 2 * length);
       using y = gpu.zeros('f32', length);
       y.fill(1);
       const reading = y.read();
-      const timing = cudnn.benchmark(graph, { x, y }, { algorithms, ...LEGACY });
+      const timing = cudnn.benchmark(graph, { x, y }, { algorithms });
       const release = hold(gpu.stream);
       await sleep(300);
       await release();
@@ -119,7 +174,7 @@ describeBackends(
       using large = gpu.alloc('u8', 32 * MiB, { stream });
       const release = hold(stream);
       const reading = large.read({ stream });
-      await cudnn.benchmark(sumOf(8, 8), arrays, LEGACY);
+      await cudnn.benchmark(sumOf(8, 8), arrays);
       await release();
       await reading;
     });
@@ -129,10 +184,10 @@ describeBackends(
       using y = gpu.zeros('f32', 4 * MiB);
       using slow = gpu.createStream();
       const graph = sumOf(2, y.length);
-      const algorithms = await cudnn.algorithms(graph, LEGACY);
+      const algorithms = await cudnn.algorithms(graph);
       const releaseFirst = hold(gpu.stream);
       const first = x.read();
-      const timing = cudnn.benchmark(graph, { x, y }, { algorithms, ...LEGACY });
+      const timing = cudnn.benchmark(graph, { x, y }, { algorithms });
       await sleep(50);
       const releaseSecond = hold(slow);
       const second = x.read({ stream: slow });
@@ -152,7 +207,7 @@ describeBackends(
       });
       const signal = AbortSignal.timeout(30_000);
       const records = await cudnn
-        .benchmark(sumOf(2, y.length), { x, y }, { ...LEGACY, signal })
+        .benchmark(sumOf(2, y.length), { x, y }, { signal })
         .finally(() => {
           isOver = true;
         });
@@ -165,15 +220,17 @@ describeBackends(
       using other = await createCudnn(second);
       using stream = gpu.createStream();
       const [graph, free, held] = [sumOf(8, 8), smallArrays(gpu, stream), smallArrays()];
+      // It keeps the kernel loaded, since the fake driver waits for every GPU to unload one.
+      using _loaded = await other.plan(graph);
       const release = hold(gpu.stream);
-      const first = cudnn.benchmark(graph, held, LEGACY);
+      const first = cudnn.benchmark(graph, held);
       await sleep(100);
-      await other.benchmark(graph, smallArrays(second), LEGACY);
-      const queued = cudnn.benchmark(graph, free, { ...LEGACY, signal: AbortSignal.timeout(100) });
+      await other.benchmark(graph, smallArrays(second));
+      const queued = cudnn.benchmark(graph, free, { signal: AbortSignal.timeout(100) });
       await expect(queued).rejects.toMatchObject({ name: 'TimeoutError' });
       await release();
       await first;
-      expect(await cudnn.benchmark(graph, free, LEGACY)).toMatchObject([{ status: 'success' }]);
+      expect(await cudnn.benchmark(graph, free)).toMatchObject([{ status: 'success' }]);
     });
 
     test("a plan's first run waits for no other stream", async () => {
@@ -186,16 +243,35 @@ describeBackends(
         shared.fill(1, { stream: slow });
       };
       freeShared();
-      using plan = await cudnn.plan(sumOf(8, 8), LEGACY);
+      using plan = await cudnn.plan(withWorkspace);
+      expect(plan.workspaceBytes).toBeGreaterThan(0);
       freeShared();
       plan.run(arrays, { stream: fast });
       await fast.synchronize();
       await release();
     });
 
+    test("replays of two graphs take turns at their plan's workspace", async () => {
+      using first = gpu.createStream();
+      using second = gpu.createStream();
+      using plan = await cudnn.plan(withWorkspace);
+      const graphs = [first, second].map((stream) => {
+        const arrays = smallArrays(gpu, stream);
+        return gpu.capture(() => plan.run(arrays));
+      });
+      await gpu.synchronize();
+      const release = hold(first);
+      graphs[0].launch({ stream: first });
+      graphs[1].launch({ stream: second });
+      await sleep(50);
+      expect(second.query()).toBe(false);
+      await release();
+      expect(second.query()).toBe(true);
+    });
+
     test('an aborted plan is destroyed only when the GPU is idle, and a queued one is never built', async () => {
       const x = describeTensor('f32', [1, 16, 6, 8], { layout: 'NHWC' });
-      const graph = defineGraph({ x }, (values) => ({ y: ops.multiply(ops.abs(values.x), 3) }));
+      const graph = defineGraph({ x }, (values) => ({ y: ops.convolution(values.x, values.x) }));
       using first = await cudnn.plan(graph, { cache: false });
       const control = new AbortController();
       const alive = new Set();

@@ -34,7 +34,7 @@ export function describeProfile(backend) {
 }
 
 const TAKE_A_PROFILE = ['ENGINEHEUR', 'ENGINE', 'EXECUTION_PLAN'];
-const ENQUEUES = /^cudnn(SetStream|BackendExecute|ReduceTensor)$/;
+const ENQUEUES = /^cudnn(SetStream|BackendExecute)$/;
 
 /** A backend over the fake driver on which cuDNN builds real plans, and runs none of them. */
 export function standInFor(real) {
@@ -57,10 +57,6 @@ export function standInFor(real) {
     cudnnDestroy([handle]) {
       destroyed.add(handle);
       return status();
-    },
-    cudnnGetReductionWorkspaceSize(args) {
-      args.at(-1)[0] = 4096n;
-      return use(args);
     },
     cudnnBackendSetAttribute: ([, , type], callReal) =>
       type === AttributeType.CUDNN_TYPE_HANDLE ? 0 : callReal(),

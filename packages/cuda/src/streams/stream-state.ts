@@ -242,6 +242,7 @@ export class StreamState {
   }
 
   #track(usage: Usage): void {
+    if (usage.isExclusive) this.useAfterOthers(usage);
     const others = usage.activeStreams();
     // Between contexts the user has made no streams to order, so that is done for them.
     for (const other of others) {

@@ -21,6 +21,8 @@ export class Usage {
   lastStream: StreamState | undefined;
   /** The latest host copy that has parts yet to enqueue. Later work must not overtake it. */
   pendingTransfer: Transfer | undefined;
+  /** Whether streams take turns at it, in the order of their uses. That includes replays of graphs. */
+  isExclusive = false;
   /** How many graphs hold it. */
   graphs = 0;
 

@@ -69,7 +69,8 @@ export async function destroyLibraryObjects(settings) {
   const worker = startWorker('holdAllKinds', settings);
   const [held] = await once(worker, 'message');
   await worker.terminate();
-  assert.ok(new Set(held.values()).size > 3);
+  const { leastKindsOfObject } = await import(settings.subjectUrl);
+  assert.ok(new Set(held.values()).size >= leastKindsOfObject);
   live.clear();
   for (const [handle, name] of held) live.set(handle, name);
   scene.gpu.pool.trim();

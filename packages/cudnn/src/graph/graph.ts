@@ -6,9 +6,10 @@ import {
   FactoryMade,
   inspectAs,
   runScoped,
+  showShape,
 } from '@warpline/core/internal';
-import { show } from '../shape.ts';
 import { checkDescriptor, type TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
+import { Dataflow } from './dataflow.ts';
 import { type Program, toPrograms } from './program.ts';
 import { Value } from './value.ts';
 
@@ -25,7 +26,7 @@ export type ValuesOf<Named extends Record<string, { readonly dtype: TensorDType 
   readonly [Name in keyof Named]: Value<NonNullable<Named[Name]>['dtype']>;
 };
 
-/** Operations for cuDNN to fuse and run as one. It is a plain value, and needs no GPU or disposal. */
+/** Operations to fuse and run as one plan. It is a plain value, and needs no GPU or disposal. */
 export class OperationGraph<Types extends TensorTypes = TensorTypes> extends FactoryMade {
   /** The inputs as they were given, and the outputs as they were inferred. */
   readonly tensors: { readonly [Name in keyof Types]: TensorDescriptor<Types[Name]> };
@@ -35,6 +36,8 @@ export class OperationGraph<Types extends TensorTypes = TensorTypes> extends Fac
   readonly key: string;
   /** @internal */
   readonly programs: readonly [Program, ...Program[]];
+  /** @internal */
+  readonly dataflow: Dataflow;
 
   /** @internal */
   constructor(inputs: Record<string, TensorDescriptor>, outputs: Record<string, Value>) {
@@ -43,6 +46,7 @@ export class OperationGraph<Types extends TensorTypes = TensorTypes> extends Fac
     this.tensors = Object.freeze({ ...inputs, ...Object.fromEntries(results) });
     this.outputs = Object.freeze(Object.keys(outputs));
     this.programs = toPrograms(outputs) as [Program];
+    this.dataflow = new Dataflow(outputs);
     this.key = cacheKey(this.programs, this.tensors);
     Object.freeze(this);
   }
@@ -64,7 +68,7 @@ inspectAs(OperationGraph, ({ operations, tensors, outputs }) => {
   const listed = (isOutput: boolean): string =>
     Object.entries(tensors)
       .filter(([name]) => outputs.includes(name) === isOutput)
-      .map(([name, { dtype, shape }]) => `${name}: ${dtype}${show(shape)}`)
+      .map(([name, { dtype, shape }]) => `${name}: ${dtype}${showShape(shape)}`)
       .join(', ');
   return { operations, inputs: listed(false), outputs: listed(true) };
 });

@@ -1,3 +1,4 @@
+import { cudnnNanPropagation_t } from '@warpline/core/raw';
 import {
   type Attribute,
   type Attributes,
@@ -11,6 +12,10 @@ import { mapPorts, type Program } from './program.ts';
 
 const flag = (value: boolean): Attribute => ['BOOLEAN', [Number(value)]];
 
+const PROPAGATES_NAN: Attributes = {
+  POINTWISE_NAN_PROPAGATION: ['NAN_PROPOGATION', [cudnnNanPropagation_t.CUDNN_PROPAGATE_NAN]],
+};
+
 /** cuDNN's identifier of the slot at a position. */
 export const uidOf = (position: number): number => position + 1;
 
@@ -20,8 +25,7 @@ export function lower(set: DescriptorSet, program: Program): bigint[] {
   const tensors = program.slots.map(({ descriptor, dtype, name, constant }, position) =>
     set.build('TENSOR', {
       TENSOR_UNIQUE_ID: int64(uidOf(position)),
-      // cuDNN's booleans are single bits in memory, and an array's are bytes.
-      TENSOR_DATA_TYPE: dataType(dtype === 'bool' && name !== undefined ? 'u8' : dtype),
+      TENSOR_DATA_TYPE: dataType(dtype),
       TENSOR_DIMENSIONS: ['INT64', shapes[position]?.shape ?? []],
       TENSOR_STRIDES: ['INT64', shapes[position]?.strides ?? []],
       TENSOR_BYTE_ALIGNMENT: int64(descriptor.alignment),
@@ -29,9 +33,10 @@ export function lower(set: DescriptorSet, program: Program): bigint[] {
       TENSOR_IS_BY_VALUE: flag(constant !== undefined),
     }),
   );
-  return program.steps.map(({ kind, inputs, outputs, attributes, settings }) => {
+  return program.steps.map(({ name, kind, inputs, outputs, attributes, settings }) => {
+    const nans = name === 'relu' && PROPAGATES_NAN;
     const attached: Attributes = settings
-      ? { [settings[0]]: descriptors(set.build(settings[1], settings[2])) }
+      ? { [settings[0]]: descriptors(set.build(settings[1], { ...settings[2], ...nans })) }
       : {};
     const ports = mapPorts({ ...inputs, ...outputs }, (at) => descriptors(tensors[at] as bigint));
     return set.build(kind, { ...attached, ...ports, ...attributes });

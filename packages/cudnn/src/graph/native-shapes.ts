@@ -1,20 +1,14 @@
 import {
-  channelsLastOrder,
   packedStrides,
   product,
   rowMajorOrder,
   type Shape,
+  type Strided,
   sameStrides,
-} from '../shape.ts';
+} from '@warpline/core/internal';
 import type { Program } from './program.ts';
 
-/** A tensor's axes as cuDNN is told them. */
-export interface NativeShape {
-  readonly shape: Shape;
-  readonly strides: Shape;
-}
-
-export interface Axes extends NativeShape {
+export interface Axes extends Strided {
   readonly order: Shape;
 }
 
@@ -37,12 +31,12 @@ export function padAxes(axes: Axes, rank: number, at = 0): Axes {
 }
 
 /** Splits `axes` into runs that every tensor either steps through as one axis, or broadcasts. */
-export function contiguousRuns(all: readonly NativeShape[], axes: Shape): Shape[] {
+export function contiguousRuns(all: readonly Strided[], axes: Shape): Shape[] {
   const runs: number[][] = [];
   for (const inner of axes.filter((axis) => all.some(({ shape }) => shape[axis] !== 1))) {
     const run = runs.at(-1);
     const outer = run?.at(-1) as number;
-    const continues = ({ shape, strides }: NativeShape): boolean =>
+    const continues = ({ shape, strides }: Strided): boolean =>
       shape[outer] === 1 || shape[inner] === 1
         ? shape[outer] === shape[inner]
         : strides[outer] === (strides[inner] as number) * (shape[inner] as number);
@@ -53,7 +47,7 @@ export function contiguousRuns(all: readonly NativeShape[], axes: Shape): Shape[
 }
 
 /** One axis for each run, in row-major order. An empty run is an axis of size 1. */
-export function mergeAxes({ shape, strides }: NativeShape, runs: readonly Shape[]): Axes {
+export function mergeAxes({ shape, strides }: Strided, runs: readonly Shape[]): Axes {
   const sizes = runs.map((run) => run.reduce((size, axis) => size * (shape[axis] as number), 1));
   const steps = runs.map((run) => strides[run.at(-1) ?? -1] ?? 1);
   for (let axis = runs.length - 1; axis >= 0; axis--) {
@@ -62,40 +56,14 @@ export function mergeAxes({ shape, strides }: NativeShape, runs: readonly Shape[
   return { shape: sizes, strides: steps, order: rowMajorOrder(runs.length) };
 }
 
-/** One long axis as rows, because the pointwise engine works in two-dimensional tiles. */
-function foldIntoRows({ shape: [length = 1], strides: [step = 1] }: Axes): Axes {
-  const width = [256, 128, 64, 32].find((size) => length % size === 0) ?? length;
-  return { shape: [length / width, width], strides: [width * step, step], order: [0, 1] };
-}
-
-/** [rows, columns] as [N, C, 1, 1] with the channels innermost, as reductions and norms want. */
-function asPixels(axes: Axes): Axes {
-  const { shape, strides } = padAxes(axes, 2);
-  const [row = 1, column = 1] = strides;
-  return { shape: [...shape, 1, 1], strides: [row, column, row, row], order: channelsLastOrder(4) };
-}
-
-/** Whether a tensor of three axes holds one value for each row, which several batches share. */
-export function isSharedColumn([batch, rows, columns]: Shape, [batches]: Shape): boolean {
-  return batch === 1 && rows !== 1 && columns === 1 && batches !== 1;
-}
-
-/** Where the meaning of the axes does not matter, they are regrouped into a form that has engines. */
-function regroup({ steps }: Program, all: Axes[]): Axes[] {
-  const heavy = steps.filter(({ kind }) => kind !== 'OPERATION_POINTWISE');
+/** A matmul has one batch axis. */
+function mergeBatchAxes({ steps }: Program, all: Axes[]): Axes[] {
   const rank = all[0]?.shape.length ?? 0;
-  if (heavy.every(({ name }) => ['reduce', 'layerNorm', 'rmsNorm'].includes(name))) {
-    const runs = contiguousRuns(all, dominantOrder(all));
-    const merged = all.map((axes) => mergeAxes(axes, runs));
-    if (heavy.length > 0) return runs.length <= 2 ? merged.map(asPixels) : all;
-    if (runs.length === 1) return merged.map(foldIntoRows);
-    if (runs.length <= 3) return merged;
-  } else if (heavy.every(({ name }) => name === 'matmul' || name === 'reduce') && rank > 3) {
-    const [batch = [], ...others] = contiguousRuns(all, rowMajorOrder(rank - 2));
-    if (others.length === 0)
-      return all.map((axes) => mergeAxes(axes, [batch, [rank - 2], [rank - 1]]));
-  }
-  return all;
+  if (rank <= 3 || !steps.some(({ name }) => name === 'matmul')) return all;
+  const [batch = [], ...others] = contiguousRuns(all, rowMajorOrder(rank - 2));
+  return others.length > 0
+    ? all
+    : all.map((axes) => mergeAxes(axes, [batch, [rank - 2], [rank - 1]]));
 }
 
 /** The order of the tensor that says most about it. */
@@ -108,12 +76,12 @@ function dominantOrder(all: readonly Axes[]): Shape {
  * The axes of each slot. cuDNN wants one rank throughout a graph, and tells layouts by strides, even
  * by those of axes of size 1: a bias must look as the tensor does that it is added to.
  */
-export function nativeShapes(program: Program): NativeShape[] {
+export function nativeShapes(program: Program): Strided[] {
   const descriptors = program.slots.map(({ descriptor }) => descriptor);
   const rank = Math.max(...descriptors.map(({ shape }) => shape.length));
   const isWidened = program.steps.some((step) => step.isWidened);
   const aligned = descriptors.map((descriptor) => padAxes(descriptor, rank));
-  const all = regroup(program, aligned).map((axes) =>
+  const all = mergeBatchAxes(program, aligned).map((axes) =>
     isWidened ? padAxes(axes, 4, 2) : padAxes(axes, 3),
   );
   const order = dominantOrder(all);

@@ -1,7 +1,8 @@
-import { ArgumentError, WarplineError } from '@warpline/core';
-import { sameStrides } from '../shape.ts';
+import { ArgumentError } from '@warpline/core';
+import { sameStrides } from '@warpline/core/internal';
+import { topologicalOrder } from '@warpline/fusion/internal';
 import { TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
-import { routineShapes } from './routine-shapes.ts';
+import { fitsRoutine } from './routine-fit.ts';
 import {
   computeType,
   type Node,
@@ -44,25 +45,21 @@ export function mapPorts<V, R>(ports: Ports<V>, map: (value: V) => R): Ports<R> 
   return Object.fromEntries(entries.map(([port, value]) => [port, map(value as V)]));
 }
 
-export function hasStep({ steps }: Program, wanted: string): boolean {
-  return steps.some(({ name }) => name === wanted);
-}
-
 export function isContraction({ kind }: Pick<Operation, 'kind'>): boolean {
   return kind === 'OPERATION_MATMUL' || kind.startsWith('OPERATION_CONVOLUTION');
 }
 
 /** The nodes that `results` depend on, each after those that it reads. */
 function nodesInOrder(results: readonly Value[]): Node[] {
-  const nodes = new Set<Node>();
-  const visit = (value: Value): void => {
-    if (!('node' in value.source) || nodes.has(value.source.node)) return;
-    connected(value.source.node.inputs).forEach(visit);
-    nodes.add(value.source.node);
-    if (value.companion) visit(value.companion);
+  const partsOf = (item: Value | Node): (Value | Node)[] => {
+    if (!('source' in item)) return connected(item.inputs);
+    return 'node' in item.source
+      ? [item.source.node, ...(item.companion ? [item.companion] : [])]
+      : [];
   };
-  results.forEach(visit);
-  return [...nodes];
+  return topologicalOrder<Value | Node>(results, partsOf).filter(
+    (item): item is Node => !('source' in item),
+  );
 }
 
 function storedSlots(outputs: Readonly<Record<string, Value>>): Map<Value, Slot> {
@@ -89,7 +86,7 @@ function asRoutine(value: Value, output: Slot): Program | undefined {
   if (!value.routine?.operands.every(({ source }) => 'input' in source)) return undefined;
   const slots = [...value.routine.operands.map((operand) => unstoredSlot(operand, true)), output];
   const program = { slots, steps: [], routine: value.routine.call };
-  return output.dtype === value.dtype && routineShapes(program) ? program : undefined;
+  return output.dtype === value.dtype && fitsRoutine(program) ? program : undefined;
 }
 
 function asEquivalent({ equivalent, descriptor }: Value, output: Slot): Program | undefined {
@@ -99,25 +96,6 @@ function asEquivalent({ equivalent, descriptor }: Value, output: Slot): Program 
   const { order } = equivalent.descriptor;
   const view = new TensorDescriptor(dtype, equivalent.shape, order, undefined, alignment);
   return asSteps(new Map([[equivalent, { ...output, descriptor: view }]]));
-}
-
-function checkFusable(node: Node, stored: Map<Value, Slot>): void {
-  for (const value of connected(node.outputs)) {
-    if (value.routine?.priority === 'only') {
-      throw new WarplineError(
-        'UNSUPPORTED',
-        `With these options, cuDNN runs ${value.routine.call.name} only as the whole graph: on inputs ` +
-          'of fewer than 2**31 floating-point elements, into an output of the inferred type and layout.',
-      );
-    }
-    if (node.accumulates && !stored.has(value)) {
-      throw new ArgumentError(
-        `beta of ${node.name}`,
-        '0 unless its result is an output',
-        'another',
-      );
-    }
-  }
 }
 
 function asSteps(stored: Map<Value, Slot>): Program {
@@ -138,14 +116,18 @@ function asSteps(stored: Map<Value, Slot>): Program {
     return positions.get(value) as number;
   };
   const steps = nodes.map((node): Step => {
-    checkFusable(node, stored);
+    const routine = connected(node.outputs)[0]?.routine;
+    const extras = routine?.priority === 'only' && { parameters: routine.call };
     const inputs = mapPorts(node.inputs, positionOf);
-    return { ...node, inputs, outputs: mapPorts(node.outputs, positionOf) };
+    return { ...node, ...extras, inputs, outputs: mapPorts(node.outputs, positionOf) };
   });
   return { slots, steps };
 }
 
-/** The ways in which cuDNN can be asked for the outputs, the best first. */
+/**
+ * The graph in cuDNN's terms, and any substitute. Saved algorithms know a graph by a digest of
+ * these, and name one by its position, so what this gives for a graph must never change.
+ */
 export function toPrograms(outputs: Readonly<Record<string, Value>>): Program[] {
   const stored = storedSlots(outputs);
   const [only, ...others] = stored;

@@ -1,15 +1,17 @@
 import { ArgumentError } from '@warpline/core';
-import { describe, FactoryMade, inspectAs, scalarBytes } from '@warpline/core/internal';
-import type { AttributeName, Attributes, DescriptorKind } from '../native/attributes.ts';
 import {
-  packedStrides,
-  rowMajorOrder,
+  describe,
+  FactoryMade,
+  inspectAs,
   type Shape,
   sameShape,
-  sameStrides,
-  show,
-} from '../shape.ts';
+  scalarBytes,
+  showShape,
+} from '@warpline/core/internal';
+import * as fusion from '@warpline/fusion/internal';
+import type { AttributeName, Attributes, DescriptorKind } from '../native/attributes.ts';
 import { TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
+import type { Meaning } from './meaning.ts';
 
 /** A floating-point element type. */
 export type FloatDType = 'f16' | 'bf16' | 'f32' | 'f64';
@@ -17,7 +19,7 @@ export const FLOAT_DTYPES: readonly FloatDType[] = ['f16', 'bf16', 'f32', 'f64']
 
 export type Ports<V> = { readonly [Name in AttributeName]?: V | undefined };
 
-/** One of cuDNN's operations, as data. */
+/** An operation in cuDNN's terms, as data. A graph's key is a digest of these, whatever runs them. */
 export interface Operation {
   /** What messages call it. */
   readonly name: string;
@@ -30,13 +32,15 @@ export interface Operation {
   readonly isWidened?: boolean;
   /** Its beta makes it read its own result, which must therefore be stored. */
   readonly accumulates?: boolean;
+  /** What tells it from its like, where cuDNN's attributes have no place for that. */
+  readonly parameters?: object;
 }
 
 export interface Node extends Operation {
   readonly outputs: Ports<Value>;
 }
 
-/** A function of cuDNN outside the graph API, for a single operation that has no engine there. */
+/** An operation as one of cuDNN's functions outside the graph API. Only a graph's key depends on it. */
 export type RoutineCall = { readonly alpha: number; readonly beta: number } & (
   | { readonly name: 'softmax' | 'softmaxGradient'; readonly axis: number; readonly log: boolean }
   | { readonly name: 'transform' }
@@ -57,7 +61,7 @@ export interface Routine {
   readonly call: RoutineCall;
   /** In the order in which the function takes them. */
   readonly operands: readonly Value[];
-  /** Whether it is used where the graph has no engine, wherever it can be, or is the only way. */
+  /** Whether it follows the steps in the key, replaces them where it can, or says more than they do. */
   readonly priority: 'last' | 'first' | 'only';
 }
 
@@ -80,7 +84,9 @@ export class Value<T extends TensorDType = TensorDType> extends FactoryMade {
   readonly source: Source;
   /** @internal The definitions whose inputs it depends on. */
   readonly owners: readonly symbol[];
-  /** @internal What computes it where it is the whole graph. */
+  /** @internal How it is computed. An input has none. */
+  meaning: Meaning | undefined;
+  /** @internal What stands for it in the key where it is the whole graph. */
   routine: Routine | undefined;
   /** @internal The same elements in the same order, by another operation on the same inputs. */
   equivalent: Value | undefined;
@@ -143,10 +149,12 @@ export function like<T extends TensorDType>(
 /** A number that is passed to the kernel by value. */
 export function constant(dtype: TensorDType, value: number, argument: string): Value {
   const bytes = scalarBytes(dtype, value, argument);
-  return new Value(new TensorDescriptor(dtype, [1], [0]), { constant: bytes });
+  const result = new Value(new TensorDescriptor(dtype, [1], [0]), { constant: bytes });
+  result.meaning = { operands: [], generate: () => fusion.constant(dtype, value) };
+  return result;
 }
 
-/** The type in which arithmetic on `dtype` is done. Booleans are 0 or 1: cuDNN's own fail to compile at odd sizes. */
+/** The type in which arithmetic on `dtype` is done. */
 export function computeType(dtype: TensorDType): TensorDType {
   return ['f16', 'bf16', 'i8', 'u8', 'bool'].includes(dtype) ? 'f32' : dtype;
 }
@@ -191,21 +199,14 @@ export function checkShaped(
 ): void {
   checkValue(value, argument, dtypes);
   if (!sameShape(value.shape, shape)) {
-    throw new ArgumentError(argument, `of shape ${show(shape)}`, show(value.shape));
+    throw new ArgumentError(argument, `of shape ${showShape(shape)}`, showShape(value.shape));
   }
 }
 
 export function checkRank(value: Value, argument: string, least: number, most: number): void {
   if (value.shape.length < least || value.shape.length > most) {
     const expected = `of ${least === most ? least : `${least} to ${most}`} axes`;
-    throw new ArgumentError(argument, expected, show(value.shape));
-  }
-}
-
-export function checkRowMajor(value: Value, argument: string): void {
-  const { shape, descriptor } = value;
-  if (!sameStrides(shape, descriptor.strides, packedStrides(shape, rowMajorOrder(shape.length)))) {
-    throw new ArgumentError(argument, 'packed and row-major', `${descriptor}`);
+    throw new ArgumentError(argument, expected, showShape(value.shape));
   }
 }
 
@@ -214,17 +215,12 @@ export function checkFinite(value: unknown, argument: string): number {
   throw new ArgumentError(argument, 'a finite number', describe(value));
 }
 
-/** The same input, described in another way. A computed value has no strides to change. */
+/** An input of the graph, described in another way. */
 export function redescribe<T extends TensorDType>(
-  value: Value<T>,
-  argument: string,
+  { descriptor: { dtype, alignment }, source }: Value<T>,
   shape: Shape,
   order: Shape,
   strides?: Shape,
 ): Value<T> {
-  if (!('input' in value.source)) {
-    throw new ArgumentError(argument, 'an input of the graph', 'a computed value');
-  }
-  const { dtype, alignment } = value.descriptor;
-  return new Value(new TensorDescriptor(dtype, shape, order, strides, alignment), value.source);
+  return new Value(new TensorDescriptor(dtype, shape, order, strides, alignment), source);
 }

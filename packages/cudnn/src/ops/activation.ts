@@ -1,5 +1,6 @@
 import { ArgumentError } from '@warpline/core';
 import { checkOneOf, checkOptions } from '@warpline/core/internal';
+import { activationFormulas } from '../formulas/activations.ts';
 import {
   checkFinite,
   checkShaped,
@@ -21,7 +22,7 @@ import {
   select,
   sin,
 } from './pointwise.ts';
-import { pointwise } from './pointwise-node.ts';
+import { byFormula, pointwise } from './pointwise-node.ts';
 
 interface ActivationSettings {
   relu: { readonly negativeSlope?: number | undefined; readonly max?: number | undefined };
@@ -76,7 +77,13 @@ export function activation<T extends FloatDType, Name extends Activation>(
 ): Value<T> {
   const known = checkOneOf<Activation>(name, 'The activation', ACTIVATIONS);
   checkValue(x, `x of ${name}`, FLOAT_DTYPES);
-  return pointwise(name, `${activations[known][0]}_FWD`, x.dtype, [x], settingsOf(name, options));
+  const settings = settingsOf(name, options);
+  const y = pointwise(name, `${activations[known][0]}_FWD`, x.dtype, [x], settings);
+  const isPlain = Object.keys(settings).length === 0;
+  return byFormula(y, name, [x], activationFormulas[known]({ ...options }).value, {
+    rounds: isPlain && name === 'relu' ? 'as its readers' : undefined,
+    activation: isPlain ? known : undefined,
+  });
 }
 
 type Activate<Name extends Activation> = <T extends FloatDType>(
@@ -107,7 +114,7 @@ export const tanh: Activate<'tanh'> = named('tanh');
 
 type Float = Value<FloatDType>;
 
-/** cuDNN has gradients of activations only. These are composed, and fuse into one kernel too. */
+/** The gradients of the functions that are no activations. */
 const chainRules = {
   abs: (dy, x) => select(greater(x, 0), dy, select(less(x, 0), negate(dy), 0)),
   negate: (dy) => negate(dy),
@@ -140,11 +147,12 @@ export function gradient<T extends FloatDType, Name extends Differentiable>(
     return chainRules[name as keyof typeof chainRules](dy, x) as Value<T>;
   }
   const mode = `${activations[name as Activation][0]}_BWD` as const;
-  return pointwise(
-    `${name} gradient`,
-    mode,
-    x.dtype,
-    [x, dy],
-    settingsOf(name as Activation, options),
+  const title = `${name} gradient`;
+  const dx = pointwise(title, mode, x.dtype, [x, dy], settingsOf(name as Activation, options));
+  return byFormula(
+    dx,
+    title,
+    [dy, x],
+    activationFormulas[name as Activation]({ ...options }).gradient,
   );
 }

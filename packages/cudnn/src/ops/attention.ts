@@ -1,8 +1,9 @@
 import { ArgumentError } from '@warpline/core';
-import { checkBoolean, checkOptions } from '@warpline/core/internal';
+import { checkBoolean, checkOptions, showShape } from '@warpline/core/internal';
+import { attentionFormula } from '../formulas/products.ts';
+import { meaning } from '../graph/meaning.ts';
 import { checkFinite, checkRank, checkShaped, checkValue, type Value } from '../graph/value.ts';
 import { dataType, int64 } from '../native/attributes.ts';
-import { hasWholeRows, show } from '../shape.ts';
 import { matmulNode } from './matmul.ts';
 import { add, divide, log, multiply, select } from './pointwise.ts';
 import { pointwise } from './pointwise-node.ts';
@@ -31,8 +32,8 @@ function maskFuture<T extends 'f16' | 'bf16'>(scores: Value<T>): Value<T> {
 }
 
 /**
- * `softmax(scale * queries * transpose(keys)) * values`, in one kernel that never stores the scores.
- * All are inputs of shape [batch, heads, length, width]. Keys and values may have fewer heads, each
+ * `softmax(scale * queries * transpose(keys)) * values`. The weights and the result are rounded to the operands' type.
+ * All are of shape [batch, heads, length, width]. Keys and values may have fewer heads, each
  * shared by a run of query heads. The result is laid out as the queries are.
  */
 export function attention<T extends 'f16' | 'bf16'>(
@@ -46,11 +47,6 @@ export function attention<T extends 'f16' | 'bf16'>(
     const argument = `${name} of attention`;
     checkValue(value, argument, [queries.dtype]);
     checkRank(value, argument, 4, 4);
-    if ((value.shape[3] as number) % 8 !== 0 || !hasWholeRows(value.descriptor)) {
-      const expected =
-        'contiguous in its last axis, whose size and all other strides are multiples of 8';
-      throw new ArgumentError(argument, expected, `${value.descriptor}`);
-    }
   }
   checkOptions(options, 'options', ['causal', 'scale']);
   const [batch, heads, length, width] = queries.shape as Sizes;
@@ -65,12 +61,7 @@ export function attention<T extends 'f16' | 'bf16'>(
   );
   if (heads % keyHeads !== 0) {
     const expected = `of a number of heads that divides ${heads}`;
-    throw new ArgumentError('keys of attention', expected, show(keys.shape));
-  }
-  if (keyLength === 1) {
-    const expected =
-      'at least two: cuDNN has no engine for one, where the result is the value itself';
-    throw new ArgumentError('keys of attention', expected, show(keys.shape));
+    throw new ArgumentError('keys of attention', expected, showShape(keys.shape));
   }
   const scale = checkFinite(options.scale ?? 1 / Math.sqrt(width), 'scale');
   const causal = checkBoolean(options.causal ?? false, 'causal');
@@ -86,11 +77,18 @@ export function attention<T extends 'f16' | 'bf16'>(
   const weights = divide(powers, total);
   // cuDNN recognises attention only with the log-sum-exp that training needs, used or not.
   weights.companion = add(peak, log(total));
-  return matmulNode(
+  const result = matmulNode(
     'attention',
     weights,
     values,
     [batch, heads, length, valueWidth],
     queries.descriptor.order,
   ) as Value<T>;
+  return meaning(result, {
+    name: 'attention',
+    operands: [queries, keys, values],
+    generate: attentionFormula(queries.dtype, scale, causal),
+    rounds: 'operands',
+    product: { kind: 'attention', scale, causal },
+  });
 }

@@ -1,6 +1,8 @@
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, checkOptions } from '@warpline/core/internal';
+import { checkInteger, checkOptions, type Shape, showShape } from '@warpline/core/internal';
 import { cudnnConvolutionMode_t } from '@warpline/core/raw';
+import { type Convolution, convolutionFormula } from '../formulas/convolution.ts';
+import { type Meaning, meaning } from '../graph/meaning.ts';
 import {
   checkRank,
   checkShaped,
@@ -15,7 +17,7 @@ import {
   type Value,
 } from '../graph/value.ts';
 import { type Attributes, dataType, factor, int64 } from '../native/attributes.ts';
-import { checkSizes, type Shape, show } from '../shape.ts';
+import { checkSizes } from '../shape.ts';
 import { checkScaling, SCALING_OPTIONS, type ScalingOptions } from './scaling.ts';
 import { checkSliding, type Padding, type PerAxis, positions, widen } from './window.ts';
 
@@ -46,7 +48,7 @@ function describePass(
   input: Shape,
   weights: Shape,
   options: ConvolutionOptions,
-): { operation: Omit<Operation, 'inputs'>; output: Shape } {
+): { operation: Omit<Operation, 'inputs'>; output: Shape; computes: Omit<Meaning, 'operands'> } {
   const [batch, channels, ...space] = input as [number, number, ...number[]];
   const [filters, filterChannels, ...window] = weights as [number, number, ...number[]];
   const groups = checkInteger(options.groups ?? 1, 'groups', 1);
@@ -54,7 +56,7 @@ function describePass(
     throw new ArgumentError(
       `The weights for ${channels} channels in ${groups} group${groups === 1 ? '' : 's'}`,
       `of shape [a multiple of ${groups}, ${channels / groups}, ...]`,
-      show(weights),
+      showShape(weights),
     );
   }
   const sliding = checkSliding(space.length, options.stride, options.padding, options.dilation);
@@ -69,8 +71,17 @@ function describePass(
     CONVOLUTION_POST_PADDINGS: int64(...widen(sliding.after, 0)),
   };
   const [name, kind] = passes[pass];
+  const output = [batch, filters, ...positions(space, window, sliding)];
+  const geometry: Convolution = { name, input, weights, output, groups, ...sliding };
   return {
-    output: [batch, filters, ...positions(space, window, sliding)],
+    output,
+    computes: {
+      name,
+      generate: convolutionFormula(dtype, geometry),
+      scaling: { alpha, beta },
+      rounds: 'operands',
+      product: { kind: 'convolution', geometry },
+    },
     operation: {
       name,
       kind: `OPERATION_CONVOLUTION_${kind}`,
@@ -110,13 +121,20 @@ export function convolution<T extends FloatDType | 'i8'>(
   checkValue(weights, 'weights of convolution', [x.dtype]);
   checkRank(weights, 'weights of convolution', x.shape.length, x.shape.length);
   checkOptions(options, 'options', CONVOLUTION_OPTIONS);
-  const { operation, output } = describePass('FORWARD', x.dtype, x.shape, weights.shape, options);
+  const { operation, output, computes } = describePass(
+    'FORWARD',
+    x.dtype,
+    x.shape,
+    weights.shape,
+    options,
+  );
   const inputs = { OPERATION_CONVOLUTION_FORWARD_X: x, OPERATION_CONVOLUTION_FORWARD_W: weights };
-  return emit(
+  const result = emit(
     { ...operation, inputs },
     'OPERATION_CONVOLUTION_FORWARD_Y',
     like(x, productTypes(x.dtype).result, output),
   );
+  return meaning(result, { ...computes, operands: [x, weights] });
 }
 
 /** The gradient of a convolution's input, from that of its result. It is a transposed convolution. */
@@ -130,17 +148,18 @@ export function convolutionDataGradient<T extends FloatDType>(
   checkOptions(options, 'options', [...CONVOLUTION_OPTIONS, 'inputShape']);
   const { dtype, shape } = weights;
   const input = checkSizes(options.inputShape, 'inputShape', shape.length);
-  const { operation, output } = describePass('BWD_DATA', dtype, input, shape, options);
+  const { operation, output, computes } = describePass('BWD_DATA', dtype, input, shape, options);
   checkShaped(dy, 'dy of convolutionDataGradient', [dtype], output);
   const inputs = {
     OPERATION_CONVOLUTION_BWD_DATA_DY: dy,
     OPERATION_CONVOLUTION_BWD_DATA_W: weights,
   };
-  return emit(
+  const result = emit(
     { ...operation, inputs },
     'OPERATION_CONVOLUTION_BWD_DATA_DX',
     like(dy, dtype, input),
   );
+  return meaning(result, { ...computes, operands: [dy, weights] });
 }
 
 /** The gradient of a convolution's weights, from that of its result. It is laid out as `x` is. */
@@ -154,12 +173,19 @@ export function convolutionWeightGradient<T extends FloatDType>(
   checkOptions(options, 'options', [...CONVOLUTION_OPTIONS, 'weightShape']);
   const { dtype, shape } = x;
   const weights = checkSizes(options.weightShape, 'weightShape', shape.length);
-  const { operation, output } = describePass('BWD_FILTER', dtype, shape, weights, options);
+  const { operation, output, computes } = describePass(
+    'BWD_FILTER',
+    dtype,
+    shape,
+    weights,
+    options,
+  );
   checkShaped(dy, 'dy of convolutionWeightGradient', [dtype], output);
   const inputs = { OPERATION_CONVOLUTION_BWD_FILTER_DY: dy, OPERATION_CONVOLUTION_BWD_FILTER_X: x };
-  return emit(
+  const result = emit(
     { ...operation, inputs },
     'OPERATION_CONVOLUTION_BWD_FILTER_DW',
     like(x, dtype, weights),
   );
+  return meaning(result, { ...computes, operands: [dy, x] });
 }

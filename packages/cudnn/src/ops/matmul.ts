@@ -1,5 +1,15 @@
 import { ArgumentError } from '@warpline/core';
-import { checkNoOptions } from '@warpline/core/internal';
+import {
+  broadcastShapes,
+  checkNoOptions,
+  isPacked,
+  product,
+  rowMajorOrder,
+  type Shape,
+  showShape,
+} from '@warpline/core/internal';
+import { matmulFormula } from '../formulas/products.ts';
+import { meaning } from '../graph/meaning.ts';
 import {
   checkRank,
   checkValue,
@@ -12,16 +22,7 @@ import {
   type Value,
 } from '../graph/value.ts';
 import { dataType } from '../native/attributes.ts';
-import {
-  broadcast,
-  MAX_RANK,
-  packedStrides,
-  product,
-  rowMajorOrder,
-  type Shape,
-  sameStrides,
-  show,
-} from '../shape.ts';
+import { MAX_RANK } from '../shape.ts';
 import { TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
 import { convolution, convolutionDataGradient } from './convolution.ts';
 
@@ -49,12 +50,14 @@ export function matmulNode<T extends TensorDType>(
   );
 }
 
-function isPackedBy(lines: 'rows' | 'columns', { descriptor, source }: Value): boolean {
-  const { shape, strides } = descriptor;
-  const rank = shape.length;
+/** The order of a batch of matrices whose rows, or whose columns, are contiguous. */
+export function matrixOrder(lines: 'rows' | 'columns', rank: number): Shape {
   const order = rowMajorOrder(rank);
-  const wanted = lines === 'rows' ? order : order.toSpliced(-2, 2, rank - 1, rank - 2);
-  return 'input' in source && sameStrides(shape, strides, packedStrides(shape, wanted));
+  return lines === 'rows' ? order : order.toSpliced(-2, 2, rank - 1, rank - 2);
+}
+
+function isPackedBy(lines: 'rows' | 'columns', { descriptor, shape, source }: Value): boolean {
+  return 'input' in source && isPacked(descriptor, matrixOrder(lines, shape.length));
 }
 
 /**
@@ -74,7 +77,7 @@ function asConvolution(
   ];
   if (![batchA, batchB].every((size) => size === 1 || size === batch)) return undefined;
   const view = (value: Value<FloatDType>, ...sizes: number[]): Value<FloatDType> =>
-    redescribe(value, 'An operand', [...sizes, 1, 1].slice(0, 4), rowMajorOrder(4));
+    redescribe(value, [...sizes, 1, 1].slice(0, 4), rowMajorOrder(4));
   if (batchB === 1 && isPackedBy('rows', a) && isPackedBy('columns', b)) {
     return convolution(view(a, batchA * rows, inner), view(b, columns, inner));
   }
@@ -109,10 +112,13 @@ export function matmul<T extends FloatDType | 'i8'>(
   const [rows, inner] = a.shape.slice(-2) as [number, number];
   const [depth, columns] = b.shape.slice(-2) as [number, number];
   if (inner !== depth) {
-    const expected = `of ${inner} rows, to go with ${show(a.shape)}`;
-    throw new ArgumentError('b of matmul', expected, show(b.shape));
+    const expected = `of ${inner} rows, to go with ${showShape(a.shape)}`;
+    throw new ArgumentError('b of matmul', expected, showShape(b.shape));
   }
-  const batch = broadcast('The batch axes of matmul', [a.shape.slice(0, -2), b.shape.slice(0, -2)]);
+  const batch = broadcastShapes('The batch axes of matmul', [
+    a.shape.slice(0, -2),
+    b.shape.slice(0, -2),
+  ]);
   const result = matmulNode('matmul', a, b, [...batch, rows, columns]);
   if (a.dtype !== 'i8')
     result.equivalent = asConvolution(
@@ -120,5 +126,11 @@ export function matmul<T extends FloatDType | 'i8'>(
       b as Value<FloatDType>,
       product(batch),
     );
-  return result;
+  return meaning(result, {
+    name: 'matmul',
+    operands: [a, b],
+    generate: matmulFormula(a.dtype),
+    rounds: 'operands',
+    product: { kind: 'matmul' },
+  });
 }

@@ -1,10 +1,19 @@
-import { ArgumentError, bytesPerElement } from '@warpline/core';
-import { checkOptions } from '@warpline/core/internal';
+import { ArgumentError } from '@warpline/core';
+import {
+  checkOptions,
+  padShape,
+  rowMajorOrder,
+  type Shape,
+  sameShape,
+  showShape,
+} from '@warpline/core/internal';
 import { cudnnBackendNormFwdPhase_t, cudnnBackendNormMode_t } from '@warpline/core/raw';
+import { cast } from '@warpline/fusion/internal';
+import * as formulas from '../formulas/statistics.ts';
+import { meaning } from '../graph/meaning.ts';
 import {
   checkFinite,
   checkRank,
-  checkRowMajor,
   checkShaped,
   checkValue,
   computeType,
@@ -18,9 +27,8 @@ import {
   type Ports,
   type Value,
 } from '../graph/value.ts';
-import { padShape, type Shape, sameShape, show } from '../shape.ts';
-import { FULL_ALIGNMENT } from '../tensor-descriptor.ts';
 import { abs, add, min, multiply, rsqrt, subtract } from './pointwise.ts';
+import { byFormula } from './pointwise-node.ts';
 import type { Accumulated } from './reduction.ts';
 import { reshape } from './storage.ts';
 
@@ -41,8 +49,6 @@ export interface BatchNormParameters<V = Value<FloatDType>> {
   /** The variance of each channel. */
   readonly variance: V;
 }
-
-const NORM_DTYPES: readonly FloatDType[] = ['f16', 'bf16', 'f32'];
 
 function checkEpsilon(options: NormOptions): number {
   checkOptions(options, 'options', ['epsilon']);
@@ -87,19 +93,16 @@ function normalizeRows<T extends FloatDType>(
   bias: Value | undefined,
   options: NormOptions,
 ): Value<T> {
-  checkValue(x, `x of ${name}`, NORM_DTYPES);
-  checkRowMajor(x, `x of ${name}`);
-  checkValue(scale, `scale of ${name}`, NORM_DTYPES);
+  checkValue(x, `x of ${name}`, FLOAT_DTYPES);
+  checkValue(scale, `scale of ${name}`, FLOAT_DTYPES);
   const padded = padShape(scale.shape, x.shape.length);
   const first = padded.findIndex((size) => size !== 1);
   if (padded.length > x.shape.length || !sameShape(padded.slice(first), x.shape.slice(first))) {
-    const expected = `shaped as the last axes of ${show(x.shape)}`;
-    throw new ArgumentError(`scale of ${name}`, expected, show(scale.shape));
+    const expected = `shaped as the last axes of ${showShape(x.shape)}`;
+    throw new ArgumentError(`scale of ${name}`, expected, showShape(scale.shape));
   }
   if (name === 'layerNorm')
     checkShaped(bias as Value, `bias of ${name}`, [scale.dtype], scale.shape);
-  checkRowMajor(scale, `scale of ${name}`);
-  if (bias) checkRowMajor(bias, `bias of ${name}`);
   const parameters = { OPERATION_NORM_FWD_SCALE_DESC: scale, OPERATION_NORM_FWD_BIAS_DESC: bias };
   const operation = normalization(
     name,
@@ -108,7 +111,14 @@ function normalizeRows<T extends FloatDType>(
     parameters,
     options,
   );
-  return emit(operation, 'OPERATION_NORM_FWD_YDESC', like(x, x.dtype));
+  const formula = bias ? formulas.layerNorm : formulas.rmsNorm;
+  const axes = rowMajorOrder(padded.length).slice(first);
+  const epsilon = checkEpsilon(options);
+  return meaning(emit(operation, 'OPERATION_NORM_FWD_YDESC', like(x, x.dtype)), {
+    name,
+    operands: bias ? [x, scale, bias] : [x, scale],
+    generate: (...nodes) => cast(formula(axes, epsilon, ...nodes), computeType(x.dtype)),
+  });
 }
 
 /** `(x - mean) / sqrt(variance + epsilon) * scale + bias`, over the last axes: those of `scale`. */
@@ -158,22 +168,29 @@ export function batchNorm<T extends FloatDType>(
   checkOptions(parameters, 'parameters', ['scale', 'bias', 'mean', 'variance']);
   const get = (name: keyof BatchNormParameters): Value<FloatDType> =>
     perChannel(parameters[name], `${name} of batchNorm`, shape);
-  const centred = subtract(x, get('mean'));
-  // Only inputs can be broadcast, so the variance is first spread over zeros of the full shape.
-  const variance = add(min(abs(centred), 0), get('variance'));
-  const normalized = multiply(centred, rsqrt(add(variance, checkEpsilon(options))));
-  const y = add(multiply(normalized, get('scale')), get('bias'));
+  const [mean, variance, scale, bias] = [get('mean'), get('variance'), get('scale'), get('bias')];
+  const epsilon = checkEpsilon(options);
+  // These steps make the graph's key. The formula below is what runs.
+  const centred = subtract(x, mean);
+  const spread = add(min(abs(centred), 0), variance);
+  const y = add(multiply(multiply(centred, rsqrt(add(spread, epsilon))), scale), bias);
   y.routine = {
-    call: { name: 'batchNorm', epsilon: checkEpsilon(options), alpha: 1, beta: 0 },
-    operands: [x, get('scale'), get('bias'), get('mean'), get('variance')],
+    call: { name: 'batchNorm', epsilon, alpha: 1, beta: 0 },
+    operands: [x, scale, bias, mean, variance],
     priority: 'first',
   };
-  return y;
+  return byFormula(
+    y,
+    'batchNorm',
+    [x, mean, variance, scale, bias],
+    (node, centre, square, ...rest) =>
+      formulas.normalize(node, centre, formulas.inverseDeviation(square, epsilon), ...rest),
+  );
 }
 
 /**
  * Batch norm of `x` [N, C, ...] with the batch's own statistics, as in training. It gives them too:
- * the mean, and `1 / sqrt(variance + epsilon)`. All three results must be outputs.
+ * the mean, and `1 / sqrt(variance + epsilon)`.
  */
 export function batchNormTraining<T extends FloatDType>(
   x: Value<T>,
@@ -182,12 +199,7 @@ export function batchNormTraining<T extends FloatDType>(
   options: NormOptions = {},
 ): { y: Value<T>; mean: Value<Accumulated<T>>; inverseDeviation: Value<Accumulated<T>> } {
   const name = 'batchNormTraining';
-  checkValue(x, `x of ${name}`, NORM_DTYPES);
   const shape = channelShape(x, name);
-  const multiple = FULL_ALIGNMENT / bytesPerElement(x.dtype);
-  if ((shape[1] as number) % multiple !== 0) {
-    throw new ArgumentError(`x of ${name}`, `of a multiple of ${multiple} channels`, show(x.shape));
-  }
   const dtype = computeType(x.dtype) as Accumulated<T>;
   const parameters = {
     OPERATION_NORM_FWD_SCALE_DESC: perChannel(scale, `scale of ${name}`, shape, [dtype]),
@@ -198,9 +210,20 @@ export function batchNormTraining<T extends FloatDType>(
     OPERATION_NORM_FWD_MEAN_DESC: like(x, dtype, shape),
     OPERATION_NORM_FWD_INV_VARIANCE_DESC: like(x, dtype, shape),
   });
-  return {
-    y: results.OPERATION_NORM_FWD_YDESC,
-    mean: results.OPERATION_NORM_FWD_MEAN_DESC,
-    inverseDeviation: results.OPERATION_NORM_FWD_INV_VARIANCE_DESC,
-  };
+  const axes = rowMajorOrder(shape.length).toSpliced(1, 1);
+  const epsilon = checkEpsilon(options);
+  const mean = meaning(results.OPERATION_NORM_FWD_MEAN_DESC, {
+    name,
+    operands: [x],
+    generate: (node) => formulas.reductionFormulas.mean(node, axes),
+  });
+  const inverseDeviation = meaning(results.OPERATION_NORM_FWD_INV_VARIANCE_DESC, {
+    name,
+    operands: [x, mean],
+    generate: (node, centre) =>
+      formulas.inverseDeviation(formulas.variance(node, centre, axes), epsilon),
+  });
+  const operands = [x, mean, inverseDeviation, ...Object.values(parameters)];
+  const y = byFormula(results.OPERATION_NORM_FWD_YDESC, name, operands, formulas.normalize);
+  return { y, mean, inverseDeviation };
 }

@@ -1,4 +1,8 @@
+import { broadcastShapes, rowMajorOrder, sameShape } from '@warpline/core/internal';
 import { cudnnPointwiseMode_t } from '@warpline/core/raw';
+import * as fusion from '@warpline/fusion/internal';
+import { widened } from '../formulas/types.ts';
+import { type Meaning, meaning } from '../graph/meaning.ts';
 import {
   checkValue,
   computeType,
@@ -8,7 +12,6 @@ import {
   type Value,
 } from '../graph/value.ts';
 import { type Attributes, dataType } from '../native/attributes.ts';
-import { broadcast, rowMajorOrder, sameShape } from '../shape.ts';
 import { TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
 
 export type PointwiseMode = keyof typeof cudnnPointwiseMode_t extends infer Name
@@ -38,7 +41,25 @@ function commonComputeType(operands: readonly Value[]): TensorDType {
   return (['f64', 'f32', 'i64'] as const).find((type) => types.includes(type)) ?? 'i32';
 }
 
-/** Adds a pointwise operation on checked operands. A gradient takes `x`, then `dy`. */
+/**
+ * Has `result` computed from `operands`, element by element. `formula` gets floats in the widest
+ * type in which any of them is computed.
+ */
+export function byFormula<T extends TensorDType>(
+  result: Value<T>,
+  name: string,
+  operands: readonly Value[],
+  formula: (...operands: fusion.Node[]) => fusion.Node,
+  traits: Partial<Meaning> = {},
+): Value<T> {
+  const generate = (...nodes: fusion.Node[]): fusion.Node => {
+    const node = formula(...widened(nodes));
+    return node.dtype === 'bool' ? node : fusion.cast(node, computeType(result.dtype));
+  };
+  return meaning(result, { name, operands, generate, isPointwise: true, ...traits });
+}
+
+/** Adds a pointwise operation on checked operands, with no meaning yet. A gradient takes `x`, then `dy`. */
 export function pointwise<T extends TensorDType>(
   name: string,
   mode: PointwiseMode,
@@ -46,7 +67,7 @@ export function pointwise<T extends TensorDType>(
   operands: readonly Value[],
   settings: Attributes = {},
 ): Value<T> {
-  const shape = broadcast(
+  const shape = broadcastShapes(
     `The shapes of ${name}`,
     operands.map((operand) => operand.shape),
   );

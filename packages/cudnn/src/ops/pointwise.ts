@@ -1,8 +1,17 @@
 import { checkOneOf } from '@warpline/core/internal';
 import { cudnnOpTensorOp_t } from '@warpline/core/raw';
+import { apply, type Node, type OperationName } from '@warpline/fusion/internal';
+import { converted } from '../formulas/types.ts';
+import { meaning } from '../graph/meaning.ts';
 import { checkValue, constant, FLOAT_DTYPES, type FloatDType, type Value } from '../graph/value.ts';
 import { TENSOR_DTYPES, type TensorDType } from '../tensor-descriptor.ts';
-import { type Operand, type PointwiseMode, pointwise, toValue } from './pointwise-node.ts';
+import {
+  byFormula,
+  type Operand,
+  type PointwiseMode,
+  pointwise,
+  toValue,
+} from './pointwise-node.ts';
 
 type Unary = <T extends FloatDType>(x: Value<T>) => Value<T>;
 type Binary = <T extends FloatDType>(a: Value<T>, b: Operand) => Value<T>;
@@ -15,10 +24,16 @@ const routineOperators: Partial<Record<PointwiseMode, number>> = {
   MUL: cudnnOpTensorOp_t.CUDNN_OP_TENSOR_MUL,
 };
 
-function unary(name: string, mode: PointwiseMode): Unary {
+const scalar =
+  (name: OperationName) =>
+  (...operands: Node[]): Node =>
+    apply(name, ...operands);
+
+function unary(name: OperationName | 'reciprocal', mode: PointwiseMode): Unary {
+  const formula = name === 'reciprocal' ? (x: Node) => apply('divide', 1, x) : scalar(name);
   return (x) => {
     checkValue(x, `x of ${name}`, FLOAT_DTYPES);
-    return pointwise(name, mode, x.dtype, [x]);
+    return byFormula(pointwise(name, mode, x.dtype, [x]), name, [x], formula);
   };
 }
 
@@ -27,10 +42,19 @@ function pair(name: string, a: Value, b: Value | number, dtypes: readonly Tensor
   return [a, toValue(b, a, `b of ${name}`, dtypes)];
 }
 
-function binary(name: string, mode: PointwiseMode, dtypes: readonly TensorDType[] = FLOAT_DTYPES) {
+function binary(
+  name: OperationName,
+  mode: PointwiseMode,
+  dtypes: readonly TensorDType[] = FLOAT_DTYPES,
+) {
   return <T extends TensorDType>(a: Value<T>, b: Value | number): Value<T> => {
     const operands = pair(name, a, b, dtypes);
-    const result = pointwise(name, mode, a.dtype, operands);
+    const result = byFormula(
+      pointwise(name, mode, a.dtype, operands),
+      name,
+      operands,
+      scalar(name),
+    );
     const operator = routineOperators[mode];
     if (operator !== undefined) {
       const call = {
@@ -47,12 +71,14 @@ function binary(name: string, mode: PointwiseMode, dtypes: readonly TensorDType[
 }
 
 function compare(name: string, mode: PointwiseMode, operands: readonly Value[]): Value<'bool'> {
-  // A comparison that writes bytes itself fails to compile.
   return pointwise(name, 'IDENTITY', 'bool', [pointwise(name, mode, 'bool', operands)]);
 }
 
-function comparison(name: string, mode: PointwiseMode): Comparison {
-  return (a, b) => compare(name, mode, pair(name, a, b, FLOAT_DTYPES));
+function comparison(name: OperationName, mode: PointwiseMode): Comparison {
+  return (a, b) => {
+    const operands = pair(name, a, b, FLOAT_DTYPES);
+    return byFormula(compare(name, mode, operands), name, operands, scalar(name));
+  };
 }
 
 /** `a + b`. As in all that take two operands, they broadcast, and the result has the type of `a`. */
@@ -118,7 +144,12 @@ export const and: Connective = binary('and', 'MIN', ['bool']);
 export const or: Connective = binary('or', 'MAX', ['bool']);
 /** `!x`. */
 export function not(x: Value<'bool'>): Value<'bool'> {
-  return compare('not', 'CMP_EQ', pair('not', x, 0, ['bool']));
+  return byFormula(
+    compare('not', 'CMP_EQ', pair('not', x, 0, ['bool'])),
+    'not',
+    [x],
+    scalar('not'),
+  );
 }
 
 /** `condition ? a : b`. */
@@ -129,16 +160,27 @@ export function select<T extends FloatDType>(
 ): Value<T> {
   checkValue(condition, 'condition of select', ['bool']);
   const operands = pair('select', a, b, FLOAT_DTYPES);
-  return pointwise('select', 'BINARY_SELECT', a.dtype, [...operands, condition]);
+  const result = pointwise('select', 'BINARY_SELECT', a.dtype, [...operands, condition]);
+  return byFormula(result, 'select', [condition, ...operands], scalar('select'));
 }
 
-/** Converts to another type. To choose only how an output is stored, use `store`. */
+/**
+ * Converts to another type, rounding to nearest, ties to even. An integer type saturates, and takes
+ * NaN as 0. To choose only how an output is stored, use `store`.
+ */
 export function cast<T extends TensorDType>(x: Value, dtype: T): Value<T> {
   checkValue(x, 'x of cast');
   checkOneOf(dtype, 'dtype', TENSOR_DTYPES);
-  if (dtype === 'bool')
-    return compare('cast', 'CMP_NEQ', [x, constant('f32', 0, 'Zero')]) as Value<T>;
-  const result = pointwise('cast', 'IDENTITY', dtype, [x]);
-  result.isRounded = true;
-  return result;
+  const result =
+    dtype === 'bool'
+      ? (compare('cast', 'CMP_NEQ', [x, constant('f32', 0, 'Zero')]) as Value<T>)
+      : pointwise('cast', 'IDENTITY', dtype, [x]);
+  result.isRounded = dtype !== 'bool';
+  return meaning(result, {
+    name: 'cast',
+    operands: [x],
+    generate: (node) => converted(node, dtype),
+    isPointwise: true,
+    rounds: dtype === x.dtype ? 'operands' : undefined,
+  });
 }

@@ -1,11 +1,13 @@
 import { ArgumentError } from '@warpline/core';
-import { checkOneOf, checkOptions } from '@warpline/core/internal';
+import { checkOneOf, checkOptions, type Shape, showShape } from '@warpline/core/internal';
 import {
   cudnnNanPropagation_t,
   cudnnPaddingMode_t,
   cudnnPoolingMode_t,
   cudnnResampleMode_t,
 } from '@warpline/core/raw';
+import * as formulas from '../formulas/pooling.ts';
+import { meaning } from '../graph/meaning.ts';
 import {
   checkRank,
   checkShaped,
@@ -20,7 +22,6 @@ import {
   type Value,
 } from '../graph/value.ts';
 import { type Attributes, dataType, int64 } from '../native/attributes.ts';
-import { type Shape, show } from '../shape.ts';
 import { checkSliding, type PerAxis, perAxis, positions, widen } from './window.ts';
 
 /** Each mode's code in the graph API, and outside it. */
@@ -56,7 +57,12 @@ function describePooling(
   pass: 'FWD' | 'BWD',
   x: Value,
   options: PoolingOptions,
-): { operation: Omit<Operation, 'inputs'>; output: Shape; call: RoutineCall } {
+): {
+  operation: Omit<Operation, 'inputs'>;
+  output: Shape;
+  call: RoutineCall;
+  pooling: formulas.Pooling;
+} {
   checkValue(x, `x of ${name}`, FLOAT_DTYPES);
   checkRank(x, `x of ${name}`, 3, 5);
   checkOptions(options, 'options', ['mode', 'window', 'stride', 'padding']);
@@ -66,8 +72,13 @@ function describePooling(
   const padding = perAxis(options.padding ?? 0, 'padding', space.length, 0);
   const sliding = checkSliding(space.length, options.stride ?? window, padding);
   if (padding.some((size, axis) => size >= (window[axis] as number))) {
-    throw new ArgumentError('padding', `smaller than the window ${show(window)}`, show(padding));
+    throw new ArgumentError(
+      'padding',
+      `smaller than the window ${showShape(window)}`,
+      showShape(padding),
+    );
   }
+  const pooling = { ...sliding, mode, size: window, positions: positions(space, window, sliding) };
   const { CUDNN_NEG_INF_PAD, CUDNN_ZERO_PAD } = cudnnPaddingMode_t;
   const settings: Attributes = {
     RESAMPLE_MODE: ['RESAMPLE_MODE', [modes[mode][0]]],
@@ -81,7 +92,8 @@ function describePooling(
     RESAMPLE_POST_PADDINGS: int64(...widen(sliding.after, 0)),
   };
   return {
-    output: [...x.shape.slice(0, 2), ...positions(space, window, sliding)],
+    output: [...x.shape.slice(0, 2), ...pooling.positions],
+    pooling,
     call: {
       name,
       mode: modes[mode][1],
@@ -102,26 +114,30 @@ function describePooling(
 
 /** The maximum or the average of each window of `x` [N, C, ...space], in 1 to 3 dimensions. */
 export function pool<T extends FloatDType>(x: Value<T>, options: PoolingOptions): Value<T> {
-  const { operation, output, call } = describePooling('pool', 'FWD', x, options);
+  const { operation, output, call, pooling } = describePooling('pool', 'FWD', x, options);
   const inputs = { OPERATION_RESAMPLE_FWD_XDESC: x };
   const y = emit(
     { ...operation, inputs },
     'OPERATION_RESAMPLE_FWD_YDESC',
     like(x, x.dtype, output),
   );
-  // The graph API's channels-last engine accepts bf16, and then writes past the end of its output.
   y.routine = { call, operands: [x], priority: x.dtype === 'bf16' ? 'only' : 'last' };
-  return y;
+  return meaning(y, {
+    name: 'pool',
+    operands: [x],
+    generate: (node) => formulas.pool(node, pooling),
+    rounds: pooling.mode === 'max' ? 'as its readers' : undefined,
+  });
 }
 
-/** The gradient of `x`, from the gradient `dy` of `y = pool(x, options)`. */
+/** The gradient of `x`, from the gradient `dy` of `y = pool(x, options)`. Among equal maxima the first takes it. */
 export function poolGradient<T extends FloatDType>(
   dy: Value<T>,
   x: Value<NoInfer<T>>,
   y: Value<NoInfer<T>>,
   options: PoolingOptions,
 ): Value<T> {
-  const { operation, output, call } = describePooling('poolGradient', 'BWD', x, options);
+  const { operation, output, call, pooling } = describePooling('poolGradient', 'BWD', x, options);
   checkShaped(dy, 'dy of poolGradient', [x.dtype], output);
   checkShaped(y, 'y of poolGradient', [x.dtype], output);
   const inputs = {
@@ -130,11 +146,14 @@ export function poolGradient<T extends FloatDType>(
     OPERATION_RESAMPLE_BWD_YDESC: y,
   };
   const dx = emit({ ...operation, inputs }, 'OPERATION_RESAMPLE_BWD_DXDESC', like(x, x.dtype));
-  // Without the indices of the maxima, cuDNN 9.12 crashes as it looks for an engine.
   dx.routine = {
     call,
     operands: [y, dy, x],
     priority: options.mode === 'max' || x.dtype === 'bf16' ? 'only' : 'last',
   };
-  return dx;
+  return meaning(dx, {
+    name: 'poolGradient',
+    operands: pooling.mode === 'max' ? [dy, x] : [dy],
+    generate: (slope, input) => formulas.poolGradient(slope, x.shape, pooling, input),
+  });
 }

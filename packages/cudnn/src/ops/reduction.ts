@@ -1,6 +1,16 @@
 import { ArgumentError } from '@warpline/core';
-import { checkOneOf, checkOptions, describe } from '@warpline/core/internal';
+import {
+  checkOneOf,
+  checkOptions,
+  describe,
+  product,
+  rowMajorOrder,
+  type Shape,
+  sameShape,
+} from '@warpline/core/internal';
 import { cudnnReduceTensorOp_t } from '@warpline/core/raw';
+import { reductionFormulas } from '../formulas/statistics.ts';
+import { meaning } from '../graph/meaning.ts';
 import {
   checkValue,
   computeType,
@@ -11,7 +21,7 @@ import {
   type Value,
 } from '../graph/value.ts';
 import { type Attributes, dataType } from '../native/attributes.ts';
-import { checkAxis, product, rowMajorOrder, type Shape, sameShape } from '../shape.ts';
+import { checkAxis } from '../shape.ts';
 import { abs, cast, multiply } from './pointwise.ts';
 import { transform } from './storage.ts';
 
@@ -60,7 +70,7 @@ function reductionNode<T extends FloatDType>(
   );
 }
 
-/** Along axes of size 1, which cuDNN refuses to reduce. */
+/** Along axes of size 1, where nothing is combined. */
 function reduceSingles<T extends FloatDType>(
   reduction: Reduction,
   x: Value<T>,
@@ -79,14 +89,14 @@ export function reduce<T extends FloatDType>(
   options: ReductionOptions = {},
 ): Value<Accumulated<T>> {
   checkOneOf(reduction, 'The reduction', Object.keys(operators));
-  checkValue(x, `x of ${reduction}`, reduction === 'norm2' ? ['f16', 'f32', 'f64'] : FLOAT_DTYPES);
+  checkValue(x, `x of ${reduction}`, FLOAT_DTYPES);
   checkOptions(options, 'options', ['axes']);
   const rank = x.shape.length;
   const { axes = rowMajorOrder(rank) } = options;
   if (!Array.isArray(axes) || axes.length === 0) {
     throw new ArgumentError('axes', 'an array of one or more axes', describe(axes));
   }
-  const reduced = Array.from(axes, (axis) => checkAxis(axis, 'Each of axes', rank));
+  const reduced = [...new Set(Array.from(axes, (axis) => checkAxis(axis, 'Each of axes', rank)))];
   const shape = x.shape.map((size, axis) => (reduced.includes(axis) ? 1 : size));
   if (sameShape(shape, x.shape)) return reduceSingles(reduction, x);
   // The graph API has only a sum for these two.
@@ -98,5 +108,9 @@ export function reduce<T extends FloatDType>(
         : reductionNode(reduction, x, shape);
   const call = { name: 'reduce', operator: operators[reduction], alpha: 1, beta: 0 } as const;
   result.routine = { call, operands: [x], priority: reduction === 'norm2' ? 'only' : 'last' };
-  return result;
+  return meaning(result, {
+    name: reduction,
+    operands: [x],
+    generate: (node) => reductionFormulas[reduction](node, reduced),
+  });
 }

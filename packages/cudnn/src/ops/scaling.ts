@@ -1,4 +1,6 @@
 import { scalarBytes } from '@warpline/core/internal';
+import { apply, cast, type Node } from '@warpline/fusion/internal';
+import { widened } from '../formulas/types.ts';
 import { checkFinite } from '../graph/value.ts';
 import type { TensorDType } from '../tensor-descriptor.ts';
 
@@ -10,19 +12,32 @@ export interface ScalingOptions {
   readonly beta?: number | undefined;
 }
 
-export const SCALING_OPTIONS = ['alpha', 'beta'];
-
-/** The priority of a routine whose graph form cannot scale. */
-export function priorityFor({ alpha, beta }: { alpha: number; beta: number }): 'first' | 'only' {
-  return alpha === 1 && beta === 0 ? 'first' : 'only';
+export interface Scaling {
+  readonly alpha: number;
+  readonly beta: number;
 }
 
-export function checkScaling(
-  dtype: TensorDType,
-  { alpha = 1, beta = 0 }: ScalingOptions,
-): { alpha: number; beta: number } {
+export const SCALING_OPTIONS = ['alpha', 'beta'];
+
+export const isUnscaled = ({ alpha, beta }: Scaling): boolean => alpha === 1 && beta === 0;
+
+/** The priority of a routine whose graph form cannot scale. */
+export function priorityFor(scaling: Scaling): 'first' | 'only' {
+  return isUnscaled(scaling) ? 'first' : 'only';
+}
+
+export function checkScaling(dtype: TensorDType, { alpha = 1, beta = 0 }: ScalingOptions): Scaling {
   for (const [name, value] of Object.entries({ alpha, beta })) {
     scalarBytes(dtype === 'f64' ? 'f64' : 'f32', checkFinite(value, name), name);
   }
   return { alpha, beta };
+}
+
+/** `alpha * result + beta * output`. `output` is asked for only where `beta` is not 0. */
+export function scaled(result: Node, { alpha, beta }: Scaling, output: () => Node): Node {
+  if (isUnscaled({ alpha, beta })) return result;
+  const [exact] = widened([result]) as [Node];
+  const product = alpha === 1 ? exact : apply('multiply', exact, alpha);
+  if (beta === 0) return product;
+  return apply('add', product, apply('multiply', cast(output(), exact.dtype), beta));
 }

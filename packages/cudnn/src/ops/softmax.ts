@@ -1,4 +1,7 @@
 import { checkBoolean, checkOptions } from '@warpline/core/internal';
+import type { Node } from '@warpline/fusion/internal';
+import * as formulas from '../formulas/statistics.ts';
+import { meaning } from '../graph/meaning.ts';
 import {
   checkShaped,
   checkValue,
@@ -11,7 +14,7 @@ import { divide, exp, log, multiply, subtract } from './pointwise.ts';
 import { reduce } from './reduction.ts';
 import { checkScaling, priorityFor, SCALING_OPTIONS, type ScalingOptions } from './scaling.ts';
 
-/** What a softmax runs over. `alpha` and `beta` need it to be the whole graph. */
+/** What a softmax runs over. */
 export interface SoftmaxOptions extends ScalingOptions {
   /** By default the last. */
   readonly axis?: number | undefined;
@@ -50,7 +53,8 @@ export function softmax<T extends FloatDType>(x: Value<T>, options: SoftmaxOptio
     operands: [x],
     priority: priorityFor(settings),
   };
-  return y;
+  const generate = (node: Node): Node => formulas.softmax(node, settings.axis, settings.log);
+  return meaning(y, { name: 'softmax', operands: [x], generate, scaling: settings });
 }
 
 /** The gradient of `x`, from the gradient `dy` of `y = softmax(x, options)`. */
@@ -71,5 +75,7 @@ export function softmaxGradient<T extends FloatDType>(
     operands: [y, dy],
     priority: priorityFor(settings),
   };
-  return dx;
+  const generate = (slope: Node, result: Node): Node =>
+    formulas.softmaxGradient(slope, result, settings.axis, settings.log);
+  return meaning(dx, { name: 'softmaxGradient', operands: [dy, y], generate, scaling: settings });
 }

@@ -1,7 +1,16 @@
 import { ArgumentError } from '@warpline/core';
-import { checkOptions } from '@warpline/core/internal';
-import { checkRowMajor, checkValue, redescribe, Value } from '../graph/value.ts';
-import { checkAxis, checkSizes, product, rowMajorOrder, type Shape, show } from '../shape.ts';
+import {
+  checkOptions,
+  isPacked,
+  product,
+  rowMajorOrder,
+  type Shape,
+  showShape,
+} from '@warpline/core/internal';
+import * as fusion from '@warpline/fusion/internal';
+import { meaning } from '../graph/meaning.ts';
+import { checkValue, emit, FLOAT_DTYPES, redescribe, Value } from '../graph/value.ts';
+import { checkAxis, checkSizes } from '../shape.ts';
 import {
   describeTensor,
   type LayoutOptions,
@@ -10,7 +19,13 @@ import {
 } from '../tensor-descriptor.ts';
 import { cast } from './pointwise.ts';
 import { pointwise } from './pointwise-node.ts';
-import { checkScaling, priorityFor, SCALING_OPTIONS, type ScalingOptions } from './scaling.ts';
+import {
+  checkScaling,
+  isUnscaled,
+  priorityFor,
+  SCALING_OPTIONS,
+  type ScalingOptions,
+} from './scaling.ts';
 
 /** How an output is stored. What is left out stays as it was inferred. */
 export interface StoreOptions<T extends TensorDType = TensorDType> extends LayoutOptions {
@@ -42,7 +57,7 @@ export function store<T extends TensorDType, U extends TensorDType = T>(
   return new Value(descriptor, { stored: needsCast ? cast(value, dtype) : value });
 }
 
-/** A copy of `x`. With `store` it changes the layout. `alpha` and `beta` need it to be the whole graph. */
+/** A copy of `x`. With `store` it changes the layout. Only floats take `alpha` and `beta`. */
 export function transform<T extends TensorDType>(
   x: Value<T>,
   options: ScalingOptions = {},
@@ -51,15 +66,43 @@ export function transform<T extends TensorDType>(
   checkOptions(options, 'options', SCALING_OPTIONS);
   const y = pointwise('transform', 'IDENTITY', x.dtype, [x]);
   const scaling = checkScaling(x.dtype, options);
+  if (!isUnscaled(scaling)) checkValue(x, 'x of a scaled transform', FLOAT_DTYPES);
   y.routine = {
     call: { name: 'transform', ...scaling },
     operands: [x],
     priority: priorityFor(scaling),
   };
-  return y;
+  return meaning(y, {
+    name: 'transform',
+    operands: [x],
+    generate: (node) => node,
+    scaling,
+    isPointwise: true,
+    rounds: isUnscaled(scaling) ? 'as its readers' : undefined,
+  });
 }
 
-/** An input of the graph with two axes swapped, by default the last two. Nothing is copied. */
+/** The elements of a value that cannot simply be described anew, in other places. */
+function rearranged<T extends TensorDType>(
+  name: string,
+  x: Value<T>,
+  { shape, order }: { shape: Shape; order: Shape },
+  generate: (node: fusion.Node) => fusion.Node,
+): Value<T> {
+  const y = emit(
+    {
+      name,
+      kind: 'OPERATION_RESHAPE',
+      inputs: { OPERATION_RESHAPE_XDESC: x },
+      parameters: { order },
+    },
+    'OPERATION_RESHAPE_YDESC',
+    new TensorDescriptor(x.dtype, shape, order),
+  );
+  return meaning(y, { name, operands: [x], generate, rounds: 'as its readers' });
+}
+
+/** `x` with two axes swapped, by default the last two. An input of the graph is not copied. */
 export function transpose<T extends TensorDType>(x: Value<T>, first = -2, second = -1): Value<T> {
   checkValue(x, 'x of transpose');
   const { shape, strides, order } = x.descriptor;
@@ -67,16 +110,21 @@ export function transpose<T extends TensorDType>(x: Value<T>, first = -2, second
   const b = checkAxis(second, 'The second axis', shape.length);
   const swapped = (axis: number): number => (axis === a ? b : axis === b ? a : axis);
   const swap = (list: Shape): Shape => list.map((_, axis) => list[swapped(axis)] as number);
-  return redescribe(x, 'x of transpose', swap(shape), order.map(swapped), swap(strides));
+  if ('input' in x.source) return redescribe(x, swap(shape), order.map(swapped), swap(strides));
+  const places = swap(rowMajorOrder(shape.length));
+  return rearranged('transpose', x, { shape: swap(shape), order: order.map(swapped) }, (node) =>
+    fusion.placeAxes(node, shape.length, places),
+  );
 }
 
-/** A packed, row-major input of the graph in another shape. Nothing is copied. */
+/** The elements of `x`, taken in row-major order, in another shape. A packed, row-major input is not copied. */
 export function reshape<T extends TensorDType>(x: Value<T>, shape: readonly number[]): Value<T> {
   checkValue(x, 'x of reshape');
   const sizes = checkSizes(shape, 'shape');
   if (product(sizes) !== product(x.shape)) {
-    throw new ArgumentError('shape', `of ${product(x.shape)} elements`, show(sizes));
+    throw new ArgumentError('shape', `of ${product(x.shape)} elements`, showShape(sizes));
   }
-  checkRowMajor(x, 'x of reshape');
-  return redescribe(x, 'x of reshape', sizes, rowMajorOrder(sizes.length));
+  const order = rowMajorOrder(sizes.length);
+  if ('input' in x.source && isPacked(x.descriptor)) return redescribe(x, sizes, order);
+  return rearranged('reshape', x, { shape: sizes, order }, (node) => fusion.reshape(node, sizes));
 }

@@ -1,6 +1,6 @@
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, checkOptions } from '@warpline/core/internal';
-import { checkSizes, type Shape, show } from '../shape.ts';
+import { checkInteger, checkOptions, type Shape, showShape } from '@warpline/core/internal';
+import { checkSizes } from '../shape.ts';
 
 /** One number for all spatial axes, or one for each. */
 export type PerAxis = number | readonly number[];
@@ -49,8 +49,8 @@ export function positions(input: Shape, window: Shape, sliding: Sliding): Shape 
     const reach = at(sliding.dilation) * (at(window) - 1) + 1;
     const padded = at(sliding.before) + size + at(sliding.after);
     if (reach > padded) {
-      const expected = `small enough for the padded input ${show(input)}`;
-      throw new ArgumentError('The window', expected, `${show(window)}, which spans ${reach}`);
+      const expected = `small enough for the padded input ${showShape(input)}`;
+      throw new ArgumentError('The window', expected, `${showShape(window)}, which spans ${reach}`);
     }
     return Math.floor((padded - reach) / at(sliding.stride)) + 1;
   });

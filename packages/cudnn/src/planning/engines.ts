@@ -26,6 +26,14 @@ export interface EngineConfig extends EngineChoice {
   readonly notes: readonly string[];
 }
 
+/** Such as `engine 47 (stages=2, tileSize=3)`. */
+export function describeEngine({ engine, knobs }: EngineChoice): string {
+  const settings = Object.keys(knobs)
+    .sort()
+    .map((name) => `${name}=${knobs[name]}`);
+  return `engine ${engine}${settings.length > 0 ? ` (${settings.join(', ')})` : ''}`;
+}
+
 /** A finalized execution plan, and the descriptors behind it. */
 export interface NativePlan {
   readonly set: DescriptorSet;

@@ -1,69 +1,96 @@
-import type { Backend } from '@warpline/core';
-import { uidOf } from '../graph/lower.ts';
-import type { Program } from '../graph/program.ts';
-import { int64 } from '../native/attributes.ts';
-import { DescriptorSet } from '../native/descriptor-set.ts';
-import { type Connection, checkedCudnn } from '../native/library.ts';
-import type { NativePlan } from './engines.ts';
+import { alignUp } from '@warpline/core/internal';
+import type { StreamState } from '@warpline/cuda/internal';
+import type { BufferId, GpuKernel, Location, Step } from '@warpline/fusion/internal';
+import type { EngineCall } from './engine-call.ts';
+import type { Split } from './split.ts';
 
-/** A program that is ready to run. */
-export interface Executable extends Disposable {
-  readonly workspaceBytes: number;
-  /** Sets where later runs find the tensors, by name, and the workspace. */
-  bind(addressOf: (name: string) => bigint, workspace: bigint): void;
-  /** Enqueues it on the handle's stream. */
-  enqueue(handle: bigint): void;
+/** One kernel of a plan's own, or one call of cuDNN. */
+export interface PlanPart {
+  /** Whose code runs it. */
+  readonly runsOn: 'cudnn' | 'generated';
+  /** What it computes, such as `['convolution', 'add', 'relu']`. A change of layout or type is `['copy']`. */
+  readonly operations: readonly string[];
+  /** cuDNN's engine; -1 for a generated kernel. */
+  readonly engine: number;
 }
 
-/** Runs an execution plan of the graph API. */
-export class PlanExecutable implements Executable {
-  readonly #connection: Connection;
-  readonly #program: Program;
-  readonly #plan: NativePlan;
-  /** Constants by slot. cuDNN reads them from the host at each run. */
-  readonly #constants: (Uint8Array | undefined)[];
-  readonly #binding: DescriptorSet;
-  #variantPack = 0n;
+export type Kernel = Pick<GpuKernel, 'bind' | 'launch' | typeof Symbol.dispose>;
 
-  constructor(connection: Connection, program: Program, plan: NativePlan) {
-    this.#connection = connection;
-    this.#program = program;
-    this.#plan = plan;
-    this.#constants = program.slots.map(({ constant }) => constant && Uint8Array.from(constant));
-    this.#binding = new DescriptorSet(connection);
-  }
+/** What cuDNN wants of a workspace's address. */
+const WORKSPACE_ALIGNMENT = 256;
 
-  get workspaceBytes(): number {
-    return this.#plan.workspaceBytes;
-  }
+/** Where cuDNN's own workspace begins, after the values between the parts. */
+const engineOffset = ({ program }: Split): number =>
+  alignUp(program.workspace.byteLength, WORKSPACE_ALIGNMENT);
 
-  bind(addressOf: (name: string) => bigint, workspace: bigint): void {
-    const backend: Backend = this.#connection.backend;
-    const uids: number[] = [];
-    const addresses: bigint[] = [];
-    for (const [position, { name }] of this.#program.slots.entries()) {
-      const constant = this.#constants[position];
-      const address =
-        name === undefined ? constant && backend.addressOf(constant) : addressOf(name);
-      if (address === undefined) continue;
-      uids.push(uidOf(position));
-      addresses.push(address);
-    }
-    this.#binding[Symbol.dispose]();
-    this.#variantPack = this.#binding.build('VARIANT_PACK', {
-      VARIANT_PACK_UNIQUE_IDS: int64(...uids),
-      VARIANT_PACK_DATA_POINTERS: ['VOID_PTR', addresses],
-      VARIANT_PACK_WORKSPACE: ['VOID_PTR', [workspace]],
+/** The engines run in turn, so they share their part of it. */
+export function workspaceBytesOf(split: Split, calls: Iterable<EngineCall>): number {
+  return engineOffset(split) + Math.max(0, ...Array.from(calls, (call) => call.workspaceBytes));
+}
+
+/** A split graph that is ready to run. It owns its kernels and calls. */
+export class Executable implements Disposable {
+  readonly workspaceBytes: number;
+  readonly parts: readonly PlanPart[];
+  readonly #split: Split;
+  readonly #runners: readonly (Kernel | EngineCall)[];
+
+  /** `runners` has one for each step of the program. */
+  constructor(split: Split, runners: readonly (Kernel | EngineCall)[]) {
+    this.#split = split;
+    this.#runners = runners;
+    this.workspaceBytes = workspaceBytesOf(
+      split,
+      runners.filter((runner) => 'choice' in runner),
+    );
+    const parts = runners.map((runner, at): PlanPart => {
+      const operations = Object.freeze(split.operationsOf(split.program.steps[at] as Step));
+      return 'choice' in runner
+        ? { runsOn: 'cudnn', operations, engine: runner.choice.engine }
+        : { runsOn: 'generated', operations, engine: -1 };
     });
+    this.parts = Object.freeze(parts.map((part) => Object.freeze(part)));
   }
 
-  enqueue(handle: bigint): void {
-    const dnn = checkedCudnn(this.#connection);
-    dnn.cudnnBackendExecute(handle, this.#plan.descriptor, this.#variantPack);
+  /** Whether no part reads an input after the part that writes an output. */
+  readsBefore(input: string, output: string): boolean {
+    const { steps } = this.#split.program;
+    const lastRead = steps.findLastIndex(({ reads }) => reads.includes(input));
+    return lastRead <= steps.findIndex(({ writes }) => writes.includes(output));
+  }
+
+  /** Sets where later runs find the tensors, by name, and the workspace. */
+  bind(addressOfTensor: (name: string) => bigint, workspace: bigint): void {
+    const {
+      steps,
+      workspace: { offsets },
+    } = this.#split.program;
+    const addressOf = (buffer: BufferId): bigint =>
+      typeof buffer === 'string'
+        ? addressOfTensor(buffer)
+        : workspace + BigInt(offsets.get(buffer) as number);
+    const locate = ({ buffer, byteOffset }: Location): bigint =>
+      addressOf(buffer) + BigInt(byteOffset);
+    for (const [at, step] of steps.entries()) {
+      const runner = this.#runners[at];
+      if (step.kind === 'kernel') (runner as Kernel).bind(addressOf);
+      else
+        (runner as EngineCall).bind(
+          step.locations.map(locate),
+          workspace + BigInt(engineOffset(this.#split)),
+        );
+    }
+  }
+
+  /** `handle` is cuDNN's, and is set to `stream`. */
+  enqueue(stream: StreamState, handle: bigint): void {
+    for (const runner of this.#runners) {
+      if ('choice' in runner) runner.enqueue(handle);
+      else runner.launch(stream);
+    }
   }
 
   [Symbol.dispose](): void {
-    this.#binding[Symbol.dispose]();
-    this.#plan.set[Symbol.dispose]();
+    for (const runner of this.#runners) runner[Symbol.dispose]();
   }
 }

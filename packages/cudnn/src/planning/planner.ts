@@ -1,46 +1,37 @@
-import { ArgumentError, NativeError, WarplineError } from '@warpline/core';
+import { ArgumentError, WarplineError } from '@warpline/core';
 import { cacheKey, checkSignal, readCache, writeCache } from '@warpline/core/internal';
-import { Algorithm, checkAlgorithm, type Platform } from '../algorithm.ts';
+import { Algorithm, checkAlgorithm } from '../algorithm.ts';
 import type { OperationGraph } from '../graph/graph.ts';
-import { nativeShapes } from '../graph/native-shapes.ts';
-import type { Program } from '../graph/program.ts';
-import { routineShapes } from '../graph/routine-shapes.ts';
-import type { Connection } from '../native/library.ts';
 import { checkPlatform, decodeAlgorithm } from '../saved-algorithm.ts';
-import {
-  deserializePlan,
-  type EngineConfig,
-  Engines,
-  orRefusal,
-  serializePlan,
-  type Target,
-} from './engines.ts';
-import { type Executable, PlanExecutable } from './executable.ts';
-import { patternProblem } from './fusion-patterns.ts';
-import { type Limits, objectionTo } from './limits.ts';
-import { noEngine } from './no-engine.ts';
-import { RoutineExecutable } from './routine-executable.ts';
-
-/** Where plans are made. */
-export interface Site extends Connection {
-  readonly platform: Platform;
-  /** Lends a target that nothing else uses until `work` settles. */
-  withTarget<R>(work: (target: Target) => Promise<R>): Promise<R>;
-  /** Destroys an executable at a moment when that stalls nothing. */
-  discard(executable: Executable): void;
-}
+import type { Choice, EngineCall } from './engine-call.ts';
+import { isProved, objectionTo } from './engine-rules.ts';
+import { EngineSearch } from './engine-search.ts';
+import { describeEngine } from './engines.ts';
+import { Executable, type Kernel, workspaceBytesOf } from './executable.ts';
+import type { Form } from './forms/form.ts';
+import type { Limits } from './limits.ts';
+import { GraphForms, type Selection } from './selection.ts';
+import type { Site } from './site.ts';
+import { type Split, splitGraph } from './split.ts';
 
 /** An algorithm made ready to run. Whoever gets it discards the executable. */
 export interface Built {
-  /** With its notes and its compiled plan filled in. */
+  /** With its notes and its compiled plans filled in. */
   readonly algorithm: Algorithm;
   readonly executable: Executable;
 }
 
 /** How a cached algorithm was chosen. */
-export type Choice = 'heuristics' | 'tuning';
+export type Method = 'heuristics' | 'tuning';
 
-const ROUTINE: EngineConfig = { engine: -1, knobs: {}, notes: [] };
+export interface PlannerOptions {
+  readonly signal?: AbortSignal | undefined;
+  /** Whether the disk cache is read and written. By default it is. */
+  readonly cache?: boolean | undefined;
+}
+
+const selectionOf = (calls: readonly EngineCall[]): Selection =>
+  new Map(calls.map(({ form, choice }) => [form, choice]));
 
 /** Finds, builds and caches the algorithms of one graph, within limits. It touches no device memory. */
 export class Planner {
@@ -48,171 +39,194 @@ export class Planner {
   readonly limits: Limits;
   readonly #site: Site;
   readonly #signal: AbortSignal | undefined;
-  /** What became of the engines that were found and not used. */
-  readonly #setbacks = new Set<string>();
+  readonly #cache: boolean;
+  readonly #forms: GraphForms;
+  readonly #search: EngineSearch;
 
-  constructor(site: Site, graph: OperationGraph, limits: Limits, signal?: AbortSignal) {
-    checkSignal(signal);
-    this.#site = site;
+  constructor(site: Site, graph: OperationGraph, limits: Limits, options: PlannerOptions = {}) {
+    checkSignal(options.signal);
     this.graph = graph;
     this.limits = limits;
-    this.#signal = signal;
+    this.#site = site;
+    this.#signal = options.signal;
+    this.#cache = options.cache ?? true;
+    this.#forms = new GraphForms(graph, site.platform);
+    this.#search = new EngineSearch(site, limits, options.signal);
   }
 
-  /** Every algorithm that cuDNN suggests and the limits allow, the most promising first. */
+  /**
+   * Every algorithm that may be used, the most promising first. Where cuDNN runs several operations,
+   * each after the first differs from it in the engine of one.
+   */
   async candidates(): Promise<Algorithm[]> {
-    const found: Algorithm[] = [];
-    for await (const algorithm of this.#suggestions(['A', 'B', 'FALLBACK'])) found.push(algorithm);
-    if (found.length === 0) throw this.failure();
+    const forms = this.#forms;
+    const calls = await this.#firstCalls(() => true);
+    for (const call of calls) this.#site.discard(call);
+    const baseline = selectionOf(calls);
+    const found = [forms.toAlgorithm(baseline)];
+    // Of operations with the same form, the last speaks for all.
+    const distinct = new Map(calls.map((call) => [forms.digestOf(call.form), call]));
+    for (const { form, choice } of distinct.values()) {
+      for (const config of await this.#search.all(form)) {
+        if (describeEngine(config) === describeEngine(choice)) continue;
+        found.push(forms.toAlgorithm(new Map([...baseline, [form, config]])));
+      }
+    }
     return found;
   }
 
-  /** The first suggestion that builds and fits the workspace limit. */
-  async buildFirst(): Promise<Built> {
-    for await (const algorithm of this.#suggestions(['A', 'FALLBACK'])) {
-      const built = await orRefusal(this.build(algorithm));
-      if (built instanceof NativeError) this.noteFailure(built);
-      else if (this.fits(built)) return built;
-      else this.#site.discard(built.executable);
+  /** The best engine for each operation, from those of `candidates` that ran, the fastest first. */
+  combine([baseline]: readonly Algorithm[], ranked: readonly Algorithm[]): Algorithm {
+    const selectionIn = (algorithm: Algorithm): Selection =>
+      this.#forms.toSelection(algorithm) as Selection;
+    const usual = selectionIn(baseline as Algorithm);
+    const place = ranked.findIndex((algorithm) => algorithm.equals(baseline as Algorithm));
+    const best = new Map(usual);
+    for (const algorithm of (place < 0 ? ranked : ranked.slice(0, place)).toReversed()) {
+      for (const [form, choice] of selectionIn(algorithm)) {
+        if (describeEngine(choice) !== describeEngine(usual.get(form) as Choice))
+          best.set(form, choice);
+      }
     }
-    throw this.failure();
+    return this.#forms.toAlgorithm(best);
+  }
+
+  /** For each operation the first suggestion that builds and fits the workspace limit, or else generated code. */
+  async buildFirst(): Promise<Built> {
+    const limit = this.limits.workspaceLimitBytes;
+    const needed = (calls: readonly EngineCall[]): number =>
+      workspaceBytesOf(this.#split(calls), calls);
+    const fits = (calls: readonly EngineCall[]): boolean =>
+      limit === Infinity || needed(calls) <= limit;
+    const calls = await this.#firstCalls(fits);
+    if (fits(calls)) return this.#assemble(calls);
+    throw new WarplineError(
+      'UNSUPPORTED',
+      `The values between the kernels of ${this.graph.operations} need ${needed(calls)} bytes of ` +
+        `workspace, and workspaceLimitBytes is ${limit}.`,
+    );
   }
 
   /** Refuses what is no algorithm for this graph on this platform. */
-  check(algorithm: Algorithm, argument: string): Program {
+  check(algorithm: Algorithm, argument: string): void {
     checkAlgorithm(algorithm, argument);
     checkPlatform(algorithm.platform, this.#site.platform);
-    const program = this.graph.programs[algorithm.data.form];
-    if (algorithm.graphKey === this.graph.key && program) return program;
+    if (algorithm.graphKey === this.graph.key) return;
     const received = 'one for a graph with other operations, tensors or names';
     throw new ArgumentError(argument, 'an algorithm for this graph', received);
   }
 
-  /** Builds one algorithm, or restores its compiled plan. It does not look at the workspace limit. */
-  async build(algorithm: Algorithm): Promise<Built> {
-    const program = this.check(algorithm, 'algorithm');
+  /**
+   * Builds one algorithm, or restores its compiled plans. It does not look at the workspace limit.
+   * It gives undefined for one that would give cuDNN what it is not known to get right.
+   */
+  async build(algorithm: Algorithm): Promise<Built | undefined> {
+    this.check(algorithm, 'algorithm');
     checkSignal(this.#signal);
-    const built = await this.#site.withTarget((target) => this.#build(target, program, algorithm));
-    try {
-      checkSignal(this.#signal);
-      const objection = objectionTo(built.algorithm.notes, program, this.limits);
-      if (!objection) return built;
-      throw new ArgumentError(
-        'algorithm',
-        'one that the options allow',
-        `${algorithm}, which ${objection}`,
-      );
-    } catch (error) {
-      this.#site.discard(built.executable);
-      throw error;
-    }
+    const selection = this.#forms.toSelection(algorithm);
+    if (!selection || [...selection].some(([form, choice]) => !isProved(form, choice)))
+      return undefined;
+    const calls = await this.#allOrNone(
+      Array.from(selection, ([form, choice]) => this.#search.build(form, choice)),
+    );
+    // The notes of an engine that was named by its number are known only now.
+    const objection = calls
+      .map(({ form, choice }) => objectionTo(form, choice, this.limits))
+      .find(Boolean);
+    if (!objection && calls.every(({ form, choice }) => isProved(form, choice)))
+      return this.#assemble(calls);
+    for (const call of calls) this.#site.discard(call);
+    if (!objection) return undefined;
+    throw new ArgumentError(
+      'algorithm',
+      'one that the options allow',
+      `${algorithm}, which ${objection}`,
+    );
   }
 
-  fits({ executable: { workspaceBytes } }: Built): boolean {
-    const limit = this.limits.workspaceLimitBytes;
-    if (workspaceBytes <= limit) return true;
-    this.#setbacks.add(`An engine needs more workspace than the limit of ${limit} bytes.`);
-    return false;
-  }
-
-  noteFailure(error: Error): void {
-    this.#setbacks.add(`An engine failed: ${error.message.replaceAll('\n', ' ')}`);
-  }
-
-  /** The error that says why nothing could be used. */
-  failure(): WarplineError {
-    return noEngine(this.graph, this.#site.platform.cudnnVersion, this.#setbacks);
+  fits({ executable }: Built): boolean {
+    return executable.workspaceBytes <= this.limits.workspaceLimitBytes;
   }
 
   /** What `remember` stored, here or in another process. An entry that fails to restore is a miss. */
-  async recall(choice: Choice): Promise<Built | undefined> {
-    const saved = await readCache(this.#cacheKey(choice));
+  async recall(method: Method): Promise<Built | undefined> {
+    const saved = this.#cache ? await readCache(this.#cacheKey(method)) : undefined;
     try {
-      return saved && (await this.build(new Algorithm(...decodeAlgorithm(saved))));
+      const built = saved && (await this.build(new Algorithm(...decodeAlgorithm(saved))));
+      if (!built || this.fits(built)) return built;
+      this.#site.discard(built.executable);
     } catch (error) {
       checkSignal(this.#signal);
-      if (error instanceof WarplineError) return undefined;
+      if (!(error instanceof WarplineError)) throw error;
+    }
+    return undefined;
+  }
+
+  async remember(method: Method, algorithm: Algorithm): Promise<void> {
+    if (this.#cache) await writeCache(this.#cacheKey(method), algorithm.save());
+  }
+
+  #cacheKey(method: Method): string {
+    // A release may give the same graph other forms.
+    const { digests } = this.#forms;
+    return cacheKey('cudnn', method, this.graph.key, digests, this.#site.platform, this.limits);
+  }
+
+  /** `fits` judges the calls so far, with a new one last. */
+  async #firstCalls(fits: (calls: readonly EngineCall[]) => boolean): Promise<EngineCall[]> {
+    const calls: EngineCall[] = [];
+    const choices = new Map<string, Choice>();
+    try {
+      for (const forms of this.#forms.byOperation) {
+        const known = forms.find((form) => choices.has(this.#forms.digestOf(form)));
+        const call = known
+          ? await this.#search.build(known, choices.get(this.#forms.digestOf(known)) as Choice)
+          : await this.#search.first(forms, (next) => fits([...calls, next]));
+        if (!call) continue;
+        calls.push(call);
+        choices.set(this.#forms.digestOf(call.form), call.choice);
+      }
+      return calls;
+    } catch (error) {
+      for (const call of calls) this.#site.discard(call);
       throw error;
     }
   }
 
-  remember(choice: Choice, algorithm: Algorithm): Promise<void> {
-    return writeCache(this.#cacheKey(choice), algorithm.save());
+  /** Reductions are left in one piece where their partial results would pass the workspace limit. */
+  #split(calls: readonly EngineCall[]): Split {
+    const forms: Form[] = calls.map(({ form }) => form);
+    const split = splitGraph(this.graph.dataflow, forms);
+    if (workspaceBytesOf(split, calls) <= this.limits.workspaceLimitBytes) return split;
+    return splitGraph(this.graph.dataflow, forms, { splitReductions: false });
   }
 
-  #cacheKey(choice: Choice): string {
-    // The shapes that cuDNN is told are built into a plan, and a release may correct them.
-    const told = this.graph.programs.map(
-      (program) => routineShapes(program) ?? nativeShapes(program),
+  /** Takes over the calls, even where it throws. */
+  async #assemble(calls: readonly EngineCall[]): Promise<Built> {
+    const split = this.#split(calls);
+    const runners = await this.#allOrNone<Kernel | EngineCall>(
+      split.program.steps.map(async (step) =>
+        step.kind === 'kernel'
+          ? this.#site.buildKernel(step.nest, this.#cache)
+          : (calls.find(
+              ({ form }) => form === split.forms.get(step.nodes[0] as never),
+            ) as EngineCall),
+      ),
     );
-    return cacheKey('cudnn', choice, this.graph.key, told, this.#site.platform, this.limits);
-  }
-
-  /** Asks each heuristic only once the earlier ones are used up. */
-  async *#suggestions(modes: readonly ('A' | 'B' | 'FALLBACK')[]): AsyncGenerator<Algorithm> {
-    const { platform } = this.#site;
-    for (const [form, program] of this.graph.programs.entries()) {
-      const seen = new Set<string>();
-      for (const mode of modes) {
-        for (const config of await this.#suggest(program, mode)) {
-          const algorithm = new Algorithm({ platform, graphKey: this.graph.key, form, ...config });
-          if (seen.has(`${algorithm}`)) continue;
-          seen.add(`${algorithm}`);
-          const objection = objectionTo(config.notes, program, this.limits);
-          if (objection) this.#setbacks.add(`An engine ${objection}.`);
-          else yield algorithm;
-        }
-      }
-    }
-  }
-
-  async #suggest(program: Program, mode: 'A' | 'B' | 'FALLBACK'): Promise<EngineConfig[]> {
-    checkSignal(this.#signal);
-    if (program.routine) return [ROUTINE];
-    if (patternProblem(program)) return [];
-    const configs = await this.#site.withTarget(async (target) => {
-      checkSignal(this.#signal);
-      const suggest = async (): Promise<EngineConfig[]> => {
-        using engines = await Engines.open(this.#site, target, program);
-        return await engines.suggest(mode);
-      };
-      return orRefusal(suggest());
-    });
-    if (!(configs instanceof NativeError)) return configs;
-    // Not every kind of graph has this heuristic.
-    if (mode !== 'B') this.#setbacks.add(configs.message.replaceAll('\n', ' '));
-    return [];
-  }
-
-  async #build(target: Target, program: Program, algorithm: Algorithm): Promise<Built> {
-    const site = this.#site;
-    // It may have waited long for a target.
-    checkSignal(this.#signal);
-    if (program.routine) {
-      if (`${algorithm}` !== `engine ${ROUTINE.engine}`) {
-        throw new ArgumentError(
-          'algorithm',
-          `engine -1, which is all that ${program.routine.name} has`,
-          `${algorithm}`,
-        );
-      }
-      const handle = target.handle?.[1][0] as bigint | undefined;
-      return {
-        algorithm,
-        executable: new RoutineExecutable(site, program, program.routine, handle),
-      };
-    }
-    if (algorithm.compiled) {
-      const plan = await deserializePlan(site, target, algorithm.compiled);
-      return { algorithm, executable: new PlanExecutable(site, program, plan) };
-    }
-    using engines = await Engines.open(site, target, program);
-    const plan = await engines.build(algorithm);
-    // An engine whose plans cannot be serialized is built again from its knobs.
-    const compiled = await serializePlan(plan).catch(() => undefined);
     return {
-      algorithm: new Algorithm({ ...algorithm.data, notes: plan.notes }, compiled),
-      executable: new PlanExecutable(site, program, plan),
+      algorithm: this.#forms.toAlgorithm(selectionOf(calls)),
+      executable: new Executable(split, runners),
     };
+  }
+
+  /** Waits for all. After a failure or an abort it discards those that were built, and throws. */
+  async #allOrNone<T extends Disposable>(building: readonly Promise<T>[]): Promise<T[]> {
+    const outcomes = await Promise.allSettled(building);
+    const built = outcomes.flatMap((each) => (each.status === 'fulfilled' ? [each.value] : []));
+    const failure = outcomes.find((each) => each.status === 'rejected');
+    if (!failure && !this.#signal?.aborted) return built;
+    for (const each of built) this.#site.discard(each);
+    checkSignal(this.#signal);
+    throw failure?.reason;
   }
 }

@@ -3,7 +3,6 @@ import { convert } from '@warpline/core';
 import { describeTensor, ops, type TensorDescriptor } from '@warpline/cudnn';
 import * as exact from '../reference.ts';
 import { type Case, check, tensorOf } from './case.ts';
-import { REFUSED } from './refused.ts';
 
 const plus = (a: exact.Host, b: exact.Host): exact.Host => exact.map((p, q) => p + q, a, b);
 const strided = (dtype: 'f16' | 'f32', shape: number[], strides: number[]) =>
@@ -31,7 +30,7 @@ const matrices: [TensorDescriptor, TensorDescriptor][] = [
   [tensorOf('f16', [2, 3, 8, 24]), b],
 ];
 
-const all: Case[] = [
+export const awkwardCases: Case[] = [
   ...broadcastsOf([3, 8, 16]).map((shape) =>
     check(
       `matmul plus [${shape}]`,
@@ -329,8 +328,3 @@ const all: Case[] = [
       ),
   ),
 ];
-
-export const awkwardCases: Case[] = all.map((each) => ({
-  ...each,
-  mayBeRefused: REFUSED.includes(each.title),
-}));

@@ -24,8 +24,6 @@ export interface Case {
   reference(data: Named<Host>): Named<Host>;
   readonly options?: AlgorithmOptions;
   readonly tolerance?: number;
-  /** Whether cuDNN need not have an engine for it. Any that it has must still be right. */
-  readonly mayBeRefused?: boolean;
   /** Changes the random inputs, which lie in [-1, 1), before they are rounded to their types. */
   prepare?(data: Named<Host>): Named<Host>;
 }

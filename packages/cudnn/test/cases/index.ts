@@ -2,6 +2,7 @@ import { awkwardCases } from './awkward.ts';
 import type { Case } from './case.ts';
 import { convolutionCases } from './convolution.ts';
 import { layerCases } from './layers.ts';
+import { misreadCases } from './misread.ts';
 import { pointwiseCases } from './pointwise.ts';
 
 export const cases: readonly Case[] = [
@@ -9,6 +10,7 @@ export const cases: readonly Case[] = [
   ...pointwiseCases,
   ...layerCases,
   ...awkwardCases,
+  ...misreadCases,
 ];
 
 export function caseCalled(start: string): Case {

@@ -6,12 +6,8 @@ import { cases } from '../cases/index.ts';
 import { describeOnGpu, download, uploadAll } from './support.ts';
 
 /** Tuning may choose any engine, so each is tried once. One that is suggested need not build. */
-async function* plansOf(cudnn: Cudnn, { graph, options, mayBeRefused }: Case) {
-  const first = await cudnn.plan(graph, options).catch((error) => {
-    if (!mayBeRefused) throw error;
-    expect(error.message).toMatch(/has no usable engine/);
-  });
-  if (!first) return;
+async function* plansOf(cudnn: Cudnn, { graph, options }: Case) {
+  const first = await cudnn.plan(graph, options);
   yield first;
   const others = new Map<number, Algorithm>();
   for (const algorithm of (await cudnn.algorithms(graph, options)).reverse())

@@ -4,7 +4,7 @@ import { rawCudnn } from '@warpline/cudnn/raw';
 import { assertClose, randomFloats } from '@warpline/testkit';
 import { expect, test } from 'vitest';
 import { caseCalled } from '../cases/index.ts';
-import { compiled, layer, prepare, routine } from './samples.ts';
+import { compiled, generated, layer, prepare, split } from './samples.ts';
 import { describeOnGpu } from './support.ts';
 
 const vector = describeTensor('f32', [64]);
@@ -35,7 +35,7 @@ describeOnGpu('Handles and plans', (rig) => {
     expect(streamOf(cudnn)).toBe(gpu.stream.handle);
   });
 
-  for (const each of [layer, compiled, routine]) {
+  for (const each of [layer, compiled, generated, split]) {
     test(`${each.title} outlives its stream, handle and context, and survives useBackend`, async () => {
       const gpu = await createContext({ backend: rig.backend });
       const stream = gpu.createStream();
@@ -149,12 +149,5 @@ describeOnGpu('Handles and plans', (rig) => {
     using plan = await rig.cudnn.plan(layer.graph);
     plan.run({ ...tensors, out: tensors.z });
     await verify(tensors.z);
-  });
-
-  test('a graph with no engine is refused with the reason', async () => {
-    const graph = defineGraph({ x: describeTensor('f64', [64]) }, ({ x }) => ({ y: ops.exp(x) }));
-    await expect(rig.cudnn.plan(graph)).rejects.toThrow(
-      /no usable engine for exp[\s\S]*f64 has engines only/,
-    );
   });
 });

@@ -4,10 +4,11 @@ import { assertMatches, dataFor, toleranceOf } from '../cases/data.ts';
 import { caseCalled } from '../cases/index.ts';
 import { download, type Rig, uploadAll } from './support.ts';
 
-/** A precompiled engine, a compiled one, and a function outside the graph API. */
+/** A precompiled engine, a compiled one, a generated kernel, and two engines with generated kernels between. */
 export const layer = caseCalled('convolution, residual, bias and relu f16 NHWC');
 export const compiled = caseCalled('attention f16 37 by 37');
-export const routine = caseCalled('softmax f32 NCHW along 3');
+export const generated = caseCalled('softmax f32 NCHW along 3');
+export const split = caseCalled('two convolutions with a softmax between');
 
 /** Random tensors for a case, and a check of what has been written to them. */
 export function prepare(

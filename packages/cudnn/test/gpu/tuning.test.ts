@@ -3,7 +3,7 @@ import type { TuningProgress } from '@warpline/cudnn';
 import { assertSameBytes, runScript } from '@warpline/testkit';
 import { expect, test } from 'vitest';
 import { caseCalled } from '../cases/index.ts';
-import { compiled, layer, prepare, routine } from './samples.ts';
+import { compiled, generated, layer, prepare, split } from './samples.ts';
 import { describeOnGpu } from './support.ts';
 
 const single = caseCalled('2-D convolution f32 NCHW');
@@ -64,7 +64,7 @@ describeOnGpu('Tuning', (rig) => {
     });
   }
 
-  for (const each of [layer, compiled, routine]) {
+  for (const each of [layer, compiled, generated, split]) {
     test.concurrent(`every algorithm that is timed for ${each.title} is right, also when restored`, async () => {
       const { cudnn } = rig;
       const progress: TuningProgress[] = [];

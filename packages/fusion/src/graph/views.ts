@@ -1,5 +1,5 @@
 // The common views, in terms of the general one.
-import type { Shape } from '@warpline/core/internal';
+import { type Shape, sameShape } from '@warpline/core/internal';
 import { view } from './build.ts';
 import type { Node } from './nodes.ts';
 
@@ -20,6 +20,7 @@ export function placeAxes(x: Node, rank: number, places: Shape): Node {
 
 /** `x` cut, or extended with zeros, at the end of each axis. */
 export function resize(x: Node, shape: Shape): Node {
+  if (sameShape(x.shape, shape)) return x;
   return view(
     x,
     shape,

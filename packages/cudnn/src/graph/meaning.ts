@@ -1,0 +1,40 @@
+import type { Node } from '@warpline/fusion/internal';
+import type { Convolution } from '../formulas/convolution.ts';
+import type { Activation } from '../ops/activation.ts';
+import type { Scaling } from '../ops/scaling.ts';
+import type { Value } from './value.ts';
+
+/** An operation that cuDNN runs far faster than a generated kernel does. */
+export type ProductOperation =
+  | { readonly kind: 'convolution'; readonly geometry: Convolution }
+  | { readonly kind: 'matmul' }
+  | { readonly kind: 'attention'; readonly scale: number; readonly causal: boolean };
+
+/** How a value is computed from others. */
+export interface Meaning {
+  /** What a plan's parts call it. A number has none. */
+  readonly name?: string;
+  readonly operands: readonly Value[];
+  /**
+   * The value as generated code, before any scaling. A node may be of a wider type than its value:
+   * one of 16 bits stays in f32 until something rounds it.
+   */
+  readonly generate: (...operands: Node[]) => Node;
+  readonly scaling?: Scaling;
+  /** Whether each element of an operand affects only the elements in its own place. */
+  readonly isPointwise?: boolean;
+  /**
+   * Where rounding its operands to their type beforehand changes nothing: it rounds them anyway, or
+   * it only moves or picks elements, so that this depends on what reads it.
+   */
+  readonly rounds?: 'operands' | 'as its readers' | undefined;
+  readonly product?: ProductOperation;
+  /** Set for an activation with its default settings. */
+  readonly activation?: Activation | undefined;
+}
+
+/** Says how a new value is computed, and gives it back. */
+export function meaning<V extends Value>(value: V, how: Meaning): V {
+  value.meaning = how;
+  return value;
+}

@@ -1,0 +1,72 @@
+import { uidOf } from '../graph/lower.ts';
+import { int64 } from '../native/attributes.ts';
+import { DescriptorSet } from '../native/descriptor-set.ts';
+import { type Connection, checkedCudnn } from '../native/library.ts';
+import type { EngineConfig, NativePlan } from './engines.ts';
+import { type Form, programOf } from './forms/form.ts';
+
+/** An engine for one form. */
+export interface Choice extends EngineConfig {
+  /** cuDNN's serialized plan, once one has been built. */
+  readonly compiled?: Uint8Array | undefined;
+}
+
+/** One of cuDNN's execution plans, ready to run a form. */
+export class EngineCall implements Disposable {
+  readonly form: Form;
+  /** With its notes and its compiled plan filled in. */
+  readonly choice: Choice;
+  readonly #connection: Connection;
+  readonly #plan: NativePlan;
+  /** Constants by slot. cuDNN reads them from the host at each run. */
+  readonly #constants: (Uint8Array | undefined)[];
+  readonly #binding: DescriptorSet;
+  #variantPack = 0n;
+
+  constructor(connection: Connection, form: Form, choice: Choice, plan: NativePlan) {
+    this.form = form;
+    this.choice = choice;
+    this.#connection = connection;
+    this.#plan = plan;
+    this.#constants = programOf(form).slots.map(
+      ({ constant }) => constant && Uint8Array.from(constant),
+    );
+    this.#binding = new DescriptorSet(connection);
+  }
+
+  get workspaceBytes(): number {
+    return this.#plan.workspaceBytes;
+  }
+
+  /** `tensors` are the addresses of those of the form's graph, in their order. */
+  bind(tensors: readonly bigint[], workspace: bigint): void {
+    const { backend } = this.#connection;
+    const names = Object.keys(this.form.graph.tensors);
+    const uids: number[] = [];
+    const addresses: bigint[] = [];
+    for (const [position, { name }] of programOf(this.form).slots.entries()) {
+      const constant = this.#constants[position];
+      const address =
+        name === undefined ? constant && backend.addressOf(constant) : tensors[names.indexOf(name)];
+      if (address === undefined) continue;
+      uids.push(uidOf(position));
+      addresses.push(address);
+    }
+    this.#binding[Symbol.dispose]();
+    this.#variantPack = this.#binding.build('VARIANT_PACK', {
+      VARIANT_PACK_UNIQUE_IDS: int64(...uids),
+      VARIANT_PACK_DATA_POINTERS: ['VOID_PTR', addresses],
+      VARIANT_PACK_WORKSPACE: ['VOID_PTR', [workspace]],
+    });
+  }
+
+  enqueue(handle: bigint): void {
+    const dnn = checkedCudnn(this.#connection);
+    dnn.cudnnBackendExecute(handle, this.#plan.descriptor, this.#variantPack);
+  }
+
+  [Symbol.dispose](): void {
+    this.#binding[Symbol.dispose]();
+    this.#plan.set[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,100 @@
+import { NativeError } from '@warpline/core';
+import { checkSignal } from '@warpline/core/internal';
+import { type Choice, EngineCall } from './engine-call.ts';
+import { isProved, objectionTo } from './engine-rules.ts';
+import {
+  describeEngine,
+  deserializePlan,
+  type EngineConfig,
+  Engines,
+  orRefusal,
+  serializePlan,
+} from './engines.ts';
+import { type Form, programOf } from './forms/form.ts';
+import type { Limits } from './limits.ts';
+import type { Site } from './site.ts';
+
+type Heuristic = 'A' | 'B' | 'FALLBACK';
+
+/** Finds and builds cuDNN's engines for forms. It touches no device memory. */
+export class EngineSearch {
+  readonly #site: Site;
+  readonly #limits: Limits;
+  readonly #signal: AbortSignal | undefined;
+
+  constructor(site: Site, limits: Limits, signal: AbortSignal | undefined) {
+    this.#site = site;
+    this.#limits = limits;
+    this.#signal = signal;
+  }
+
+  /** Every engine that cuDNN suggests and that may be used, the most promising first. */
+  async all(form: Form): Promise<EngineConfig[]> {
+    const found: EngineConfig[] = [];
+    for await (const config of this.#suggestions(form, ['A', 'B', 'FALLBACK'])) found.push(config);
+    return found;
+  }
+
+  /** The first suggestion that builds and that `fits`, for the first of the forms that has one. */
+  async first(
+    forms: readonly Form[],
+    fits: (call: EngineCall) => boolean,
+  ): Promise<EngineCall | undefined> {
+    for (const form of forms) {
+      for await (const config of this.#suggestions(form, ['A', 'FALLBACK'])) {
+        const call = await orRefusal(this.build(form, config));
+        if (call instanceof NativeError) continue;
+        if (fits(call)) return call;
+        this.#site.discard(call);
+      }
+    }
+    return undefined;
+  }
+
+  /** Builds one engine, or restores its compiled plan. It applies no rule. */
+  build(form: Form, choice: Choice): Promise<EngineCall> {
+    const site = this.#site;
+    return site.withTarget(async (target) => {
+      // It may have waited long for a target.
+      checkSignal(this.#signal);
+      if (choice.compiled) {
+        return new EngineCall(
+          site,
+          form,
+          choice,
+          await deserializePlan(site, target, choice.compiled),
+        );
+      }
+      using engines = await Engines.open(site, target, programOf(form));
+      const plan = await engines.build(choice);
+      // An engine whose plans cannot be serialized is built again from its knobs.
+      const compiled = await serializePlan(plan).catch(() => undefined);
+      return new EngineCall(site, form, { ...choice, notes: plan.notes, compiled }, plan);
+    });
+  }
+
+  /** Asks each heuristic only once the earlier ones are used up. */
+  async *#suggestions(form: Form, heuristics: readonly Heuristic[]): AsyncGenerator<EngineConfig> {
+    const seen = new Set<string>();
+    for (const heuristic of heuristics) {
+      for (const config of await this.#suggest(form, heuristic)) {
+        if (seen.has(describeEngine(config))) continue;
+        seen.add(describeEngine(config));
+        if (isProved(form, config) && !objectionTo(form, config, this.#limits)) yield config;
+      }
+    }
+  }
+
+  async #suggest(form: Form, heuristic: Heuristic): Promise<EngineConfig[]> {
+    checkSignal(this.#signal);
+    const configs = await this.#site.withTarget((target) => {
+      checkSignal(this.#signal);
+      const suggest = async (): Promise<EngineConfig[]> => {
+        using engines = await Engines.open(this.#site, target, programOf(form));
+        return await engines.suggest(heuristic);
+      };
+      return orRefusal(suggest());
+    });
+    return configs instanceof NativeError ? [] : configs;
+  }
+}

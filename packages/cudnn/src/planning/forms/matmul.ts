@@ -1,0 +1,120 @@
+// cuDNN gets products of packed, aligned matrices whose lines are whole vectors, extended with zeros
+// where they are not. An operand is one matrix, or one for each result.
+import {
+  alignUp,
+  isPacked,
+  padShape,
+  product,
+  rowMajorOrder,
+  type Shape,
+  sameShape,
+} from '@warpline/core/internal';
+import { cast, type Node, resize, stepsOf, view } from '@warpline/fusion/internal';
+import type { Dataflow } from '../../graph/dataflow.ts';
+import { defineGraph } from '../../graph/graph.ts';
+import type { Meaning } from '../../graph/meaning.ts';
+import type { Value } from '../../graph/value.ts';
+import * as ops from '../../ops/index.ts';
+import { matrixOrder } from '../../ops/matmul.ts';
+import type { TensorDescriptor, TensorDType } from '../../tensor-descriptor.ts';
+import {
+  addendNodes,
+  applyEpilogue,
+  describeAddends,
+  type Epilogue,
+  findEpilogue,
+  noEpilogue,
+} from './epilogue.ts';
+import { type Form, packed, RESULT, vectorLength } from './form.ts';
+
+type Lines = 'rows' | 'columns';
+
+interface Variant {
+  readonly operands: TensorDType;
+  readonly result: TensorDType;
+  /** What is contiguous in each operand. */
+  readonly lines: readonly [Lines, Lines];
+  /** The matrix engines have no f64, and round f32 to TF32. The convolution engines have both in full. */
+  readonly isConvolution?: boolean;
+  readonly epilogue?: Epilogue;
+}
+
+/** Matrices extended with zeros, and repeated along the batch axes where they have size 1 or none. */
+function stretched(x: Node, shape: Shape): Node {
+  const added = shape.length - x.shape.length;
+  const maps = x.shape.map((size, axis) => ({
+    steps: stepsOf(shape.length, {
+      [axis + added]: Number(size !== 1 || axis + added >= shape.length - 2),
+    }),
+  }));
+  return view(x, shape, maps);
+}
+
+function formOf(value: Value, variant: Variant): Form | undefined {
+  const operands = (value.meaning as Meaning).operands as [Value, Value];
+  const { epilogue = noEpilogue(value) } = variant;
+  const rank = value.shape.length;
+  const multiple = variant.isConvolution ? 1 : vectorLength(variant.operands);
+  const [rows, inner] = operands[0].shape.slice(-2) as [number, number];
+  const [m, k, n] = [
+    alignUp(rows, variant.lines[0] === 'columns' ? multiple : 1),
+    alignUp(inner, multiple),
+    alignUp(value.shape.at(-1) as number, multiple),
+  ];
+  if (variant.epilogue && !sameShape([m, n], value.shape.slice(-2))) return undefined;
+  const describe = (at: 0 | 1, ...matrix: number[]): TensorDescriptor<never> => {
+    const own = operands[at].shape.slice(0, -2);
+    const batch = product(own) === 1 ? padShape(own, rank - 2) : value.shape.slice(0, -2);
+    return packed(variant.operands, [...batch, ...matrix], matrixOrder(variant.lines[at], rank));
+  };
+  const [a, b] = [describe(0, m, k), describe(1, k, n)];
+  const graph = defineGraph({ ...describeAddends(epilogue, rowMajorOrder(rank)), a, b }, (v) => ({
+    [RESULT]: ops.store(applyEpilogue(epilogue, ops.matmul(v.a, v.b), v), {
+      dtype: variant.result,
+    }),
+  }));
+  const programIndex = variant.isConvolution ? 1 : 0;
+  if (!graph.programs[programIndex]) return undefined;
+  const { dtype } = operands[0];
+  return {
+    values: epilogue.values,
+    graph,
+    programIndex,
+    isExactInTf32: variant.operands !== dtype,
+    allowsCompiledEngines: !variant.isConvolution,
+    express(nodeOf, call) {
+      const result = call({
+        ...addendNodes(epilogue, nodeOf),
+        a: stretched(cast(nodeOf(operands[0]), dtype), a.shape),
+        b: stretched(cast(nodeOf(operands[1]), dtype), b.shape),
+      });
+      return resize(dtype === 'i8' ? cast(result, 'f32') : result, value.shape);
+    },
+  };
+}
+
+export function matmulForms(flow: Dataflow, value: Value): Form[] {
+  const operands = (value.meaning as Meaning).operands as [Value, Value];
+  const { dtype } = operands[0];
+  const linesOf = ({ descriptor, shape }: Value): Lines =>
+    !isPacked(descriptor) && descriptor.order.at(-1) === shape.length - 2 ? 'columns' : 'rows';
+  const lines = [linesOf(operands[0]), linesOf(operands[1])] as const;
+  const asConvolution = (type: TensorDType): Variant[] =>
+    [lines, ['rows', 'rows'] as const].map((each) => ({
+      operands: type,
+      result: type,
+      lines: each,
+      isConvolution: true,
+    }));
+  const own: Variant = { operands: dtype, result: dtype, lines };
+  const epilogue = findEpilogue(flow, value, value.shape.length - 1);
+  const fused = epilogue ? [{ ...own, epilogue }] : [];
+  const narrow: Variant = flow.mayBeRounded(value) ? own : { ...own, result: 'f32' };
+  const variants: Variant[] =
+    dtype === 'i8'
+      ? [{ operands: dtype, result: 'f32', lines: ['rows', 'columns'] }, ...asConvolution('f64')]
+      : dtype === 'f64'
+        ? asConvolution(dtype)
+        : [...fused, narrow, ...asConvolution('f32')];
+  return variants.flatMap((variant) => formOf(value, variant) ?? []);
+}

@@ -1,0 +1,16 @@
+import type { LoopNest } from '@warpline/fusion/internal';
+import type { Platform } from '../algorithm.ts';
+import type { Connection } from '../native/library.ts';
+import type { Target } from './engines.ts';
+import type { Kernel } from './executable.ts';
+
+/** Where plans are made. */
+export interface Site extends Connection {
+  readonly platform: Platform;
+  /** Lends a target that nothing else uses until `work` settles. */
+  withTarget<R>(work: (target: Target) => Promise<R>): Promise<R>;
+  /** Compiles and loads a generated kernel. `cache` is whether the disk cache is used. */
+  buildKernel(nest: LoopNest, cache: boolean): Promise<Kernel>;
+  /** Destroys what has been built, at a moment when that stalls nothing. */
+  discard(built: Disposable): void;
+}

@@ -1,0 +1,79 @@
+import { type Layout, ops, tensor } from '@warpline/cudnn';
+import { assertClose } from '@warpline/testkit';
+import { expect, test } from 'vitest';
+import { describeOnGpu } from './support.ts';
+
+describeOnGpu('Special values', (rig) => {
+  /** `define` of f32 inputs, each of one shape. */
+  async function compute(
+    shape: number[],
+    inputs: Record<string, number[]>,
+    define,
+  ): Promise<number[]> {
+    const tensors = Object.entries(inputs).map(([name, values]) => [
+      name,
+      tensor(rig.gpu.from(Float32Array.from(values)), shape),
+    ]);
+    using result = await rig.cudnn.compute(Object.fromEntries(tensors), define);
+    return [...(await result.array.read())];
+  }
+
+  test('min, max and relu keep NaN', async () => {
+    const inputs = { a: [NaN, 1, -Infinity], b: [2, NaN, -Infinity] };
+    for (const name of ['min', 'max']) {
+      expect(await compute([3], inputs, (v) => ops[name](v.a, v.b))).toEqual([NaN, NaN, -Infinity]);
+    }
+    expect(await compute([3], inputs, (v) => ops.relu(v.a))).toEqual([NaN, 1, 0]);
+  });
+
+  test('reductions and pooling keep NaN, and the maximum of -Infinity is -Infinity', async () => {
+    const x = [1, NaN, 3, -Infinity, -Infinity, -Infinity, Infinity, Infinity, Infinity];
+    const rows = (name) => compute([3, 3], { x }, (v) => ops.reduce(name, v.x, { axes: [1] }));
+    for (const name of ['max', 'min', 'sum'])
+      expect(await rows(name)).toEqual([NaN, -Infinity, Infinity]);
+    for (const name of ['absMax', 'norm2'])
+      expect(await rows(name)).toEqual([NaN, Infinity, Infinity]);
+    const pooled = await compute([1, 1, 9], { x }, (v) =>
+      ops.pool(v.x, { mode: 'max', window: 3 }),
+    );
+    expect(pooled).toEqual([NaN, -Infinity, Infinity]);
+  });
+
+  test('functions are accurate over their whole range', async () => {
+    const x = [1e6, -3e9, 2 ** 100];
+    assertClose(await compute([3], { x }, (v) => ops.sin(v.x)), x.map(Math.sin), {
+      relative: 3e-7,
+    });
+    const extremes = [2 ** 127, 2 ** -149, 3];
+    expect(await compute([3], { a: extremes, b: extremes }, (v) => ops.divide(v.a, v.b))).toEqual([
+      1, 1, 1,
+    ]);
+    const scaled = (v) => ops.softmax(ops.multiply(v.x, 1.1));
+    expect(await compute([2], { x: [1e30, 1.7e30] }, scaled)).toEqual([0, 1]);
+  });
+
+  test.each<Layout>(['NHWC', 'NCHW'])(
+    'NaN passes through a convolution, a bias and relu in %s',
+    async (layout) => {
+      for (const dtype of ['f16', 'f32'] as const) {
+        const filled = (shape: number[], first: number) => {
+          const values = new Float32Array(shape.reduce((a, b) => a * b)).fill(1).with(0, first);
+          return tensor(rig.gpu.from(values, { dtype }), shape, { layout });
+        };
+        const inputs = {
+          x: filled([1, 16, 4, 4], NaN),
+          w: filled([16, 16, 1, 1], 1),
+          b: filled([1, 16, 1, 1], 1),
+        };
+        using y = await rig.cudnn.compute(inputs, (v) =>
+          ops.relu(ops.add(ops.convolution(v.x, v.w), v.b)),
+        );
+        const values = [...(await y.array.read({ as: 'f32' }))];
+        expect([
+          values.filter(Number.isNaN).length,
+          values.filter((each) => each === 17).length,
+        ]).toEqual([16, 240]);
+      }
+    },
+  );
+});

@@ -1,0 +1,117 @@
+import { defineGraph, describeTensor, type OperationGraph, ops } from '@warpline/cudnn';
+import { describeWith, importBackend } from '@warpline/testkit/vitest';
+import { beforeAll, expect, test } from 'vitest';
+import { Algorithm } from '../dist/algorithm.js';
+import type { Site } from '../dist/planning/site.js';
+import { decodeAlgorithm } from '../dist/saved-algorithm.js';
+import { caseCalled } from './cases/index.ts';
+import { plannerFor, profileNeeds, profileSite } from './profile-site.ts';
+
+const twoEngines = caseCalled('two convolutions with a softmax between').graph;
+
+describeWith('A graph is split for an H200', profileNeeds, () => {
+  let site: Site;
+  beforeAll(async () => {
+    site = profileSite(await importBackend('ffi'));
+  });
+
+  async function build(graph: OperationGraph, options = {}, algorithm?: Algorithm) {
+    const planner = plannerFor(site, graph, options);
+    const built = await (algorithm ? planner.build(algorithm) : planner.buildFirst());
+    built?.executable[Symbol.dispose]();
+    return built;
+  }
+
+  test.each([
+    ['convolution, residual, bias and relu f16 NHWC', 'cudnn: convolution add add relu'],
+    ['attention f16 37', 'cudnn: attention'],
+    ['x * w + m', 'generated: multiply add'],
+    ['softmax f32 NCHW along 3', 'generated: softmax'],
+    ['layer norm of a sum', 'generated: add layerNorm'],
+    ['relu of a pooling', 'generated: pool relu'],
+    ['relu {"max":0.5} of a matmul', 'cudnn: matmul; generated: relu'],
+    [
+      'silu of a convolution of NHWC input with HWIO',
+      'generated: copy; cudnn: convolution; generated: silu',
+    ],
+    ['attention stored as f32', 'cudnn: attention; generated: copy'],
+  ])('%s as %s', async (title, expected) => {
+    const { executable } = await build(caseCalled(title).graph);
+    const shown = executable.parts.map(
+      ({ runsOn, operations }) => `${runsOn}: ${operations.join(' ')}`,
+    );
+    expect(shown.join('; ')).toBe(expected);
+  });
+
+  test('into an algorithm that is saved as version 2, and restored whole', async () => {
+    const { algorithm, executable } = await build(twoEngines);
+    const saved = Buffer.from(algorithm.save());
+    const [version, headerBytes, planBytes] = [8, 12, 16].map((at) => saved.readUInt32LE(at));
+    const { form, others } = JSON.parse(saved.toString('utf8', 20, 20 + headerBytes));
+    expect([version, typeof form, others.length]).toEqual([2, 'string', 1]);
+    const plans = saved.subarray(20 + headerBytes, -32);
+    const cut = planBytes - others[0].planBytes;
+    for (const plan of [plans.subarray(0, cut), plans.subarray(cut)]) JSON.parse(`${plan}`);
+    const restored = await build(twoEngines, {}, new Algorithm(...decodeAlgorithm(saved)));
+    expect(Buffer.from(restored.algorithm.save())).toEqual(saved);
+    expect(restored.executable.parts).toEqual(executable.parts);
+  });
+
+  test('with candidates that vary one engine at a time, whose winners are combined', async () => {
+    const planner = plannerFor(site, twoEngines);
+    const all = await planner.candidates();
+    const [usual, ...others] = all.map((algorithm) => `${algorithm}`.split(' + '));
+    const varied = others.map((engines) => engines.findIndex((each, at) => each !== usual[at]));
+    expect(others.every((engines, at) => engines[1 - varied[at]] === usual[1 - varied[at]])).toBe(
+      true,
+    );
+    const [first, second] = [0, 1].map((part) => varied.indexOf(part));
+    const combined = planner.combine(all, [all[first + 1], all[second + 1], all[0]]);
+    expect(`${combined}`).toBe(`${others[first][0]} + ${others[second][1]}`);
+    const withLoser = planner.combine(all, [all[first + 1], all[0], all[second + 1]]);
+    expect(withLoser.equals(all[first + 1])).toBe(true);
+  });
+
+  test('and no named algorithm gives cuDNN the whole of it, or an inexact engine', async () => {
+    const { platform } = site;
+    for (const title of ['x * w + m', 'silu of a convolution of NHWC input with HWIO']) {
+      const { graph } = caseCalled(title);
+      const whole = { platform, graphKey: graph.key, form: 0, engine: 0, knobs: {}, notes: [] };
+      expect(await build(graph, {}, new Algorithm(whole))).toBeUndefined();
+    }
+    const x = describeTensor('f32', [2, 8, 16, 16]);
+    const graph = defineGraph({ x, w: describeTensor('f32', [8, 8, 3, 3]) }, (v) => ({
+      y: ops.convolution(v.x, v.w, { padding: 1 }),
+    }));
+    const { algorithm } = await build(graph);
+    const outcomes = [];
+    for (let engine = 0; engine < 64; engine++) {
+      outcomes.push(
+        await build(graph, { tf32: true }, algorithm.copy({ engine })).catch(() => 'no such'),
+      );
+    }
+    expect(outcomes).toContain(undefined);
+    expect(outcomes.flatMap((built) => built?.algorithm?.notes ?? []).join()).not.toMatch(
+      /fft|winograd/,
+    );
+  });
+
+  test('within a workspace limit, or is refused with what it needs', async () => {
+    const x = describeTensor('f32', [1 << 20]);
+    const sum = defineGraph({ x }, (v) => ({ y: ops.reduce('sum', v.x) }));
+    expect((await build(sum)).executable.parts).toHaveLength(2);
+    expect((await build(sum, { workspaceLimitBytes: 0 })).executable.workspaceBytes).toBe(0);
+    await expect(build(twoEngines, { workspaceLimitBytes: 0 })).rejects.toThrow(
+      /need \d+ bytes of workspace, and workspaceLimitBytes is 0/,
+    );
+  });
+
+  test('in time that grows as the graph does', async () => {
+    const graph = defineGraph({ x: describeTensor('f32', [64]) }, ({ x }) => {
+      let y = x;
+      for (let step = 0; step < 10_000; step++) y = ops.add(y, x);
+      return { y };
+    });
+    expect((await build(graph)).executable.parts.length).toBeLessThan(100);
+  });
+});

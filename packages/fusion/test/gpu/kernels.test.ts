@@ -1,0 +1,45 @@
+import { dtypes } from '@warpline/core';
+import { type Context, createContext } from '@warpline/cuda';
+import { fuse, input, reduce } from '@warpline/fusion/internal';
+import { assertSameBytes, randomFloats } from '@warpline/testkit';
+import { describeBackends, needs } from '@warpline/testkit/vitest';
+import { afterAll, beforeAll, test } from 'vitest';
+import { checkRandomGraphs } from '../random/suite.ts';
+import { enqueue, gpuRunner } from '../runners/gpu.ts';
+import { checkScalars } from '../scalars.ts';
+
+describeBackends('Generated kernels', [needs.gpu, needs.nvrtc], (backend) => {
+  let gpu: Context;
+  beforeAll(async () => {
+    gpu = await createContext({ backend });
+  });
+  afterAll(() => gpu?.[Symbol.asyncDispose]());
+
+  test.each(dtypes)('compute scalar operations on %s', (dtype) =>
+    checkScalars(gpuRunner(gpu), dtype),
+  );
+
+  test('equal plain loops on random graphs', { timeout: 3_600_000 }, () =>
+    checkRandomGraphs(gpuRunner(gpu), 100, 1_500_000),
+  );
+
+  test.each([[[0]], [[1]], [[0, 1]]])('repeat a sum over %j bit for bit', async (axes) => {
+    const shape = [1531, 4099];
+    const node = reduce(
+      'add',
+      input({ buffer: 'x', dtype: 'f32', shape, strides: [4099, 1], alignment: 16 }),
+      axes,
+    );
+    const program = fuse([
+      { node, stored: { ...node, buffer: 'y', strides: [node.shape[1], 1], alignment: 16 } },
+    ]);
+    using x = gpu.from(randomFloats(1531 * 4099));
+    const results = [];
+    for (let round = 0; round < 10; round++) {
+      using y = gpu.zeros('f32', 4099);
+      await enqueue(gpu, program, { x, y });
+      results.push(await y.read());
+    }
+    for (const result of results) assertSameBytes(result, results[0]);
+  });
+});

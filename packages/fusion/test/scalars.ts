@@ -1,0 +1,209 @@
+// Every scalar operation and cast, on the awkward values of every type, against JavaScript.
+import { bytesPerElement, convert, type DType, dtypes } from '@warpline/core';
+import * as fusion from '@warpline/fusion/internal';
+import { expect } from 'vitest';
+import type { Buffers, Runner } from './runners/runner.ts';
+
+type Scalar = number | bigint;
+
+const FLOATS = [
+  0,
+  1,
+  -1,
+  0.5,
+  1.5,
+  2.5,
+  -2.5,
+  0.1,
+  3,
+  -7,
+  127.5,
+  200,
+  464,
+  1e6,
+  65519,
+  65520,
+  2 ** 31,
+  -(2 ** 63),
+  2 ** 64,
+  2 ** 127,
+  1e300,
+  2 ** -10,
+  2 ** -25,
+  3 * 2 ** -25,
+  2 ** -149,
+  5e-324,
+  1 + 2 ** -11 + 2 ** -40,
+  1 + 2 ** -8 + 2 ** -40,
+  Infinity,
+  -Infinity,
+  NaN,
+];
+const INTEGERS = [
+  0n,
+  1n,
+  -1n,
+  2n,
+  7n,
+  -7n,
+  127n,
+  128n,
+  255n,
+  2049n,
+  32768n,
+  2n ** 24n + 2n ** 16n + 1n,
+  2n ** 31n,
+  2n ** 31n - 1n,
+  2n ** 62n + 2n ** 54n + 1n,
+  -(2n ** 62n + 2n ** 54n + 1n),
+  2n ** 63n,
+];
+
+const isFloat = (dtype: DType): boolean => fusion.kindOf(dtype) === 'float';
+
+function decode(bytes: Uint8Array, dtype: DType): Scalar[] {
+  const Host = convert([], dtype).constructor;
+  const elements = new Host(bytes.buffer);
+  return isFloat(dtype)
+    ? [...convert(elements, 'f64', { from: dtype })]
+    : Array.from(elements, BigInt);
+}
+
+const encode = (values: Scalar[], dtype: DType): Uint8Array =>
+  new Uint8Array(convert(values, dtype).buffer);
+
+function castTo(dtype: DType, x: Scalar): Scalar {
+  if (isFloat(dtype)) return decode(encode([x], dtype), dtype)[0];
+  if (dtype === 'bool') return BigInt(Number(x) !== 0);
+  const wrap = dtype.startsWith('i') ? BigInt.asIntN : BigInt.asUintN;
+  if (typeof x === 'bigint') return wrap(8 * bytesPerElement(dtype), x);
+  const [least, greatest] = fusion.rangeOf(dtype);
+  return BigInt(Number.isNaN(x) ? 0 : x < least ? least : x > greatest ? greatest : Math.trunc(x));
+}
+
+/** By Simpson's rule over the tail, which is good to 1e-13 of the value. */
+function erfc(x: number): number {
+  if (x < 0) return 2 - erfc(-x);
+  if (!(x < 28)) return Number.isNaN(x) ? x : 0;
+  const [count, h] = [40_000, 7 / (1 + x) / 10_000];
+  let total = 0;
+  for (let k = count; k >= 0; k--)
+    total += (k === 0 ? 1 : k % 2 ? 4 : 2) * Math.exp(-k * h * (2 * x + k * h));
+  return ((total * h) / 3) * (2 / Math.sqrt(Math.PI)) * Math.exp(-x * x);
+}
+
+const whole = (round) => (a) => (typeof a === 'bigint' ? a : round(a));
+const unlessByZero = (f) => (a, b) => (b === 0n ? 0n : f(a, b));
+
+const EXACT = {
+  add: (a, b) => a + b,
+  subtract: (a, b) => a - b,
+  multiply: (a, b) => a * b,
+  divide: unlessByZero((a, b) => a / b),
+  remainder: unlessByZero((a, b) => a % b),
+  min: (a, b) => (Number.isNaN(a) || a < b ? a : b),
+  max: (a, b) => (Number.isNaN(a) || a > b ? a : b),
+  negate: (a) => -a,
+  abs: (a) => (a < 0 ? -a : a),
+  ceil: whole(Math.ceil),
+  floor: whole(Math.floor),
+  round: whole((a) => (Math.abs(a % 1) === 0.5 ? 2 * Math.round(a / 2) : Math.round(a))),
+  sqrt: Math.sqrt,
+  equal: (a, b) => BigInt(a === b),
+  notEqual: (a, b) => BigInt(a !== b),
+  greater: (a, b) => BigInt(a > b),
+  greaterOrEqual: (a, b) => BigInt(a >= b),
+  less: (a, b) => BigInt(a < b),
+  lessOrEqual: (a, b) => BigInt(a <= b),
+  and: (a, b) => a & b,
+  or: (a, b) => a | b,
+  not: (a) => 1n - a,
+  select: (condition, a, b) => (condition ? a : b),
+};
+
+const APPROXIMATE = {
+  ...Object.fromEntries(
+    ['exp', 'expm1', 'log', 'log1p', 'sin', 'cos', 'tan', 'tanh'].map((name) => [name, Math[name]]),
+  ),
+  pow: (a, b) => (a === 1 || (a === -1 && Math.abs(b) === Infinity) ? 1 : a ** b),
+  rsqrt: (a) => 1 / Math.sqrt(a),
+  erf: (a) =>
+    Math.abs(a) < 0.01
+      ? (2 / Math.sqrt(Math.PI)) * a * (1 - a ** 2 / 3 + a ** 4 / 10)
+      : 1 - erfc(a),
+  erfc,
+};
+
+/** A few units in the last place, and the least subnormal. */
+const TOLERANCES = { f32: [1e-6, 2 ** -148], f64: [1e-12, 1e-323], f16: [2 ** -10, 2 ** -24] };
+
+interface Check {
+  readonly title: string;
+  readonly node: fusion.Node;
+  readonly expected: (a: Scalar, b: Scalar) => Scalar;
+  readonly isApproximate?: boolean;
+}
+
+function operationChecks(x: fusion.Node, y: fusion.Node): Check[] {
+  return Object.entries(fusion.OPERATIONS).flatMap(([name, { arity, spellings }]) => {
+    if (!spellings[fusion.kindOf(x.dtype)] || (name in APPROXIMATE && !TOLERANCES[x.dtype]))
+      return [];
+    const operands = arity === 3 ? [fusion.apply('less', x, y), y, x] : [x, y].slice(0, arity);
+    const f = EXACT[name] ?? APPROXIMATE[name];
+    const expected = arity === 3 ? (a, b) => f(a < b, b, a) : f;
+    return {
+      title: name,
+      node: fusion.apply(name, ...operands),
+      expected,
+      isApproximate: name in APPROXIMATE,
+    };
+  });
+}
+
+/** Runs all that applies to one type on every pair of its awkward values. */
+export async function checkScalars(runner: Runner, dtype: DType): Promise<void> {
+  const values = (isFloat(dtype) ? FLOATS : INTEGERS).map((value) => castTo(dtype, value));
+  const count = values.length;
+  const stored = (buffer: string, type: DType, strides: number[]) =>
+    ({ buffer, dtype: type, shape: [count, count], strides, alignment: 16 }) as const;
+  const [x, y] = [
+    [1, 0],
+    [0, 1],
+  ].map((strides) => fusion.input(stored('in', dtype, strides)));
+  const checks: Check[] = [
+    ...operationChecks(x, y),
+    ...dtypes.map((type) => ({
+      title: `cast to ${type}`,
+      node: fusion.cast(x, type),
+      expected: (a) => a,
+    })),
+  ];
+  const outputs = checks.map(({ title, node }) => ({
+    node,
+    stored: stored(title, node.dtype, [count, 1]),
+  }));
+  const buffers: Buffers = { in: encode(values, dtype) };
+  for (const { title, node } of checks)
+    buffers[title] = new Uint8Array(count ** 2 * bytesPerElement(node.dtype));
+  const [run] = await runner([fusion.fuse(outputs)]);
+  await run(buffers);
+
+  const findings = checks.flatMap(({ title, node, expected, isApproximate }) => {
+    const [relative, absolute] = isApproximate ? TOLERANCES[dtype] : [0, 0];
+    const isUnary = node.operands.length < 2 && expected.length === 1;
+    const unary = isUnary && values.map((a) => expected(a, a));
+    const wrong = decode(buffers[title], node.dtype).flatMap((got, at) => {
+      const [a, b] = [values[Math.floor(at / count)], values[at % count]];
+      const wanted = castTo(node.dtype, unary ? unary[Math.floor(at / count)] : expected(a, b));
+      const isClose =
+        isApproximate &&
+        Math.abs(got - wanted) <= absolute + relative * Math.abs(wanted) &&
+        Number.isFinite(wanted);
+      return got === wanted || Object.is(got, wanted) || isClose
+        ? []
+        : `${title} of ${a}, ${b} is ${got}, not ${wanted}`;
+    });
+    return wrong.slice(0, 1);
+  });
+  expect(findings).toEqual([]);
+}
