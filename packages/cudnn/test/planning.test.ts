@@ -4,7 +4,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describeBackends, importBackend } from '@warpline/testkit/vitest';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-// The package's entry is a joined copy of these modules, with classes of its own.
 import { Algorithm } from '../dist/algorithm.js';
 import type { Site } from '../dist/planning/site.js';
 import { decodeAlgorithm } from '../dist/saved-algorithm.js';

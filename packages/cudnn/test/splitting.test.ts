@@ -2,6 +2,7 @@ import { defineGraph, describeTensor, type OperationGraph, ops } from '@warpline
 import { describeWith, importBackend } from '@warpline/testkit/vitest';
 import { beforeAll, expect, test } from 'vitest';
 import { Algorithm } from '../dist/algorithm.js';
+import { formsOf } from '../dist/planning/forms/index.js';
 import type { Site } from '../dist/planning/site.js';
 import { decodeAlgorithm } from '../dist/saved-algorithm.js';
 import { caseCalled } from './cases/index.ts';
@@ -79,21 +80,23 @@ describeWith('A graph is split for an H200', profileNeeds, () => {
       const whole = { platform, graphKey: graph.key, form: 0, engine: 0, knobs: {}, notes: [] };
       expect(await build(graph, {}, new Algorithm(whole))).toBeUndefined();
     }
-    const x = describeTensor('f32', [2, 8, 16, 16]);
-    const graph = defineGraph({ x, w: describeTensor('f32', [8, 8, 3, 3]) }, (v) => ({
-      y: ops.convolution(v.x, v.w, { padding: 1 }),
-    }));
+    const { graph } = caseCalled('2-D convolution f32 NCHW');
     const { algorithm } = await build(graph);
-    const outcomes = [];
-    for (let engine = 0; engine < 64; engine++) {
-      outcomes.push(
-        await build(graph, { tf32: true }, algorithm.copy({ engine })).catch(() => 'no such'),
-      );
+    for (const note of ['fft', 'winograd', 'reducedPrecisionReduction']) {
+      expect(
+        await build(graph, {}, new Algorithm({ ...algorithm.data, notes: [note] })),
+      ).toBeUndefined();
     }
-    expect(outcomes).toContain(undefined);
-    expect(outcomes.flatMap((built) => built?.algorithm?.notes ?? []).join()).not.toMatch(
-      /fft|winograd/,
-    );
+  });
+
+  test('into slices of the batch, where a tensor has 2 ** 31 elements or more', async () => {
+    const nhwc = (...shape: number[]) => describeTensor('f16', shape, { layout: 'NHWC' });
+    const graph = defineGraph({ x: nhwc(33, 16, 2048, 2048), w: nhwc(16, 16, 1, 1) }, (v) => ({
+      y: ops.convolution(v.x, v.w),
+    }));
+    const [[form]] = formsOf(graph.dataflow);
+    expect([form.slices, form.sliceBytes]).toEqual([3, [11 * 2 ** 27, 0, 11 * 2 ** 27]]);
+    expect((await build(graph)).executable.parts).toMatchObject([{ runsOn: 'cudnn' }]);
   });
 
   test('within a workspace limit, or is refused with what it needs', async () => {

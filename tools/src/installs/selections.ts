@@ -107,11 +107,14 @@ export const selections: readonly Selection[] = [
     managers: BOTH,
     use: useCommand('ffi'),
   },
-  ...['cublas', 'cudnn', 'nccl'].flatMap((id): Selection[] => [
-    { wanted: [id], brings: [...BASE, 'cuda'], managers: ['npm'], use: useCuda(id) },
-    // pnpm lets a program import only what its project names.
-    { wanted: ['cuda', id], brings: BASE, managers: ['pnpm'], use: useCuda(id) },
-  ]),
+  ...['cublas', 'cudnn', 'nccl'].flatMap((id): Selection[] => {
+    const brings = id === 'cudnn' ? [...BASE, 'fusion'] : BASE;
+    return [
+      { wanted: [id], brings: [...brings, 'cuda'], managers: ['npm'], use: useCuda(id) },
+      // pnpm lets a program import only what its project names.
+      { wanted: ['cuda', id], brings, managers: ['pnpm'], use: useCuda(id) },
+    ];
+  }),
   ...['ffi', 'napi'].flatMap((name): Selection[] => [
     { wanted: [`backend-${name}`], brings: ['core'], managers: ['npm'], use: useBackend(name) },
     { wanted: ['core', `backend-${name}`], brings: [], managers: ['pnpm'], use: useBackend(name) },

@@ -8,6 +8,7 @@
 // - `uncapturedWorkloads`: more of them, whose calls are failed and which are not captured. Any
 //   workload lists functions that it `mustCall`, says if it `hasLoops` of many like calls, and
 //   matches with `spares` any calls that are not to fail;
+// - `leastKindsOfObject`: through how many of the libraries' functions its workloads make objects;
 // - `beginWork(scene)`: gives named promises that are all in the middle of something slow;
 // - `laterCalls(scene)`: named functions that need a working device.
 

@@ -63,14 +63,13 @@ const tracking = (live) => (backend) => {
 /** Terminates a Worker that holds all kinds of the library's objects, and is compiling. */
 export async function destroyLibraryObjects(settings) {
   const live = new Map();
-  const { scene } = await setUp(settings, tracking(live));
+  const { subject, scene } = await setUp(settings, tracking(live));
   scene.run();
   await scene.gpu.compile(KERNELS, { cache: false });
   const worker = startWorker('holdAllKinds', settings);
   const [held] = await once(worker, 'message');
   await worker.terminate();
-  const { leastKindsOfObject } = await import(settings.subjectUrl);
-  assert.ok(new Set(held.values()).size >= leastKindsOfObject);
+  assert.ok(new Set(held.values()).size >= subject.leastKindsOfObject);
   live.clear();
   for (const [handle, name] of held) live.set(handle, name);
   scene.gpu.pool.trim();

@@ -21,7 +21,7 @@ export class EngineCall implements Disposable {
   /** Constants by slot. cuDNN reads them from the host at each run. */
   readonly #constants: (Uint8Array | undefined)[];
   readonly #binding: DescriptorSet;
-  #variantPack = 0n;
+  #variantPacks: bigint[] = [];
 
   constructor(connection: Connection, form: Form, choice: Choice, plan: NativePlan) {
     this.form = form;
@@ -40,6 +40,23 @@ export class EngineCall implements Disposable {
 
   /** `tensors` are the addresses of those of the form's graph, in their order. */
   bind(tensors: readonly bigint[], workspace: bigint): void {
+    const { slices, sliceBytes } = this.form;
+    this.#binding[Symbol.dispose]();
+    this.#variantPacks = Array.from({ length: slices }, (_, slice) => {
+      const moved = tensors.map(
+        (address, at) => address + BigInt(slice * (sliceBytes[at] as number)),
+      );
+      return this.#variantPack(moved, workspace);
+    });
+  }
+
+  enqueue(handle: bigint): void {
+    const dnn = checkedCudnn(this.#connection);
+    for (const pack of this.#variantPacks)
+      dnn.cudnnBackendExecute(handle, this.#plan.descriptor, pack);
+  }
+
+  #variantPack(tensors: readonly bigint[], workspace: bigint): bigint {
     const { backend } = this.#connection;
     const names = Object.keys(this.form.graph.tensors);
     const uids: number[] = [];
@@ -52,17 +69,11 @@ export class EngineCall implements Disposable {
       uids.push(uidOf(position));
       addresses.push(address);
     }
-    this.#binding[Symbol.dispose]();
-    this.#variantPack = this.#binding.build('VARIANT_PACK', {
+    return this.#binding.build('VARIANT_PACK', {
       VARIANT_PACK_UNIQUE_IDS: int64(...uids),
       VARIANT_PACK_DATA_POINTERS: ['VOID_PTR', addresses],
       VARIANT_PACK_WORKSPACE: ['VOID_PTR', [workspace]],
     });
-  }
-
-  enqueue(handle: bigint): void {
-    const dnn = checkedCudnn(this.#connection);
-    dnn.cudnnBackendExecute(handle, this.#plan.descriptor, this.#variantPack);
   }
 
   [Symbol.dispose](): void {

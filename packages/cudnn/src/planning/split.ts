@@ -6,7 +6,8 @@ import type { Meaning } from '../graph/meaning.ts';
 import type { Value } from '../graph/value.ts';
 import { scaled } from '../ops/scaling.ts';
 import type { TensorDescriptor } from '../tensor-descriptor.ts';
-import { type Form, RESULT } from './forms/form.ts';
+import type { Form } from './forms/form.ts';
+import { RESULT } from './forms/slices.ts';
 
 export interface Split {
   readonly program: fusion.Program;
@@ -23,13 +24,20 @@ function stored({
   return { buffer: name, dtype, shape, strides, alignment };
 }
 
-function callOf({ graph: { tensors } }: Form, inputs: Record<string, fusion.Node>): fusion.Node {
+function callOf(
+  { graph: { tensors }, slices }: Form,
+  inputs: Record<string, fusion.Node>,
+): fusion.Node {
   const operands = Object.entries(tensors)
     .filter(([name]) => name !== RESULT)
     .map(
       ([name, tensor]) => [fusion.cast(inputs[name] as fusion.Node, tensor.dtype), tensor] as const,
     );
-  return fusion.call(operands, tensors[RESULT] as TensorDescriptor);
+  const result = tensors[RESULT] as TensorDescriptor;
+  return fusion.call(operands, {
+    ...result,
+    shape: result.shape.with(0, (result.shape[0] as number) * slices),
+  });
 }
 
 /** `chosen` are the forms that cuDNN runs. All other values are generated. */

@@ -95,6 +95,19 @@ const cases: Record<string, Large> = {
     define: (v) => ops.convolution(v.x, v.w),
     expected: over(16, '0', 'r + at(i / 16 * 16 + k) * at(i % 16 * 16 + k)'),
   },
+  'a data gradient of a convolution past 2 ** 31 elements': {
+    inputs: { dy: nhwc(33, 16, 2048, 2048), w: nhwc(16, 16, 1, 1) },
+    define: (v) => ops.convolutionDataGradient(v.dy, v.w, { inputShape: v.dy.shape }),
+    expected: over(16, '0', 'r + at(i / 16 * 16 + k) * at(k * 16 + i % 16)'),
+  },
+  'attention past 2 ** 31 elements': {
+    inputs: { x: f16(4098, 64, 64, 128) },
+    // All the rows of a head are alike, so each result is that row.
+    define: (v) => ops.attention(v.x, v.x, v.x, { scale: 2 ** -14 }),
+    input: '(j / 8192 + j % 128) % 13',
+    expected: 'at(i)',
+    relative: 2e-3,
+  },
   'a matmul past 2 ** 31 elements': {
     inputs: { a: f16(2 ** 16 + 8, 16), b: f16(16, 2 ** 15) },
     define: (v) => ops.matmul(v.a, v.b),
@@ -126,10 +139,13 @@ describeOnGpu('Large graphs', (rig) => {
       .kernel(name)
       .launch({ grid: 4096, block: 256 }, array, array.length, array.dtype === 'f16', ...rest);
 
-  test.each(Object.entries(cases))('%s', async (_, large) => {
+  test.each(Object.entries(cases))('%s', async (title, large) => {
     const { gpu, cudnn } = rig;
     const graph = defineGraph(large.inputs, (values) => ({ y: large.define(values) }));
     using plan = await cudnn.plan(graph);
+    expect(plan.parts.some(({ runsOn }) => runsOn === 'cudnn')).toBe(
+      /convolution|matmul|attention/.test(title),
+    );
     using module = await gpu.compile(source(large));
     using firstWrong = gpu.from(BigUint64Array.of(2n ** 63n));
     const arrays = Object.fromEntries(

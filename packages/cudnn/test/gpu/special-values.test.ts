@@ -1,4 +1,4 @@
-import { type Layout, ops, tensor } from '@warpline/cudnn';
+import { defineGraph, describeTensor, type Layout, ops, tensor } from '@warpline/cudnn';
 import { assertClose } from '@warpline/testkit';
 import { expect, test } from 'vitest';
 import { describeOnGpu } from './support.ts';
@@ -76,4 +76,30 @@ describeOnGpu('Special values', (rig) => {
       }
     },
   );
+
+  test('no engine that is named by its number spreads a NaN beyond its windows', async () => {
+    const { gpu, cudnn } = rig;
+    const inputs = {
+      x: describeTensor('f32', [2, 16, 16, 16]),
+      w: describeTensor('f32', [16, 16, 3, 3]),
+    };
+    const graph = defineGraph(inputs, (v) => ({ y: ops.convolution(v.x, v.w, { padding: 1 }) }));
+    using x = gpu.from(new Float32Array(inputs.x.length).fill(1).with(8 * 16 + 8, NaN));
+    using w = gpu.from(new Float32Array(inputs.w.length).fill(1));
+    using y = gpu.zeros('f32', inputs.x.length);
+    using usual = await cudnn.plan(graph);
+    const sources = new Set();
+    for (let engine = 0; engine < 80; engine++) {
+      using plan = await cudnn
+        .plan(graph, { algorithm: usual.algorithm.copy({ engine }), tf32: true })
+        .catch((error) => {
+          expect(error.name).toBe('NativeError');
+        });
+      if (!plan) continue;
+      sources.add(plan.source === 'given');
+      plan.run({ x, w, y });
+      expect((await y.read()).filter(Number.isNaN).length, `engine ${engine}`).toBe(9 * 16);
+    }
+    expect(sources.size, 'some were used and some replaced').toBe(2);
+  });
 });

@@ -1,12 +1,12 @@
 // cuDNN gets attention with two keys or more, a positive scale, and rows of whole 16-byte vectors.
 import { alignUp, rowMajorOrder } from '@warpline/core/internal';
 import { apply, cast, type Node, resize } from '@warpline/fusion/internal';
-import { defineGraph } from '../../graph/graph.ts';
 import type { Meaning } from '../../graph/meaning.ts';
 import type { Value } from '../../graph/value.ts';
 import { attention } from '../../ops/attention.ts';
 import { FULL_ALIGNMENT, type TensorDescriptor } from '../../tensor-descriptor.ts';
-import { type Form, packed, RESULT, vectorLength } from './form.ts';
+import { type Form, packed, vectorLength } from './form.ts';
+import { defineSliced } from './slices.ts';
 
 const WIDEST = 256;
 /** Outside these, cuDNN's scaling by a fused multiply-add under- or overflows where plain softmax does not. */
@@ -37,9 +37,9 @@ export function attentionForms(value: Value, scale: number, causal: boolean): Fo
   const magnitude = Math.abs(scale) || 1;
   const isWide = [q, v].some(({ shape }) => (shape[3] as number) > WIDEST);
   if (isWide || k.shape[2] === 1 || magnitude < SCALES[0] || magnitude > SCALES[1]) return [];
-  const graph = defineGraph({ q, k, v }, (inputs) => ({
-    [RESULT]: attention(inputs.q, inputs.k, inputs.v, { scale: magnitude, causal }),
-  }));
+  const sliced = defineSliced({ q, k, v }, ['q', 'k', 'v'], (inputs) =>
+    attention(inputs.q, inputs.k, inputs.v, { scale: magnitude, causal }),
+  );
   const express: Form['express'] = (nodeOf, call) => {
     const [queries, keys, values] = operands.map((each) => cast(nodeOf(each), value.dtype)) as [
       Node,
@@ -52,5 +52,5 @@ export function attentionForms(value: Value, scale: number, causal: boolean): Fo
       value.shape,
     );
   };
-  return [{ values: [value], graph, allowsCompiledEngines: true, express }];
+  return [{ values: [value], ...sliced, allowsCompiledEngines: true, express }];
 }

@@ -3,7 +3,6 @@ import { isPacked, rowMajorOrder, type Shape, sameShape } from '@warpline/core/i
 import { cast, type Node, stepsOf, view } from '@warpline/fusion/internal';
 import type { Convolution } from '../../formulas/convolution.ts';
 import type { Dataflow } from '../../graph/dataflow.ts';
-import { defineGraph } from '../../graph/graph.ts';
 import type { Meaning } from '../../graph/meaning.ts';
 import type { Value } from '../../graph/value.ts';
 import * as ops from '../../ops/index.ts';
@@ -18,7 +17,8 @@ import {
   findEpilogue,
   noEpilogue,
 } from './epilogue.ts';
-import { type Form, packed, RESULT, vectorLength } from './form.ts';
+import { type Form, packed, vectorLength } from './form.ts';
+import { defineSliced } from './slices.ts';
 
 /** cuDNN's kernels multiply strides and dilations by sizes in 32 bits. */
 const LONGEST_STEP = 2 ** 12;
@@ -63,23 +63,27 @@ function formOf(value: Value, geometry: Convolution, variant: Variant): Form {
     convolution: [input, weights],
     convolutionDataGradient: [output, weights],
     convolutionWeightGradient: [output, input],
-  }[name].map((shape) => packed(variant.operands, shape, order));
-  const inputs = { ...describeAddends(epilogue, order), a, b } as Record<
-    'a' | 'b',
-    TensorDescriptor<never>
-  >;
-  const graph = defineGraph(inputs, (v) => {
+  }[name].map((shape) => packed(variant.operands, shape, order)) as [
+    TensorDescriptor<never>,
+    TensorDescriptor<never>,
+  ];
+  const inputs = { ...describeAddends(epilogue, order), a, b };
+  const batched = name === 'convolutionWeightGradient' ? [] : ['a', 'residual'];
+  const sliced = defineSliced(inputs, batched, (v) => {
     const product =
       name === 'convolution'
         ? ops.convolution(v.a, v.b, options)
         : name === 'convolutionDataGradient'
-          ? ops.convolutionDataGradient(v.a, v.b, { ...options, inputShape: input })
+          ? ops.convolutionDataGradient(v.a, v.b, {
+              ...options,
+              inputShape: input.with(0, v.a.shape[0] as number),
+            })
           : ops.convolutionWeightGradient(v.a, v.b, { ...options, weightShape: weights });
-    return { [RESULT]: ops.store(applyEpilogue(epilogue, product, v), { dtype: variant.result }) };
+    return ops.store(applyEpilogue(epilogue, product, v), { dtype: variant.result });
   });
   return {
     values: epilogue.values,
-    graph,
+    ...sliced,
     isExactInTf32: variant.operands !== first.dtype,
     allowsCompiledEngines:
       isChannelsLast &&

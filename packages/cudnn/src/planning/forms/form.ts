@@ -1,21 +1,16 @@
 import { bytesPerElement } from '@warpline/core';
 import { cacheKey, type Shape } from '@warpline/core/internal';
 import type { Node } from '@warpline/fusion/internal';
-import type { OperationGraph } from '../../graph/graph.ts';
 import { nativeShapes } from '../../graph/native-shapes.ts';
 import type { Program } from '../../graph/program.ts';
 import type { Value } from '../../graph/value.ts';
 import { FULL_ALIGNMENT, TensorDescriptor, type TensorDType } from '../../tensor-descriptor.ts';
-
-/** The name of the one output of a form's graph. */
-export const RESULT = 'y';
+import type { SlicedGraph } from './slices.ts';
 
 /** One way to give cuDNN a part of a graph. Only what tests have shown it to get right has a form. */
-export interface Form {
+export interface Form extends SlicedGraph {
   /** What it computes: a convolution, a matmul or attention, and any operations fused after it. */
   readonly values: readonly Value[];
-  /** The small graph that cuDNN is given. */
-  readonly graph: OperationGraph;
   /** Which of that graph's programs. By default the first. */
   readonly programIndex?: number;
   /** Whether its f32 operands were 16-bit floats, of which TF32 loses nothing. */
@@ -50,8 +45,3 @@ export function packed(dtype: TensorDType, shape: Shape, order: Shape): TensorDe
 
 /** How many elements fill the 16 bytes in which tensor cores are fed. */
 export const vectorLength = (dtype: TensorDType): number => FULL_ALIGNMENT / bytesPerElement(dtype);
-
-/** Many of cuDNN's kernels count elements in 32 bits. */
-export function isSmallEnough({ graph }: Form): boolean {
-  return Object.values(graph.tensors).every(({ length }) => length < 2 ** 31);
-}

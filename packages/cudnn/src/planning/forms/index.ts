@@ -2,8 +2,9 @@ import type { Dataflow } from '../../graph/dataflow.ts';
 import type { Value } from '../../graph/value.ts';
 import { attentionForms } from './attention.ts';
 import { convolutionForms } from './convolution.ts';
-import { type Form, isSmallEnough } from './form.ts';
+import type { Form } from './form.ts';
 import { matmulForms } from './matmul.ts';
+import { isSmallEnough } from './slices.ts';
 
 function formsFor(flow: Dataflow, value: Value): Form[] {
   const product = value.meaning?.product;

@@ -11,7 +11,6 @@ import {
 } from '@warpline/core/internal';
 import { cast, type Node, resize, stepsOf, view } from '@warpline/fusion/internal';
 import type { Dataflow } from '../../graph/dataflow.ts';
-import { defineGraph } from '../../graph/graph.ts';
 import type { Meaning } from '../../graph/meaning.ts';
 import type { Value } from '../../graph/value.ts';
 import * as ops from '../../ops/index.ts';
@@ -25,7 +24,8 @@ import {
   findEpilogue,
   noEpilogue,
 } from './epilogue.ts';
-import { type Form, packed, RESULT, vectorLength } from './form.ts';
+import { type Form, packed, vectorLength } from './form.ts';
+import { defineSliced } from './slices.ts';
 
 type Lines = 'rows' | 'columns';
 
@@ -68,17 +68,23 @@ function formOf(value: Value, variant: Variant): Form | undefined {
     return packed(variant.operands, [...batch, ...matrix], matrixOrder(variant.lines[at], rank));
   };
   const [a, b] = [describe(0, m, k), describe(1, k, n)];
-  const graph = defineGraph({ ...describeAddends(epilogue, rowMajorOrder(rank)), a, b }, (v) => ({
-    [RESULT]: ops.store(applyEpilogue(epilogue, ops.matmul(v.a, v.b), v), {
-      dtype: variant.result,
-    }),
-  }));
+  const outermost =
+    rank > 2
+      ? Object.entries({ a, b }).flatMap(([name, { shape }]) => (shape[0] === 1 ? [] : name))
+      : variant.lines[0] === 'rows'
+        ? ['a']
+        : [];
+  const sliced = defineSliced(
+    { ...describeAddends(epilogue, rowMajorOrder(rank)), a, b },
+    outermost.length > 0 ? [...outermost, 'residual'] : [],
+    (v) => ops.store(applyEpilogue(epilogue, ops.matmul(v.a, v.b), v), { dtype: variant.result }),
+  );
   const programIndex = variant.isConvolution ? 1 : 0;
-  if (!graph.programs[programIndex]) return undefined;
+  if (!sliced.graph.programs[programIndex]) return undefined;
   const { dtype } = operands[0];
   return {
     values: epilogue.values,
-    graph,
+    ...sliced,
     programIndex,
     isExactInTf32: variant.operands !== dtype,
     allowsCompiledEngines: !variant.isConvolution,
