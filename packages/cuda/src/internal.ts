@@ -14,6 +14,7 @@ import type { StreamState } from './streams/stream-state.ts';
 export { prepareNvrtc } from './compile/nvrtc.ts';
 export * from './library-support.ts';
 export { toDeviceArray } from './memory/device-array.ts';
+export { addPendingWrite, ignoringPendingWrites } from './memory/pending-writes.ts';
 export { startStep } from './profiling/ranges.ts';
 export { capturing, checkNotCapturing } from './streams/capture.ts';
 export type { ResultCheck } from './streams/result-checks.ts';

@@ -26,7 +26,7 @@ export interface Platform {
 
 /** The engine for one part of a graph. */
 export interface PartData {
-  /** The position of one of the whole graph's programs, or the digest of a form of a part. */
+  /** The position of one of the whole graph's programs, or the name of a form of a part. */
   readonly form: number | string;
   readonly engine: number;
   readonly knobs: Readonly<Record<string, number>>;

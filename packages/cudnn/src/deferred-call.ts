@@ -1,5 +1,11 @@
 import type { Context, DeviceArray } from '@warpline/cuda';
-import { copyOn, type StreamState } from '@warpline/cuda/internal';
+import {
+  addPendingWrite,
+  copyOn,
+  ignoringPendingWrites,
+  placeOf,
+  type StreamState,
+} from '@warpline/cuda/internal';
 import { type ArrayUse, type Bindings, overlap } from './bindings.ts';
 import type { TensorTypes } from './graph/graph.ts';
 
@@ -9,6 +15,7 @@ const waiting = new Set<DeferredCall>();
  * A single operation that cannot be enqueued at its call, since it waits for its plan or for an
  * earlier such operation. It holds its stream and its arrays, and copies its inputs, so that later
  * writes do not reach it. Only an input that an earlier one has yet to write is read in place.
+ * Until it is disposed, any other kind of work on its output is refused.
  */
 export class DeferredCall implements Disposable {
   readonly bindings: Bindings<TensorTypes>;
@@ -19,6 +26,7 @@ export class DeferredCall implements Disposable {
   /** Those of the caller's arrays that it has yet to read or write. */
   readonly #uses: readonly ArrayUse[];
   readonly #ended: Promise<void>;
+  readonly #marks: (() => void)[] = [];
   #end = (): void => {};
 
   /** Whether a new call must come after one that is waiting. */
@@ -41,12 +49,9 @@ export class DeferredCall implements Disposable {
     this.#stream = stream;
     stream.handle.retain();
     try {
-      for (const use of uses) {
-        const { array, descriptor } = use;
-        this.#held.push(
-          this.#uses.includes(use) ? array.view(0) : copyOn(gpu, stream, array, descriptor.length),
-        );
-      }
+      ignoringPendingWrites(() => {
+        for (const use of uses) this.#hold(gpu, use);
+      });
     } catch (error) {
       this[Symbol.dispose]();
       throw error;
@@ -58,9 +63,19 @@ export class DeferredCall implements Disposable {
 
   [Symbol.dispose](): void {
     waiting.delete(this);
+    for (const unmark of this.#marks) unmark();
     for (const array of this.#held) array.dispose();
     this.#stream.handle.release();
     // A call that failed early must not let later ones overtake those before it.
     void this.turn.then(this.#end);
+  }
+
+  #hold(gpu: Context, use: ArrayUse): void {
+    const { array, descriptor, isOutput } = use;
+    const isInPlace = this.#uses.includes(use);
+    this.#held.push(
+      isInPlace ? array.view(0) : copyOn(gpu, this.#stream, array, descriptor.length),
+    );
+    if (isOutput) this.#marks.push(addPendingWrite(placeOf(array).block.usage, use));
   }
 }

@@ -1,6 +1,6 @@
 import { ArgumentError } from '@warpline/core';
 import { checkObject, checkOptions, describe, sameShape, showShape } from '@warpline/core/internal';
-import { allocateOn, checkNotCapturing } from '@warpline/cuda/internal';
+import { allocateOn, checkNotCapturing, ignoringPendingWrites } from '@warpline/cuda/internal';
 import { BindingRules, type Bindings } from './bindings.ts';
 import { DeferredCall } from './deferred-call.ts';
 import { defineGraph, type OperationGraph, type TensorTypes } from './graph/graph.ts';
@@ -93,7 +93,9 @@ export class Immediate {
     const arrays = rules.resolve({ ...inputs, ...(given && { [RESULT]: given }) });
     rules.checkAddresses(arrays);
     const uses = rules.usesOf(arrays);
-    const entry = this.#hold(`${graph.key}${JSON.stringify(limits)}`, () =>
+    // A key does not tell a composite operation from its steps, which may round otherwise.
+    const names = graph.dataflow.values.map(({ meaning }) => meaning?.name);
+    const entry = this.#hold(JSON.stringify([graph.key, names, limits]), () =>
       makePlan(graph, limits),
     );
     const enqueue = (plan: Plan, bindings: Bindings<TensorTypes>): Tensor => {
@@ -102,7 +104,7 @@ export class Immediate {
         given ??
         new Tensor(descriptor, allocateOn(gpu, stream, descriptor.dtype, descriptor.length));
       try {
-        plan.enqueue({ [RESULT]: out, ...bindings }, stream);
+        ignoringPendingWrites(() => plan.enqueue({ [RESULT]: out, ...bindings }, stream));
         return out;
       } catch (error) {
         if (!given) out.dispose();

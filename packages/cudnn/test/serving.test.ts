@@ -133,6 +133,30 @@ describeBackends(
       ]);
     });
 
+    test('other work on the `out` of an operation that is not enqueued yet is refused', async () => {
+      const { x } = smallArrays();
+      using both = gpu.zeros('f32', 16);
+      const [out, beside] = [both.view(0, 8), both.view(8)];
+      const saxpy = (
+        await gpu.compile(
+          'extern "C" __global__ void saxpy(int n, float a, const float* x, float* y) {}',
+        )
+      ).kernel('saxpy');
+      const uses = (array) => [
+        () => array.fill(1),
+        () => x.copyFrom(array, { length: 8 }),
+        () => array.readSync(),
+        () => saxpy.launch({ threads: 8 }, 8, 1, x, array),
+      ];
+      for (const use of uses(out)) use();
+      const call = cudnn.compute({ x: tensor(x, [8, 8]) }, sum, { out: tensor(out, [1, 8]) });
+      for (const use of [...uses(out), ...uses(both)])
+        expect(use).toThrow('Await that operation first');
+      for (const use of uses(beside)) use();
+      await call;
+      for (const use of uses(out)) use();
+    });
+
     test('cached plans give their workspaces up when memory runs short', async () => {
       gpu.pool.limitBytes = 100 * MiB;
       for (let round = 0; round < 8; round++) {

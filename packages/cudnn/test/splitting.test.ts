@@ -31,10 +31,7 @@ describeWith('A graph is split for an H200', profileNeeds, () => {
     ['layer norm of a sum', 'generated: add layerNorm'],
     ['relu of a pooling', 'generated: pool relu'],
     ['relu {"max":0.5} of a matmul', 'cudnn: matmul; generated: relu'],
-    [
-      'silu of a convolution of NHWC input with HWIO',
-      'generated: copy; cudnn: convolution; generated: silu',
-    ],
+    ['silu of a convolution of NHWC input with HWIO', 'generated: copy; cudnn: convolution silu'],
     ['attention stored as f32', 'cudnn: attention; generated: copy'],
   ])('%s as %s', async (title, expected) => {
     const { executable } = await build(caseCalled(title).graph);
@@ -97,6 +94,30 @@ describeWith('A graph is split for an H200', profileNeeds, () => {
     const [[form]] = formsOf(graph.dataflow);
     expect([form.slices, form.sliceBytes]).toEqual([3, [11 * 2 ** 27, 0, 11 * 2 ** 27]]);
     expect((await build(graph)).executable.parts).toMatchObject([{ runsOn: 'cudnn' }]);
+  });
+
+  test('with TF32 only for the operation that it is exact for', async () => {
+    const nhwc = (dtype, ...shape: number[]) => describeTensor(dtype, shape, { layout: 'NHWC' });
+    const pair = (dtype) => [nhwc(dtype, 8, 64, 28, 28), nhwc(dtype, 64, 16, 3, 3)];
+    const [[a, b], [c, d]] = [pair('f16'), pair('f32')];
+    const graph = defineGraph({ a, b, c, d }, (v) => ({
+      y: ops.exp(ops.convolution(v.a, v.b, { groups: 4, padding: 1 })),
+      z: ops.convolution(v.c, v.d, { groups: 4, padding: 1 }),
+    }));
+    const { algorithm } = await build(graph);
+    expect(algorithm.parts.map(({ notes }) => notes.includes('tensorCore'))).toEqual([true, false]);
+    expect((await build(graph, {}, algorithm)).algorithm.equals(algorithm)).toBe(true);
+  });
+
+  test('with a residual stream in a few buffers, within a limit that only cuDNN can meet', async () => {
+    const heads = describeTensor('f16', [2, 8, 2048, 64]);
+    const graph = defineGraph({ x: heads }, ({ x }) => {
+      let y = x;
+      for (let layer = 0; layer < 20; layer++) y = ops.add(y, ops.attention(y, y, y));
+      return { y };
+    });
+    const { executable } = await build(graph, { workspaceLimitBytes: 10 * 2 * heads.length });
+    expect(executable.parts.filter(({ runsOn }) => runsOn === 'cudnn')).toHaveLength(20);
   });
 
   test('within a workspace limit, or is refused with what it needs', async () => {

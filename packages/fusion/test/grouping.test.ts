@@ -79,6 +79,12 @@ test('indices have 64 bits only where they must', () => {
   expect([array(2 ** 31 - 1), array(2 ** 31 + 1), sparse].map(isWide)).toEqual([false, true, true]);
 });
 
+test('a grid stays within its limit for 2 ** 31 rows and more', () => {
+  const terms = apply('multiply', array(2 ** 16, 1, 4096), input(stored('w', [2 ** 16, 4096])));
+  const [nest] = nestsOf(programOf(reduce('add', terms, [2])));
+  expect(emitCuda(nest).schedule.grid[0]).toBeLessThan(2 ** 31);
+});
+
 test('temporary arrays share their memory once they are dead', () => {
   let x = array(100_000);
   for (let step = 0; step < 30; step++) x = smoothed(x);

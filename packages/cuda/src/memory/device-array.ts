@@ -38,6 +38,7 @@ import {
 } from './copy-shape.ts';
 import { copyOnDevice, type DevicePlace, fillOnDevice } from './device-copy.ts';
 import { checkHostNotDisposed } from './host-memory.ts';
+import { checkNoPendingWrite } from './pending-writes.ts';
 import { runTransfer } from './start-transfer.ts';
 import type { Transfer, TransferRequest } from './transfer.ts';
 
@@ -88,10 +89,11 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     }
   }
 
-  /** @internal Where `value` lies, if it is an array that is still usable. */
+  /** @internal Where `value` lies, if it is an array that work may use with no further check. */
   static livePlaceOf(value: unknown): DevicePlace | undefined {
     const isArray = typeof value === 'object' && value !== null && #place in value;
-    return isArray && !value.disposed ? value.#place : undefined;
+    const place = isArray && !value.disposed ? value.#place : undefined;
+    return place?.block.usage.pendingWrites ? undefined : place;
   }
 
   /** The context that made it. */
@@ -103,15 +105,18 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     return this.claim.released || this.#place.block.detached;
   }
 
-  /** @internal */
+  /** @internal Where it lies, for work that is about to use it. */
   get place(): DevicePlace {
     checkNotDisposed(this);
+    const { block, address } = this.#place;
+    if (block.usage.pendingWrites) checkNoPendingWrite(block.usage, address, this.byteLength);
     return this.#place;
   }
 
   /** The device pointer. Warpline does not see work that uses it: keep the array until that ends. */
   get address(): bigint {
-    return this.place.address;
+    checkNotDisposed(this);
+    return this.#place.address;
   }
 
   /** A part of the same memory. It keeps that memory alive until it is disposed itself. */

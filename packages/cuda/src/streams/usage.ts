@@ -1,4 +1,5 @@
 import type { Handle } from '@warpline/core/internal';
+import type { PendingWrite } from '../memory/pending-writes.ts';
 import type { Transfer } from '../memory/transfer.ts';
 import type { Fence } from './fence.ts';
 import type { StreamState } from './stream-state.ts';
@@ -21,6 +22,8 @@ export class Usage {
   lastStream: StreamState | undefined;
   /** The latest host copy that has parts yet to enqueue. Later work must not overtake it. */
   pendingTransfer: Transfer | undefined;
+  /** Ranges that work which is not enqueued yet will write. */
+  pendingWrites: readonly PendingWrite[] | undefined;
   /** Whether streams take turns at it, in the order of their uses. That includes replays of graphs. */
   isExclusive = false;
   /** How many graphs hold it. */

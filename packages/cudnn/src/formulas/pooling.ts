@@ -65,20 +65,33 @@ export function pool(x: Node, pooling: Pooling): Node {
   return averaged(overWindows('add', windows(x, pooling), rank), x.shape.slice(LEADING), pooling);
 }
 
+/** How many windows along an axis can hold one element, and whether that is all of them. */
+function overlapAlong(
+  { size, stride, positions }: Pooling,
+  axis: number,
+): { count: number; isAll: boolean } {
+  const most = Math.ceil((size[axis] as number) / (stride[axis] as number));
+  const all = positions[axis] as number;
+  return { count: Math.min(most, all), isAll: all < most };
+}
+
 /**
- * `y` [N, C, ...positions] as [...`shape`, ...overlaps]: for each element of the input, the last
- * window that begins at or before it, and as many earlier ones as may hold it too.
+ * `y` [N, C, ...positions] as [...`shape`, ...overlaps]: for each element of the input, the windows
+ * that may hold it. Those are all, or the last that begins at or before it and some earlier ones.
  */
-function byInput(y: Node, shape: Shape, { size, stride, before }: Pooling, fill: number): Node {
-  const overlaps = size.map((extent, axis) => Math.ceil(extent / (stride[axis] as number)));
-  const rank = shape.length + size.length;
+function byInput(y: Node, shape: Shape, pooling: Pooling, fill: number): Node {
+  const overlaps = pooling.size.map((_, axis) => overlapAlong(pooling, axis));
+  const rank = shape.length + overlaps.length;
   const maps = shape.map((_, axis) => {
-    if (axis < LEADING) return { steps: stepsOf(rank, { [axis]: 1 }) };
-    const divisor = stride[axis - LEADING] as number;
-    const steps = stepsOf(rank, { [axis]: 1, [axis + size.length]: -divisor });
-    return { steps, offset: before[axis - LEADING], divisor };
+    const overlap = overlaps[axis - LEADING];
+    if (!overlap) return { steps: stepsOf(rank, { [axis]: 1 }) };
+    const windowAxis = axis + overlaps.length;
+    if (overlap.isAll) return { steps: stepsOf(rank, { [windowAxis]: 1 }) };
+    const divisor = pooling.stride[axis - LEADING] as number;
+    const steps = stepsOf(rank, { [axis]: 1, [windowAxis]: -divisor });
+    return { steps, offset: pooling.before[axis - LEADING], divisor };
   });
-  return view(y, [...shape, ...overlaps], maps, fill);
+  return view(y, [...shape, ...overlaps.map(({ count }) => count)], maps, fill);
 }
 
 function maxGradient(dy: Node, x: Node, pooling: Pooling): Node {
@@ -118,11 +131,15 @@ function averageGradient(dy: Node, shape: Shape, pooling: Pooling): Node {
   );
   return size.reduce((kept, extent, axis) => {
     const step = stride[axis] as number;
-    if (extent % step === 0) return kept;
+    const { isAll } = overlapAlong(pooling, axis);
+    if (!isAll && extent % step === 0) return kept;
     const padded = cast(along(shares.shape, LEADING + axis, 1, before[axis] as number), 'i64');
-    const earlier = cast(along(shares.shape, shape.length + axis, step, 0), 'i64');
-    const tap = apply('add', apply('remainder', padded, step), earlier);
-    return apply('select', apply('less', tap, extent), kept, 0);
+    const distance = cast(along(shares.shape, shape.length + axis, step, 0), 'i64');
+    const tap = isAll
+      ? apply('subtract', padded, distance)
+      : apply('add', apply('remainder', padded, step), distance);
+    const isHeld = apply('and', apply('greaterOrEqual', tap, 0), apply('less', tap, extent));
+    return apply('select', isHeld, kept, 0);
   }, shares);
 }
 

@@ -10,7 +10,7 @@ import {
   orRefusal,
   serializePlan,
 } from './engines.ts';
-import { type Form, programOf } from './forms/form.ts';
+import { type Form, problemOf, programOf } from './forms/form.ts';
 import type { Limits } from './limits.ts';
 import type { Site } from './site.ts';
 
@@ -35,20 +35,35 @@ export class EngineSearch {
     return found;
   }
 
-  /** The first suggestion that builds and that `fits`, for the first of the forms that has one. */
+  /**
+   * For each operation, the first suggestion that builds and needs at most `workspaceBytes`, for the
+   * first of its forms that has one. An operation with none is left out.
+   */
   async first(
-    forms: readonly Form[],
-    fits: (call: EngineCall) => boolean,
-  ): Promise<EngineCall | undefined> {
-    for (const form of forms) {
-      for await (const config of this.#suggestions(form, ['A', 'FALLBACK'])) {
-        const call = await orRefusal(this.build(form, config));
-        if (call instanceof NativeError) continue;
-        if (fits(call)) return call;
-        this.#site.discard(call);
+    byOperation: readonly (readonly Form[])[],
+    workspaceBytes: number,
+  ): Promise<EngineCall[]> {
+    const calls: EngineCall[] = [];
+    /** A problem that comes again is not searched and compiled again. */
+    const known = new Map<string, Choice | undefined>();
+    try {
+      for (const forms of byOperation) {
+        for (const form of forms) {
+          const choice = known.get(problemOf(form));
+          const call = known.has(problemOf(form))
+            ? choice && (await this.build(form, choice))
+            : await this.#firstFor(form, workspaceBytes);
+          known.set(problemOf(form), call?.choice);
+          if (!call) continue;
+          calls.push(call);
+          break;
+        }
       }
+      return calls;
+    } catch (error) {
+      for (const call of calls) this.#site.discard(call);
+      throw error;
     }
-    return undefined;
   }
 
   /** Builds one engine, or restores its compiled plan. It applies no rule. */
@@ -71,6 +86,16 @@ export class EngineSearch {
       const compiled = await serializePlan(plan).catch(() => undefined);
       return new EngineCall(site, form, { ...choice, notes: plan.notes, compiled }, plan);
     });
+  }
+
+  async #firstFor(form: Form, workspaceBytes: number): Promise<EngineCall | undefined> {
+    for await (const config of this.#suggestions(form, ['A', 'FALLBACK'])) {
+      const call = await orRefusal(this.build(form, config));
+      if (call instanceof NativeError) continue;
+      if (call.workspaceBytes <= workspaceBytes) return call;
+      this.#site.discard(call);
+    }
+    return undefined;
   }
 
   /** Asks each heuristic only once the earlier ones are used up. */

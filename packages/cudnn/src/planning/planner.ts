@@ -8,7 +8,7 @@ import { isProved, objectionTo } from './engine-rules.ts';
 import { EngineSearch } from './engine-search.ts';
 import { describeEngine } from './engines.ts';
 import { Executable, type Kernel, workspaceBytesOf } from './executable.ts';
-import type { Form } from './forms/form.ts';
+import { type Form, problemOf } from './forms/form.ts';
 import type { Limits } from './limits.ts';
 import { GraphForms, type Selection } from './selection.ts';
 import type { Site } from './site.ts';
@@ -56,20 +56,21 @@ export class Planner {
 
   /**
    * Every algorithm that may be used, the most promising first. Where cuDNN runs several operations,
-   * each after the first differs from it in the engine of one.
+   * each after the first differs from it in the engine of one, and of any that are the same problem.
    */
   async candidates(): Promise<Algorithm[]> {
     const forms = this.#forms;
-    const calls = await this.#firstCalls(() => true);
+    const calls = await this.#search.first(forms.byOperation, Infinity);
     for (const call of calls) this.#site.discard(call);
     const baseline = selectionOf(calls);
     const found = [forms.toAlgorithm(baseline)];
-    // Of operations with the same form, the last speaks for all.
-    const distinct = new Map(calls.map((call) => [forms.digestOf(call.form), call]));
-    for (const { form, choice } of distinct.values()) {
-      for (const config of await this.#search.all(form)) {
-        if (describeEngine(config) === describeEngine(choice)) continue;
-        found.push(forms.toAlgorithm(new Map([...baseline, [form, config]])));
+    for (const problem of new Set(calls.map(({ form }) => problemOf(form)))) {
+      const alike = calls.filter(({ form }) => problemOf(form) === problem);
+      const [usual] = alike as [EngineCall];
+      for (const config of await this.#search.all(usual.form)) {
+        if (describeEngine(config) === describeEngine(usual.choice)) continue;
+        const changed = alike.map(({ form }) => [form, config] as const);
+        found.push(forms.toAlgorithm(new Map([...baseline, ...changed])));
       }
     }
     return found;
@@ -91,19 +92,28 @@ export class Planner {
     return this.#forms.toAlgorithm(best);
   }
 
-  /** For each operation the first suggestion that builds and fits the workspace limit, or else generated code. */
+  /**
+   * For each operation the first suggestion that builds, or else generated code. Where that passes
+   * the workspace limit, it tries engines that fit beside the values between the parts, and then none.
+   */
   async buildFirst(): Promise<Built> {
     const limit = this.limits.workspaceLimitBytes;
-    const needed = (calls: readonly EngineCall[]): number =>
-      workspaceBytesOf(this.#split(calls), calls);
-    const fits = (calls: readonly EngineCall[]): boolean =>
-      limit === Infinity || needed(calls) <= limit;
-    const calls = await this.#firstCalls(fits);
-    if (fits(calls)) return this.#assemble(calls);
+    let [forEngines, least] = [limit, Infinity];
+    for (const isCudnnUsed of [true, true, false]) {
+      if (isCudnnUsed && forEngines < 0) continue;
+      const calls = await this.#search.first(
+        isCudnnUsed ? this.#forms.byOperation : [],
+        forEngines,
+      );
+      const split = this.#split(calls);
+      least = Math.min(least, workspaceBytesOf(split, calls));
+      if (least <= limit) return this.#assemble(calls, split);
+      for (const call of calls) this.#site.discard(call);
+      forEngines = limit - workspaceBytesOf(split, []);
+    }
     throw new WarplineError(
       'UNSUPPORTED',
-      `The values between the kernels of ${this.graph.operations} need ${needed(calls)} bytes of ` +
-        `workspace, and workspaceLimitBytes is ${limit}.`,
+      `The parts of ${this.graph.operations} need ${least} bytes of workspace, and workspaceLimitBytes is ${limit}.`,
     );
   }
 
@@ -168,29 +178,8 @@ export class Planner {
 
   #cacheKey(method: Method): string {
     // A release may give the same graph other forms.
-    const { digests } = this.#forms;
-    return cacheKey('cudnn', method, this.graph.key, digests, this.#site.platform, this.limits);
-  }
-
-  /** `fits` judges the calls so far, with a new one last. */
-  async #firstCalls(fits: (calls: readonly EngineCall[]) => boolean): Promise<EngineCall[]> {
-    const calls: EngineCall[] = [];
-    const choices = new Map<string, Choice>();
-    try {
-      for (const forms of this.#forms.byOperation) {
-        const known = forms.find((form) => choices.has(this.#forms.digestOf(form)));
-        const call = known
-          ? await this.#search.build(known, choices.get(this.#forms.digestOf(known)) as Choice)
-          : await this.#search.first(forms, (next) => fits([...calls, next]));
-        if (!call) continue;
-        calls.push(call);
-        choices.set(this.#forms.digestOf(call.form), call.choice);
-      }
-      return calls;
-    } catch (error) {
-      for (const call of calls) this.#site.discard(call);
-      throw error;
-    }
+    const problems = this.#forms.byOperation.flat().map(problemOf);
+    return cacheKey('cudnn', method, this.graph.key, problems, this.#site.platform, this.limits);
   }
 
   /** Reductions are left in one piece where their partial results would pass the workspace limit. */
@@ -202,8 +191,7 @@ export class Planner {
   }
 
   /** Takes over the calls, even where it throws. */
-  async #assemble(calls: readonly EngineCall[]): Promise<Built> {
-    const split = this.#split(calls);
+  async #assemble(calls: readonly EngineCall[], split = this.#split(calls)): Promise<Built> {
     const runners = await this.#allOrNone<Kernel | EngineCall>(
       split.program.steps.map(async (step) =>
         step.kind === 'kernel'

@@ -1,8 +1,8 @@
-// Between an algorithm, which knows forms by their digests, and the forms of one graph.
+// Between an algorithm, which knows forms by name, and the forms of one graph.
 import { Algorithm, type Part, type Platform } from '../algorithm.ts';
 import type { OperationGraph } from '../graph/graph.ts';
 import type { Choice } from './engine-call.ts';
-import { digestOf, type Form, programOf } from './forms/form.ts';
+import { digestOf, type Form, problemOf, programOf } from './forms/form.ts';
 import { formsOf } from './forms/index.ts';
 
 /** The forms that cuDNN runs, at most one for each operation, with their engines. */
@@ -10,43 +10,39 @@ export type Selection = ReadonlyMap<Form, Choice>;
 
 const GENERATED: Part = { form: 0, engine: -1, knobs: {}, notes: [] };
 
-/** The forms of a graph. Operations that give cuDNN the same problem get the same engine. */
+/** The forms of a graph, and the names by which algorithms know them. */
 export class GraphForms {
-  /** For each operation that cuDNN could run, the fastest first. */
+  /** For each convolution, matmul and attention, the fastest first. */
   readonly byOperation: readonly (readonly Form[])[];
   readonly #graph: OperationGraph;
   readonly #platform: Platform;
-  readonly #digests = new Map<Form, string>();
-  /** Those of the graph's own programs, where cuDNN could be given the whole of it. */
-  readonly #wholeDigests: readonly string[];
+  /** The position of the graph's own program that a form equals, or else its operation's and its digest. */
+  readonly #names = new Map<Form, Part['form']>();
 
   constructor(graph: OperationGraph, platform: Platform) {
     this.#graph = graph;
     this.#platform = platform;
     this.byOperation = formsOf(graph.dataflow);
-    const forms = this.byOperation.flat();
-    for (const form of forms) this.#digests.set(form, digestOf(programOf(form)));
-    const hasAllSteps = (form: Form): boolean =>
-      programOf(form).steps.length === graph.programs[0].steps.length;
-    this.#wholeDigests = forms.some(hasAllSteps) ? graph.programs.map(digestOf) : [];
-  }
-
-  get digests(): string[] {
-    return [...this.#digests.values()];
-  }
-
-  digestOf(form: Form): string {
-    return this.#digests.get(form) as string;
+    for (const [position, forms] of this.byOperation.entries()) {
+      for (const form of forms) {
+        const whole = graph.programs.findIndex(
+          (program) =>
+            program.steps.length === programOf(form).steps.length &&
+            digestOf(program) === problemOf(form),
+        );
+        this.#names.set(form, whole < 0 ? `${position}:${problemOf(form)}` : whole);
+      }
+    }
   }
 
   toAlgorithm(selection: Selection): Algorithm {
-    const choices = new Map(
-      Array.from(selection, ([form, choice]) => [this.digestOf(form), choice]),
-    );
-    const parts = Array.from(choices, ([digest, { engine, knobs, notes, compiled }]) => {
-      const whole = this.#wholeDigests.indexOf(digest);
-      return { form: whole < 0 ? digest : whole, engine, knobs, notes, compiled };
-    });
+    const parts = Array.from(selection, ([form, { engine, knobs, notes, compiled }]) => ({
+      form: this.#names.get(form) as Part['form'],
+      engine,
+      knobs,
+      notes,
+      compiled,
+    }));
     return Algorithm.ofParts(
       this.#platform,
       this.#graph.key,
@@ -57,16 +53,11 @@ export class GraphForms {
   /** Undefined where the algorithm gives cuDNN something that has no form here. */
   toSelection(algorithm: Algorithm): Selection | undefined {
     const parts = algorithm.parts.filter(({ engine }) => engine !== GENERATED.engine);
-    const choices = new Map(
-      parts.map((part) => [
-        typeof part.form === 'string' ? part.form : this.#wholeDigests[part.form],
-        part,
-      ]),
-    );
-    const chosen = this.byOperation.flatMap(
-      (forms) => forms.find((form) => choices.has(this.digestOf(form))) ?? [],
-    );
-    if (new Set(chosen.map((form) => this.digestOf(form))).size < choices.size) return undefined;
-    return new Map(chosen.map((form) => [form, choices.get(this.digestOf(form)) as Choice]));
+    const choices = new Map(parts.map((part) => [part.form, part]));
+    const choiceFor = (form: Form): Choice | undefined =>
+      choices.get(this.#names.get(form) as Part['form']);
+    const chosen = this.byOperation.flatMap((forms) => forms.find(choiceFor) ?? []);
+    if (chosen.length < parts.length) return undefined;
+    return new Map(chosen.map((form) => [form, choiceFor(form) as Choice]));
   }
 }

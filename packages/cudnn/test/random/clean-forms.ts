@@ -22,11 +22,28 @@ const TYPES = [
   'i8',
 ];
 
+/** What may be added to a product, in order. */
+const ADDENDS = [
+  [],
+  [],
+  ['bias'],
+  ['bias'],
+  ['bias'],
+  ['residual'],
+  ['residual', 'bias'],
+  ['bias', 'residual'],
+];
+
+const addendType = ({ dice }: Builder, { dtype }: Node, term: string) =>
+  term === 'bias' && dtype !== 'f64' && dice.oneIn(6) ? 'f32' : dtype;
+
 function activate(b: Builder, x: Node): void {
   if (b.dice.oneIn(4)) return;
-  if (!b.dice.oneIn(3) || x.size > 16) b.emit('activation relu', [x]);
+  if (b.dice.oneIn(2) || x.size > 16) b.emit('activation relu', [x]);
   else {
-    const name = b.dice.pick(Object.keys(ACTIVATIONS));
+    const name = b.dice.pick(
+      b.dice.oneIn(2) ? ['silu', 'gelu', 'geluTanh'] : Object.keys(ACTIVATIONS),
+    );
     b.emit(`activation ${name}`, [x], activationOptions(b, name));
   }
 }
@@ -110,18 +127,10 @@ function convolution(b: Builder): void {
   }
   const args = [input(xShape), input(wShape, count(wShape) / wShape[0])];
   let y = b.emit('convolution', args, options, { ...resultOf(dtype), shape: yShape });
-  const terms = dice.pick([
-    [],
-    ['bias'],
-    ['bias'],
-    ['bias'],
-    ['residual', 'bias'],
-    ['bias', 'residual'],
-  ]);
+  const terms = dice.pick(ADDENDS);
   for (const term of terms) {
     const shape = yShape.map((size, axis) => (term === 'residual' || axis === 1 ? size : 1));
-    const type = term === 'bias' && y.dtype !== 'f64' && dice.oneIn(6) ? 'f32' : y.dtype;
-    y = add(b, y, b.input(type, shape, { place }));
+    y = add(b, y, b.input(addendType(b, y, term), shape, { place }));
   }
   if (terms.length > 0 || dice.oneIn(3)) activate(b, y);
 }
@@ -155,11 +164,13 @@ function matmul(b: Builder): void {
     operand(lead, length, columns, dice.oneIn(2), sizeFor(dtype, length)),
   ];
   const shape = [...batch, rows, columns];
-  let y = b.emit('matmul', args, {}, { ...resultOf(dtype), shape });
-  if (dice.oneIn(4)) return;
-  y = add(b, y, b.input(y.dtype, dice.oneIn(2) ? [columns] : [...batch.map(() => 1), 1, columns]));
-  if (dice.oneIn(8)) add(b, y, b.input(y.dtype, shape));
-  else activate(b, y);
+  const product = b.emit('matmul', args, {}, { ...resultOf(dtype), shape });
+  let y = product;
+  for (const term of dice.pick(ADDENDS)) {
+    const bias = dice.oneIn(2) ? [columns] : [...batch.map(() => 1), 1, columns];
+    y = add(b, y, b.input(addendType(b, y, term), term === 'bias' ? bias : shape));
+  }
+  if (y !== product || dice.oneIn(3)) activate(b, y);
 }
 
 function attention(b: Builder): void {

@@ -9,7 +9,7 @@ import {
   sameShape,
 } from '@warpline/core/internal';
 import type { Node, Output, Placement, Stored } from '../graph/nodes.ts';
-import { axisOrder } from '../schedule/axis-order.ts';
+import { axisOrder, reachOf } from '../schedule/axis-order.ts';
 import { chooseSplits } from '../schedule/splits.ts';
 import {
   type Access,
@@ -28,6 +28,9 @@ type NodeOf<Kind extends Node['kind']> = Extract<Node, { kind: Kind }>;
 
 /** What each temporary buffer's address is a multiple of, in bytes. */
 export const TEMPORARY_ALIGNMENT = 256;
+
+/** The most full-size arrays that several readers of a value each fetch, to compute it anew. */
+const MOST_REFETCHED = 3;
 
 /** The access of an expression that is nothing but an array in memory. */
 function plainAccess(value: Expression): Access | undefined {
@@ -54,7 +57,10 @@ export class Lowering {
       for (const operand of node.operands) this.#readers.get(operand)?.push(node);
     }
     for (const output of outputs) this.#readers.get(output.node)?.push(output);
-    for (const node of nodes) this.#values.set(node, this.#lower(node));
+    for (const node of nodes) {
+      this.#values.set(node, this.#lower(node));
+      if (this.#isCheaperToStore(node)) this.#materialize(node);
+    }
     // An output that overwrites an input is no larger than the others that read it: it goes last.
     const size = ({ stored }: Output): number => product(stored.shape);
     for (const output of outputs.toSorted((a, b) => size(b) - size(a))) this.#write(output);
@@ -91,6 +97,17 @@ export class Lowering {
       case 'call':
         return this.#call(node);
     }
+  }
+
+  /** Readers that end up in one kernel get the value from a register all the same. */
+  #isCheaperToStore(node: Node): boolean {
+    if (new Set(this.#readers.get(node)).size < 2) return false;
+    const shape = padShape(node.shape, this.#rank);
+    const loads = loadsIn(partsOf([this.#valueOf(node)]));
+    return (
+      loads.filter(({ access }) => reachOf(access, shape) === product(shape)).length >
+      MOST_REFETCHED
+    );
   }
 
   #valueOf(node: Node): Expression {

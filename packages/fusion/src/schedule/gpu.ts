@@ -27,6 +27,7 @@ const MOST_TILE_LANES = 4;
 const SHORTEST_TILED_AXIS = 16;
 const STATIC_SHARED_BYTES = 48 * 1024;
 const WARP = 32;
+const MOST_BLOCKS = 2 ** 31 - 1;
 /** So many threads with 16 bytes each fill a cache line. */
 const LEAST_NEIGHBOURS = 8;
 /** A kernel divides by multiplying, which is exact only below this in 32 bits. */
@@ -127,10 +128,12 @@ function rows(nest: LoopNest, chunking: Chunking): GpuSchedule {
   const unroll = TUNING.rowUnroll * (chunking.width === 1 ? 2 : 1);
   // A block of 1,024 threads leaves each too few registers for chunks of 8 lanes.
   const mostThreads = chunking.width === 8 ? 512 : 1024;
-  const isResident = passes.length > 1 && chunks <= unroll * mostThreads;
+  // Few threads for each row put many rows in a block, of which a grid has a limited number.
+  const rowThreads = count > MOST_BLOCKS ? LEAST_NEIGHBOURS : mostThreads;
+  const isResident = passes.length > 1 && chunks <= unroll * rowThreads;
   const forRow = Math.min(chunks / unroll, passes.length > 1 ? mostThreads : TUNING.rowThreads);
   const forDevice = Math.max(TUNING.deviceThreads / 4 / count / splits, LEAST_NEIGHBOURS);
-  const wanted = Math.max(forRow, Math.min(forDevice, chunks, mostThreads));
+  const wanted = Math.min(Math.max(forRow, Math.min(forDevice, chunks)), rowThreads);
   const x = wanted > WARP ? alignUp(wanted, WARP) : powerOfTwo(wanted);
   const y = Math.max(Math.floor(TUNING.blockThreads / x), 1);
   const launch = { block: [x, y], grid: [Math.ceil(count / y), splits] } as const;

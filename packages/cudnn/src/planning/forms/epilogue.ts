@@ -53,7 +53,7 @@ export function findEpilogue(
   const name = FUSED_ACTIVATIONS.find((each) => each === last?.meaning?.activation);
   if (last && name) values.push(last);
   const isExactEnough = dtype === 'f32' || flow.mayBeRounded(values.at(-1) as Value);
-  return addends.bias && isExactEnough ? { values, addends, activation: name } : undefined;
+  return values.length > 1 && isExactEnough ? { values, addends, activation: name } : undefined;
 }
 
 /** The addends as inputs of a form's graph, laid out as the product is. */

@@ -39,6 +39,15 @@ export function digestOf(program: Program): string {
   return cacheKey(program.steps, tensors, nativeShapes(program));
 }
 
+const problems = new WeakMap<Form, string>();
+
+/** Equal for forms that may share an engine: cuDNN is told the same, and the same rules apply. */
+export function problemOf(form: Form): string {
+  if (!problems.has(form))
+    problems.set(form, digestOf(programOf(form)) + (form.isExactInTf32 ? '+tf32' : ''));
+  return problems.get(form) as string;
+}
+
 export function packed(dtype: TensorDType, shape: Shape, order: Shape): TensorDescriptor<never> {
   return new TensorDescriptor(dtype as never, shape, order);
 }

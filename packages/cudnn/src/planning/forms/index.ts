@@ -1,4 +1,5 @@
 import type { Dataflow } from '../../graph/dataflow.ts';
+import type { ProductOperation } from '../../graph/meaning.ts';
 import type { Value } from '../../graph/value.ts';
 import { attentionForms } from './attention.ts';
 import { convolutionForms } from './convolution.ts';
@@ -6,17 +7,16 @@ import type { Form } from './form.ts';
 import { matmulForms } from './matmul.ts';
 import { isSmallEnough } from './slices.ts';
 
-function formsFor(flow: Dataflow, value: Value): Form[] {
-  const product = value.meaning?.product;
-  if (!product) return [];
+function formsFor(flow: Dataflow, value: Value, product: ProductOperation): Form[] {
   if (product.kind === 'matmul') return matmulForms(flow, value);
   if (product.kind === 'attention') return attentionForms(value, product.scale, product.causal);
   return convolutionForms(flow, value, product.geometry);
 }
 
-/** For each operation that cuDNN could run, the forms in which it may be given it, the fastest first. */
+/** For each convolution, matmul and attention, the forms in which cuDNN may be given it, the fastest first. */
 export function formsOf(flow: Dataflow): Form[][] {
-  return flow.values
-    .map((value) => formsFor(flow, value).filter(isSmallEnough))
-    .filter((forms) => forms.length > 0);
+  return flow.values.flatMap((value) => {
+    const product = value.meaning?.product;
+    return product ? [formsFor(flow, value, product).filter(isSmallEnough)] : [];
+  });
 }
