@@ -7,6 +7,7 @@ import { decrementKernel } from '../src/kernels/decrement.ts';
 import { epilogueKernel } from '../src/kernels/epilogue.ts';
 import { ptxOf } from '../src/kernels/ptx.ts';
 import { mergeKernel, scanKernel } from '../src/kernels/reduction.ts';
+import { restoreNanKernel } from '../src/kernels/restore-nan.ts';
 
 test('importing the package loads nothing native', async () => {
   const outcome = await runScript(
@@ -52,6 +53,7 @@ describeWith("the package's own kernels", [needs.nvJitLink], () => {
     for (const kernel of [
       decrementKernel('i32'),
       decrementKernel('i64'),
+      ...(['f64', 'f32', 'f16', 'bf16'] as const).map(restoreNanKernel),
       ...epilogues,
       ...reductions,
     ]) {

@@ -4,10 +4,11 @@ import { describeWith, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
 import { buildOkl } from './runners/okl.ts';
 import { hostRunner } from './runners/runner.ts';
-import { checkScalars } from './scalars.ts';
+import { checkErf, checkScalars } from './scalars.ts';
 
 describeWith('Scalar operations in OKL', [needs.compiler], () => {
   test.each(dtypes)('on %s', (dtype) => checkScalars(hostRunner(buildOkl), dtype));
+  test('erf is within 2 ulp', () => checkErf(hostRunner(buildOkl)));
 });
 
 test('an operation names the types that it does not take', () => {

@@ -207,3 +207,27 @@ export async function checkScalars(runner: Runner, dtype: DType): Promise<void> 
   });
   expect(findings).toEqual([]);
 }
+
+/** erf of f32 is our own approximation, so it is checked densely, in units of the last place. */
+export async function checkErf(runner: Runner): Promise<void> {
+  const count = 2 ** 16;
+  const x = Float32Array.from({ length: count }, (_, at) =>
+    at % 2 ? (9 * at) / count - 4.5 : 2 ** ((276 * at) / count - 149),
+  );
+  const stored = { dtype: 'f32', shape: [count], strides: [1], alignment: 16 } as const;
+  const given = fusion.input({ ...stored, buffer: 'x' });
+  const exact = fusion.apply('erf', fusion.cast(given, 'f64'));
+  const [run] = await runner([
+    fusion.fuse([
+      { node: fusion.apply('erf', given), stored: { ...stored, buffer: 'y' } },
+      { node: exact, stored: { ...stored, buffer: 'exact', dtype: 'f64' } },
+    ]),
+  ]);
+  const [y, wanted] = [new Float32Array(count), new Float64Array(count)];
+  const bytesOf = ({ buffer }) => new Uint8Array(buffer);
+  await run({ x: bytesOf(x), y: bytesOf(y), exact: bytesOf(wanted) });
+  const ulp = (value) => 2 ** Math.max(Math.floor(Math.log2(Math.abs(value))) - 23, -149);
+  const errors = wanted.map((value, at) => Math.abs(y[at] - value) / ulp(value));
+  expect(errors.reduce((most, each) => Math.max(most, each))).toBeLessThan(2);
+  expect(y[1]).toBe(-1);
+}

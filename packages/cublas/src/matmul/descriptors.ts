@@ -5,10 +5,12 @@ import {
   cublasLtEpilogue_t as Epilogue,
   cublasLtMatrixLayoutAttribute_t as LayoutAttribute,
   cublasLtMatmulDescAttributes_t as MatmulAttribute,
+  cublasLtPointerMode_t as PointerMode,
 } from '../generated/cublaslt-constants.ts';
 import type { CheckedLibraries } from '../native/library.ts';
 import type { LtEstate } from '../native/shared-handle.ts';
 import { operationCode } from '../operations/product.ts';
+import { needsStagedFactors } from '../operations/staged-factors.ts';
 import type { Region } from '../shapes/region.ts';
 import type { Attachment, Problem } from './problem.ts';
 
@@ -94,6 +96,10 @@ export class Descriptors {
       set(MatmulAttribute.CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, Int32Array.of(biasType));
     }
     if (fastAccumulation) set(MatmulAttribute.CUBLASLT_MATMUL_DESC_FAST_ACCUM, Int8Array.of(1));
+    if (needsStagedFactors(problem, problem.addend)) {
+      const mode = PointerMode.CUBLASLT_POINTER_MODE_DEVICE;
+      set(MatmulAttribute.CUBLASLT_MATMUL_DESC_POINTER_MODE, Int32Array.of(mode));
+    }
     return operation;
   }
 

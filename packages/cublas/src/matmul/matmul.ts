@@ -1,15 +1,19 @@
 import type { Call, CublasState } from '../cublas-state.ts';
 import { enqueueIndirectly, isDirect } from '../operations/indirect-product.ts';
+import { needsStagedFactors, stageFactors } from '../operations/staged-factors.ts';
 import type { MatmulOptions } from '../options.ts';
 import type { PlanCache } from './plan-cache.ts';
 import { checkProblem, type Problem } from './problem.ts';
 import { withAlignedScales } from './scale-staging.ts';
 
 function enqueueMatmul(call: Call, plans: PlanCache, problem: Problem): void {
-  const { left, right, addend, result, alpha, beta } = problem;
+  const { left, right, addend, result } = problem;
   const { lt, handle, stream, workspace } = call;
   const { descriptors, algorithm } = plans.planFor(call, problem);
   descriptors.attach(lt, problem);
+  const [alpha, beta] = needsStagedFactors(problem, addend)
+    ? stageFactors(call, problem)
+    : [problem.alpha, problem.beta];
   const [leftLayout, rightLayout, addendLayout, resultLayout] = descriptors.layouts;
   lt.cublasLtMatmul(
     handle,

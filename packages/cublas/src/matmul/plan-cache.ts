@@ -1,5 +1,6 @@
 import type { Call } from '../cublas-state.ts';
 import type { Operand } from '../operands.ts';
+import { needsStagedFactors } from '../operations/staged-factors.ts';
 import { alignmentOf, chooseAlgorithm } from './algorithm.ts';
 import { Descriptors } from './descriptors.ts';
 import type { Problem } from './problem.ts';
@@ -29,6 +30,7 @@ function formOf(problem: Problem): string {
     problem.activation,
     problem.tf32,
     problem.fastAccumulation,
+    needsStagedFactors(problem, addend),
   ].join();
 }
 

@@ -8,13 +8,14 @@ import {
   type ElementType,
   productTypesOf,
 } from '../element-types.ts';
-import { cublasGemmAlgo_t } from '../generated/cublas-constants.ts';
+import { cublasGemmAlgo_t, cublasPointerMode_t } from '../generated/cublas-constants.ts';
 import { plainProblem } from '../matmul/problem.ts';
 import { checkArray, type Operand } from '../operands.ts';
 import { GEMM_OPTIONS, GEMV_OPTIONS, type GemmOptions, type GemvOptions } from '../options.ts';
 import { gemvAsProduct, gemvShape, productShape } from '../shapes/matrix-shape.ts';
 import { enqueueIndirectly, isDirect } from './indirect-product.ts';
 import { checkProduct, operationCode, type Product } from './product.ts';
+import { needsStagedFactors, stageFactors } from './staged-factors.ts';
 
 function matrixArguments({
   address,
@@ -24,8 +25,10 @@ function matrixArguments({
   return [address, dataTypeCodes[array.dtype], region.pitch];
 }
 
-function callGemm({ blas, handle }: Call, product: Product): void {
-  const { shape, left, right, result, alpha, beta, tf32 } = product;
+type Factor = Uint8Array | bigint;
+
+function callGemmWith({ blas, handle }: Call, product: Product, alpha: Factor, beta: Factor): void {
+  const { shape, left, right, result, tf32 } = product;
   const { width, lines, count } = shape.result;
   const operations = [operationCode(shape.left), operationCode(shape.right)] as const;
   const head = [handle, ...operations, width, lines, shape.inner, alpha] as const;
@@ -50,6 +53,20 @@ function callGemm({ blas, handle }: Call, product: Product): void {
     count,
     ...tail,
   );
+}
+
+function callGemm(call: Call, product: Product): void {
+  if (!needsStagedFactors(product, product.result)) {
+    callGemmWith(call, product, product.alpha, product.beta);
+    return;
+  }
+  const { blas, handle } = call;
+  blas.cublasSetPointerMode_v2(handle, cublasPointerMode_t.CUBLAS_POINTER_MODE_DEVICE);
+  try {
+    callGemmWith(call, product, ...stageFactors(call, product));
+  } finally {
+    blas.cublasSetPointerMode_v2(handle, cublasPointerMode_t.CUBLAS_POINTER_MODE_HOST);
+  }
 }
 
 function enqueueGemm(state: CublasState, product: Product, stream: Stream | undefined): void {

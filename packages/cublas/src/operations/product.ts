@@ -36,15 +36,18 @@ export function checkProduct<T extends ElementType>(
   const tf32 = checkFlag(options.tf32, 'tf32');
   if (tf32 && dtype !== 'f32') throw new ArgumentError('tf32', `off for ${dtype} arrays`, 'true');
   const { alpha = 1, beta = usualBeta } = options;
+  const betaBytes = scalarBytes(scaleTypeOf(dtype), beta, 'beta');
+  const readsAddend = !scalesToZero(dtype, beta);
   return {
     shape,
     left,
     right,
     result,
     alpha: scalarBytes(scaleTypeOf(dtype), alpha, 'alpha'),
-    beta: scalarBytes(scaleTypeOf(dtype), beta, 'beta'),
+    // Some kernels take -0 for a factor like any other, and read a NaN that they must not.
+    beta: readsAddend ? betaBytes : betaBytes.fill(0),
     hasTerms: !scalesToZero(dtype, alpha) && shape.inner > 0 && extentOf(shape.result) > 0,
-    readsAddend: !scalesToZero(dtype, beta),
+    readsAddend,
     tf32,
   };
 }

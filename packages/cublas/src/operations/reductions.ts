@@ -9,6 +9,7 @@ import {
   WIDE_TYPES,
 } from '../element-types.ts';
 import type { ReductionName } from '../kernels/reduction.ts';
+import { restoreNanKernel } from '../kernels/restore-nan.ts';
 import type { Operand } from '../operands.ts';
 import {
   VECTOR_OPTIONS,
@@ -32,6 +33,8 @@ export interface Reduction {
 export type CheckReduction = (otherOptions: readonly string[]) => Reduction;
 
 const INT32_MAX = 2 ** 31 - 1;
+/** Few, since each reads the result, which may lie in host memory. */
+const NAN_SEARCH_THREADS = 2 ** 11;
 
 function typeCodesOf({ array }: Operand<BlasType>): [element: number, sum: number] {
   return [dataTypeCodes[array.dtype], dataTypeCodes[scaleTypeOf(array.dtype)]];
@@ -80,9 +83,12 @@ function ofOneVector(
 export const nrm2 = ofOneVector(BLAS_TYPES, (x, n, increment) => ({
   name: 'nrm2',
   resultTypes: [x.array.dtype],
-  enqueue({ blas, handle }, result) {
+  enqueue({ blas, handle, launcher, stream }, result) {
     const [type, sumType] = typeCodesOf(x);
     blas.cublasNrm2Ex_64(handle, n, x.address, type, increment, result, type, sumType);
+    const vector = { x: x.address, length: n, step: increment * x.elementBytes };
+    const threads = Math.min(n, NAN_SEARCH_THREADS);
+    launcher.launch(stream, restoreNanKernel(x.array.dtype), threads, { result, ...vector });
   },
 }));
 

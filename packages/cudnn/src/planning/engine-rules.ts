@@ -3,18 +3,6 @@ import type { EngineConfig } from './engines.ts';
 import { type Form, programOf } from './forms/form.ts';
 import type { Limits } from './limits.ts';
 
-/**
- * The notes of engines that are never used. A transform spreads one NaN or infinity over its whole
- * tile or image, and the others round what the manual says is kept in f32.
- */
-const INEXACT = /^(fft|winograd|reducedPrecisionReduction)/;
-
-/** Whether an engine is of a kind that tests have shown to get a form right. */
-export function isProved(form: Form, { notes }: EngineConfig): boolean {
-  if (notes.some((note) => INEXACT.test(note))) return false;
-  return form.allowsCompiledEngines || !notes.includes('runtimeCompilation');
-}
-
 /** Why the options rule an engine out for a form, if they do. */
 export function objectionTo(
   form: Form,

@@ -1,7 +1,7 @@
 import { NativeError } from '@warpline/core';
 import { checkSignal } from '@warpline/core/internal';
 import { type Choice, EngineCall } from './engine-call.ts';
-import { isProved, objectionTo } from './engine-rules.ts';
+import { objectionTo } from './engine-rules.ts';
 import {
   describeEngine,
   deserializePlan,
@@ -12,6 +12,7 @@ import {
 } from './engines.ts';
 import { type Form, problemOf, programOf } from './forms/form.ts';
 import type { Limits } from './limits.ts';
+import { isProved } from './proved-engines.ts';
 import type { Site } from './site.ts';
 
 type Heuristic = 'A' | 'B' | 'FALLBACK';

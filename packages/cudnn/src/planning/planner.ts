@@ -4,12 +4,13 @@ import { Algorithm, checkAlgorithm } from '../algorithm.ts';
 import type { OperationGraph } from '../graph/graph.ts';
 import { checkPlatform, decodeAlgorithm } from '../saved-algorithm.ts';
 import type { Choice, EngineCall } from './engine-call.ts';
-import { isProved, objectionTo } from './engine-rules.ts';
+import { objectionTo } from './engine-rules.ts';
 import { EngineSearch } from './engine-search.ts';
 import { describeEngine } from './engines.ts';
 import { Executable, type Kernel, workspaceBytesOf } from './executable.ts';
 import { type Form, problemOf } from './forms/form.ts';
 import type { Limits } from './limits.ts';
+import { isProved } from './proved-engines.ts';
 import { GraphForms, type Selection } from './selection.ts';
 import type { Site } from './site.ts';
 import { type Split, splitGraph } from './split.ts';
@@ -134,19 +135,20 @@ export class Planner {
     this.check(algorithm, 'algorithm');
     checkSignal(this.#signal);
     const selection = this.#forms.toSelection(algorithm);
-    if (!selection || [...selection].some(([form, choice]) => !isProved(form, choice)))
-      return undefined;
+    // The notes of an engine that was named by its number are known only once it is built.
+    const isRuledOut = ([form, choice]: [Form, Choice]): boolean =>
+      choice.notes.length > 0 && !isProved(form, choice);
+    if (!selection || [...selection].some(isRuledOut)) return undefined;
     const calls = await this.#allOrNone(
       Array.from(selection, ([form, choice]) => this.#search.build(form, choice)),
     );
-    // The notes of an engine that was named by its number are known only now.
+    const areProved = calls.every(({ form, choice }) => isProved(form, choice));
     const objection = calls
       .map(({ form, choice }) => objectionTo(form, choice, this.limits))
       .find(Boolean);
-    if (!objection && calls.every(({ form, choice }) => isProved(form, choice)))
-      return this.#assemble(calls);
+    if (areProved && !objection) return this.#assemble(calls);
     for (const call of calls) this.#site.discard(call);
-    if (!objection) return undefined;
+    if (!areProved) return undefined;
     throw new ArgumentError(
       'algorithm',
       'one that the options allow',

@@ -108,6 +108,20 @@ const cases: Record<string, Large> = {
     expected: 'at(i)',
     relative: 2e-3,
   },
+  'attention of a batch of 140,000': {
+    inputs: { x: f16(140_000, 2, 4, 16) },
+    define: (v) => ops.attention(v.x, v.x, v.x, { scale: 2 ** -14 }),
+    input: '(j / 64 + j % 16) % 13',
+    expected: 'at(i)',
+    relative: 2e-3,
+  },
+  '70,000 heads that attend': {
+    inputs: { x: f16(1, 70_000, 4, 16) },
+    define: (v) => ops.attention(v.x, v.x, v.x, { scale: 2 ** -14 }),
+    input: '(j / 64 + j % 16) % 13',
+    expected: 'at(i)',
+    relative: 2e-3,
+  },
   'a matmul past 2 ** 31 elements': {
     inputs: { a: f16(2 ** 16 + 8, 16), b: f16(16, 2 ** 15) },
     define: (v) => ops.matmul(v.a, v.b),

@@ -77,6 +77,28 @@ function outOfLine(name: string, ...parameters: string[]): Record<string, Helper
   return Object.fromEntries([wrapper('double', ''), wrapper('float', 'f')]);
 }
 
+/** A polynomial in `x` by Horner's rule, from its highest coefficient down. */
+function horner(x: string, coefficients: readonly number[]): string {
+  return coefficients
+    .map((each) => `${each}f`)
+    .reduce((sum, next) => `fmaf(${sum}, ${x}, ${next})`);
+}
+
+/** Minimax fits of erf(x) / x - 1 in x² up to 0.921875, and of log2(erfc(x)) / x from there to 4.2. */
+const ERF_NEAR = [-5.994505e-4, 4.994038e-3, -0.026767349, 0.112818435, -0.37612498, 0.12837915];
+const ERF_FAR = [
+  -1.6732203e-5, 4.7090053e-4, -5.275643e-3, 0.03432421, -0.15331596, -0.916301, -1.6283025,
+];
+
+/** Within 2 ulp, as CUDA's is. That one selects each coefficient, which costs more than both fits. */
+const errorFunctionf: Helper = {
+  signature: 'float $(float x)',
+  body: `float square = x * x, size = fabsf(x);
+  float near = fmaf(${horner('square', ERF_NEAR)}, x, x);
+  float far = copysignf(1 - roughExp2(${horner('size', ERF_FAR)} * size), x);
+  return size >= 0.921875f ? far : near;`,
+};
+
 const f16 = minifloat(5, 10, true);
 const f8e4m3 = minifloat(4, 3, false);
 const f8e5m2 = minifloat(5, 2, true);
@@ -91,6 +113,14 @@ const HELPERS: Readonly<Record<string, Helper>> = {
   maxOrNaNf: withPtx(extreme('float', '>'), 'max.NaN.f32'),
   inverseSqrt: inverseSqrt('double', ''),
   inverseSqrtf: inverseSqrt('float', 'f'),
+  // It may flush a subnormal result to 0.
+  roughExp2: {
+    signature: 'float $(float x)',
+    body: 'return exp2f(x);',
+    cuda: ['asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)); return x;', 0],
+  },
+  errorFunction: { signature: 'double $(double x)', body: 'return erf(x);' },
+  errorFunctionf,
   ...outOfLine('Sin', 'x'),
   ...outOfLine('Cos', 'x'),
   ...outOfLine('Tan', 'x'),

@@ -120,7 +120,7 @@ export const OPERATIONS = {
   cos: real('callCos'),
   tan: real('callTan'),
   tanh: real('tanh'),
-  erf: real('erf'),
+  erf: real('errorFunction'),
   erfc: real('erfc'),
   equal: comparison('=='),
   notEqual: comparison('!='),

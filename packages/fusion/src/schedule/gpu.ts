@@ -13,6 +13,7 @@ import { distanceAlong, fastestAxis } from './axis-order.ts';
 import {
   keptAxes,
   type LoopNest,
+  type Pass,
   reducedAxes,
   rowCount,
   rowLength,
@@ -30,6 +31,8 @@ const WARP = 32;
 const MOST_BLOCKS = 2 ** 31 - 1;
 /** So many threads with 16 bytes each fill a cache line. */
 const LEAST_NEIGHBOURS = 8;
+/** And so many a sector of it, which is enough where each loads all its chunks at once. */
+const SECTOR_NEIGHBOURS = 2;
 /** A kernel divides by multiplying, which is exact only below this in 32 bits. */
 const NARROW_INDICES = 2 ** 31;
 
@@ -125,14 +128,19 @@ function rows(nest: LoopNest, chunking: Chunking): GpuSchedule {
   const { splits, passes } = nest;
   const count = rowCount(nest);
   const chunks = product(chunkCounts(nest.shape, reducedAxes(nest), chunking)) / splits;
-  const unroll = TUNING.rowUnroll * (chunking.width === 1 ? 2 : 1);
+  const { width } = chunking;
+  // With fewer threads to a row, more blocks fit, and some load while others wait for their sums.
+  const holdsMore =
+    passes.length > 1 && width < 8 && loadsIn((passes[0] as Pass).elementValues).length === 1;
+  const unroll = TUNING.rowUnroll * (width === 1 || holdsMore ? 2 : 1);
   // A block of 1,024 threads leaves each too few registers for chunks of 8 lanes.
-  const mostThreads = chunking.width === 8 ? 512 : 1024;
+  const mostThreads = width === 8 ? 512 : 1024;
   // Few threads for each row put many rows in a block, of which a grid has a limited number.
   const rowThreads = count > MOST_BLOCKS ? LEAST_NEIGHBOURS : mostThreads;
   const isResident = passes.length > 1 && chunks <= unroll * rowThreads;
   const forRow = Math.min(chunks / unroll, passes.length > 1 ? mostThreads : TUNING.rowThreads);
-  const forDevice = Math.max(TUNING.deviceThreads / 4 / count / splits, LEAST_NEIGHBOURS);
+  const leastThreads = isResident ? SECTOR_NEIGHBOURS : LEAST_NEIGHBOURS;
+  const forDevice = Math.max(TUNING.deviceThreads / 4 / count / splits, leastThreads);
   const wanted = Math.min(Math.max(forRow, Math.min(forDevice, chunks)), rowThreads);
   const x = wanted > WARP ? alignUp(wanted, WARP) : powerOfTwo(wanted);
   const y = Math.max(Math.floor(TUNING.blockThreads / x), 1);
@@ -140,9 +148,18 @@ function rows(nest: LoopNest, chunking: Chunking): GpuSchedule {
   return { kind: 'rows', ...chunking, unroll, isResident, mostThreads, ...launch };
 }
 
+/** A small window is taken in equal batches where it has such, so that no load is wasted. */
+function columnUnroll(nest: LoopNest, { width }: Chunking): number {
+  const length = rowLength(nest);
+  const isWindow = reducedAxes(nest).length > 1 && length <= TUNING.smallWindow;
+  const batches = width === 1 ? TUNING.scalarWindowUnrolls : TUNING.windowUnrolls;
+  return (isWindow && batches.find((each) => length % each === 0)) || TUNING.columnUnroll;
+}
+
 function columns(nest: LoopNest, chunking: Chunking): GpuSchedule {
   const { splits } = nest;
-  const { blockThreads, columnUnroll: unroll } = TUNING;
+  const { blockThreads } = TUNING;
+  const unroll = columnUnroll(nest, chunking);
   const chunks = product(chunkCounts(nest.shape, keptAxes(nest), chunking));
   const length = rowLength(nest) / splits;
   const forDevice = Math.min(TUNING.deviceThreads / chunks / splits, length / unroll / 2);

@@ -9,6 +9,10 @@ export const TUNING = {
   scalarUnroll: 4,
   rowUnroll: 4,
   columnUnroll: 4,
+  /** The same for a window of up to `smallWindow` elements: the first that divides it. */
+  windowUnrolls: [4, 3, 5],
+  scalarWindowUnrolls: [9, 8, 7, 5, 4],
+  smallWindow: 64,
   /** With more parts than this, computing hides a load's latency, and unrolling only slows the compiler. */
   longExpression: 24,
   /** The most threads for a row that is read once, where there are rows enough to fill the device. */

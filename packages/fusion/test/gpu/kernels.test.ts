@@ -6,7 +6,7 @@ import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, test } from 'vitest';
 import { checkRandomGraphs } from '../random/suite.ts';
 import { enqueue, gpuRunner } from '../runners/gpu.ts';
-import { checkScalars } from '../scalars.ts';
+import { checkErf, checkScalars } from '../scalars.ts';
 
 describeBackends('Generated kernels', [needs.gpu, needs.nvrtc], (backend) => {
   let gpu: Context;
@@ -18,6 +18,8 @@ describeBackends('Generated kernels', [needs.gpu, needs.nvrtc], (backend) => {
   test.each(dtypes)('compute scalar operations on %s', (dtype) =>
     checkScalars(gpuRunner(gpu), dtype),
   );
+
+  test('compute erf within 2 ulp', () => checkErf(gpuRunner(gpu)));
 
   test('equal plain loops on random graphs', { timeout: 3_600_000 }, () =>
     checkRandomGraphs(gpuRunner(gpu), 100, 1_500_000),

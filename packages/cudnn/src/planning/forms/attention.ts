@@ -6,7 +6,7 @@ import type { Value } from '../../graph/value.ts';
 import { attention } from '../../ops/attention.ts';
 import { FULL_ALIGNMENT, type TensorDescriptor } from '../../tensor-descriptor.ts';
 import { type Form, packed, vectorLength } from './form.ts';
-import { defineSliced } from './slices.ts';
+import { defineSliced, GRID_LIMIT } from './slices.ts';
 
 const WIDEST = 256;
 /** Outside these, cuDNN's scaling by a fused multiply-add under- or overflows where plain softmax does not. */
@@ -37,9 +37,14 @@ export function attentionForms(value: Value, scale: number, causal: boolean): Fo
   const magnitude = Math.abs(scale) || 1;
   const isWide = [q, v].some(({ shape }) => (shape[3] as number) > WIDEST);
   if (isWide || k.shape[2] === 1 || magnitude < SCALES[0] || magnitude > SCALES[1]) return [];
-  const sliced = defineSliced({ q, k, v }, ['q', 'k', 'v'], (inputs) =>
-    attention(inputs.q, inputs.k, inputs.v, { scale: magnitude, causal }),
+  if ((q.shape[1] as number) > GRID_LIMIT) return [];
+  const sliced = defineSliced(
+    { q, k, v },
+    ['q', 'k', 'v'],
+    (inputs) => attention(inputs.q, inputs.k, inputs.v, { scale: magnitude, causal }),
+    GRID_LIMIT,
   );
+  if (!sliced) return [];
   const express: Form['express'] = (nodeOf, call) => {
     const [queries, keys, values] = operands.map((each) => cast(nodeOf(each), value.dtype)) as [
       Node,

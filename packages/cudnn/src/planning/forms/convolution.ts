@@ -14,11 +14,11 @@ import {
   applyEpilogue,
   describeAddends,
   type Epilogue,
-  findEpilogue,
+  findEpilogues,
   noEpilogue,
 } from './epilogue.ts';
 import { type Form, packed, vectorLength } from './form.ts';
-import { defineSliced } from './slices.ts';
+import { defineSliced, GRID_LIMIT } from './slices.ts';
 
 /** cuDNN's kernels multiply strides and dilations by sizes in 32 bits. */
 const LONGEST_STEP = 2 ** 12;
@@ -40,7 +40,7 @@ function shifted(x: Node, shape: Shape, offsets: Shape): Node {
   return view(x, shape, maps);
 }
 
-function formOf(value: Value, geometry: Convolution, variant: Variant): Form {
+function formOf(value: Value, geometry: Convolution, variant: Variant): Form | undefined {
   const { name, weights, output, groups, stride, dilation, before, after } = geometry;
   const [first, second] = (value.meaning as Meaning).operands as [Value, Value];
   const { epilogue = noEpilogue(value), isChannelsLast } = variant;
@@ -81,6 +81,7 @@ function formOf(value: Value, geometry: Convolution, variant: Variant): Form {
           : ops.convolutionWeightGradient(v.a, v.b, { ...options, weightShape: weights });
     return ops.store(applyEpilogue(epilogue, product, v), { dtype: variant.result });
   });
+  if (!sliced) return undefined;
   return {
     values: epilogue.values,
     ...sliced,
@@ -112,8 +113,16 @@ function formOf(value: Value, geometry: Convolution, variant: Variant): Form {
   };
 }
 
+function isForCudnn({ name, stride, dilation, groups }: Convolution): boolean {
+  const [longestStride, longestDilation] = [Math.max(...stride), Math.max(...dilation)];
+  // cuDNN 9.14 can divide by zero, or never return, while it plans such a gradient.
+  if (name === 'convolutionDataGradient' && longestStride > 1 && longestDilation > 1) return false;
+  // With more groups than a grid has room for, engines launch a kernel for each.
+  return Math.max(longestStride, longestDilation) <= LONGEST_STEP && groups <= GRID_LIMIT;
+}
+
 export function convolutionForms(flow: Dataflow, value: Value, geometry: Convolution): Form[] {
-  if (Math.max(...geometry.stride, ...geometry.dilation) > LONGEST_STEP) return [];
+  if (!isForCudnn(geometry)) return [];
   const { operands, scaling } = value.meaning as Meaning;
   const { dtype, descriptor } = operands[
     geometry.name === 'convolutionWeightGradient' ? 1 : 0
@@ -125,8 +134,8 @@ export function convolutionForms(flow: Dataflow, value: Value, geometry: Convolu
   const inFull = (type: TensorDType): Variant => ({ operands: type, result: type, isChannelsLast });
   const intoF32: Variant = { operands: dtype, result: 'f32', isChannelsLast: true };
   const isPlain = isUnscaled(scaling as Scaling);
-  const epilogue = isPlain && geometry.name === 'convolution' && findEpilogue(flow, value, 1);
-  const fused = epilogue ? [{ ...own, epilogue }] : [];
+  const epilogues = isPlain && geometry.name === 'convolution' ? findEpilogues(flow, value, 1) : [];
+  const fused = epilogues.map((epilogue) => ({ ...own, epilogue }));
   const narrow = isPlain && flow.mayBeRounded(value) ? own : intoF32;
   const variants =
     dtype === 'i8'
@@ -136,5 +145,5 @@ export function convolutionForms(flow: Dataflow, value: Value, geometry: Convolu
         : dtype === 'f32'
           ? [...fused, own]
           : [...fused, narrow, inFull('f32')];
-  return variants.map((variant) => formOf(value, geometry, variant));
+  return variants.flatMap((variant) => formOf(value, geometry, variant) ?? []);
 }

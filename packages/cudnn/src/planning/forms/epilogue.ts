@@ -21,12 +21,8 @@ export interface Epilogue {
 
 export const noEpilogue = (product: Value): Epilogue => ({ values: [product], addends: {} });
 
-/** The epilogue of a product with a bias along `biasAxis`, if it has one that cuDNN may be given. */
-export function findEpilogue(
-  flow: Dataflow,
-  product: Value,
-  biasAxis: number,
-): Epilogue | undefined {
+/** The epilogues that cuDNN may be given of a product with a bias along `biasAxis`, the longest first. */
+export function findEpilogues(flow: Dataflow, product: Value, biasAxis: number): Epilogue[] {
   const { dtype, shape } = product;
   const biasShape = shape.map((size, axis) => (axis === biasAxis ? size : 1));
   const values = [product];
@@ -51,9 +47,13 @@ export function findEpilogue(
   }
   const last = next();
   const name = FUSED_ACTIVATIONS.find((each) => each === last?.meaning?.activation);
-  if (last && name) values.push(last);
-  const isExactEnough = dtype === 'f32' || flow.mayBeRounded(values.at(-1) as Value);
-  return values.length > 1 && isExactEnough ? { values, addends, activation: name } : undefined;
+  // cuDNN computes the others with fast math, which only a 16-bit result hides.
+  const isFused = last && name && (name === 'relu' || dtype !== 'f32');
+  const activated = isFused ? [{ values: [...values, last], addends, activation: name }] : [];
+  return [...activated, { values, addends }].filter(
+    (each) =>
+      each.values.length > 1 && (dtype === 'f32' || flow.mayBeRounded(each.values.at(-1) as Value)),
+  );
 }
 
 /** The addends as inputs of a form's graph, laid out as the product is. */

@@ -5,7 +5,6 @@ import { attentionForms } from './attention.ts';
 import { convolutionForms } from './convolution.ts';
 import type { Form } from './form.ts';
 import { matmulForms } from './matmul.ts';
-import { isSmallEnough } from './slices.ts';
 
 function formsFor(flow: Dataflow, value: Value, product: ProductOperation): Form[] {
   if (product.kind === 'matmul') return matmulForms(flow, value);
@@ -17,6 +16,6 @@ function formsFor(flow: Dataflow, value: Value, product: ProductOperation): Form
 export function formsOf(flow: Dataflow): Form[][] {
   return flow.values.flatMap((value) => {
     const product = value.meaning?.product;
-    return product ? [formsFor(flow, value, product).filter(isSmallEnough)] : [];
+    return product ? [formsFor(flow, value, product)] : [];
   });
 }

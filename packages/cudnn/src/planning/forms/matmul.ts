@@ -21,7 +21,7 @@ import {
   applyEpilogue,
   describeAddends,
   type Epilogue,
-  findEpilogue,
+  findEpilogues,
   noEpilogue,
 } from './epilogue.ts';
 import { type Form, packed, vectorLength } from './form.ts';
@@ -80,7 +80,7 @@ function formOf(value: Value, variant: Variant): Form | undefined {
     (v) => ops.store(applyEpilogue(epilogue, ops.matmul(v.a, v.b), v), { dtype: variant.result }),
   );
   const programIndex = variant.isConvolution ? 1 : 0;
-  if (!sliced.graph.programs[programIndex]) return undefined;
+  if (!sliced?.graph.programs[programIndex]) return undefined;
   const { dtype } = operands[0];
   return {
     values: epilogue.values,
@@ -113,8 +113,8 @@ export function matmulForms(flow: Dataflow, value: Value): Form[] {
       isConvolution: true,
     }));
   const own: Variant = { operands: dtype, result: dtype, lines };
-  const epilogue = findEpilogue(flow, value, value.shape.length - 1);
-  const fused = epilogue ? [{ ...own, epilogue }] : [];
+  const epilogues = findEpilogues(flow, value, value.shape.length - 1);
+  const fused = epilogues.map((epilogue) => ({ ...own, epilogue }));
   const narrow: Variant = flow.mayBeRounded(value) ? own : { ...own, result: 'f32' };
   const variants: Variant[] =
     dtype === 'i8'

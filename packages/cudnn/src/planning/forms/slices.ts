@@ -9,6 +9,8 @@ export const RESULT = 'y';
 
 const MOST_ELEMENTS = 2 ** 31 - 1;
 const MOST_SLICES = 4096;
+/** The longest second or third axis of a grid, along which some kernels lay a batch. */
+export const GRID_LIMIT = 65_535;
 
 export interface SlicedGraph {
   /** The small graph that cuDNN is given. */
@@ -19,19 +21,20 @@ export interface SlicedGraph {
   readonly sliceBytes: readonly number[];
 }
 
-export function isSmallEnough({ graph }: Pick<SlicedGraph, 'graph'>): boolean {
+function isSmallEnough({ graph }: Pick<SlicedGraph, 'graph'>): boolean {
   return Object.values(graph.tensors).every(({ length }) => length <= MOST_ELEMENTS);
 }
 
 /**
- * The graph of `define` in the fewest slices that are small enough, or whole if there are none.
- * `batched` names the inputs whose first axis is the result's.
+ * The graph of `define` in the fewest slices that are small enough, if there are such.
+ * `batched` names the inputs whose first axis is the result's, and `mostBatch` bounds that axis.
  */
 export function defineSliced<Name extends string>(
   inputs: Readonly<Record<Name, TensorDescriptor<never>>>,
   batched: readonly string[],
   define: (values: Readonly<Record<Name, Value<never>>>) => Value,
-): SlicedGraph {
+  mostBatch = Infinity,
+): SlicedGraph | undefined {
   const inSlices = (slices: number): SlicedGraph => {
     const parts = Object.entries<TensorDescriptor>(inputs).map(([name, whole]) => {
       const { dtype, shape, order, strides } = whole;
@@ -55,12 +58,14 @@ export function defineSliced<Name extends string>(
   };
   const whole = inSlices(1);
   const { shape, order } = whole.graph.tensors[RESULT] as TensorDescriptor;
-  if (isSmallEnough(whole) || batched.length === 0 || order[0] !== 0) return whole;
+  const batch = shape[0] as number;
+  if (batch <= mostBatch && isSmallEnough(whole)) return whole;
+  if (batched.length === 0 || order[0] !== 0) return undefined;
   for (let slices = 2; slices <= MOST_SLICES; slices++) {
-    if ((shape[0] as number) % slices !== 0) continue;
+    if (batch % slices !== 0 || batch / slices > mostBatch) continue;
     const sliced = inSlices(slices);
     const isAligned = sliced.sliceBytes.every((bytes) => bytes % FULL_ALIGNMENT === 0);
     if (isAligned && isSmallEnough(sliced)) return sliced;
   }
-  return whole;
+  return undefined;
 }

@@ -1,0 +1,102 @@
+// The engines that tests have shown to be right, with cuDNN 9.14 and 9.19 on Hopper. cuDNN numbers
+// them apart for each kind of graph. An engine that is not listed is never used.
+import type { Convolution } from '../formulas/convolution.ts';
+import type { Value } from '../graph/value.ts';
+import type { TensorDType } from '../tensor-descriptor.ts';
+import type { EngineConfig } from './engines.ts';
+import { type Form, programOf, vectorLength } from './forms/form.ts';
+
+interface Traits {
+  readonly isGrouped: boolean;
+  readonly isStrided: boolean;
+  readonly isHalf: boolean;
+  /** Whether the channels and the filters of a group fill whole 16-byte vectors. */
+  readonly isVectorized: boolean;
+  readonly hasRelu: boolean;
+}
+
+interface Entry {
+  readonly engines: readonly number[];
+  /** Where they are right. By default, everywhere. */
+  readonly where?: (traits: Traits) => boolean;
+}
+
+/** Groups that share a tile are multiplied by zeros, so a NaN or an infinity reaches the others. */
+const ungrouped = ({ isGrouped }: Traits): boolean => !isGrouped;
+/** These call cuBLASLt, whose kernels for other sizes round partial sums to 16 bits, and lose NaN. */
+const wideOrVectorized = ({ isHalf, isVectorized }: Traits): boolean => !isHalf || isVectorized;
+
+/** `fused` is a convolution with a bias, and perhaps a residual and `relu`. */
+const PRECOMPILED: Readonly<Record<Convolution['name'] | 'fused', readonly Entry[]>> = {
+  // Not 47, which turns -Infinity into 0.
+  convolution: [
+    { engines: [0, 1, 27, 28, 35, 45, 46, 57, 70] },
+    { engines: [22, 23, 38, 41, 48, 62, 67], where: ungrouped },
+    { engines: [58], where: wideOrVectorized },
+  ],
+  fused: [
+    { engines: [44] },
+    { engines: [10, 23, 33, 41, 51], where: ungrouped },
+    { engines: [39], where: wideOrVectorized },
+    // Their relu turns NaN into 0.
+    { engines: [0, 11, 35], where: ({ hasRelu }) => !hasRelu },
+    // It turns -Infinity into 0.
+    { engines: [32], where: ({ hasRelu, isGrouped }) => hasRelu && !isGrouped },
+    // Their sums are wrong for other numbers of filters.
+    { engines: [26, 29], where: ({ isVectorized, isGrouped }) => isVectorized && !isGrouped },
+  ],
+  convolutionDataGradient: [
+    { engines: [0, 1, 3, 25, 59, 60, 62, 64, 65, 74] },
+    { engines: [22, 28, 46, 67, 71, 73, 76], where: ungrouped },
+    { engines: [63], where: wideOrVectorized },
+    // It adds up in the result's type.
+    { engines: [2], where: ({ isHalf }) => !isHalf },
+    // With a stride they extend the filter with zeros, which spread a NaN.
+    { engines: [57, 58], where: ({ isStrided }) => !isStrided },
+    { engines: [40, 43, 56], where: ({ isStrided, isGrouped }) => !isStrided && !isGrouped },
+  ],
+  // Not 17, 47 or 61, which are inexact with no note that says so.
+  convolutionWeightGradient: [
+    { engines: [0, 1, 9, 10, 20, 23, 30, 33, 34, 45, 48, 49, 50, 65, 67, 68] },
+    { engines: [37, 39, 40], where: ungrouped },
+    { engines: [62], where: wideOrVectorized },
+  ],
+};
+
+const CUBLASLT_MATMUL = 0;
+
+/** A transform spreads one NaN over its whole tile or image. The others add up in 16 bits. */
+const INEXACT = /^(fft|winograd|reducedPrecisionReduction)/;
+
+function traitsOf(geometry: Convolution, dtype: TensorDType, hasRelu: boolean): Traits {
+  const { groups, stride, weights } = geometry;
+  const counts = [(weights[0] as number) / groups, weights[1] as number];
+  return {
+    isGrouped: groups > 1,
+    isStrided: stride.some((step) => step > 1),
+    isHalf: dtype === 'f16' || dtype === 'bf16',
+    isVectorized: counts.every((count) => count % vectorLength(dtype) === 0),
+    hasRelu,
+  };
+}
+
+/** Whether an engine is known to get a form right. It needs the engine's notes. */
+export function isProved(form: Form, { engine, notes }: EngineConfig): boolean {
+  if (notes.some((note) => INEXACT.test(note))) return false;
+  // One generator writes all such kernels, and its engines differ from one architecture to the next.
+  if (notes.includes('runtimeCompilation'))
+    return form.allowsCompiledEngines && notes.includes('tensorCore');
+
+  const defined = form.graph.dataflow.values.find(({ meaning }) => meaning?.product) as Value;
+  const { product, operands = [] } =
+    (form.programIndex ? defined.equivalent : defined)?.meaning ?? {};
+  const epilogue = programOf(form).steps.slice(1);
+  if (product?.kind !== 'convolution')
+    return product?.kind === 'matmul' && engine === CUBLASLT_MATMUL && epilogue.length === 0;
+  if (epilogue.some(({ name }) => name !== 'add' && name !== 'relu')) return false;
+  const { geometry } = product;
+  const traits = traitsOf(geometry, (operands[0] as Value).dtype, epilogue.at(-1)?.name === 'relu');
+  return PRECOMPILED[epilogue.length > 0 ? 'fused' : geometry.name].some(
+    ({ engines, where }) => engines.includes(engine) && (where?.(traits) ?? true),
+  );
+}
