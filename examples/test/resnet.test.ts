@@ -15,6 +15,8 @@ import { resnet50 } from '../dist/resnet/layers.js';
 import { loadNetwork } from '../dist/resnet/network.js';
 import { type Checkpoint, parseSafetensors } from '../dist/resnet/safetensors.js';
 import { seededWeights } from '../dist/resnet/seeded-weights.js';
+import { IMAGE_RUN, OUTPUT_RUN, overRuns } from '../dist/resnet/stem.js';
+import { foldBatchNorm } from '../dist/resnet/weights.js';
 
 const pathOf = (file: string): string => fileURLToPath(new URL(`../${file}`, import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), 'resnet-'));
@@ -150,6 +152,27 @@ describe('The ResNet example', () => {
     expect(layers).toHaveLength(56);
     expect(layers.at(-3)?.descriptor.shape).toEqual([3, 2048, 7, 7]);
     expect(layers.at(-1)?.descriptor.shape).toEqual([3, 1000, 1, 1]);
+  });
+
+  test('has a first layer that is the same over runs of pixels', () => {
+    const filters = foldBatchNorm(seededWeights, ['conv1', 'bn1'], [64, 3, 7]);
+    const [height, width] = [9, 3 * IMAGE_RUN];
+    const pixel = (channel, row, column) => Math.sin(channel + 5 * row + 61 * column);
+    const host = ({ shape, weights }) => ({ shape, values: Float64Array.from(weights) });
+    const image = exact.build([1, 3, height, width], ([, ...at]) => pixel(...at));
+    const plain = exact.convolution(image, host(filters), { stride: 2, padding: 3 });
+    const runs = exact.build([1, 4 * IMAGE_RUN, height, 3], ([, channel, row, run]) =>
+      pixel(channel % 4, row, run * IMAGE_RUN + (channel >> 2)),
+    );
+    const wide = exact.convolution(runs, host(overRuns(filters)), {
+      stride: [2, 1],
+      padding: [3, 1],
+    });
+    const unpacked = exact.build(plain.shape, ([, filter, row, column]) => {
+      const plane = (column % OUTPUT_RUN) * 64 + filter;
+      return wide.values[(plane * 5 + row) * 3 + Math.floor(column / OUTPUT_RUN)];
+    });
+    assertClose(unpacked.values, plain.values, { absolute: 1e-12 });
   });
 
   test('crops and normalises a picture, with alpha or in grey', async () => {

@@ -8,6 +8,7 @@ import {
   type TensorDescriptor,
 } from '@warpline/cudnn';
 import type { Checkpoint } from './safetensors.ts';
+import { IMAGE_RUN, overRuns, STEM_STRIDE } from './stem.ts';
 import { classifier, type Filters, foldBatchNorm, IMAGE_CHANNELS } from './weights.ts';
 
 /** The width and the number of blocks of each stage. */
@@ -39,18 +40,21 @@ function convolve(
     stride = 1,
     relu = true,
     shortcut,
-  }: { stride?: number; relu?: boolean; shortcut?: Features } = {},
+  }: { stride?: number | number[]; relu?: boolean; shortcut?: Features } = {},
 ): Layer {
-  const [filters, , window] = weights.shape;
+  const [filters, , ...window] = weights.shape;
   const channels = input.descriptor.shape[1] as number;
   const tensors = {
     x: input.descriptor,
-    weights: channelsLast(filters, channels, window, window),
+    weights: channelsLast(filters, channels, ...window),
     bias: channelsLast(1, filters, 1, 1),
     ...(shortcut && { shortcut: shortcut.descriptor }),
   };
   const graph = defineGraph(tensors, (values) => {
-    let y = ops.convolution(values.x, values.weights, { stride, padding: window >> 1 });
+    let y = ops.convolution(values.x, values.weights, {
+      stride,
+      padding: window.map((size) => size >> 1),
+    });
     // With the shortcut before the bias, cuDNN has precompiled kernels for the whole layer.
     if (values.shortcut) y = ops.add(y, values.shortcut);
     y = ops.add(y, values.bias);
@@ -61,6 +65,18 @@ function convolve(
     descriptor: graph.tensors.y,
     inputs: { x: input, weights, bias: weights.bias, ...(shortcut && { shortcut }) },
   };
+}
+
+/** The first layer. Where the rows divide into runs, it sees the same memory as those. */
+function stem(image: Features, weights: Filters): Layer {
+  const [batch, , height, width] = image.descriptor.shape as [number, number, number, number];
+  const plain = convolve(image, weights, { stride: STEM_STRIDE });
+  if (width % IMAGE_RUN !== 0) return plain;
+  const runs = channelsLast(batch, IMAGE_RUN * IMAGE_CHANNELS, height, width / IMAGE_RUN);
+  const { graph, inputs } = convolve({ descriptor: runs }, overRuns(weights), {
+    stride: [STEM_STRIDE, 1],
+  });
+  return { graph, descriptor: plain.descriptor, inputs: { ...inputs, x: image } };
 }
 
 function pool(input: Features, options: PoolingOptions): Layer {
@@ -102,9 +118,7 @@ export function resnet50(
   }
 
   const image = { descriptor: channelsLast(batch, IMAGE_CHANNELS, size, size) };
-  let x = add(
-    convolve(image, foldBatchNorm(checkpoint, ['conv1', 'bn1'], [64, 3, 7]), { stride: 2 }),
-  );
+  let x = add(stem(image, foldBatchNorm(checkpoint, ['conv1', 'bn1'], [64, 3, 7])));
   x = add(pool(x, { mode: 'max', window: 3, stride: 2, padding: 1 }));
   for (const [stage, [width, blocks]] of STAGES.entries()) {
     for (let block = 0; block < blocks; block++) {

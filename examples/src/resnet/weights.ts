@@ -8,9 +8,9 @@ const EPSILON = 1e-5;
 export const IMAGE_CHANNELS = 4;
 export const CLASSES = 1000;
 
-/** A convolution with a square window, and what is done to the output of each filter. */
+/** A convolution, and what is done to the output of each filter. */
 export interface Filters {
-  /** [filters, channels, window, window], as torchvision stores the weights. */
+  /** [filters, channels, height, width], as torchvision stores the weights. */
   readonly shape: readonly [number, number, number, number];
   readonly weights: Float32Array;
   readonly scales: Float32Array;
@@ -52,8 +52,8 @@ export function uploadWeights(
   { shape, weights, scales }: Filters,
 ): DeviceArray<'f16'> {
   const gpu = fold.module.context;
-  const [filters, channels, window] = shape;
-  const [taps, padded] = [window * window, Math.max(channels, IMAGE_CHANNELS)];
+  const [filters, channels, height, width] = shape;
+  const [taps, padded] = [height * width, Math.max(channels, IMAGE_CHANNELS)];
   using stored = gpu.from(weights);
   using factors = gpu.from(scales);
   const folded = gpu.alloc('f16', filters * taps * padded);

@@ -18,10 +18,10 @@ describeWith('For an H200, there is a plan for', profileNeeds, () => {
     test(each.title, async () => {
       const { executable } = await plannerFor(site, each.graph, each.options).buildFirst();
       executable[Symbol.dispose]();
-      // Every product among the cases has an engine, and none is left to the slow generated sums.
+      // Every product among the cases has an engine, but for the one that is faster generated.
       const products = each.graph.dataflow.values.filter(({ meaning }) => meaning?.product);
       expect(executable.parts.filter(({ runsOn }) => runsOn === 'cudnn')).toHaveLength(
-        products.length,
+        /^depthwise.*weight gradient/.test(each.title) ? 0 : products.length,
       );
       const expected = each.reference(dataFor(each));
       for (const name of each.graph.outputs) {

@@ -1,5 +1,6 @@
 // Products that the libraries are not given as they stand: those with nothing to multiply, where
-// cuBLASLt may return early and skip the addend or the epilogue, and those that are too large.
+// cuBLASLt may return early and skip the addend or the epilogue, those with both a bias and amax,
+// and those that are too large.
 import { scalarBytes } from '@warpline/core/internal';
 import type { Call } from '../cublas-state.ts';
 import {
@@ -34,8 +35,11 @@ import type { Product } from './product.ts';
 type Multiply = (problem: Problem) => void;
 
 /** Whether a library may be given the product as it stands. */
-export function isDirect({ hasTerms, shape }: Product): boolean {
-  return hasTerms && isOnePiece(shape);
+export function isDirect(product: Product | Problem): boolean {
+  // cuBLASLt's amax takes in the bias of the rows that fill up its last tile.
+  if ('attachments' in product && product.attachments.amax && product.attachments.bias)
+    return false;
+  return product.hasTerms && isOnePiece(product.shape);
 }
 
 function clearAmax({ stream }: Call, { attachments: { amax } }: Problem): void {

@@ -1,6 +1,6 @@
 // Calls that the libraries by themselves get wrong.
 import { describe, expect, test } from 'vitest';
-import { BLAS_TYPES, describeCublas } from './support.ts';
+import { BLAS_TYPES, describeCublas, hasFp8 } from './support.ts';
 
 describeCublas('cuBLAS is corrected', (rig) => {
   const filled = (dtype, length: number, value: number) => {
@@ -34,6 +34,17 @@ describeCublas('cuBLAS is corrected', (rig) => {
       rig.blas[method](a, a, c, { m, n, k, layout: 'column-major', transposeB: true, beta });
       expect(await valuesOf(c)).toEqual([k]);
     });
+  });
+
+  test('where amax would see a bias with no product', async ({ skip }) => {
+    skip(!hasFp8(rig.gpu), 'It needs fp8');
+    const [m, n, k] = [1, 16, 16];
+    using a = rig.gpu.from(new Float32Array(n * k).fill(1), { dtype: 'f8e4m3' });
+    using bias = filled('f16', n, -15);
+    using c = rig.gpu.alloc('f8e4m3', m * n);
+    using amax = rig.gpu.zeros('f32', 1);
+    rig.blas.matmul(a, a, c, { m, n, k, transposeB: true, bias, amax });
+    expect([await valuesOf(c), await valuesOf(amax)]).toEqual([[1], [1]]);
   });
 
   test.each(BLAS_TYPES)('where nrm2 of %s meets both an infinity and a NaN', async (dtype) => {

@@ -1,6 +1,15 @@
 // The three passes of a convolution as plain sums, for what cuDNN does not get.
-import type { Shape } from '@warpline/core/internal';
-import { apply, cast, iota, type Node, reshape, stepsOf, view } from '@warpline/fusion/internal';
+import { product, type Shape } from '@warpline/core/internal';
+import {
+  apply,
+  cast,
+  iota,
+  type Node,
+  placeAxes,
+  reshape,
+  stepsOf,
+  view,
+} from '@warpline/fusion/internal';
 import type { Sliding } from '../ops/window.ts';
 import type { TensorDType } from '../tensor-descriptor.ts';
 import { contract } from './products.ts';
@@ -30,6 +39,25 @@ interface Index {
   readonly axis?: number;
   readonly offset?: number;
   readonly divisor?: number;
+}
+
+/** Whether each of several groups has one channel and few filters, so that no sum is long. */
+export function isDepthwise({ groups, weights: [filters = 0, channels] }: Convolution): boolean {
+  return groups > 1 && channels === 1 && filters <= 2 * groups;
+}
+
+/** The same weights, with neighbouring filters side by side in memory, so that one load takes several. */
+function withFiltersLast(w: Node): Node {
+  const rank = w.shape.length;
+  const rotated = (x: Node, by: number): Node =>
+    placeAxes(
+      x,
+      rank,
+      x.shape.map((_, axis) => (axis + by) % rank),
+    );
+  const moved = rotated(w, rank - 1);
+  // A reshape reads its operand from row-major memory.
+  return rotated(reshape(reshape(moved, [product(w.shape)]), moved.shape), 1);
 }
 
 export function convolutionFormula(dtype: TensorDType, geometry: Convolution) {
@@ -77,7 +105,12 @@ export function convolutionFormula(dtype: TensorDType, geometry: Convolution) {
       })),
     );
   const readWeights = (w: Node): Node =>
-    read(w, filter, { steps: { channel: 1 } }, ...spatial(() => ({ steps: { tap: 1 } })));
+    read(
+      isDepthwise(geometry) ? withFiltersLast(cast(w, dtype)) : w,
+      filter,
+      { steps: { channel: 1 } },
+      ...spatial(() => ({ steps: { tap: 1 } })),
+    );
 
   /** A tap of an input's pixel belongs to an output only where the stride divides its distance. */
   const readBackward = (dy: Node): Node => {

@@ -2,7 +2,6 @@
 // them apart for each kind of graph. An engine that is not listed is never used.
 import type { Convolution } from '../formulas/convolution.ts';
 import type { Value } from '../graph/value.ts';
-import type { TensorDType } from '../tensor-descriptor.ts';
 import type { EngineConfig } from './engines.ts';
 import { type Form, programOf, vectorLength } from './forms/form.ts';
 
@@ -12,6 +11,8 @@ interface Traits {
   readonly isHalf: boolean;
   /** Whether the channels and the filters of a group fill whole 16-byte vectors. */
   readonly isVectorized: boolean;
+  readonly isChannelsLast: boolean;
+  readonly hasResidual: boolean;
   readonly hasRelu: boolean;
 }
 
@@ -23,8 +24,10 @@ interface Entry {
 
 /** Groups that share a tile are multiplied by zeros, so a NaN or an infinity reaches the others. */
 const ungrouped = ({ isGrouped }: Traits): boolean => !isGrouped;
-/** These call cuBLASLt, whose kernels for other sizes round partial sums to 16 bits, and lose NaN. */
-const wideOrVectorized = ({ isHalf, isVectorized }: Traits): boolean => !isHalf || isVectorized;
+/** For engines that call cuBLASLt. Its kernels for other rows round partial sums, and lose NaN. */
+const halfRows = ({ isHalf, isVectorized, isChannelsLast }: Traits): boolean =>
+  isHalf && isVectorized && isChannelsLast;
+const wideOrHalfRows = (traits: Traits): boolean => !traits.isHalf || halfRows(traits);
 
 /** `fused` is a convolution with a bias, and perhaps a residual and `relu`. */
 const PRECOMPILED: Readonly<Record<Convolution['name'] | 'fused', readonly Entry[]>> = {
@@ -32,12 +35,13 @@ const PRECOMPILED: Readonly<Record<Convolution['name'] | 'fused', readonly Entry
   convolution: [
     { engines: [0, 1, 27, 28, 35, 45, 46, 57, 70] },
     { engines: [22, 23, 38, 41, 48, 62, 67], where: ungrouped },
-    { engines: [58], where: wideOrVectorized },
+    { engines: [58], where: wideOrHalfRows },
   ],
   fused: [
     { engines: [44] },
     { engines: [10, 23, 33, 41, 51], where: ungrouped },
-    { engines: [39], where: wideOrVectorized },
+    // It rounds twice where it adds the residual in place, which relu prevents.
+    { engines: [39], where: (each) => halfRows(each) && (each.hasRelu || !each.hasResidual) },
     // Their relu turns NaN into 0.
     { engines: [0, 11, 35], where: ({ hasRelu }) => !hasRelu },
     // It turns -Infinity into 0.
@@ -48,7 +52,7 @@ const PRECOMPILED: Readonly<Record<Convolution['name'] | 'fused', readonly Entry
   convolutionDataGradient: [
     { engines: [0, 1, 3, 25, 59, 60, 62, 64, 65, 74] },
     { engines: [22, 28, 46, 67, 71, 73, 76], where: ungrouped },
-    { engines: [63], where: wideOrVectorized },
+    { engines: [63], where: wideOrHalfRows },
     // It adds up in the result's type.
     { engines: [2], where: ({ isHalf }) => !isHalf },
     // With a stride they extend the filter with zeros, which spread a NaN.
@@ -59,7 +63,7 @@ const PRECOMPILED: Readonly<Record<Convolution['name'] | 'fused', readonly Entry
   convolutionWeightGradient: [
     { engines: [0, 1, 9, 10, 20, 23, 30, 33, 34, 45, 48, 49, 50, 65, 67, 68] },
     { engines: [37, 39, 40], where: ungrouped },
-    { engines: [62], where: wideOrVectorized },
+    { engines: [62], where: wideOrHalfRows },
   ],
 };
 
@@ -68,15 +72,18 @@ const CUBLASLT_MATMUL = 0;
 /** A transform spreads one NaN over its whole tile or image. The others add up in 16 bits. */
 const INEXACT = /^(fft|winograd|reducedPrecisionReduction)/;
 
-function traitsOf(geometry: Convolution, dtype: TensorDType, hasRelu: boolean): Traits {
+function traitsOf(geometry: Convolution, operands: readonly Value[], epilogue: string[]): Traits {
   const { groups, stride, weights } = geometry;
+  const [{ dtype }] = operands as [Value];
   const counts = [(weights[0] as number) / groups, weights[1] as number];
   return {
     isGrouped: groups > 1,
     isStrided: stride.some((step) => step > 1),
     isHalf: dtype === 'f16' || dtype === 'bf16',
     isVectorized: counts.every((count) => count % vectorLength(dtype) === 0),
-    hasRelu,
+    isChannelsLast: operands.every(({ descriptor }) => descriptor.order.at(-1) === 1),
+    hasResidual: epilogue.filter((name) => name === 'add').length > 1,
+    hasRelu: epilogue.includes('relu'),
   };
 }
 
@@ -90,12 +97,14 @@ export function isProved(form: Form, { engine, notes }: EngineConfig): boolean {
   const defined = form.graph.dataflow.values.find(({ meaning }) => meaning?.product) as Value;
   const { product, operands = [] } =
     (form.programIndex ? defined.equivalent : defined)?.meaning ?? {};
-  const epilogue = programOf(form).steps.slice(1);
+  const epilogue = programOf(form)
+    .steps.slice(1)
+    .map(({ name }) => name);
   if (product?.kind !== 'convolution')
     return product?.kind === 'matmul' && engine === CUBLASLT_MATMUL && epilogue.length === 0;
-  if (epilogue.some(({ name }) => name !== 'add' && name !== 'relu')) return false;
+  if (epilogue.some((name) => name !== 'add' && name !== 'relu')) return false;
   const { geometry } = product;
-  const traits = traitsOf(geometry, (operands[0] as Value).dtype, epilogue.at(-1)?.name === 'relu');
+  const traits = traitsOf(geometry, operands, epilogue);
   return PRECOMPILED[epilogue.length > 0 ? 'fused' : geometry.name].some(
     ({ engines, where }) => engines.includes(engine) && (where?.(traits) ?? true),
   );

@@ -93,7 +93,7 @@ describeOnGpu('Special values', (rig) => {
       using plan = await cudnn
         .plan(graph, { algorithm: usual.algorithm.copy({ engine }), tf32: true })
         .catch((error) => {
-          expect(error.name).toBe('NativeError');
+          expect(`${error}`).toMatch(/^NativeError|which rounds f32 to 16 bits/);
         });
       if (!plan) continue;
       sources.add(plan.source === 'given');

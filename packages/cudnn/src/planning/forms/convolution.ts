@@ -1,7 +1,7 @@
 // cuDNN gets convolutions of packed, aligned tensors that share one layout, with even padding.
 import { isPacked, rowMajorOrder, type Shape, sameShape } from '@warpline/core/internal';
 import { cast, type Node, stepsOf, view } from '@warpline/fusion/internal';
-import type { Convolution } from '../../formulas/convolution.ts';
+import { type Convolution, isDepthwise } from '../../formulas/convolution.ts';
 import type { Dataflow } from '../../graph/dataflow.ts';
 import type { Meaning } from '../../graph/meaning.ts';
 import type { Value } from '../../graph/value.ts';
@@ -116,7 +116,8 @@ function formOf(value: Value, geometry: Convolution, variant: Variant): Form | u
 function isForCudnn({ name, stride, dilation, groups }: Convolution): boolean {
   const [longestStride, longestDilation] = [Math.max(...stride), Math.max(...dilation)];
   // cuDNN 9.14 can divide by zero, or never return, while it plans such a gradient.
-  if (name === 'convolutionDataGradient' && longestStride > 1 && longestDilation > 1) return false;
+  const isSparse = stride.length === 3 && longestStride > 1 && longestDilation > 1;
+  if (name === 'convolutionDataGradient' && isSparse) return false;
   // With more groups than a grid has room for, engines launch a kernel for each.
   return Math.max(longestStride, longestDilation) <= LONGEST_STEP && groups <= GRID_LIMIT;
 }
@@ -137,6 +138,13 @@ export function convolutionForms(flow: Dataflow, value: Value, geometry: Convolu
   const epilogues = isPlain && geometry.name === 'convolution' ? findEpilogues(flow, value, 1) : [];
   const fused = epilogues.map((epilogue) => ({ ...own, epilogue }));
   const narrow = isPlain && flow.mayBeRounded(value) ? own : intoF32;
+  // cuDNN's fast depthwise kernels that are right do nothing more, and give no weight gradient.
+  if (isDepthwise(geometry)) {
+    const isWhole = dtype === 'f32' || dtype === 'f64' || (dtype !== 'i8' && narrow === own);
+    const hasAddends = epilogues.some(({ addends }) => addends.bias ?? addends.residual);
+    if (!isWhole || hasAddends || geometry.name === 'convolutionWeightGradient') return [];
+    return [formOf(value, geometry, own) ?? []].flat();
+  }
   const variants =
     dtype === 'i8'
       ? [intoF32, inFull('f64')]
