@@ -4,7 +4,7 @@ import { type Filters, IMAGE_CHANNELS } from './weights.ts';
 
 export const STEM_STRIDE = 2;
 /** How many pixels of the output, and of the image, make one run. */
-export const OUTPUT_RUN = 2;
+export const OUTPUT_RUN = 4;
 export const IMAGE_RUN = STEM_STRIDE * OUTPUT_RUN;
 /** A run of the output needs its own run of the image, and the one on either side. */
 const WIDTH = 3;

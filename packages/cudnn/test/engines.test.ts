@@ -8,6 +8,9 @@ import { plannerFor, profileNeeds, profileSite } from './profile-site.ts';
 /** Compiling them all takes minutes on a small machine, so by default only every eighth is. */
 const BUILD_EVERY = process.env.WARPLINE_TEST_ALL_PLANS ? 1 : 8;
 
+/** The data gradients among these have both a stride and a dilation. */
+const GENERATED = /^(depthwise.*weight|[12]-D convolution.*data) gradient/;
+
 describeWith('For an H200, there is a plan for', profileNeeds, () => {
   let site: Site;
   beforeAll(async () => {
@@ -18,10 +21,10 @@ describeWith('For an H200, there is a plan for', profileNeeds, () => {
     test(each.title, async () => {
       const { executable } = await plannerFor(site, each.graph, each.options).buildFirst();
       executable[Symbol.dispose]();
-      // Every product among the cases has an engine, but for the one that is faster generated.
+      // Every product among the cases has an engine, but for those that cuDNN never gets.
       const products = each.graph.dataflow.values.filter(({ meaning }) => meaning?.product);
       expect(executable.parts.filter(({ runsOn }) => runsOn === 'cudnn')).toHaveLength(
-        /^depthwise.*weight gradient/.test(each.title) ? 0 : products.length,
+        GENERATED.test(each.title) ? 0 : products.length,
       );
       const expected = each.reference(dataFor(each));
       for (const name of each.graph.outputs) {

@@ -86,6 +86,27 @@ describeWith('A graph is split for an H200', profileNeeds, () => {
     }
   });
 
+  test('with only those engines that are proved for its groups', async () => {
+    const enginesFor = async (width: number) => {
+      const nhwc = (...shape: number[]) => describeTensor('f16', shape, { layout: 'NHWC' });
+      const inputs = { x: nhwc(8, 8 * width, 28, 28), w: nhwc(8 * width, width, 3, 3) };
+      const graph = defineGraph(inputs, (v) => ({ y: ops.convolution(v.x, v.w, { groups: 8 }) }));
+      const all = await plannerFor(site, graph).candidates();
+      return all.map(({ engine }) => engine);
+    };
+    expect(await enginesFor(8)).not.toContain(62);
+    expect(await enginesFor(16)).toContain(62);
+  });
+
+  test('into slices of a batch that a grid has no room for', () => {
+    const slicesOf = (...shape: number[]) => {
+      const x = describeTensor('f16', shape);
+      const graph = defineGraph({ x }, (v) => ({ y: ops.attention(v.x, v.x, v.x) }));
+      return formsOf(graph.dataflow)[0].map(({ slices }) => slices);
+    };
+    expect([slicesOf(140_000, 2, 4, 16), slicesOf(1, 70_000, 4, 16)]).toEqual([[4], []]);
+  });
+
   test('into slices of the batch, where a tensor has 2 ** 31 elements or more', async () => {
     const nhwc = (...shape: number[]) => describeTensor('f16', shape, { layout: 'NHWC' });
     const graph = defineGraph({ x: nhwc(33, 16, 2048, 2048), w: nhwc(16, 16, 1, 1) }, (v) => ({

@@ -6,10 +6,13 @@ import type { EngineConfig } from './engines.ts';
 import { type Form, programOf, vectorLength } from './forms/form.ts';
 
 interface Traits {
-  readonly isGrouped: boolean;
-  readonly isStrided: boolean;
+  readonly groups: number;
+  /** How many channels, and how many filters, each group has. */
+  readonly widths: readonly number[];
+  readonly longestStride: number;
+  readonly isDilated: boolean;
   readonly isHalf: boolean;
-  /** Whether the channels and the filters of a group fill whole 16-byte vectors. */
+  /** Whether both widths fill whole 16-byte vectors. */
   readonly isVectorized: boolean;
   readonly isChannelsLast: boolean;
   readonly hasResidual: boolean;
@@ -22,8 +25,13 @@ interface Entry {
   readonly where?: (traits: Traits) => boolean;
 }
 
-/** Groups that share a tile are multiplied by zeros, so a NaN or an infinity reaches the others. */
-const ungrouped = ({ isGrouped }: Traits): boolean => !isGrouped;
+// Narrow groups share a tile and are multiplied by zeros, so a NaN or an infinity reaches the others.
+const ungrouped = ({ groups }: Traits): boolean => groups === 1;
+const groupsInMultiplesOf =
+  (multiple: number) =>
+  ({ groups, widths }: Traits): boolean =>
+    groups === 1 || widths.every((width) => width % multiple === 0);
+
 /** For engines that call cuBLASLt. Its kernels for other rows round partial sums, and lose NaN. */
 const halfRows = ({ isHalf, isVectorized, isChannelsLast }: Traits): boolean =>
   isHalf && isVectorized && isChannelsLast;
@@ -34,30 +42,41 @@ const PRECOMPILED: Readonly<Record<Convolution['name'] | 'fused', readonly Entry
   // Not 47, which turns -Infinity into 0.
   convolution: [
     { engines: [0, 1, 27, 28, 35, 45, 46, 57, 70] },
-    { engines: [22, 23, 38, 41, 48, 62, 67], where: ungrouped },
+    { engines: [22, 23, 38, 41, 48], where: ungrouped },
+    { engines: [67], where: groupsInMultiplesOf(8) },
+    { engines: [62], where: groupsInMultiplesOf(16) },
     { engines: [58], where: wideOrHalfRows },
   ],
+  // Not 48, which adds up in 16 bits.
   fused: [
     { engines: [44] },
-    { engines: [10, 23, 33, 41, 51], where: ungrouped },
+    { engines: [10, 23, 33], where: ungrouped },
+    { engines: [51], where: groupsInMultiplesOf(8) },
+    { engines: [41], where: groupsInMultiplesOf(16) },
     // It rounds twice where it adds the residual in place, which relu prevents.
     { engines: [39], where: (each) => halfRows(each) && (each.hasRelu || !each.hasResidual) },
     // Their relu turns NaN into 0.
     { engines: [0, 11, 35], where: ({ hasRelu }) => !hasRelu },
     // It turns -Infinity into 0.
-    { engines: [32], where: ({ hasRelu, isGrouped }) => hasRelu && !isGrouped },
+    { engines: [32], where: (each) => each.hasRelu && ungrouped(each) },
     // Their sums are wrong for other numbers of filters.
-    { engines: [26, 29], where: ({ isVectorized, isGrouped }) => isVectorized && !isGrouped },
+    { engines: [26, 29], where: (each) => each.isVectorized && ungrouped(each) },
   ],
   convolutionDataGradient: [
     { engines: [0, 1, 3, 25, 59, 60, 62, 64, 65, 74] },
-    { engines: [22, 28, 46, 67, 71, 73, 76], where: ungrouped },
+    { engines: [28, 71], where: groupsInMultiplesOf(8) },
+    { engines: [22, 46, 67], where: groupsInMultiplesOf(16) },
+    // With a dilation they spread a NaN, and with a longer stride they have faulted the device.
+    {
+      engines: [73, 76],
+      where: (each) => !each.isDilated && each.longestStride <= 2 && ungrouped(each),
+    },
     { engines: [63], where: wideOrHalfRows },
     // It adds up in the result's type.
     { engines: [2], where: ({ isHalf }) => !isHalf },
     // With a stride they extend the filter with zeros, which spread a NaN.
-    { engines: [57, 58], where: ({ isStrided }) => !isStrided },
-    { engines: [40, 43, 56], where: ({ isStrided, isGrouped }) => !isStrided && !isGrouped },
+    { engines: [57, 58], where: ({ longestStride }) => longestStride === 1 },
+    { engines: [40, 43, 56], where: (each) => each.longestStride === 1 && ungrouped(each) },
   ],
   // Not 17, 47 or 61, which are inexact with no note that says so.
   convolutionWeightGradient: [
@@ -73,14 +92,16 @@ const CUBLASLT_MATMUL = 0;
 const INEXACT = /^(fft|winograd|reducedPrecisionReduction)/;
 
 function traitsOf(geometry: Convolution, operands: readonly Value[], epilogue: string[]): Traits {
-  const { groups, stride, weights } = geometry;
+  const { groups, stride, dilation, weights } = geometry;
   const [{ dtype }] = operands as [Value];
-  const counts = [(weights[0] as number) / groups, weights[1] as number];
+  const widths = [(weights[0] as number) / groups, weights[1] as number];
   return {
-    isGrouped: groups > 1,
-    isStrided: stride.some((step) => step > 1),
+    groups,
+    widths,
+    longestStride: Math.max(...stride),
+    isDilated: dilation.some((step) => step > 1),
     isHalf: dtype === 'f16' || dtype === 'bf16',
-    isVectorized: counts.every((count) => count % vectorLength(dtype) === 0),
+    isVectorized: widths.every((width) => width % vectorLength(dtype) === 0),
     isChannelsLast: operands.every(({ descriptor }) => descriptor.order.at(-1) === 1),
     hasResidual: epilogue.filter((name) => name === 'add').length > 1,
     hasRelu: epilogue.includes('relu'),

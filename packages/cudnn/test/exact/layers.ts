@@ -59,7 +59,7 @@ function convolution(dice: Dice, isUsual: boolean, pass: string): Product {
   const eachAxis = (draw: () => number): number[] =>
     isUsual || dice.oneIn(2) ? Array(rank).fill(draw()) : dice.some(rank, rank, draw);
   const any = (): number => channelCount(dice, isUsual);
-  const few = (): number => dice.pick([2, 4, 4, 8, 16, 32, 64, between(dice, 1, 12)]);
+  const few = (): number => dice.pick([2, 4, 8, 8, 16, 24, 32, 64, 128, between(dice, 1, 12)]);
   const [groups, channels, filters] = dice.pick([
     ...Array(4).fill([1, any(), any()]),
     [1, between(dice, 3, 4), any()],

@@ -115,9 +115,8 @@ function formOf(value: Value, geometry: Convolution, variant: Variant): Form | u
 
 function isForCudnn({ name, stride, dilation, groups }: Convolution): boolean {
   const [longestStride, longestDilation] = [Math.max(...stride), Math.max(...dilation)];
-  // cuDNN 9.14 can divide by zero, or never return, while it plans such a gradient.
-  const isSparse = stride.length === 3 && longestStride > 1 && longestDilation > 1;
-  if (name === 'convolutionDataGradient' && isSparse) return false;
+  // cuDNN can crash, never return or fault the device on such a gradient.
+  if (name === 'convolutionDataGradient' && longestStride > 1 && longestDilation > 1) return false;
   // With more groups than a grid has room for, engines launch a kernel for each.
   return Math.max(longestStride, longestDilation) <= LONGEST_STEP && groups <= GRID_LIMIT;
 }
