@@ -4,7 +4,7 @@ import { koffi } from './koffi.ts';
 
 const PIECE_BYTES = 64 * 1024;
 /** Waking a thread costs about as much as copying a piece, so it stays awake for the next copy. */
-const LINGER_MS = 0.3;
+const SPIN_MS = 0.3;
 
 /** Where the counters lie, each in a cache line of its own, and then the copy's three numbers. */
 const UNCLAIMED = 0;
@@ -42,7 +42,7 @@ export class CopyJob {
     Atomics.add(counters, CALLS, 1);
     this.#wakeIfWorthwhile();
     this.#copyPieces();
-    const patience = performance.now() + LINGER_MS;
+    const patience = performance.now() + SPIN_MS;
     for (let left = 1; left > 0; left = Atomics.load(counters, UNFINISHED)) {
       if (performance.now() > patience) Atomics.wait(counters, UNFINISHED, left, 0.05);
     }
@@ -54,7 +54,7 @@ export class CopyJob {
     for (;;) {
       const calls = Atomics.load(counters, CALLS);
       this.#copyPieces();
-      const bedtime = performance.now() + LINGER_MS;
+      const bedtime = performance.now() + SPIN_MS;
       while (Atomics.load(counters, CALLS) === calls && performance.now() < bedtime);
       const outcome = Atomics.wait(counters, CALLS, calls, idleMs);
       if (outcome === 'timed-out') return;

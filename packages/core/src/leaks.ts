@@ -7,7 +7,7 @@ const MOST_PLACES = 10;
 /** The folder that holds this package and its siblings. */
 const packagesUrl = new URL('../..', import.meta.url).href;
 
-/** Each undisposed resource's class and stack, by its claim. */
+/** Each undisposed resource's class and stack, by its reference. */
 const origins = new Map<object, string>();
 const warnedOf = new Set<string>();
 let reportsAtExit = false;
@@ -39,21 +39,21 @@ export function describeUndisposed(): string {
   return ['Not disposed:', ...lines].join('\n');
 }
 
-export function noteMade(claim: object, owner: object): void {
-  origins.set(claim, [`${owner.constructor.name}, made`, ...callingFrames()].join('\n'));
+export function noteMade(reference: object, owner: object): void {
+  origins.set(reference, [`${owner.constructor.name}, made`, ...callingFrames()].join('\n'));
   if (reportsAtExit) return;
   reportsAtExit = true;
   // A process warning would not be delivered this late.
   process.once('exit', () => origins.size > 0 && writeSync(2, `${describeUndisposed()}\n`));
 }
 
-export function noteDisposed(claim: object): void {
-  origins.delete(claim);
+export function noteDisposed(reference: object): void {
+  origins.delete(reference);
 }
 
 /** Warns, once for each place. */
-export function noteCollected(claim: object): void {
-  const origin = origins.get(claim);
+export function noteCollected(reference: object): void {
+  const origin = origins.get(reference);
   if (origin === undefined || warnedOf.has(origin)) return;
   warnedOf.add(origin);
   process.emitWarning(`Collected without being disposed: ${origin}`, 'WarplineWarning');

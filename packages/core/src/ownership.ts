@@ -3,21 +3,21 @@ import { debug } from './debug.ts';
 import { markAsOfThisCopy, messageOf, WarplineError } from './errors.ts';
 import { noteCollected, noteDisposed, noteMade } from './leaks.ts';
 
-let postponed: Handle[] | undefined;
+let postponed: RefCount[] | undefined;
 
 /**
  * A counted hold on something native. It starts with one holder, and frees the thing when the last
  * lets go. It must not refer to the public object that owns it, or that could never be collected.
  */
-export class Handle {
+export class RefCount {
   /** For a resource that has nothing of its own to free. */
-  static readonly none: Handle = new Handle(() => {});
+  static readonly none: RefCount = new RefCount(() => {});
   #holders = 1;
   readonly #free: () => void;
-  readonly #parent: Handle | undefined;
+  readonly #parent: RefCount | undefined;
 
   /** `free` must not wait. `parent` is held until it has run. */
-  constructor(free: () => void, parent?: Handle) {
+  constructor(free: () => void, parent?: RefCount) {
     this.#free = free;
     this.#parent = parent?.retain();
   }
@@ -53,69 +53,69 @@ export const areFreesPostponed = (): boolean => postponed !== undefined;
 /** Runs `work` with all frees on this thread put off until it ends. A graph capture needs that. */
 export function withFreesPostponed<R>(work: () => R): R {
   const outer = postponed;
-  const waiting: Handle[] = [];
+  const waiting: RefCount[] = [];
   postponed = waiting;
   try {
     return work();
   } finally {
     postponed = outer;
-    for (const handle of waiting) handle.release();
+    for (const refCount of waiting) refCount.release();
   }
 }
 
-const young: Claim[] = [];
-const watched = new Map<Claim, WeakRef<object>>();
-const collected = new FinalizationRegistry<Claim>((claim) => claim.lapse());
+const young: Reference[] = [];
+const watched = new Map<Reference, WeakRef<object>>();
+const collected = new FinalizationRegistry<Reference>((reference) => reference.onCollected());
 let promotionQueued = false;
 
 /** A JavaScript object's hold on a handle: given up explicitly, or once the object is collected. */
-export class Claim {
-  #handle: Handle | undefined;
+export class Reference {
+  #refCount: RefCount | undefined;
   /** Set while this is among the young, at `#index`. */
   #owner: object | undefined;
   #index: number;
 
   /** Takes over one hold on `handle`. */
-  constructor(owner: object, handle: Handle) {
-    this.#handle = handle;
+  constructor(owner: object, refCount: RefCount) {
+    this.#refCount = refCount;
     // Weak references are slow, and pin their target until the current job ends. Most resources
     // are disposed before then, so only the survivors get one.
     this.#owner = owner;
     this.#index = young.push(this) - 1;
     if (!promotionQueued) {
       promotionQueued = true;
-      queueMicrotask(Claim.#promoteYoung);
+      queueMicrotask(Reference.#promoteYoung);
     }
-    if (debug.leaks && handle !== Handle.none) noteMade(this, owner);
+    if (debug.leaks && refCount !== RefCount.none) noteMade(this, owner);
   }
 
   static #promoteYoung(): void {
     promotionQueued = false;
-    for (const claim of young) {
-      const owner = claim.#owner as object;
-      claim.#owner = undefined;
-      watched.set(claim, new WeakRef(owner));
-      collected.register(owner, claim, claim);
+    for (const reference of young) {
+      const owner = reference.#owner as object;
+      reference.#owner = undefined;
+      watched.set(reference, new WeakRef(owner));
+      collected.register(owner, reference, reference);
     }
     young.length = 0;
   }
 
   get released(): boolean {
-    return this.#handle === undefined;
+    return this.#refCount === undefined;
   }
 
   release(): void {
-    this.forsake()?.release();
+    this.disown()?.release();
   }
 
-  /** Ends the claim without letting go: the hold that it gives is the caller's, or nobody's. */
-  forsake(): Handle | undefined {
-    const handle = this.#handle;
-    if (!handle) return undefined;
-    this.#handle = undefined;
+  /** Ends the reference without letting go: the hold that it gives is the caller's, or nobody's. */
+  disown(): RefCount | undefined {
+    const refCount = this.#refCount;
+    if (!refCount) return undefined;
+    this.#refCount = undefined;
     if (this.#owner) {
       this.#owner = undefined;
-      const last = young.pop() as Claim;
+      const last = young.pop() as Reference;
       if (last !== this) young[this.#index] = last;
       last.#index = this.#index;
     } else {
@@ -123,16 +123,16 @@ export class Claim {
       collected.unregister(this);
     }
     if (debug.leaks) noteDisposed(this);
-    return handle;
+    return refCount;
   }
 
   /** For when the user has disposed the owner, and the hold must last until it is collected. */
-  excuse(): void {
+  markDisposed(): void {
     noteDisposed(this);
   }
 
   /** For when the owner has been collected. */
-  lapse(): void {
+  onCollected(): void {
     if (debug.leaks) noteCollected(this);
     this.release();
   }
@@ -153,33 +153,33 @@ function exposeCollector(): () => void {
 export function reclaimDropped(): void {
   collectGarbage ??= exposeCollector();
   collectGarbage();
-  for (const [claim, owner] of watched) {
-    if (!owner.deref()) claim.lapse();
+  for (const [reference, owner] of watched) {
+    if (!owner.deref()) reference.onCollected();
   }
 }
 
 /** Something that must be released. One that is forgotten is released after garbage collection. */
 export abstract class Resource implements Disposable {
   /** Warpline's own. It is not `#private`, which V8 is slow to reach on objects of many classes. */
-  declare protected readonly claim: Claim;
+  declare protected readonly reference: Reference;
 
   static {
     markAsOfThisCopy(Resource.prototype);
   }
 
   /** Takes over one hold on `handle`. */
-  protected constructor(handle: Handle) {
-    this.claim = new Claim(this, handle);
+  protected constructor(refCount: RefCount) {
+    this.reference = new Reference(this, refCount);
   }
 
   /** Whether `dispose` has been called. */
   get disposed(): boolean {
-    return this.claim.released;
+    return this.reference.released;
   }
 
   /** Gives the resource up. Never waits or throws, and may be called again. */
   dispose(): void {
-    this.claim.release();
+    this.reference.release();
   }
 
   [Symbol.dispose](): void {

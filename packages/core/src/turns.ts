@@ -17,7 +17,7 @@ function timeTurnFrom(start: number): void {
 }
 
 /** Whether a wait may end without a turn of the event loop. */
-export function mayLinger(now: number): boolean {
+export function maySpin(now: number): boolean {
   if (turnStart === undefined) timeTurnFrom(now);
   return now - (turnStart as number) < LONGEST_TURN_MS;
 }
@@ -29,5 +29,5 @@ export function demandTurn(): void {
 
 /** What a wait that may have ended at once awaits last. */
 export function turnIfDue(): Promise<void> | undefined {
-  return mayLinger(performance.now()) ? undefined : new Promise((resolve) => setImmediate(resolve));
+  return maySpin(performance.now()) ? undefined : new Promise((resolve) => setImmediate(resolve));
 }

@@ -1,13 +1,13 @@
-import { Handle, Resource, reclaimDropped, withFreesPostponed } from '@warpline/core/internal';
+import { RefCount, Resource, reclaimDropped, withFreesPostponed } from '@warpline/core/internal';
 import { expect, test, vi } from 'vitest';
 
 class Thing extends Resource {}
 
 test('a child keeps its parent alive, and disposing twice frees once', () => {
   const freed = [];
-  const parentHandle = new Handle(() => freed.push('parent'));
+  const parentHandle = new RefCount(() => freed.push('parent'));
   const parent = new Thing(parentHandle);
-  const child = new Thing(new Handle(() => freed.push('child'), parentHandle));
+  const child = new Thing(new RefCount(() => freed.push('child'), parentHandle));
   parent.dispose();
   parent.dispose();
   expect([parent.disposed, freed]).toEqual([true, []]);
@@ -18,8 +18,8 @@ test('a child keeps its parent alive, and disposing twice frees once', () => {
 
 test('a dropped resource is reclaimed, and a held one is not', async () => {
   const [dropped, kept] = [vi.fn(), vi.fn()];
-  (() => void new Thing(new Handle(() => dropped())))();
-  const held = new Thing(new Handle(() => kept()));
+  (() => void new Thing(new RefCount(() => dropped())))();
+  const held = new Thing(new RefCount(() => kept()));
   await new Promise(setImmediate);
   reclaimDropped();
   expect([dropped.mock.calls.length, kept.mock.calls.length, held.disposed]).toEqual([1, 0, false]);
@@ -28,7 +28,7 @@ test('a dropped resource is reclaimed, and a held one is not', async () => {
 test('postponed frees happen at the end, even after a throw', () => {
   const free = vi.fn();
   const work = () => {
-    new Handle(free).release();
+    new RefCount(free).release();
     throw new Error(`freed ${free.mock.calls.length} times`);
   };
   expect(() => withFreesPostponed(work)).toThrow('freed 0 times');
@@ -38,8 +38,8 @@ test('postponed frees happen at the end, even after a throw', () => {
 test('a free that fails is a warning, and the parent is still released', () => {
   const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
   const freeParent = vi.fn();
-  const parent = new Handle(freeParent);
-  const child = new Handle(() => JSON.parse(''), parent);
+  const parent = new RefCount(freeParent);
+  const child = new RefCount(() => JSON.parse(''), parent);
   parent.release();
   child.release();
   expect([warn.mock.calls.length, freeParent.mock.calls.length]).toEqual([1, 1]);

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { Handle } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/internal';
 import type { Context, Stream } from '@warpline/cuda';
 import {
   checkNoKnownFault,
@@ -10,7 +10,7 @@ import {
 import type { Launcher } from './kernels/launcher.ts';
 import { PlanCache } from './matmul/plan-cache.ts';
 import type { CheckedLibraries } from './native/library.ts';
-import type { LtEstate, ScalarPlace, SharedHandle } from './native/shared-handle.ts';
+import type { LtRegistry, ScalarPlace, SharedHandle } from './native/shared-handle.ts';
 import { type Workspace, Workspaces } from './native/workspaces.ts';
 import type { Operand } from './operands.ts';
 
@@ -18,7 +18,7 @@ import type { Operand } from './operands.ts';
 export interface Call extends CheckedLibraries {
   readonly context: Context;
   readonly launcher: Launcher;
-  readonly ltEstate: LtEstate;
+  readonly ltRegistry: LtRegistry;
   readonly handle: bigint;
   readonly stream: StreamState;
   readonly workspace: Workspace;
@@ -30,7 +30,7 @@ export class CublasState {
   readonly shared: SharedHandle;
   readonly workspaces: Workspaces;
   readonly plans = new PlanCache();
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly streams: StreamBinding;
 
   constructor(context: Context, shared: SharedHandle, workspaceBytes: number) {
@@ -38,11 +38,11 @@ export class CublasState {
     this.shared = shared;
     this.streams = new StreamBinding(context);
     this.workspaces = new Workspaces(shared.context, workspaceBytes);
-    this.handle = new Handle(() => {
+    this.refCount = new RefCount(() => {
       this.workspaces.releaseAll();
       this.streams.set(undefined);
       this.plans.clear();
-    }, shared.context.handle);
+    }, shared.context.refCount);
   }
 
   /** Prepares one call that touches `operands`, on the stream given or else the current one. */
@@ -59,8 +59,8 @@ export class CublasState {
     const { context, shared } = this;
     shared.configure(stream, workspace, scalars);
     const { blas, lt } = shared.libraries;
-    const { launcher, ltEstate, native: handle } = shared;
-    return { blas, lt, context, launcher, ltEstate, handle, stream, workspace };
+    const { launcher, ltRegistry, native: handle } = shared;
+    return { blas, lt, context, launcher, ltRegistry, handle, stream, workspace };
   }
 
   #checkDevice({ name, array }: Operand): void {

@@ -59,7 +59,7 @@ export class Cublas extends Resource {
 
   /** @internal */
   constructor(state: CublasState) {
-    super(state.handle);
+    super(state.refCount);
     this.context = state.context;
     this.#state = state;
   }
@@ -250,7 +250,7 @@ export async function createCublas(context: Context, options: CublasOptions = {}
   const { stream, workspaceBytes = usualWorkspaceBytes(context) } = options;
   checkInteger(workspaceBytes, 'workspaceBytes', LEAST_WORKSPACE_BYTES);
   const contextState = stateOf(context);
-  contextState.handle.retain();
+  contextState.refCount.retain();
   let cublas: Cublas | undefined;
   try {
     const shared = await SharedHandle.of(contextState);
@@ -263,6 +263,6 @@ export async function createCublas(context: Context, options: CublasOptions = {}
     cublas?.dispose();
     throw error;
   } finally {
-    contextState.handle.release();
+    contextState.refCount.release();
   }
 }

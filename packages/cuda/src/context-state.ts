@@ -1,17 +1,17 @@
 import type { Backend, NativeCall, NativeError } from '@warpline/core';
 import {
-  type Bequest,
+  type CleanupEntry,
   checkStatuses,
   cleanUp,
-  Handle,
-  type Holder,
-  leavesEstate,
+  type HandleOwner,
+  isWorker,
+  RefCount,
 } from '@warpline/core/internal';
 import { CUevent_flags, CUresult } from '@warpline/core/raw';
 import type { Device } from './device.ts';
 import { type Driver, type RawDriver, rawDriver } from './driver/driver.ts';
-import { type DriverEstate, driverEstate } from './driver/estate.ts';
 import { driverFailure, type FailureDetails, faultOf } from './driver/failures.ts';
+import { type DriverRegistry, driverRegistry } from './driver/registry.ts';
 import { Allocator } from './memory/allocator.ts';
 import { Staging } from './memory/staging.ts';
 import { capturing } from './streams/capture.ts';
@@ -19,19 +19,19 @@ import { poller } from './streams/poller.ts';
 import { ResultChecks } from './streams/result-checks.ts';
 import { StreamState, streamsOn } from './streams/stream-state.ts';
 
-const QUIET_TRIES = 16;
+const IDLE_TRIES = 16;
 
 /** What a `Context` and all its children share. It lasts until the last of them is released. */
-export class ContextState implements Holder {
+export class ContextState implements HandleOwner {
   readonly device: Device;
   /** The primary `CUcontext`. */
   readonly native: bigint;
   /** Held by the `Context` and by each child. */
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly defaultStream: StreamState;
   readonly allocator: Allocator;
   readonly staging: Staging;
-  readonly estate: DriverEstate = driverEstate(this);
+  readonly registry: DriverRegistry = driverRegistry(this);
   /** Each gives up memory that a library merely caches. They run when memory is short. */
   readonly reclaimers = new Set<() => void>();
   readonly resultChecks: ResultChecks = new ResultChecks();
@@ -41,28 +41,28 @@ export class ContextState implements Holder {
   ended: Promise<unknown> | undefined;
   #connection: { backend: Backend; raw: RawDriver; cu: Driver };
   /** Outlasts `handle` by the work that is still in flight. */
-  readonly #resources = new Handle(() => this.#destroy());
+  readonly #resources = new RefCount(() => this.#destroy());
   readonly #events: bigint[] = [];
   readonly #spareEvents: bigint[] = [];
   readonly #hostMemory: bigint[] = [];
   readonly #finalizers: (() => void)[] = [];
-  readonly #retain: Bequest;
+  readonly #retain: CleanupEntry;
   #sideStream: StreamState | undefined;
   #freeingStream: StreamState | undefined;
 
   /** Takes over one retain of the device's primary context. */
-  constructor(backend: Backend, device: Device, retain: Bequest) {
+  constructor(backend: Backend, device: Device, retain: CleanupEntry) {
     this.device = device;
     this.native = retain.handle;
     this.#retain = retain;
     this.#connection = this.#connect(backend);
-    this.handle = new Handle(() => this.whenQuiet(() => {}), this.#resources);
+    this.refCount = new RefCount(() => this.whenIdle(() => {}), this.#resources);
     try {
       this.defaultStream = StreamState.ownedBy(this);
       this.allocator = new Allocator(this);
       this.staging = new Staging(this);
     } catch (error) {
-      this.handle.release();
+      this.refCount.release();
       throw error;
     } finally {
       this.#resources.release();
@@ -84,7 +84,7 @@ export class ContextState implements Holder {
     return this.#connection.cu;
   }
 
-  get scope(): NonNullable<Holder['scope']> {
+  get scope(): NonNullable<HandleOwner['scope']> {
     return { enter: this.raw.cuCtxSetCurrent, handle: this.native };
   }
 
@@ -128,13 +128,13 @@ export class ContextState implements Holder {
   /** Makes a slow driver call on a background thread, in this context, and gives its status. */
   async runInBackground(call: NativeCall): Promise<number> {
     const makeCurrent = this.raw.cuCtxSetCurrent.prepare(this.native);
-    this.handle.retain();
+    this.refCount.retain();
     try {
       // What the call has made must reach the caller, whatever came of the first.
       const [, status] = await this.backend.run([makeCurrent, call]);
       return status as number;
     } finally {
-      this.handle.release();
+      this.refCount.release();
     }
   }
 
@@ -142,7 +142,7 @@ export class ContextState implements Holder {
   borrowEvent(): bigint {
     const spare = this.#spareEvents.pop();
     if (spare !== undefined) return spare;
-    const event = this.estate.create('cuEventDestroy_v2', (out) =>
+    const event = this.registry.create('cuEventDestroy_v2', (out) =>
       this.cu.cuEventCreate(out, CUevent_flags.CU_EVENT_DISABLE_TIMING),
     );
     this.#events.push(event);
@@ -155,7 +155,7 @@ export class ContextState implements Holder {
 
   /** Runs `action` once the work now in `streams` has ended, or at once if there is none. */
   afterWork(streams: readonly StreamState[], action: () => void): void {
-    const pending = new Handle(action, this.#resources);
+    const pending = new RefCount(action, this.#resources);
     for (const stream of streams) {
       cleanUp(() => {
         const fence = stream.guard(() => stream.isBusy() && stream.fence());
@@ -172,30 +172,30 @@ export class ContextState implements Holder {
    * thread. Runs `action` after the work of the device and of `users`, at a moment when no more has
    * come. A device that is never idle gets it all the same, after some tries.
    */
-  whenQuiet(action: () => void, users: readonly StreamState[] = [], tries = QUIET_TRIES): void {
+  whenIdle(action: () => void, users: readonly StreamState[] = [], tries = IDLE_TRIES): void {
     const { ordinal } = this.device;
     this.afterWork([...new Set([...streamsOn(ordinal), ...users])], () => {
       const isBusy = streamsOn(ordinal).some(
         ({ native }) => this.raw.cuStreamQuery(native) === CUresult.CUDA_ERROR_NOT_READY,
       );
-      if (isBusy && tries > 1) this.whenQuiet(action, [], tries - 1);
+      if (isBusy && tries > 1) this.whenIdle(action, [], tries - 1);
       else action();
     });
   }
 
-  /** Runs what `afterWork` and `whenQuiet` owe, which a loop that never waits would pile up. */
+  /** Runs what `afterWork` and `whenIdle` owe, which a loop that never waits would pile up. */
   runDueFrees(): void {
     if (!capturing.current) poller.poll();
   }
 
-  /** Has page-locked memory of the estate's freed together with the context. */
+  /** Has page-locked memory of the registry's freed together with the context. */
   freeHostAtEnd(address: bigint): void {
     this.#hostMemory.push(address);
   }
 
   /** New page-locked memory, which is freed together with the context. */
   allocateHostUntilEnd(byteLength: number, flags: number): bigint {
-    const address = this.estate.create('cuMemFreeHost', (out) =>
+    const address = this.registry.create('cuMemFreeHost', (out) =>
       this.cu.cuMemHostAlloc(out, byteLength, flags),
     );
     this.freeHostAtEnd(address);
@@ -214,13 +214,13 @@ export class ContextState implements Holder {
 
   #destroy(): void {
     for (const action of this.#finalizers) cleanUp(action);
-    const { raw, estate } = this;
-    for (const event of this.#events) cleanUp(() => estate.release('cuEventDestroy_v2', event));
+    const { raw, registry } = this;
+    for (const event of this.#events) cleanUp(() => registry.release('cuEventDestroy_v2', event));
     // A Worker could end before a background thread has begun, and nobody would make the calls.
-    if (leavesEstate) {
+    if (isWorker) {
       for (const address of this.#hostMemory)
-        cleanUp(() => estate.release('cuMemFreeHost', address));
-      this.#retain.fulfil(raw.cuDevicePrimaryCtxRelease_v2.unchecked, this.device.handle);
+        cleanUp(() => registry.release('cuMemFreeHost', address));
+      this.#retain.release(raw.cuDevicePrimaryCtxRelease_v2.unchecked, this.device.handle);
       return;
     }
     // These frees wait for the device, and the last release tears the context down.

@@ -73,7 +73,7 @@ export class Context extends Resource implements AsyncDisposable {
 
   /** @internal */
   constructor(state: ContextState) {
-    super(state.handle);
+    super(state.refCount);
     this.#state = state;
     this.device = state.device;
     this.pool = new MemoryPool(this);

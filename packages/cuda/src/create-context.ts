@@ -1,10 +1,10 @@
 import { type Backend, type BackendChoice, WarplineError } from '@warpline/core';
 import {
-  Bequest,
+  CleanupEntry,
   checkInteger,
   checkOptions,
-  leavesEstate,
-  settleEstates,
+  cleanUpEndedWorkers,
+  isWorker,
 } from '@warpline/core/internal';
 import { resolveBackend } from './backends.ts';
 import { Context } from './context.ts';
@@ -22,18 +22,18 @@ export interface ContextOptions {
 }
 
 /** One retain of a device's primary context. */
-async function retain(backend: Backend, { handle, ordinal }: Device): Promise<Bequest> {
+async function retain(backend: Backend, { handle, ordinal }: Device): Promise<CleanupEntry> {
   const raw = rawDriver(backend);
-  const bequest = new Bequest(backend, () => ({
+  const entry = new CleanupEntry(backend, () => ({
     stage: 'root',
     call: raw.cuDevicePrimaryCtxRelease_v2.prepare(handle),
   }));
-  await bequest.fillInBackground(async (out) => {
+  await entry.fillInBackground(async (out) => {
     const [status] = await backend.run([raw.cuDevicePrimaryCtxRetain.prepare(out, handle)]);
     if (status !== 0)
       throw driverFailure('cuDevicePrimaryCtxRetain', status as number, { ordinal });
   });
-  return bequest;
+  return entry;
 }
 
 /** Starts using a GPU. The driver starts up off the main thread. */
@@ -53,6 +53,6 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
   const device = new Device(backend, ordinal);
   const context = new Context(new ContextState(backend, device, await retain(backend, device)));
   // A new Worker often replaces one that has ended.
-  if (leavesEstate) settleEstates(backend);
+  if (isWorker) cleanUpEndedWorkers(backend);
   return context;
 }

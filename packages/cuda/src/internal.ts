@@ -1,7 +1,7 @@
 // What Warpline's own domain packages build on. It is no public interface: any release may change it.
 
 import type { HostArray, WaitOptions } from '@warpline/core';
-import { checkNotDisposed, type Handle } from '@warpline/core/internal';
+import { checkNotDisposed, type RefCount } from '@warpline/core/internal';
 import type { Context } from './context.ts';
 import type { ContextState } from './context-state.ts';
 import { DeviceArray } from './memory/device-array.ts';
@@ -19,7 +19,7 @@ export { startStep } from './profiling/ranges.ts';
 export { capturing, checkNotCapturing } from './streams/capture.ts';
 export type { ResultCheck } from './streams/result-checks.ts';
 export { StreamBinding } from './streams/stream-binding.ts';
-export { distrustedStreams } from './streams/stream-state.ts';
+export { streamsWithFailedChecks } from './streams/stream-state.ts';
 export { Usage } from './streams/usage.ts';
 export type { ContextState, DevicePlace, StreamState };
 
@@ -41,7 +41,7 @@ export function placeOf(array: DeviceArray): DevicePlace {
 export function arrayOverLocked(
   context: Context,
   host: ArrayBufferView,
-  lock: Handle,
+  lock: RefCount,
 ): DeviceArray<'u8'> {
   checkNotDisposed(context);
   return new DeviceArray(context, wrapLocked(context.state, host, lock), 'u8', host.byteLength);

@@ -58,7 +58,7 @@ export function copyOn(
 
 /** A `Context` of the caller's own over a state that it holds, which the user cannot dispose. */
 export function privateContext(state: ContextState): Context {
-  state.handle.retain();
+  state.refCount.retain();
   return new Context(state);
 }
 

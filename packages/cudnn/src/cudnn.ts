@@ -4,8 +4,8 @@ import {
   checkNotDisposed,
   checkOptions,
   describe,
-  Handle,
   inspectAs,
+  RefCount,
 } from '@warpline/core/internal';
 import { Context, type Stream, type StreamOptions } from '@warpline/cuda';
 import {
@@ -62,10 +62,10 @@ export interface TuneOptions
     Pick<PlanOptions, 'cache'> {}
 
 /** Takes over the first hold on the state. It is made out here so that it cannot capture the `Cudnn`. */
-function owning(state: HandleState, immediate: Immediate): Handle {
-  return new Handle(() => {
+function owning(state: HandleState, immediate: Immediate): RefCount {
+  return new RefCount(() => {
     immediate.clear();
-    state.handle.release();
+    state.refCount.release();
   });
 }
 
@@ -211,7 +211,7 @@ export class Cudnn extends SingleOperations {
     const state = this.#state;
     state.checkDevice();
     using _step = startStep(state.backend, `${step} ${planner.graph.operations}`);
-    state.handle.retain();
+    state.refCount.retain();
     let result: R | undefined;
     try {
       result = await work(planner);
@@ -221,7 +221,7 @@ export class Cudnn extends SingleOperations {
       if (result instanceof Plan) result.dispose();
       throw error;
     } finally {
-      state.handle.release();
+      state.refCount.release();
     }
   }
 

@@ -47,7 +47,7 @@ export class DeferredCall implements Disposable {
       this.#end = resolve;
     });
     this.#stream = stream;
-    stream.handle.retain();
+    stream.refCount.retain();
     try {
       ignoringPendingWrites(() => {
         for (const use of uses) this.#hold(gpu, use);
@@ -65,7 +65,7 @@ export class DeferredCall implements Disposable {
     waiting.delete(this);
     for (const unmark of this.#marks) unmark();
     for (const array of this.#held) array.dispose();
-    this.#stream.handle.release();
+    this.#stream.refCount.release();
     // A call that failed early must not let later ones overtake those before it.
     void this.turn.then(this.#end);
   }

@@ -1,5 +1,5 @@
 import type { Backend } from '@warpline/core';
-import { cleanUp, driverCudaVersion, Handle } from '@warpline/core/internal';
+import { cleanUp, driverCudaVersion, RefCount } from '@warpline/core/internal';
 import type { Context } from '@warpline/cuda';
 import {
   type ContextState,
@@ -12,7 +12,7 @@ import {
 } from '@warpline/cuda/internal';
 import { GpuKernel, type LoopNest } from '@warpline/fusion/internal';
 import type { Platform } from './algorithm.ts';
-import { callInBackground, checkedCudnn, cudnnVersion, estateOf } from './native/library.ts';
+import { callInBackground, checkedCudnn, cudnnVersion, registryOf } from './native/library.ts';
 import type { Target } from './planning/engines.ts';
 import type { Site } from './planning/site.ts';
 
@@ -28,7 +28,7 @@ export class HandleState implements Site {
   readonly context: ContextState;
   readonly platform: Platform;
   /** Held by the `Cudnn`, by each plan and by each build. */
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly streams: StreamBinding;
   readonly #natives: bigint[] = [];
   readonly #idle: bigint[] = [];
@@ -50,7 +50,7 @@ export class HandleState implements Site {
       multiprocessors: gpu.device.attribute('multiprocessorCount'),
       driverVersion: driverCudaVersion(gpu.backend) ?? 0,
     });
-    this.handle = new Handle(() => this.#destroy(), this.context.handle);
+    this.refCount = new RefCount(() => this.#destroy(), this.context.refCount);
   }
 
   static async create(gpu: Context): Promise<HandleState> {
@@ -62,7 +62,7 @@ export class HandleState implements Site {
       state.checkDevice();
       return state;
     } catch (error) {
-      state.handle.release();
+      state.refCount.release();
       throw error;
     }
   }
@@ -85,8 +85,8 @@ export class HandleState implements Site {
     if (previous !== stream) {
       checkedCudnn(this).cudnnSetStream(this.#running, stream.native);
       this.#attached = stream;
-      stream.handle.retain();
-      previous?.handle.release();
+      stream.refCount.retain();
+      previous?.refCount.release();
     }
     return this.#running;
   }
@@ -112,12 +112,12 @@ export class HandleState implements Site {
 
   /** Destroying a plan unloads its code, for which the driver waits for the whole device. */
   discard(built: Disposable, users?: readonly StreamState[]): void {
-    const destroy = new Handle(() => built[Symbol.dispose](), this.handle);
-    this.context.whenQuiet(() => destroy.release(), users);
+    const destroy = new RefCount(() => built[Symbol.dispose](), this.refCount);
+    this.context.whenIdle(() => destroy.release(), users);
   }
 
   async #createNative(): Promise<bigint> {
-    const native = await estateOf(this).createInBackground('cudnnDestroy', (out) =>
+    const native = await registryOf(this).createInBackground('cudnnDestroy', (out) =>
       callInBackground(this, 'cudnnCreate', out),
     );
     this.#natives.push(native);
@@ -129,10 +129,10 @@ export class HandleState implements Site {
     this.streams.set(undefined);
     // cudnnDestroy waits for the whole device, though it spoils no capture. On another thread it
     // would stall this one all the same, and work could come between the quiet moment and the call.
-    context.whenQuiet(() => {
+    context.whenIdle(() => {
       for (const native of this.#natives)
-        cleanUp(() => estateOf(this).release('cudnnDestroy', native));
-      this.#attached?.handle.release();
+        cleanUp(() => registryOf(this).release('cudnnDestroy', native));
+      this.#attached?.refCount.release();
     });
   }
 }

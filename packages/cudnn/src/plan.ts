@@ -1,8 +1,8 @@
 import {
   checkNotDisposed,
   checkOptions,
-  Handle,
   inspectAs,
+  RefCount,
   Resource,
 } from '@warpline/core/internal';
 import type { DeviceArray, StreamOptions } from '@warpline/cuda';
@@ -31,11 +31,11 @@ type Workspace = ReturnType<ContextState['allocator']['allocate']>;
 function allocateWorkspace({ allocator, sideStream }: ContextState, byteLength: number): Workspace {
   const workspace = allocator.allocate(byteLength, sideStream);
   try {
-    sideStream.noteBirth(workspace.usage);
+    sideStream.noteReady(workspace.usage);
     workspace.usage.isExclusive = true;
     return workspace;
   } catch (error) {
-    workspace.usage.handle.release();
+    workspace.usage.refCount.release();
     throw error;
   }
 }
@@ -54,10 +54,10 @@ function acquire(
     throw error;
   }
   const release = (): void => {
-    workspace.usage.handle.release();
+    workspace.usage.refCount.release();
     state.discard(executable, usage.activeStreams());
   };
-  const usage: Usage = new Usage(new Handle(release, state.handle));
+  const usage: Usage = new Usage(new RefCount(release, state.refCount));
   return { usage, workspace };
 }
 
@@ -85,7 +85,7 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
   /** @internal */
   constructor(state: HandleState, graph: OperationGraph<Types>, built: Built, source: PlanSource) {
     const { usage, workspace } = acquire(state, built.executable);
-    super(usage.handle);
+    super(usage.refCount);
     this.graph = graph;
     this.algorithm = built.algorithm;
     this.parts = built.executable.parts;

@@ -2,8 +2,8 @@ import { type DType, type Memory, WarplineError } from '@warpline/core';
 import {
   checkNoOptions,
   checkNotDisposed,
-  Handle,
   inspectAs,
+  RefCount,
   Resource,
 } from '@warpline/core/internal';
 import type { Context, DeviceArray, StreamOptions } from '@warpline/cuda';
@@ -32,10 +32,10 @@ export interface Membership {
   readonly token: DeviceArray<'u32'>;
 }
 
-function handleOf({ connection, token }: Membership): Handle {
-  return new Handle(() => {
+function handleOf({ connection, token }: Membership): RefCount {
+  return new RefCount(() => {
     token.dispose();
-    connection.handle.release();
+    connection.refCount.release();
   });
 }
 
@@ -157,7 +157,7 @@ export class Communicator extends Resource implements AsyncDisposable {
     }
     // A view, and a hold, so that disposing the communicator meanwhile lets the barrier finish.
     using count = token.view(0);
-    connection.handle.retain();
+    connection.refCount.retain();
     this.#isAtBarrier = true;
     try {
       // A kernel that is being aborted can pass stale bytes on. So none is enqueued behind work
@@ -173,7 +173,7 @@ export class Communicator extends Resource implements AsyncDisposable {
       }
     } finally {
       this.#isAtBarrier = false;
-      connection.handle.release();
+      connection.refCount.release();
     }
   }
 

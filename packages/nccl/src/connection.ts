@@ -1,10 +1,10 @@
 import { WarplineError } from '@warpline/core';
-import { Handle } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/internal';
 import {
   type ContextState,
-  distrustedStreams,
   type ResultCheck,
   type StreamState,
+  streamsWithFailedChecks,
 } from '@warpline/cuda/internal';
 import { CLOSING_GRACE_MS, closeAtExit } from './exit.ts';
 import { returnMark } from './marks.ts';
@@ -28,7 +28,7 @@ export class Connection {
   readonly context: ContextState;
   readonly health: Health;
   /** The last release closes it, after the device's work. */
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   /** Resolves once NCCL has let it go. Only `finishClosing` keeps Node alive for that. */
   readonly closed: Promise<void>;
   readonly #parts: ConnectionParts;
@@ -53,8 +53,8 @@ export class Connection {
       enterContext: context.raw.cuCtxSetCurrent.prepare(context.native),
     });
     // NCCL's frees make the driver wait for the whole device.
-    this.handle = new Handle(() => context.whenQuiet(() => this.closeNow()), context.handle);
-    context.handle.retain();
+    this.refCount = new RefCount(() => context.whenIdle(() => this.closeNow()), context.refCount);
+    context.refCount.retain();
     const forget = closeAtExit(this);
     this.closed = this.#watched.closed.then(() => {
       forget();
@@ -63,7 +63,7 @@ export class Connection {
       const writers = this.#lastStream?.retired === false ? [this.#lastStream] : [];
       context.afterWork(writers, () => returnMark(context, markAddress));
       context.returnEvent(event);
-      context.handle.release();
+      context.refCount.release();
     });
   }
 
@@ -159,7 +159,7 @@ export class Connection {
     this.closeNow();
     await this.finishClosing();
     // The check has spread to every context that used the results.
-    await Promise.allSettled(distrustedStreams().map((stream) => stream.awaitEnd(undefined)));
+    await Promise.allSettled(streamsWithFailedChecks().map((stream) => stream.awaitEnd(undefined)));
     this.#guard.check = undefined;
   }
 }

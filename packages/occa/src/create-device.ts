@@ -4,9 +4,9 @@ import {
   checkObject,
   checkOneOf,
   checkString,
-  leavesEstate,
+  cleanUpEndedWorkers,
+  isWorker,
   messageOf,
-  settleEstates,
 } from '@warpline/core/internal';
 import { resolveBackend } from './backends.ts';
 import { type KernelProperties, propertiesFor } from './build-options.ts';
@@ -177,7 +177,7 @@ export async function createDevice(options: DeviceOptions = {}): Promise<Device>
     defaultsFor: (mode) => defaults.get(mode) ?? {},
   };
   // A new Worker often replaces one that has ended.
-  if (leavesEstate) settleEstates(request.backend);
+  if (isWorker) cleanUpEndedWorkers(request.backend);
   const mode = context === undefined ? wanted : 'CUDA';
   const opened =
     mode === 'auto'

@@ -1,5 +1,5 @@
 import { type WaitOptions, WarplineError } from '@warpline/core';
-import { Handle } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/internal';
 import type { Copying, CopyWatch, Engine, MemoryKind, Queue, Storage } from './engine/engine.ts';
 import { UnfinishedCopies } from './unfinished-copies.ts';
 import { waitWith } from './waiting.ts';
@@ -8,7 +8,7 @@ import { waitWith } from './waiting.ts';
 export interface Allocation {
   readonly storage: Storage;
   /** Held by each of them. */
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly kind: MemoryKind | 'wrapped';
   /** The bytes that count as allocated: none for wrapped memory. */
   readonly countedBytes: number;
@@ -40,14 +40,14 @@ export class DeviceState {
   /** Takes over the caller's hold on `storage`. */
   adopt(storage: Storage, kind: Allocation['kind'], countedBytes = 0): Allocation {
     this.allocatedBytes += countedBytes;
-    const handle = new Handle(() => {
+    const refCount = new RefCount(() => {
       if (allocation.detached) return;
       this.allocatedBytes -= countedBytes;
-      storage.handle.release();
+      storage.refCount.release();
     });
     const { host } = storage;
     const lent = host?.byteLength ? host.buffer : undefined;
-    const allocation: Allocation = { storage, handle, kind, countedBytes, lent, detached: false };
+    const allocation: Allocation = { storage, refCount, kind, countedBytes, lent, detached: false };
     return allocation;
   }
 
@@ -63,7 +63,7 @@ export class DeviceState {
       // A shared CUDA context that was disposed first has no later work to order.
       if (!(error instanceof WarplineError && error.code === 'DISPOSED')) throw error;
     } finally {
-      queue.handle.release();
+      queue.refCount.release();
     }
   }
 

@@ -73,7 +73,7 @@ export class Device extends Resource implements AsyncDisposable {
 
   /** @internal */
   constructor(engine: Engine, selection: ModeSelection, kernelDefaults: object) {
-    super(engine.handle);
+    super(engine.refCount);
     this.mode = engine.mode;
     this.engine = engine.kind;
     this.name = engine.name;
@@ -125,14 +125,14 @@ export class Device extends Resource implements AsyncDisposable {
   ): Promise<Kernel<Args>> {
     const { engine } = this.#live;
     const request = readBuildOptions(this.mode, this.#kernelDefaults, options);
-    engine.handle.retain();
+    engine.refCount.retain();
     try {
       const kernel = new Kernel<Args>(this, await engine.build(request));
       announce(kernel.warnings);
       await turnIfDue();
       return kernel;
     } finally {
-      engine.handle.release();
+      engine.refCount.release();
     }
   }
 
@@ -248,12 +248,12 @@ export class Device extends Resource implements AsyncDisposable {
     const first = checkOwn(start, StreamTag, this, 'start').marker;
     const second = checkOwn(end, StreamTag, this, 'end').marker;
     return waitWith(options, async () => {
-      const held = [first.handle.retain(), second.handle.retain()];
+      const held = [first.refCount.retain(), second.refCount.retain()];
       try {
         await Promise.all([first.wait(), second.wait()]);
         return second.secondsSince(first);
       } finally {
-        for (const handle of held) handle.release();
+        for (const refCount of held) refCount.release();
       }
     });
   }

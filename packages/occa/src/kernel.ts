@@ -21,7 +21,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
 
   /** @internal */
   constructor(device: Device, runnable: Runnable) {
-    super(runnable.handle);
+    super(runnable.refCount);
     const { name, parameters, types, warnings } = runnable;
     this.name = name;
     this.parameters = parameters;

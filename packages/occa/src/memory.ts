@@ -85,7 +85,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
     length: number,
     byteOffset?: number,
   ) {
-    super(allocation.handle, dtype, length);
+    super(allocation.refCount, dtype, length);
     this.#device = device;
     this.#allocation = allocation;
     this.#region = regionOf(allocation.storage, byteOffset ?? 0, dtype, length);
@@ -287,7 +287,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   }
 
   #alias<U extends DType>(dtype: U, length: number, byteOffset: number): DeviceMemory<U> {
-    this.#allocation.handle.retain();
+    this.#allocation.refCount.retain();
     return new DeviceMemory(
       this.#device,
       this.#allocation,

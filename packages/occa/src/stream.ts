@@ -1,5 +1,5 @@
 import { ArgumentError, type WaitOptions } from '@warpline/core';
-import { checkNotDisposed, describe, Handle, Resource } from '@warpline/core/internal';
+import { checkNotDisposed, describe, RefCount, Resource } from '@warpline/core/internal';
 import type { Device } from './device.ts';
 import type { Marker, Queue } from './engine/engine.ts';
 import { inspectStream, inspectTag } from './inspect.ts';
@@ -35,7 +35,7 @@ export class StreamTag extends Resource {
 
   /** @internal */
   constructor(device: Device, marker: Marker) {
-    super(marker.handle);
+    super(marker.refCount);
     this.device = device;
     this.marker = marker;
   }
@@ -58,9 +58,9 @@ export class StreamTag extends Resource {
 inspectTag(StreamTag);
 
 /** The default stream's queue is the device's own. */
-function streamHandle({ state }: Device, queue: Queue): Handle {
-  if (queue === state.engine.defaultQueue) return Handle.none.retain();
-  return new Handle(() => state.retire(queue));
+function streamHandle({ state }: Device, queue: Queue): RefCount {
+  if (queue === state.engine.defaultQueue) return RefCount.none.retain();
+  return new RefCount(() => state.retire(queue));
 }
 
 /** A queue of work that runs in order. Disposing it lets the work in it finish. */

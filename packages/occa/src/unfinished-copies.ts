@@ -14,7 +14,7 @@ export interface UnfinishedCopy {
 }
 
 function markEnded(copy: UnfinishedCopy): void {
-  copy.origin?.handle.release();
+  copy.origin?.refCount.release();
   copy.origin = undefined;
 }
 
@@ -36,7 +36,7 @@ export class UnfinishedCopies {
     };
     const running = start({ onFailure, onStart });
     if (!running) return;
-    queue.handle.retain();
+    queue.refCount.retain();
     copy.origin = queue;
     this.#copies.add(copy);
     copy.settled = running.catch(onFailure).then(() => {

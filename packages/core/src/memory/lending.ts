@@ -1,6 +1,6 @@
 import threads from 'node:worker_threads';
 import { WarplineError } from '../errors.ts';
-import type { Handle } from '../ownership.ts';
+import type { RefCount } from '../ownership.ts';
 
 const WASM_PAGE_BYTES = 65536;
 
@@ -44,15 +44,15 @@ export function forbidTransfer(buffer: ArrayBufferLike): void {
   }
 }
 
-const nativeOwners = new WeakMap<ArrayBufferLike, Handle>();
+const nativeOwners = new WeakMap<ArrayBufferLike, RefCount>();
 
 /** Says whose memory a buffer views. `owner` must be held until the buffer is emptied or collected. */
-export function noteNativeOwner(buffer: ArrayBufferLike, owner: Handle): void {
+export function noteNativeOwner(buffer: ArrayBufferLike, owner: RefCount): void {
   nativeOwners.set(buffer, owner);
 }
 
 /** What keeps the memory under a view from being freed, where it is not JavaScript's own. */
-export function nativeOwnerOf({ buffer }: ArrayBufferView): Handle | undefined {
+export function nativeOwnerOf({ buffer }: ArrayBufferView): RefCount | undefined {
   return buffer.byteLength > 0 ? nativeOwners.get(buffer) : undefined;
 }
 

@@ -8,7 +8,7 @@ import {
   hostArrayTypes,
 } from '../dtype.ts';
 import { messageOf, WarplineError } from '../errors.ts';
-import { checkNotDisposed, type Handle, Resource } from '../ownership.ts';
+import { checkNotDisposed, type RefCount, Resource } from '../ownership.ts';
 import type { CopyOptions, ReadOptions, WaitOptions, WriteData } from './memory.ts';
 import { checkRange } from './ranges.ts';
 
@@ -32,8 +32,8 @@ export abstract class MemoryBase<T extends DType> extends Resource {
   /** The size in bytes. */
   declare readonly byteLength: number;
 
-  protected constructor(handle: Handle, dtype: T, length: number) {
-    super(handle);
+  protected constructor(refCount: RefCount, dtype: T, length: number) {
+    super(refCount);
     this.dtype = dtype;
     this.length = length;
     this.byteLength = length * bytesPerElement(dtype);

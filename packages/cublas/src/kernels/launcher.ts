@@ -43,10 +43,10 @@ export class Launcher {
   #load(kernel: Kernel): bigint {
     const context = this.#context;
     const image = cString(ptxOf(kernel));
-    const module = context.estate.create('cuModuleUnload', (out) =>
+    const module = context.registry.create('cuModuleUnload', (out) =>
       context.cu.cuModuleLoadDataEx(out, image, 0, null, null),
     );
-    context.atEnd(() => context.estate.release('cuModuleUnload', module));
+    context.atEnd(() => context.registry.release('cuModuleUnload', module));
     this.#modules.set(kernel.name, module);
     return module;
   }

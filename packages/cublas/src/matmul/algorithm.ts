@@ -76,10 +76,10 @@ export function chooseAlgorithm(
   descriptors: Descriptors,
   problem: Problem,
 ): Uint8Array {
-  const { lt, ltEstate, handle, stream } = call;
+  const { lt, ltRegistry, handle, stream } = call;
   const { operation, layouts } = descriptors;
   const best = new Uint8Array(HeuristicResult.size);
-  const preference = ltEstate.create(
+  const preference = ltRegistry.create(
     'cublasLtMatmulPreferenceDestroy',
     lt.cublasLtMatmulPreferenceCreate,
   );
@@ -92,7 +92,7 @@ export function chooseAlgorithm(
   } catch (error) {
     if (!(error instanceof NativeError && error.code === 'UNSUPPORTED')) throw error;
   } finally {
-    ltEstate.release('cublasLtMatmulPreferenceDestroy', preference);
+    ltRegistry.release('cublasLtMatmulPreferenceDestroy', preference);
   }
   const [offset, size] = HeuristicResult.fields.algo;
   if (found > 0) return best.subarray(offset, offset + size);

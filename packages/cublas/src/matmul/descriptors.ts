@@ -8,7 +8,7 @@ import {
   cublasLtPointerMode_t as PointerMode,
 } from '../generated/cublaslt-constants.ts';
 import type { CheckedLibraries } from '../native/library.ts';
-import type { LtEstate } from '../native/shared-handle.ts';
+import type { LtRegistry } from '../native/shared-handle.ts';
 import { operationCode } from '../operations/product.ts';
 import { needsStagedFactors } from '../operations/staged-factors.ts';
 import type { Region } from '../shapes/region.ts';
@@ -37,10 +37,10 @@ export class Descriptors {
   /** Of the left and right factors, the addend and the result. */
   readonly layouts: readonly [bigint, bigint, bigint, bigint];
   readonly #undo: (() => void)[] = [];
-  readonly #estate: LtEstate;
+  readonly #registry: LtRegistry;
 
-  constructor({ lt, ltEstate }: Call, problem: Problem) {
-    this.#estate = ltEstate;
+  constructor({ lt, ltRegistry }: Call, problem: Problem) {
+    this.#registry = ltRegistry;
     const { left, right, result, addendType } = problem;
     try {
       this.operation = this.#createOperation(lt, problem);
@@ -71,9 +71,9 @@ export class Descriptors {
     for (const undo of this.#undo.splice(0)) cleanUp(undo);
   }
 
-  #create(...[destroy, make]: Parameters<LtEstate['create']>): bigint {
-    const descriptor = this.#estate.create(destroy, make);
-    this.#undo.push(() => this.#estate.release(destroy, descriptor));
+  #create(...[destroy, make]: Parameters<LtRegistry['create']>): bigint {
+    const descriptor = this.#registry.create(destroy, make);
+    this.#undo.push(() => this.#registry.release(destroy, descriptor));
     return descriptor;
   }
 

@@ -1,5 +1,5 @@
 import type { Backend } from '@warpline/core';
-import { betweenCaptures, Estate, perBackend } from '@warpline/core/internal';
+import { betweenCaptures, HandleRegistry, perBackend } from '@warpline/core/internal';
 import { type ContextState, deviceFaultIn, type StreamState } from '@warpline/cuda/internal';
 import { cublasMath_t, cublasPointerMode_t } from '../generated/cublas-constants.ts';
 import { Launcher } from '../kernels/launcher.ts';
@@ -26,8 +26,8 @@ function failureIn(context: ContextState): (functionName: string, status: number
 }
 
 /** cuBLASLt's descriptors, by the functions that destroy them. */
-export type LtEstate =
-  Estate<`cublasLt${'MatmulDesc' | 'MatmulPreference' | 'MatrixLayout'}Destroy`>;
+export type LtRegistry =
+  HandleRegistry<`cublasLt${'MatmulDesc' | 'MatmulPreference' | 'MatrixLayout'}Destroy`>;
 
 /**
  * The one `cublasHandle_t` of a context, which cuBLASLt takes as well. Destroying a handle waits
@@ -39,7 +39,7 @@ export class SharedHandle {
   readonly native: bigint;
   readonly resultSlots: ResultSlots;
   readonly launcher: Launcher;
-  readonly ltEstate: LtEstate;
+  readonly ltRegistry: LtRegistry;
   /** Set once raw calls may have changed the handle's settings. None is then taken for granted. */
   exposed = false;
   readonly #librariesFor: (backend: Backend) => CheckedLibraries;
@@ -53,7 +53,7 @@ export class SharedHandle {
     this.launcher = new Launcher(context);
     const failure = failureIn(context);
     this.#librariesFor = perBackend((backend) => checkedLibraries(backend, failure));
-    this.ltEstate = new Estate(context, { open: rawCublasLt, failure });
+    this.ltRegistry = new HandleRegistry(context, { open: rawCublasLt, failure });
   }
 
   /** The caller holds the context until the promise settles. A failure is not remembered. */
@@ -69,18 +69,18 @@ export class SharedHandle {
 
   static async #create(context: ContextState): Promise<SharedHandle> {
     const failure = failureIn(context);
-    const estate = new Estate<'cublasDestroy_v2'>(context, {
+    const registry = new HandleRegistry<'cublasDestroy_v2'>(context, {
       open: rawCublas,
       stages: { cublasDestroy_v2: 'synchronizing' },
       failure,
     });
-    const native = await estate.createInBackground('cublasDestroy_v2', async (out) => {
+    const native = await registry.createInBackground('cublasDestroy_v2', async (out) => {
       const create = rawCublas(context.backend).cublasCreate_v2.prepare(out);
       const status = await context.runInBackground(create);
       if (status !== 0) throw failure('cublasCreate_v2', status);
     });
     context.atEnd(() =>
-      betweenCaptures(context.backend, () => estate.release('cublasDestroy_v2', native)),
+      betweenCaptures(context.backend, () => registry.release('cublasDestroy_v2', native)),
     );
     return new SharedHandle(context, native);
   }

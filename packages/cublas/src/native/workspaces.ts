@@ -1,4 +1,4 @@
-import { Handle } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/internal';
 import {
   type ContextState,
   capturing,
@@ -17,7 +17,7 @@ export interface Workspace {
 
 interface StreamWorkspace {
   readonly workspace: Workspace;
-  readonly tenure: Handle;
+  readonly refCount: RefCount;
 }
 
 /** As much as keeps cuBLAS's part aligned in the way that it demands. */
@@ -48,21 +48,21 @@ export class Workspaces {
   }
 
   releaseAll(): void {
-    for (const [stream, { tenure }] of this.#ofStreams) {
-      if (stream.belongings.delete(tenure)) tenure.release();
+    for (const [stream, { refCount }] of this.#ofStreams) {
+      if (stream.dependents.delete(refCount)) refCount.release();
     }
   }
 
   /** It lasts until the stream or the `Cublas` ends. */
   #addFor(stream: StreamState): StreamWorkspace {
     const workspace = this.#allocate(stream);
-    const tenure = new Handle(() => {
+    const refCount = new RefCount(() => {
       this.#ofStreams.delete(stream);
-      workspace.usage.handle.release();
+      workspace.usage.refCount.release();
     });
-    stream.belongings.add(tenure);
-    this.#ofStreams.set(stream, { workspace, tenure });
-    return { workspace, tenure };
+    stream.dependents.add(refCount);
+    this.#ofStreams.set(stream, { workspace, refCount });
+    return { workspace, refCount };
   }
 
   #allocate(stream: StreamState): Workspace {
@@ -78,10 +78,10 @@ export class Workspaces {
     if (workspace) return workspace;
     workspace = this.#allocate(stream);
     try {
-      workspace.usage.home?.noteBirth(workspace.usage);
+      workspace.usage.home?.noteReady(workspace.usage);
       stream.use(workspace.usage);
     } finally {
-      workspace.usage.handle.release();
+      workspace.usage.refCount.release();
     }
     known.set(stream, workspace);
     return workspace;

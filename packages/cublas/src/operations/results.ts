@@ -57,11 +57,11 @@ function sendToHost(state: CublasState, reduction: Reduction, options: StreamOpt
   if (isEmpty(reduction)) slot.bytes.fill(0);
   else enqueue(call, reduction, slot.address, dtype);
   const fence = call.stream.fence();
-  context.handle.retain();
+  context.refCount.retain();
   fence.onSettled(() => {
     new Uint8Array(result.buffer).set(slot.bytes.subarray(0, result.byteLength));
     resultSlots.giveBack(slot);
-    context.handle.release();
+    context.refCount.release();
   });
   const base = reduction.name === 'iamax' ? 1 : 0;
   return { fence, value: () => (convert(result, 'f64', { from: dtype })[0] as number) - base };

@@ -1,7 +1,7 @@
 import { type Backend, NativeError } from '@warpline/core';
 import {
-  Bequest,
   bindInterface,
+  CleanupEntry,
   checkStatuses,
   createMapping,
   cStringArray,
@@ -48,16 +48,16 @@ function createProgram(
   const { nvrtcDestroyProgram: destroy } = rawNvrtc(backend);
   const names = cStringArray(backend, Object.keys(headers));
   const texts = cStringArray(backend, Object.values(headers));
-  const bequest = new Bequest(backend, () => ({
+  const entry = new CleanupEntry(backend, () => ({
     stage: 'contents',
     call: destroy.prepare(HANDLE_ADDRESS),
   }));
-  const program = bequest.fill((out) =>
+  const program = entry.fill((out) =>
     checkedNvrtc(backend).nvrtcCreateProgram(out, text, name, names.length - 1, texts, names),
   );
   return {
     program,
-    [Symbol.dispose]: () => void bequest.fulfil(destroy.unchecked, BigUint64Array.of(program)),
+    [Symbol.dispose]: () => void entry.release(destroy.unchecked, BigUint64Array.of(program)),
   };
 }
 

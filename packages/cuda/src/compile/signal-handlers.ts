@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import type { Backend, NativeCall } from '@warpline/core';
-import { bindInterface, leavesEstate, openLibrary } from '@warpline/core/internal';
+import { bindInterface, isWorker, openLibrary } from '@warpline/core/internal';
 
 const libc = { sigaction: { result: 'i32', parameters: ['i32', 'pointer', 'pointer'] } } as const;
 
@@ -32,7 +32,7 @@ export async function runKeepingSignalHandlers(backend: Backend, call: NativeCal
   const [onInt, onTerm, now] = [save(SIGINT), save(SIGTERM), new BigUint64Array(WORDS)];
   // A Worker must not be terminated between the call and the mending. So it makes the call itself,
   // and from there on enters no JavaScript function and no loop.
-  if (leavesEstate) backend.bind(call.address, call.signature)(...call.args);
+  if (isWorker) backend.bind(call.address, call.signature)(...call.args);
   else await backend.run([call]);
   sigaction(SIGINT, null, now);
   if (onInt && onInt[HANDLER] === now[HANDLER]) sigaction(SIGINT, onInt, null);

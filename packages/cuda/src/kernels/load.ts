@@ -1,4 +1,4 @@
-import { checkNotDisposed, Handle } from '@warpline/core/internal';
+import { checkNotDisposed, RefCount } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
 import type { ContextState } from '../context-state.ts';
 import { isRelocatableCubin, libraryMembers } from '../image-format.ts';
@@ -42,11 +42,11 @@ async function toLoadable(
 
 function moduleUsage(context: ContextState, native: bigint): Usage {
   const unload = (): void =>
-    context.whenQuiet(
-      () => context.estate.release('cuModuleUnload', native),
+    context.whenIdle(
+      () => context.registry.release('cuModuleUnload', native),
       usage.activeStreams(),
     );
-  const usage: Usage = new Usage(new Handle(unload, context.handle));
+  const usage: Usage = new Usage(new RefCount(unload, context.refCount));
   return usage;
 }
 
@@ -58,11 +58,11 @@ export async function loadModule(
   checkNotDisposed(owner);
   const context = owner.state;
   const settings = new JitSettings(context.backend, options, 'load');
-  context.handle.retain();
+  context.refCount.retain();
   try {
     const code = await toLoadable(context, await toObjectCode(image), options);
     using _step = startStep(context.backend, `load ${code.name}`);
-    const native = await context.estate.createInBackground('cuModuleUnload', async (out) => {
+    const native = await context.registry.createInBackground('cuModuleUnload', async (out) => {
       const call = context.raw.cuModuleLoadDataEx.prepare(
         out,
         nativeImage(code),
@@ -79,6 +79,6 @@ export async function loadModule(
     const log = [settings.infoLog, settings.errorLog].filter(Boolean).join('\n');
     return new Module(owner, { native, usage: moduleUsage(context, native), code, log });
   } finally {
-    context.handle.release();
+    context.refCount.release();
   }
 }

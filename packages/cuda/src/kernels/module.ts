@@ -48,7 +48,7 @@ export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource 
 
   /** @internal */
   constructor(context: Context, { native, usage, code, log }: LoadedModule) {
-    super(usage.handle);
+    super(usage.refCount);
     this.context = context;
     this.code = code;
     this.log = log;
@@ -135,7 +135,7 @@ export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource 
       origin: 'a module',
       detached: false,
     };
-    usage.handle.retain();
+    usage.refCount.retain();
     return new DeviceArray(this.context, block, dtype, length);
   }
 

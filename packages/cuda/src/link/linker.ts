@@ -51,7 +51,7 @@ export class Linker extends Resource {
   /** @internal */
   constructor(context: ContextState, options: LinkerOptions) {
     const settings = new JitSettings(context.backend, options, 'link');
-    super(context.handle.retain());
+    super(context.refCount.retain());
     this.#context = context;
     this.#settings = settings;
     this.#target = options.target;
@@ -90,7 +90,7 @@ export class Linker extends Resource {
     const context = this.#context;
     const settings = this.#settings;
     using _step = startStep(context.backend, 'link');
-    context.handle.retain();
+    context.refCount.retain();
     try {
       const inputs = await Promise.all(pending.map((read) => read()));
       const bytes = await context.backend.withThread((run) =>
@@ -104,7 +104,7 @@ export class Linker extends Resource {
         inputs.map((input) => input.settings),
       );
     } finally {
-      context.handle.release();
+      context.refCount.release();
     }
   }
 

@@ -2,13 +2,13 @@ import { totalmem } from 'node:os';
 import { OutOfMemoryError } from '@warpline/core';
 import {
   cleanUp,
+  cleanUpEndedWorkers,
   cStruct,
   demandTurn,
   EarlyCollector,
-  Handle,
   outWord,
+  RefCount,
   reclaimDropped,
-  settleEstates,
 } from '@warpline/core/internal';
 import {
   CUmemAccess_flags,
@@ -27,7 +27,7 @@ import { poller } from '../streams/poller.ts';
 import { type StreamState, streamsOn } from '../streams/stream-state.ts';
 import { Usage } from '../streams/usage.ts';
 import type { Block } from './block.ts';
-import { capacityFor, SpareMemory } from './spare-memory.ts';
+import { BlockCache, capacityFor } from './block-cache.ts';
 
 function deviceLocation(device: Device): { 'location.type': number; 'location.id': number } {
   return {
@@ -41,10 +41,10 @@ function createPool(context: ContextState): bigint {
     allocType: CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED,
     ...deviceLocation(context.device),
   });
-  const pool = context.estate.create('cuMemPoolDestroy', (out) =>
+  const pool = context.registry.create('cuMemPoolDestroy', (out) =>
     context.cu.cuMemPoolCreate(out, properties),
   );
-  context.atEnd(() => context.estate.release('cuMemPoolDestroy', pool));
+  context.atEnd(() => context.registry.release('cuMemPoolDestroy', pool));
   // By default a pool hands its free memory back at every synchronization.
   const keepAll = BigUint64Array.of(2n ** 64n - 1n);
   context.cu.cuMemPoolSetAttribute(
@@ -55,7 +55,7 @@ function createPool(context: ContextState): bigint {
   return pool;
 }
 
-/** Runs an allocating driver call. Gives the estate's new address, unless memory ran out. */
+/** Runs an allocating driver call. Gives the registry's new address, unless memory ran out. */
 export function tryAllocate(
   context: ContextState,
   functionName:
@@ -68,7 +68,7 @@ export function tryAllocate(
   let status = 0;
   context.makeCurrent();
   const free = functionName === 'cuMemHostAlloc' ? 'cuMemFreeHost' : 'cuMemFree_v2';
-  const address = context.estate.create(free, (out) => {
+  const address = context.registry.create(free, (out) => {
     status = call(out);
     if (status !== 0) out[0] = 0n;
   });
@@ -81,11 +81,11 @@ export function tryAllocate(
 export function recoverMemory({ device, backend }: ContextState): void {
   if (capturing.current) return;
   reclaimDropped();
-  settleEstates(backend);
+  cleanUpEndedWorkers(backend);
   const contexts = (): Set<ContextState> =>
     new Set(streamsOn(device.ordinal).map(({ context }) => context));
   for (const { reclaimers } of contexts()) for (const reclaim of reclaimers) reclaim();
-  for (const context of contexts()) context.allocator.freeSpare();
+  for (const context of contexts()) context.allocator.emptyCache();
   // A release that was waiting for work can enqueue a free, which the second round waits for.
   for (let round = 0; round < 2; round++) {
     for (const stream of streamsOn(device.ordinal)) {
@@ -117,8 +117,8 @@ export class Allocator {
   readonly #context: ContextState;
   /** Some virtual GPUs have no pools, and get plain allocations. */
   readonly #pool: bigint | undefined;
-  readonly #spare = new SpareMemory((address, stream) =>
-    this.#context.estate.release('cuMemFreeAsync', address, stream.native),
+  readonly #cache = new BlockCache((address, stream) =>
+    this.#context.registry.release('cuMemFreeAsync', address, stream.native),
   );
   readonly #collector: EarlyCollector;
 
@@ -132,7 +132,7 @@ export class Allocator {
       () => this.managedBytes,
     );
     this.#pool = context.device.attribute('memoryPoolsSupported') ? createPool(context) : undefined;
-    context.atEnd(() => this.freeSpare());
+    context.atEnd(() => this.emptyCache());
   }
 
   get reservedBytes(): number {
@@ -148,27 +148,27 @@ export class Allocator {
     return { freeBytes: Number(sizes[0]), totalBytes: Number(sizes[1]) };
   }
 
-  freeSpare(): void {
-    this.#spare.freeAll();
+  emptyCache(): void {
+    this.#cache.freeAll();
   }
 
   /** Call before a capture, inside which nothing can be freed. */
   makeRoom(): void {
     this.#collector.collectIfDue();
     this.managedCollector.collectIfDue();
-    this.freeSpare();
+    this.emptyCache();
   }
 
   /** Call before a stream is destroyed. */
   forgetStream(stream: StreamState): void {
-    this.#spare.freeThoseOf(stream);
+    this.#cache.freeThoseOf(stream);
   }
 
   trim(): void {
     if (this.#pool === undefined) return;
     // The pool learns that a free has happened only from a blocking wait, which is brief here.
     const idle = [...this.#context.streams].filter((each) => !each.isCapturing && !each.isBusy());
-    if (!capturing.current) this.freeSpare();
+    if (!capturing.current) this.emptyCache();
     for (const stream of idle) this.#context.cu.cuStreamSynchronize(stream.native);
     this.#context.cu.cuMemPoolTrimTo(this.#pool, 0);
   }
@@ -186,7 +186,7 @@ export class Allocator {
     const home = capturing.current ? context.sideStream : stream;
     const address =
       byteLength === 0 ? 0n : (this.#reuse(byteLength, home) ?? this.#obtain(byteLength, home));
-    const usage = new Usage(new Handle(() => this.#free(block), context.handle), home);
+    const usage = new Usage(new RefCount(() => this.#free(block), context.refCount), home);
     const block: Block = {
       context,
       address,
@@ -206,14 +206,14 @@ export class Allocator {
   detach(block: Block): void {
     this.#forget(block);
     block.detached = true;
-    this.#context.estate.disinherit(block.address);
+    this.#context.registry.untrack(block.address);
   }
 
   #reuse(byteLength: number, stream: StreamState): bigint | undefined {
     // After a fault the driver is asked, so that the call fails as all others do.
     const isBarred =
       this.liveBytes + byteLength > this.limitBytes || faultOf(this.#context.device.ordinal);
-    return isBarred ? undefined : this.#spare.take(capacityFor(byteLength), stream);
+    return isBarred ? undefined : this.#cache.take(capacityFor(byteLength), stream);
   }
 
   #obtain(byteLength: number, stream: StreamState): bigint {
@@ -260,7 +260,7 @@ export class Allocator {
     const only = usage.streams[0];
     const hasOneUser = usage.streams.length === 1 && only?.context === context && !only.retired;
     if (hasOneUser && this.#pool !== undefined && !block.detached) {
-      this.#spare.put(address, capacityFor(block.byteLength), only);
+      this.#cache.put(address, capacityFor(block.byteLength), only);
     } else {
       this.#freeAfterUsers(block);
     }
@@ -269,7 +269,7 @@ export class Allocator {
   #freeAfterUsers({ address, context, usage }: Block): void {
     const users = usage.activeStreams();
     if (this.#pool === undefined) {
-      context.whenQuiet(() => context.estate.release('cuMemFree_v2', address), users);
+      context.whenIdle(() => context.registry.release('cuMemFree_v2', address), users);
       return;
     }
     // Several users meet on a stream of ours, so that none of them is held up by another.
@@ -282,6 +282,6 @@ export class Allocator {
     for (const user of users) {
       if (user !== stream) cleanUp(() => user.guard(() => stream.waitFor(user)));
     }
-    context.estate.release('cuMemFreeAsync', address, stream.native);
+    context.registry.release('cuMemFreeAsync', address, stream.native);
   }
 }

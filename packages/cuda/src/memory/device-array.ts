@@ -63,7 +63,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
 
   /** @internal Takes over one hold on the block. A view gives its own `address`. */
   constructor(context: Context, block: Block, dtype: T, length: number, address?: bigint) {
-    super(block.usage.handle, dtype, length);
+    super(block.usage.refCount, dtype, length);
     this.#context = context;
     this.#place = { block, address: address ?? block.address };
     this.#isView = address !== undefined;
@@ -81,7 +81,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     const array = new DeviceArray(context, block, dtype, length);
     try {
       initialize?.(array.#place);
-      block.usage.home?.noteBirth(block.usage);
+      block.usage.home?.noteReady(block.usage);
       return array;
     } catch (error) {
       array.dispose();
@@ -102,7 +102,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
   }
 
   override get disposed(): boolean {
-    return this.claim.released || this.#place.block.detached;
+    return this.reference.released || this.#place.block.detached;
   }
 
   /** @internal Where it lies, for work that is about to use it. */
@@ -221,9 +221,9 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
       throw new WarplineError('INVALID_STATE', `This array cannot be detached: ${obstacle}`);
     block.usage.pendingTransfer?.enqueueRest();
     block.context.allocator.detach(block);
-    const handle = block.usage.handle.retain();
+    const refCount = block.usage.refCount.retain();
     this.dispose();
-    return detachedMemory(block.address, block.byteLength, () => handle.release());
+    return detachedMemory(block.address, block.byteLength, () => refCount.release());
   }
 
   protected override get transferOptionNames(): readonly string[] {
@@ -232,7 +232,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
 
   #alias<U extends DType>(dtype: U, length: number, byteOffset: number): DeviceArray<U> {
     const { block, address } = this.place;
-    block.usage.handle.retain();
+    block.usage.refCount.retain();
     return new DeviceArray(this.#context, block, dtype, length, address + BigInt(byteOffset));
   }
 

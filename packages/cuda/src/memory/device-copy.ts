@@ -31,13 +31,13 @@ export function copyOnDevice(
     // The driver's copies are undefined for ranges that overlap.
     const block = target.block.context.allocator.allocate(shape.rows * shape.rowBytes, stream);
     try {
-      block.usage.home?.noteBirth(block.usage);
+      block.usage.home?.noteReady(block.usage);
       const between = { block, address: block.address };
       const packed = { offset: 0, pitch: shape.rowBytes };
       copyOnDevice(stream, source, between, { ...shape, target: packed });
       copyOnDevice(stream, between, target, { ...shape, source: packed });
     } finally {
-      block.usage.handle.release();
+      block.usage.refCount.release();
     }
     return;
   }

@@ -1,5 +1,5 @@
 import { ArgumentError, type DType, type ForeignMemory } from '@warpline/core';
-import { checkForeignMemory, Handle } from '@warpline/core/internal';
+import { checkForeignMemory, RefCount } from '@warpline/core/internal';
 import { CUmemorytype, CUpointer_attribute } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { Usage } from '../streams/usage.ts';
@@ -43,7 +43,7 @@ function blockOver(
   byteLength: number,
   free: () => void,
 ): Block {
-  const usage = new Usage(new Handle(free, context.handle));
+  const usage = new Usage(new RefCount(free, context.refCount));
   return { context, address, byteLength, usage, origin: 'a wrapped pointer', detached: false };
 }
 
@@ -51,7 +51,7 @@ function blockOver(
  * A block over page-locked memory, which a device reaches at the host's own address. It holds `lock`
  * for as long as a view, a graph, a copy or a stream's work may use it.
  */
-export function wrapLocked(context: ContextState, host: ArrayBufferView, lock: Handle): Block {
+export function wrapLocked(context: ContextState, host: ArrayBufferView, lock: RefCount): Block {
   lock.retain();
   const block: Block = blockOver(context, context.backend.addressOf(host), host.byteLength, () =>
     context.afterWork(block.usage.activeStreams(), () => lock.release()),

@@ -2,17 +2,17 @@ import { freemem } from 'node:os';
 import type { Backend, DType, HostArray } from '@warpline/core';
 import { ArgumentError, OutOfMemoryError, WarplineError } from '@warpline/core';
 import {
-  Claim,
   checkedByteLength,
   checkNotDisposed,
+  cleanUpEndedWorkers,
   describe,
   forbidTransfer,
-  Handle,
   hostArrayTypes,
   messageOf,
   noteNativeOwner,
+  RefCount,
+  Reference,
   Resource,
-  settleEstates,
 } from '@warpline/core/internal';
 import {
   CU_MEMHOSTALLOC_PORTABLE,
@@ -35,7 +35,7 @@ export interface LockedRange {
   readonly byteOffset: number;
   readonly byteLength: number;
   readonly address: bigint;
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   /** Whether the memory is JavaScript's own, and so goes with its thread. */
   readonly isRegistered: boolean;
 }
@@ -68,10 +68,10 @@ export function checkHostNotDisposed(view: ArrayBufferView): void {
 export class NativeBuffer {
   readonly buffer: ArrayBuffer;
   readonly #backend: Backend;
-  readonly #claim: Claim;
+  readonly #reference: Reference;
   readonly #byteLength: number;
 
-  constructor(backend: Backend, address: bigint, byteLength: number, handle: Handle) {
+  constructor(backend: Backend, address: bigint, byteLength: number, refCount: RefCount) {
     try {
       this.buffer = byteLength === 0 ? new ArrayBuffer(0) : backend.view(address, byteLength);
     } catch (cause) {
@@ -79,10 +79,10 @@ export class NativeBuffer {
       throw new WarplineError('UNSUPPORTED', `${problem}: ${messageOf(cause)}`, { cause });
     }
     forbidTransfer(this.buffer);
-    noteNativeOwner(this.buffer, handle);
+    noteNativeOwner(this.buffer, refCount);
     this.#backend = backend;
     this.#byteLength = byteLength;
-    this.#claim = new Claim(this.buffer, handle.retain());
+    this.#reference = new Reference(this.buffer, refCount.retain());
   }
 
   dispose(): void {
@@ -90,9 +90,9 @@ export class NativeBuffer {
     disposedBuffers.add(this.buffer);
     lockedRanges.delete(this.buffer);
     // A buffer that was transferred all the same has left its memory to another, for good.
-    if (this.buffer.byteLength < this.#byteLength) this.#claim.forsake();
-    else if (this.#byteLength === 0 || this.#backend.revoke(this.buffer)) this.#claim.release();
-    else this.#claim.excuse();
+    if (this.buffer.byteLength < this.#byteLength) this.#reference.disown();
+    else if (this.#byteLength === 0 || this.#backend.revoke(this.buffer)) this.#reference.release();
+    else this.#reference.markDisposed();
   }
 }
 
@@ -119,9 +119,9 @@ function lockNew(context: ContextState, byteLength: number): LockedRange {
   const address = attempt() ?? afterRecovery(context, attempt);
   if (address === undefined) throw hostShortage(byteLength);
   const free = (): void =>
-    context.whenQuiet(() => context.estate.release('cuMemFreeHost', address));
-  const handle = new Handle(free, context.handle);
-  return { byteOffset: 0, byteLength, address, handle, isRegistered: false };
+    context.whenIdle(() => context.registry.release('cuMemFreeHost', address));
+  const refCount = new RefCount(free, context.refCount);
+  return { byteOffset: 0, byteLength, address, refCount, isRegistered: false };
 }
 
 export function createPinnedArray<T extends DType>(
@@ -131,7 +131,12 @@ export function createPinnedArray<T extends DType>(
 ): PinnedArray<T> {
   const range = lockNew(context, checkedByteLength(dtype, length));
   try {
-    const memory = new NativeBuffer(context.backend, range.address, range.byteLength, range.handle);
+    const memory = new NativeBuffer(
+      context.backend,
+      range.address,
+      range.byteLength,
+      range.refCount,
+    );
     lockedRanges.set(memory.buffer, new Set([range]));
     const dispose = { value: () => memory.dispose() };
     const array = new hostArrayTypes[dtype](memory.buffer);
@@ -139,20 +144,20 @@ export function createPinnedArray<T extends DType>(
     (array as Uint8Array).fill((dtype === 'i64' || dtype === 'u64' ? 0n : 0) as number);
     return Object.defineProperties(array, { dispose, [Symbol.dispose]: dispose }) as PinnedArray<T>;
   } finally {
-    range.handle.release();
+    range.refCount.release();
   }
 }
 
 /** Returns a handle whose release unlocks the view, which it keeps alive until then. */
-function lockExisting(context: ContextState, view: ArrayBufferView): Handle {
+function lockExisting(context: ContextState, view: ArrayBufferView): RefCount {
   const { buffer, byteOffset, byteLength } = view;
-  if (byteLength === 0) return new Handle(() => {});
+  if (byteLength === 0) return new RefCount(() => {});
   context.runDueFrees();
   const address = context.backend.addressOf(view);
   const register = (): number => {
     let status = 0;
     context.makeCurrent();
-    context.estate.create('cuMemHostUnregister', (out) => {
+    context.registry.create('cuMemHostUnregister', (out) => {
       status = context.raw.cuMemHostRegister_v2(address, byteLength, CU_MEMHOSTREGISTER_PORTABLE);
       if (status === 0) out[0] = address;
     });
@@ -161,23 +166,23 @@ function lockExisting(context: ContextState, view: ArrayBufferView): Handle {
   let status = register();
   if (status === CUresult.CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) {
     // A Worker that has ended may have registered what was at this address before.
-    settleEstates(context.backend);
+    cleanUpEndedWorkers(context.backend);
     status = register();
   }
   if (status !== 0) throw context.failure('cuMemHostRegister_v2', status);
   forbidTransfer(buffer);
   const ranges = lockedRanges.get(buffer) ?? new Set();
-  const handle = new Handle(() => {
+  const refCount = new RefCount(() => {
     ranges.delete(range);
-    context.whenQuiet(() => {
-      context.estate.release('cuMemHostUnregister', address);
+    context.whenIdle(() => {
+      context.registry.release('cuMemHostUnregister', address);
       // Naming the buffer here is also what keeps it alive until it is unlocked.
       if (lockedRanges.get(buffer)?.size === 0) lockedRanges.delete(buffer);
     });
-  }, context.handle);
-  const range = { byteOffset, byteLength, address, handle, isRegistered: true };
+  }, context.refCount);
+  const range = { byteOffset, byteLength, address, refCount, isRegistered: true };
   lockedRanges.set(buffer, ranges.add(range));
-  return handle;
+  return refCount;
 }
 
 /** Keeps an existing buffer page-locked. After `dispose` it is pageable again, but stays untransferable. */

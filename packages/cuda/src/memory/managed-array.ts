@@ -5,8 +5,8 @@ import {
   checkOptions,
   cStruct,
   demandTurn,
-  Handle,
   hostArrayTypes,
+  RefCount,
 } from '@warpline/core/internal';
 import { CUmemAttach_flags, CUmemLocationLayout, CUmemLocationType } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
@@ -41,9 +41,12 @@ function allocateManaged(context: ContextState, byteLength: number): Block {
   allocator.managedBytes += byteLength;
   const free = (): void => {
     allocator.managedBytes -= byteLength;
-    context.whenQuiet(() => context.estate.release('cuMemFree_v2', address), usage.activeStreams());
+    context.whenIdle(
+      () => context.registry.release('cuMemFree_v2', address),
+      usage.activeStreams(),
+    );
   };
-  const usage: Usage = new Usage(new Handle(free, context.handle));
+  const usage: Usage = new Usage(new RefCount(free, context.refCount));
   return { context, address, byteLength, usage, origin: 'managed memory', detached: false };
 }
 
@@ -67,7 +70,7 @@ export class ManagedArray<T extends DType = DType> extends DeviceArray<T> {
       block.context.backend,
       address,
       this.byteLength,
-      block.usage.handle,
+      block.usage.refCount,
     );
     this.#host ??= new hostArrayTypes[this.dtype](this.#memory.buffer);
     return this.#host;

@@ -1,8 +1,8 @@
 import {
   checkInteger,
   checkNotDisposed,
+  cleanUpEndedWorkers,
   FactoryMade,
-  settleEstates,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
 import type { Allocator } from './allocator.ts';
@@ -58,6 +58,6 @@ export class MemoryPool extends FactoryMade {
    */
   trim(): void {
     this.#allocator.trim();
-    settleEstates(this.#context.backend);
+    cleanUpEndedWorkers(this.#context.backend);
   }
 }

@@ -1,4 +1,4 @@
-import { leavesEstate } from '@warpline/core/internal';
+import { isWorker } from '@warpline/core/internal';
 import { copyOnHost } from './host-copy.ts';
 import { findLocked, type LockedRange } from './host-memory.ts';
 import { partSize, type Slot } from './staging.ts';
@@ -12,7 +12,7 @@ const LONGEST_CROSSING_MS = 0.1;
 function directRange({ host, direction }: TransferRequest): LockedRange | undefined {
   const locked = findLocked(host);
   // A Worker's own memory is freed when it is terminated, and the device would go on writing.
-  return locked?.isRegistered && leavesEstate && direction === 'download' ? undefined : locked;
+  return locked?.isRegistered && isWorker && direction === 'download' ? undefined : locked;
 }
 
 /** Where the host's side of the copy is: the array itself, or a slot. */

@@ -1,4 +1,4 @@
-import { checkHostIntact, cleanUp, type Handle } from '@warpline/core/internal';
+import { checkHostIntact, cleanUp, type RefCount } from '@warpline/core/internal';
 import { Completion } from '../streams/completion.ts';
 import type { Fence } from '../streams/fence.ts';
 import type { StreamState } from '../streams/stream-state.ts';
@@ -40,7 +40,7 @@ export class Transfer extends Completion {
   #request: TransferRequest;
   readonly #deviceEnd: CopyEnd;
   readonly #hostBytes: number;
-  readonly #holds: Handle[];
+  readonly #holds: RefCount[];
   readonly #slot: Slot | undefined;
   readonly #steps: Steps;
   #followers: StreamState[] | undefined;
@@ -55,9 +55,9 @@ export class Transfer extends Completion {
     this.#request = request;
     this.#deviceEnd = { address: device.address, context };
     this.#hostBytes = host.byteLength;
-    this.#holds = [usage.handle, stream.handle];
-    if (locked) this.#holds.push(locked.handle);
-    for (const handle of this.#holds) handle.retain();
+    this.#holds = [usage.refCount, stream.refCount];
+    if (locked) this.#holds.push(locked.refCount);
+    for (const refCount of this.#holds) refCount.retain();
     this.#slot = slot;
     this.#steps = isEnqueued
       ? this.#awaitArrival()
@@ -123,7 +123,7 @@ export class Transfer extends Completion {
     this.#awaited = undefined;
     this.#markEnqueued();
     if (this.#slot?.claimant === this) this.#slot.claimant = undefined;
-    for (const handle of this.#holds) handle.release();
+    for (const refCount of this.#holds) refCount.release();
     // A program that only blocks never runs the promise that holds this.
     this.#request = { ...this.#request, host: NO_ARRAY };
     this.settle(failure);

@@ -15,14 +15,14 @@ export class Capture {
   keep(usage: Usage): void {
     if (this.usages.has(usage)) return;
     this.usages.add(usage);
-    usage.handle.retain();
+    usage.refCount.retain();
     usage.graphs++;
   }
 
   releaseAll(): void {
     for (const usage of this.usages) {
       usage.graphs--;
-      usage.handle.release();
+      usage.refCount.release();
     }
     this.usages.clear();
   }

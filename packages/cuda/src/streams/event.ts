@@ -40,7 +40,7 @@ export class Event extends Resource {
   /** @internal */
   constructor(context: Context, timing: boolean) {
     const marker = new Marker(context.state, timing);
-    super(marker.handle);
+    super(marker.refCount);
     this.context = context;
     this.timing = timing;
     this.#marker = marker;
@@ -108,11 +108,11 @@ export class Event extends Resource {
   }
 
   /** @internal Makes `stream` wait. Inside a capture, that joins the stream to it. */
-  holdUp(stream: StreamState): void {
+  makeWait(stream: StreamState): void {
     const capture = capturing.current;
     const isInside = capture && this.#recorded === capture;
     if (!isInside) this.#recordedOnDevice('Waiting for an event from outside');
-    stream.markDueBirths();
+    stream.recordDueReady();
     stream.context.resultChecks.inherit(this.context.state.resultChecks);
     stream.context.cu.cuStreamWaitEvent(stream.native, this.handle, 0);
     capture?.streams.add(stream);

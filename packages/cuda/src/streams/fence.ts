@@ -32,8 +32,8 @@ export class Fence extends Completion implements Pollable {
     // A fence also completes when its stream is given up, as it is after a fault.
     const fault = faultOf(this.#context.device.ordinal);
     if (fault) this.#note('cuEventQuery', fault.status);
-    const distrust = this.#context.resultChecks.firstFailure();
-    this.settle(this.#failure ?? (distrust && { error: distrust }));
+    const failedCheck = this.#context.resultChecks.firstFailure();
+    this.settle(this.#failure ?? (failedCheck && { error: failedCheck }));
   }
 
   /** Blocks until this has settled, whether well or badly. */

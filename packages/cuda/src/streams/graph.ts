@@ -27,7 +27,7 @@ export class Graph extends Resource {
   readonly #recording: Recording;
 
   private constructor(context: Context, recording: Recording) {
-    super(recording.handle);
+    super(recording.refCount);
     this.context = context;
     this.nodeCount = recording.nodeCount;
     this.#recording = recording;

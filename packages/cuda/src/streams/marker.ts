@@ -1,4 +1,4 @@
-import { Handle } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/internal';
 import { CUevent_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { Fence } from './fence.ts';
@@ -8,25 +8,25 @@ import type { StreamState } from './stream-state.ts';
 export class Marker {
   native = 0n;
   /** Released by the `Event`. */
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly #state: ContextState;
   readonly #flags: number;
-  #current: Handle;
+  #current: RefCount;
   #fence: Fence | undefined;
 
   constructor(state: ContextState, timing: boolean) {
     this.#state = state;
     this.#flags = timing ? CUevent_flags.CU_EVENT_DEFAULT : CUevent_flags.CU_EVENT_DISABLE_TIMING;
     this.#current = this.#create();
-    this.handle = new Handle(() => this.#current.release());
+    this.refCount = new RefCount(() => this.#current.release());
   }
 
   /** The moment of the latest record. */
   fence(): Fence {
     if (!this.#fence) {
-      const handle = this.#current.retain();
-      this.#fence = new Fence(this.#state, handle, this.native);
-      this.#fence.onSettled(() => handle.release());
+      const refCount = this.#current.retain();
+      this.#fence = new Fence(this.#state, refCount, this.native);
+      this.#fence.onSettled(() => refCount.release());
     }
     return this.#fence;
   }
@@ -41,12 +41,12 @@ export class Marker {
     stream.context.cu.cuEventRecord(this.native, stream.native);
   }
 
-  #create(): Handle {
+  #create(): RefCount {
     const state = this.#state;
-    const native = state.estate.create('cuEventDestroy_v2', (out) =>
+    const native = state.registry.create('cuEventDestroy_v2', (out) =>
       state.cu.cuEventCreate(out, this.#flags),
     );
     this.native = native;
-    return new Handle(() => state.estate.release('cuEventDestroy_v2', native), state.handle);
+    return new RefCount(() => state.registry.release('cuEventDestroy_v2', native), state.refCount);
   }
 }

@@ -1,10 +1,10 @@
 import { WarplineError } from '@warpline/core';
 import {
   asCapture,
-  type Bequest,
+  type CleanupEntry,
   cleanUp,
-  Handle,
   outWord,
+  RefCount,
   runScoped,
 } from '@warpline/core/internal';
 import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
@@ -19,14 +19,14 @@ export interface Recording {
   readonly nodeCount: number;
   readonly usages: readonly Usage[];
   readonly kernels: ReadonlySet<string>;
-  readonly handle: Handle;
+  readonly refCount: RefCount;
 }
 
 /** Should this thread end inside the capture, another ends it, and so fills `graph`. */
-function beginCapture({ context, native }: StreamState, graph: Bequest): Bequest {
-  const { lastingWord } = graph;
-  const target = lastingWord ? context.backend.addressOf(lastingWord) : 0n;
-  const ending = context.estate.bequeath('cuStreamEndCapture', target);
+function beginCapture({ context, native }: StreamState, graph: CleanupEntry): CleanupEntry {
+  const { listedWord } = graph;
+  const target = listedWord ? context.backend.addressOf(listedWord) : 0n;
+  const ending = context.registry.reserve('cuStreamEndCapture', target);
   ending.fill((out) => {
     out[0] = native;
     // In any other mode, an allocation or a free anywhere on this thread would spoil the capture,
@@ -48,7 +48,7 @@ function endFailure(context: ContextState, status: number): Error {
 
 /** Fills `graph` with the `CUgraph` of what `work` enqueues. The capture ends whatever happens. */
 function captureInto(
-  graph: Bequest,
+  graph: CleanupEntry,
   stream: StreamState,
   capture: Capture,
   work: () => unknown,
@@ -66,7 +66,7 @@ function captureInto(
     }
     capturing.current = undefined;
     cleanUp(() => context.makeCurrent());
-    const status = ending.fulfil(context.raw.cuStreamEndCapture.unchecked, stream.native, out);
+    const status = ending.release(context.raw.cuStreamEndCapture.unchecked, stream.native, out);
     if (status !== 0) throw thrown ? thrown.error : endFailure(context, status as number);
   });
   if (thrown) throw thrown.error;
@@ -74,21 +74,21 @@ function captureInto(
 
 function instantiate(context: ContextState, graph: bigint, capture: Capture): Recording {
   const nodeCount = Number(outWord((out) => context.cu.cuGraphGetNodes(graph, null, out)));
-  const executable = context.estate.create('cuGraphExecDestroy', (out) =>
+  const executable = context.registry.create('cuGraphExecDestroy', (out) =>
     context.cu.cuGraphInstantiateWithFlags(out, graph, 0),
   );
-  const handle = new Handle(() => {
+  const refCount = new RefCount(() => {
     capture.releaseAll();
     // The driver lets a replay in flight finish first.
-    context.estate.release('cuGraphExecDestroy', executable);
-  }, context.handle);
-  return { executable, nodeCount, usages: [...capture.usages], kernels: capture.kernels, handle };
+    context.registry.release('cuGraphExecDestroy', executable);
+  }, context.refCount);
+  return { executable, nodeCount, usages: [...capture.usages], kernels: capture.kernels, refCount };
 }
 
 /** Records what `work` enqueues on `stream`, for replay in `context`. */
 export function record(context: ContextState, stream: StreamState, work: () => unknown): Recording {
   const capture = new Capture();
-  const graph = stream.context.estate.bequeath('cuGraphDestroy');
+  const graph = stream.context.registry.reserve('cuGraphDestroy');
   try {
     asCapture(context.backend, () => captureInto(graph, stream, capture, work));
     return instantiate(context, graph.handle, capture);
@@ -96,6 +96,6 @@ export function record(context: ContextState, stream: StreamState, work: () => u
     capture.releaseAll();
     throw error;
   } finally {
-    if (graph.handle !== 0n) graph.fulfil(context.raw.cuGraphDestroy.unchecked, graph.handle);
+    if (graph.handle !== 0n) graph.release(context.raw.cuGraphDestroy.unchecked, graph.handle);
   }
 }

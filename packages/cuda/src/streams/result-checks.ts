@@ -4,7 +4,7 @@ export interface ResultCheck {
 }
 
 /**
- * Reasons to distrust work that the driver says has ended well. The kernels of an aborted
+ * Reasons to failedCheck work that the driver says has ended well. The kernels of an aborted
  * collective, for one, just stop.
  */
 export class ResultChecks {

@@ -28,7 +28,7 @@ export class StreamBinding {
   set(stream: Stream | undefined): void {
     const previous = this.#bound;
     this.#bound = stream === undefined ? undefined : this.#hold(stream);
-    previous?.state.handle.release();
+    previous?.state.refCount.release();
   }
 
   within<R>(stream: Stream, work: () => R): R {
@@ -40,7 +40,7 @@ export class StreamBinding {
       return runScoped('withStream', work);
     } finally {
       this.#scoped = outer;
-      held.state.handle.release();
+      held.state.refCount.release();
     }
   }
 
@@ -54,7 +54,7 @@ export class StreamBinding {
 
   #hold(stream: Stream): HeldStream {
     const state = this.#context.resolveStream(stream);
-    state.handle.retain();
+    state.refCount.retain();
     return { stream, state };
   }
 }

@@ -1,5 +1,5 @@
 import { WarplineError } from '@warpline/core';
-import { Handle, mayLinger, type Owned } from '@warpline/core/internal';
+import { maySpin, type Owned, RefCount } from '@warpline/core/internal';
 import { CUresult, CUstream_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { isWrongContext } from '../driver/failures.ts';
@@ -7,10 +7,10 @@ import type { Transfer } from '../memory/transfer.ts';
 import { capturing } from './capture.ts';
 import { Fence } from './fence.ts';
 import { poller } from './poller.ts';
-import type { Birth, Usage } from './usage.ts';
+import type { ReadyEvent, Usage } from './usage.ts';
 
 /** How long a wait may keep the thread, in the hope of being over without a trip through the poller. */
-const LINGER_MS = 0.03;
+const SPIN_MS = 0.03;
 const MOST_WAITS_SKIPPED = 63;
 
 const liveStreams = new Set<StreamState>();
@@ -21,7 +21,7 @@ export function streamsOn(ordinal: number): StreamState[] {
 }
 
 /** This thread's streams whose waits now fail for a result check. */
-export function distrustedStreams(): StreamState[] {
+export function streamsWithFailedChecks(): StreamState[] {
   return [...liveStreams].filter(({ context }) => context.resultChecks.firstFailure());
 }
 
@@ -30,19 +30,19 @@ export class StreamState {
   readonly context: ContextState;
   /** The `CUstream`. */
   readonly native: bigint;
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   /** Whether it has been destroyed, which happens only after all its work has ended. */
   retired = false;
   /** What libraries keep for this stream alone. Each is released when it is destroyed. */
-  readonly belongings = new Set<Handle>();
+  readonly dependents = new Set<RefCount>();
   /** Host copies that have parts yet to enqueue here, and those taken over by `follow`. */
   readonly pendingTransfers = new Set<Transfer>();
-  /** Keeps a dead Worker's estate from being released while work is left here. */
+  /** Keeps a dead Worker's registry from being released while work is left here. */
   readonly #idleProbe: Owned;
-  #unmarkedBirth: Birth | undefined;
-  /** Whether `#unmarkedBirth` must be marked before more work gets in front of the mark. */
-  #markIsDue = false;
-  #births = 0;
+  #unrecordedReady: ReadyEvent | undefined;
+  /** Whether `#unrecordedReady` must be marked before more work gets in front of the mark. */
+  #recordIsDue = false;
+  #readyCount = 0;
   /** Whether downloads of other streams may count as its own. */
   #hasFollowed = false;
   /** After lingering in vain, ever more waits go straight to the poller. */
@@ -50,17 +50,18 @@ export class StreamState {
   #nextSkip = 1;
   #lastFence: Fence | undefined;
 
-  private constructor(context: ContextState, priority: number, handle?: Handle) {
+  private constructor(context: ContextState, priority: number, refCount?: RefCount) {
     // What was made so far is marked now, before a long kernel can get in front of the mark.
-    for (const stream of liveStreams) stream.#markBirths();
+    for (const stream of liveStreams) stream.#recordReady();
     this.context = context;
     const flags = CUstream_flags.CU_STREAM_NON_BLOCKING;
-    this.native = context.estate.create('cuStreamDestroy_v2', (out) =>
+    this.native = context.registry.create('cuStreamDestroy_v2', (out) =>
       context.cu.cuStreamCreateWithPriority(out, flags, priority),
     );
-    this.handle =
-      handle ?? new Handle(() => context.afterWork([this], () => this.#retire()), context.handle);
-    this.#idleProbe = context.estate.own('cuStreamQuery', (out) => out.fill(this.native));
+    this.refCount =
+      refCount ??
+      new RefCount(() => context.afterWork([this], () => this.#retire()), context.refCount);
+    this.#idleProbe = context.registry.own('cuStreamQuery', (out) => out.fill(this.native));
     liveStreams.add(this);
     context.streams.add(this);
   }
@@ -72,7 +73,7 @@ export class StreamState {
 
   /** A stream that lasts as long as its context. */
   static ownedBy(context: ContextState): StreamState {
-    const stream = new StreamState(context, 0, context.handle);
+    const stream = new StreamState(context, 0, context.refCount);
     context.atEnd(() => stream.#retire());
     return stream;
   }
@@ -94,11 +95,11 @@ export class StreamState {
 
   /** Call before enqueueing work that touches a resource. */
   use(usage: Usage): void {
-    if (usage.lastStream !== this || this.#markIsDue || capturing.current) this.#useAnew(usage);
+    if (usage.lastStream !== this || this.#recordIsDue || capturing.current) this.#useAnew(usage);
   }
 
   #useAnew(usage: Usage): void {
-    this.markDueBirths();
+    this.recordDueReady();
     usage.pendingTransfer?.enqueueRest();
     if (this.isCapturing) capturing.current?.keep(usage);
     else this.#track(usage);
@@ -114,24 +115,24 @@ export class StreamState {
   }
 
   /** Call after enqueueing what makes a new array, so that other streams can wait for just that. */
-  noteBirth(usage: Usage): void {
-    this.#unmarkedBirth ??= {};
-    usage.birth = this.#unmarkedBirth;
-    if (this.#markIsDue || liveStreams.size === 1) return;
-    this.#markIsDue = true;
+  noteReady(usage: Usage): void {
+    this.#unrecordedReady ??= {};
+    usage.ready = this.#unrecordedReady;
+    if (this.#recordIsDue || liveStreams.size === 1) return;
+    this.#recordIsDue = true;
     // A loop that never yields would otherwise pile up events.
-    if (++this.#births % 256 === 0) poller.poll();
+    if (++this.#readyCount % 256 === 0) poller.poll();
   }
 
   /** Call before enqueueing what may take long, unless through `use`. */
-  markDueBirths(): void {
-    if (this.#markIsDue) this.#markBirths();
+  recordDueReady(): void {
+    if (this.#recordIsDue) this.#recordReady();
   }
 
   /** Orders later work here after the work now in `other`. The host does not wait. */
   waitFor(other: StreamState): void {
     if (other === this) return;
-    this.markDueBirths();
+    this.recordDueReady();
     this.context.resultChecks.inherit(other.context.resultChecks);
     const event = other.#recordBorrowedEvent();
     other.context.returnEvent(event);
@@ -170,15 +171,15 @@ export class StreamState {
       return false;
     }
     const start = performance.now();
-    if (!mayLinger(start)) return false;
+    if (!maySpin(start)) return false;
     while (this.isBusy()) {
-      if (performance.now() - start < LINGER_MS + extraMs) continue;
+      if (performance.now() - start < SPIN_MS + extraMs) continue;
       this.#waitsToSkip = this.#nextSkip - 1;
       this.#nextSkip = Math.min(2 * this.#nextSkip, MOST_WAITS_SKIPPED + 1);
       return false;
     }
     this.#nextSkip = 1;
-    this.landDownloads();
+    this.finishDownloads();
     this.context.resultChecks.throwIfFailed();
     return true;
   }
@@ -232,11 +233,11 @@ export class StreamState {
     // A transfer that has just ended may have been the stream's last holder.
     if (this.retired) return;
     this.context.cu.cuStreamSynchronize(this.native);
-    this.landDownloads();
+    this.finishDownloads();
   }
 
   /** Call once all work here has ended: the last parts of a download have yet to reach their array. */
-  landDownloads(): void {
+  finishDownloads(): void {
     this.#settleFences();
     if (this.#hasFollowed) poller.poll();
   }
@@ -249,11 +250,11 @@ export class StreamState {
       if (other.context !== this.context) this.waitFor(other);
     }
     if (!others.includes(this)) {
-      const { home, birth } = usage;
+      const { home, ready } = usage;
       if (home && home !== this && !home.retired) {
-        if (birth === home.#unmarkedBirth) home.#markBirths();
-        if (birth?.fence?.settled === false)
-          this.context.cu.cuStreamWaitEvent(this.native, birth.fence.event, 0);
+        if (ready === home.#unrecordedReady) home.#recordReady();
+        if (ready?.fence?.settled === false)
+          this.context.cu.cuStreamWaitEvent(this.native, ready.fence.event, 0);
       }
       usage.streams = [...others, this];
     }
@@ -265,11 +266,11 @@ export class StreamState {
     if (this.#lastFence?.settled === false) poller.completeThrough(this, this.#lastFence);
   }
 
-  #markBirths(): void {
-    if (!this.#unmarkedBirth || this.isCapturing) return;
-    this.#unmarkedBirth.fence = this.fence();
-    this.#unmarkedBirth = undefined;
-    this.#markIsDue = false;
+  #recordReady(): void {
+    if (!this.#unrecordedReady || this.isCapturing) return;
+    this.#unrecordedReady.fence = this.fence();
+    this.#unrecordedReady = undefined;
+    this.#recordIsDue = false;
   }
 
   #recordBorrowedEvent(): bigint {
@@ -291,9 +292,9 @@ export class StreamState {
     this.#settleFences();
     // The allocator is missing where the context could not be made.
     this.context.allocator?.forgetStream(this);
-    for (const handle of this.belongings) handle.release();
-    this.belongings.clear();
-    this.#idleProbe.disinherit();
-    this.context.estate.release('cuStreamDestroy_v2', this.native);
+    for (const refCount of this.dependents) refCount.release();
+    this.dependents.clear();
+    this.#idleProbe.untrack();
+    this.context.registry.release('cuStreamDestroy_v2', this.native);
   }
 }

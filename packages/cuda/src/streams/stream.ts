@@ -1,5 +1,5 @@
 import { ArgumentError, type WaitOptions } from '@warpline/core';
-import { checkNotDisposed, describe, Handle, Resource } from '@warpline/core/internal';
+import { checkNotDisposed, describe, RefCount, Resource } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
 import { inspectStream } from '../inspect.ts';
 import { beginWait, checkNotCapturing } from './capture.ts';
@@ -23,7 +23,7 @@ export class Stream extends Resource {
 
   /** @internal */
   constructor(context: Context, state: StreamState, priority: number) {
-    super(state === state.context.defaultStream ? Handle.none : state.handle);
+    super(state === state.context.defaultStream ? RefCount.none : state.refCount);
     this.context = context;
     this.priority = priority;
     this.#state = state;
@@ -54,7 +54,7 @@ export class Stream extends Resource {
     // A caller who asks in a loop gives the poller no turn to move them on.
     if (state.pendingTransfers.size > 0) poller.poll();
     if (state.isBusy() || state.pendingTransfers.size > 0) return false;
-    state.landDownloads();
+    state.finishDownloads();
     state.context.resultChecks.throwIfFailed();
     return true;
   }
@@ -62,7 +62,7 @@ export class Stream extends Resource {
   /** Makes later work in this stream wait for the event's latest record. The host does not wait. */
   wait(event: Event): void {
     if (!(event instanceof Event)) throw new ArgumentError('event', 'an Event', describe(event));
-    event.holdUp(this.state);
+    event.makeWait(this.state);
   }
 
   /** Resolves when the work enqueued so far has ended. */

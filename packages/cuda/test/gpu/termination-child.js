@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
-import { settleEstates } from '@warpline/core/internal';
+import { cleanUpEndedWorkers } from '@warpline/core/internal';
 import { compile, createContext } from '@warpline/cuda';
 import { rawDriver, resolveBackend } from '@warpline/cuda/raw';
 import { fakeDriverControls } from '@warpline/testkit';
@@ -22,11 +22,11 @@ function countHeld(backend, isFake) {
 
 async function assertNothingIsLeft({ backendName, isFake }, message) {
   const backend = await resolveBackend(backendName);
-  // A Worker's estate is released only once its work has ended.
+  // A Worker's registry is released only once its work has ended.
   for (let tries = 0; tries < 20 && countHeld(backend, isFake) > 0; tries++) {
     await sleep(5 * tries);
     // With no context of this thread's, so that the Worker's is the last to be released.
-    settleEstates(backend);
+    cleanUpEndedWorkers(backend);
   }
   assert.equal(countHeld(backend, isFake), 0, message);
 }

@@ -9,7 +9,7 @@ import {
   type DescriptorKind,
   encode,
 } from './attributes.ts';
-import { type Connection, callInBackground, checkedCudnn, estateOf } from './library.ts';
+import { type Connection, callInBackground, checkedCudnn, registryOf } from './library.ts';
 
 const DESTROY = 'cudnnBackendDestroyDescriptor';
 
@@ -33,7 +33,7 @@ export class DescriptorSet implements Disposable {
   create(kind: DescriptorKind, attributes: Attributes = {}): bigint {
     const dnn = this.#dnn;
     const code = cudnnBackendDescriptorType_t[`CUDNN_BACKEND_${kind}_DESCRIPTOR`];
-    const descriptor = estateOf(this.#connection).create(DESTROY, (out) =>
+    const descriptor = registryOf(this.#connection).create(DESTROY, (out) =>
       dnn.cudnnBackendCreateDescriptor(code, out),
     );
     this.#owned.push(descriptor);
@@ -114,7 +114,7 @@ export class DescriptorSet implements Disposable {
 
   [Symbol.dispose](): void {
     for (const descriptor of this.#owned.splice(0).reverse()) {
-      cleanUp(() => estateOf(this.#connection).release(DESTROY, descriptor));
+      cleanUp(() => registryOf(this.#connection).release(DESTROY, descriptor));
     }
   }
 }

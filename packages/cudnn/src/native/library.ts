@@ -9,8 +9,8 @@ import {
   type CheckedInterface,
   checkStatuses,
   dottedVersion,
-  Estate,
   fromCString,
+  HandleRegistry,
   OLDEST_CUDNN,
   perBackend,
   statusName,
@@ -93,22 +93,22 @@ export function checkedCudnn(connection: Connection): CheckedCudnn {
   return through(connection.backend);
 }
 
-type CudnnEstate = Estate<Extract<keyof RawCudnn, `cudnn${string}Destroy${string}`>>;
+type CudnnRegistry = HandleRegistry<Extract<keyof RawCudnn, `cudnn${string}Destroy${string}`>>;
 
-const estates = new WeakMap<Connection, CudnnEstate>();
+const registries = new WeakMap<Connection, CudnnRegistry>();
 
 /** What makes and destroys all the handles and descriptors of a connection. */
-export function estateOf(connection: Connection): CudnnEstate {
-  let estate = estates.get(connection);
-  if (!estate) {
-    estate = new Estate(connection.context ?? connection, {
+export function registryOf(connection: Connection): CudnnRegistry {
+  let registry = registries.get(connection);
+  if (!registry) {
+    registry = new HandleRegistry(connection.context ?? connection, {
       open: rawCudnn,
       stages: { cudnnDestroy: 'containers' },
       failure: (name, status) => failureHere(connection, name, status),
     });
-    estates.set(connection, estate);
+    registries.set(connection, registry);
   }
-  return estate;
+  return registry;
 }
 
 /** A batch of its own, since cuDNN must not be called in whatever context the thread had before. */

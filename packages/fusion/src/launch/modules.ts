@@ -1,5 +1,5 @@
 // Compiled kernels, shared by all that need the same text.
-import { cacheDirectory, Handle } from '@warpline/core/internal';
+import { cacheDirectory, RefCount } from '@warpline/core/internal';
 import { compile, type ObjectCode } from '@warpline/cuda';
 import { type ContextState, privateContext } from '@warpline/cuda/internal';
 import { KERNEL_NAME } from '../emit/arguments.ts';
@@ -14,7 +14,7 @@ export interface KernelHold {
 
 interface Entry {
   readonly native: Promise<bigint>;
-  readonly holds: Handle;
+  readonly holds: RefCount;
 }
 
 /** An image is some tens of kilobytes. */
@@ -52,7 +52,7 @@ function load(context: ContextState, source: string, cache: boolean, forget: () 
     unload = () => module.dispose();
     return module.kernel(KERNEL_NAME).handle;
   };
-  const holds = new Handle(() => {
+  const holds = new RefCount(() => {
     forget();
     unload();
   });

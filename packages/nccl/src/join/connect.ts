@@ -62,7 +62,7 @@ export async function connect(request: ConnectRequest, deadline: Deadline): Prom
     return connection;
   } catch (error) {
     connection.fail({ problem: messageOf(error) });
-    connection.handle.release();
+    connection.refCount.release();
     throw error;
   }
 }

@@ -1,4 +1,4 @@
-import type { Handle } from '@warpline/core/internal';
+import type { RefCount } from '@warpline/core/internal';
 import { type DevicePlace, placeOf, type StreamState } from '@warpline/cuda/internal';
 import type { Connection } from '../connection.ts';
 import type { Call } from './calls.ts';
@@ -9,19 +9,21 @@ export class Operation {
   readonly stream: StreamState;
   readonly call: Call;
   readonly blocks: readonly DevicePlace['block'][];
-  readonly #holds: readonly Handle[];
+  readonly #holds: readonly RefCount[];
 
   constructor(connection: Connection, stream: StreamState, call: Call) {
     this.connection = connection;
     this.stream = stream;
     this.call = call;
     this.blocks = call.arrays.map((array) => placeOf(array).block);
-    const memory = this.blocks.map(({ usage }) => usage.handle);
-    this.#holds = [...memory, stream.handle, connection.handle].map((handle) => handle.retain());
+    const memory = this.blocks.map(({ usage }) => usage.refCount);
+    this.#holds = [...memory, stream.refCount, connection.refCount].map((refCount) =>
+      refCount.retain(),
+    );
   }
 
   release(): void {
-    for (const handle of this.#holds) handle.release();
+    for (const refCount of this.#holds) refCount.release();
   }
 }
 

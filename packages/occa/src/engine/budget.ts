@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { OutOfMemoryError } from '@warpline/core';
-import { demandTurn, Handle, reclaimDropped } from '@warpline/core/internal';
+import { demandTurn, RefCount, reclaimDropped } from '@warpline/core/internal';
 
 /** The garbage collector is asked to look whenever the total has doubled, from this much on. */
 const LEAST_BYTES_TO_COLLECT = 2 ** 30;
@@ -28,7 +28,7 @@ export class Budget {
    * Counts `byteLength` until the returned handle is released, or throws an `OutOfMemoryError`.
    * `settle` blocks until the frees that wait for work in flight have happened.
    */
-  charge(byteLength: number, settle: () => void, parent?: Handle): Handle {
+  charge(byteLength: number, settle: () => void, parent?: RefCount): RefCount {
     if (this.#liveBytes > this.#collectAbove) {
       reclaimDropped();
       this.#collectAbove = Math.max(2 * this.#liveBytes, LEAST_BYTES_TO_COLLECT);
@@ -41,7 +41,7 @@ export class Budget {
       this.#unmeasuredBytes = 0;
     }
     this.#liveBytes += byteLength;
-    return new Handle(() => {
+    return new RefCount(() => {
       this.#liveBytes -= byteLength;
     }, parent);
   }

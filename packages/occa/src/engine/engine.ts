@@ -8,14 +8,14 @@ import type {
   HostArray,
   KernelParameter,
 } from '@warpline/core';
-import type { Handle } from '@warpline/core/internal';
+import type { RefCount } from '@warpline/core/internal';
 import type { DeviceMode, EngineName } from '../modes.ts';
 import type { CompileRequest } from '../okl/compile.ts';
 import type { Type } from '../okl/types.ts';
 
 /** A point in a queue's work. */
 export interface Marker {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   wait(): Promise<void>;
   waitSync(): void;
   /** Both have been reached. */
@@ -24,7 +24,7 @@ export interface Marker {
 
 /** Work that runs in order. */
 export interface Queue {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   finish(): Promise<void>;
   finishSync(): void;
   /** Throws, once, the failure of work that was put off and has no promise of its own. */
@@ -51,7 +51,7 @@ export type Copying = Promise<void> | undefined;
 
 /** One allocation. Releasing `handle` frees it, once no work uses it any more. */
 export interface Storage {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   /** Undefined where the device's memory has no addresses. */
   readonly address: bigint | undefined;
   /** The engine's own name for it: the address, or a handle. */
@@ -74,10 +74,10 @@ export interface Storage {
 export type SharedArray = Disposable & { readonly disposed: boolean };
 
 /** The `detach` of a storage that is freed by releasing its handle. */
-export function detaching(handle: Handle, onDetach: () => void): Storage['detach'] {
+export function detaching(refCount: RefCount, onDetach: () => void): Storage['detach'] {
   return () => {
     onDetach();
-    return { free: () => handle.release() };
+    return { free: () => refCount.release() };
   };
 }
 
@@ -112,7 +112,7 @@ export type Argument = number | bigint | boolean | DataView | Region | null;
 
 /** A kernel that is ready to run. */
 export interface Runnable {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly name: string;
   readonly parameters: readonly KernelParameter[];
   /** The parameters' C types, where the engine knows them. */
@@ -137,7 +137,7 @@ export type MemoryKind = 'device' | 'pinned' | 'unified';
 
 /** One device in one mode. Everything that it makes holds `handle`. */
 export interface Engine {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly kind: EngineName;
   readonly mode: DeviceMode;
   /** The processor, in its maker's words. */

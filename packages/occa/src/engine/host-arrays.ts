@@ -1,11 +1,11 @@
 import type { Backend } from '@warpline/core';
 import {
   alignUp,
-  Estate,
+  cleanUpEndedWorkers,
   forbidTransfer,
-  Handle,
+  HandleRegistry,
   nativeOwnerOf,
-  settleEstates,
+  RefCount,
 } from '@warpline/core/internal';
 import { hostBudget, recovering } from './budget.ts';
 import { libcOf } from './libc.ts';
@@ -15,7 +15,7 @@ const HOST_ALIGNMENT = 128;
 
 /** What an allocation needs of its device. */
 interface Owner {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly backend: Backend;
   /** Blocks until the frees that wait for work in flight have happened. */
   settle(): void;
@@ -26,15 +26,15 @@ function budgeted<R>(
   owner: Owner,
   byteLength: number,
   allocate: () => R | undefined,
-): [R, handle: Handle] {
+): [R, handle: RefCount] {
   const settle = (): void => {
     owner.settle();
-    settleEstates(owner.backend);
+    cleanUpEndedWorkers(owner.backend);
   };
-  const handle = hostBudget.charge(byteLength, settle, owner.handle);
+  const refCount = hostBudget.charge(byteLength, settle, owner.refCount);
   const made = recovering(settle, allocate);
-  if (made) return [made, handle];
-  handle.release();
+  if (made) return [made, refCount];
+  refCount.release();
   throw hostBudget.shortage(byteLength);
 }
 
@@ -42,8 +42,8 @@ function budgeted<R>(
 export function allocateOnHeap(
   owner: Owner,
   byteLength: number,
-): { host: DataView; handle: Handle } {
-  const [buffer, handle] = budgeted(owner, byteLength, () => {
+): { host: DataView; refCount: RefCount } {
+  const [buffer, refCount] = budgeted(owner, byteLength, () => {
     try {
       return new ArrayBuffer(byteLength + HOST_ALIGNMENT);
     } catch {
@@ -53,33 +53,33 @@ export function allocateOnHeap(
   const start = Number(owner.backend.addressOf(new DataView(buffer)) % BigInt(HOST_ALIGNMENT));
   const host = new DataView(buffer, alignUp(start, HOST_ALIGNMENT) - start, byteLength);
   lend(host);
-  return { host, handle };
+  return { host, refCount };
 }
 
 /** Aligned memory that goes back to the system as soon as `handle` is released. */
 export function allocateNatively(
   owner: Owner,
   byteLength: number,
-): { address: bigint; handle: Handle; disinherit(): void } {
-  const estate = new Estate<'free'>(owner, { open: libcOf });
-  const [{ native, release, disinherit }, charge] = budgeted(owner, byteLength, () => {
-    const memory = estate.own('free', (out) =>
+): { address: bigint; refCount: RefCount; untrack(): void } {
+  const registry = new HandleRegistry<'free'>(owner, { open: libcOf });
+  const [{ native, release, untrack }, charge] = budgeted(owner, byteLength, () => {
+    const memory = registry.own('free', (out) =>
       libcOf(owner.backend).posix_memalign(out, HOST_ALIGNMENT, Math.max(byteLength, 1)),
     );
     return memory.native === 0n ? undefined : memory;
   });
-  const handle = new Handle(release, charge);
+  const refCount = new RefCount(release, charge);
   charge.release();
-  return { address: native, handle, disinherit };
+  return { address: native, refCount, untrack };
 }
 
 /**
  * Keeps a host array for a device that uses it in place: from the garbage collector, and from being
  * freed where it is another device's pinned memory.
  */
-export function holdOn(host: ArrayBufferView, parent?: Handle): Handle {
+export function holdOn(host: ArrayBufferView, parent?: RefCount): RefCount {
   const held = [{ host, owner: nativeOwnerOf(host)?.retain() }];
-  return new Handle(() => held.pop()?.owner?.release(), parent);
+  return new RefCount(() => held.pop()?.owner?.release(), parent);
 }
 
 /** Whether a view's buffer can shrink under a copy that outlasts the call. */

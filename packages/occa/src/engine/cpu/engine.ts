@@ -1,7 +1,7 @@
 import { cpus } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import type { Backend, HostArray } from '@warpline/core';
-import { Handle } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/internal';
 import { compileOkl } from '../../okl/compile.ts';
 import { dependsOnUnseenFiles, pickKernel, readLog, targetError } from '../building.ts';
 import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
@@ -28,9 +28,9 @@ export const processorName = (): string => cpus()[0]?.model.trim() ?? process.ar
 
 class CpuEngine implements Engine, OrderedContext {
   readonly kind = 'builtin';
-  readonly handle = new Handle(() => {});
+  readonly refCount = new RefCount(() => {});
   readonly work = new WorkList();
-  readonly defaultQueue = this.work.createQueue(Handle.none);
+  readonly defaultQueue = this.work.createQueue(RefCount.none);
   readonly isQuiet = true;
   readonly mode: CpuMode;
   backend: Backend;
@@ -52,7 +52,7 @@ class CpuEngine implements Engine, OrderedContext {
   }
 
   createQueue(): Queue {
-    return this.work.createQueue(this.handle);
+    return this.work.createQueue(this.refCount);
   }
 
   pause(): Promise<void> {
@@ -65,17 +65,17 @@ class CpuEngine implements Engine, OrderedContext {
 
   allocate(_: Queue, byteLength: number, kind: MemoryKind): Storage {
     if (kind === 'device') return new CpuStorage(this, allocateNatively(this, byteLength));
-    const { host, handle } = allocateOnHeap(this, byteLength);
-    return new CpuStorage(this, { handle, address: this.backend.addressOf(host), host });
+    const { host, refCount } = allocateOnHeap(this, byteLength);
+    return new CpuStorage(this, { refCount, address: this.backend.addressOf(host), host });
   }
 
   wrapHost(host: HostArray): Storage {
     const address = this.backend.addressOf(host);
-    return new CpuStorage(this, { handle: holdOn(host, this.handle), address, host });
+    return new CpuStorage(this, { refCount: holdOn(host, this.refCount), address, host });
   }
 
   wrapNative(address: bigint): Storage {
-    return new CpuStorage(this, { handle: new Handle(() => {}, this.handle), address });
+    return new CpuStorage(this, { refCount: new RefCount(() => {}, this.refCount), address });
   }
 
   async build(request: BuildRequest): Promise<Runnable> {

@@ -6,7 +6,7 @@ import {
   type Signature,
   WarplineError,
 } from '@warpline/core';
-import { bindCall, Handle } from '@warpline/core/internal';
+import { bindCall, RefCount } from '@warpline/core/internal';
 import type { CompiledKernel } from '../../okl/compile.ts';
 import { CpuStatus, RUN_ONCE_SYMBOL } from '../../okl/emit/cpu-prelude.ts';
 import { entrySymbolOf } from '../../okl/emit/serial.ts';
@@ -31,7 +31,7 @@ function writeAddress(block: DataView, offset: number, region: Region | null): v
 
 /** A kernel in a loaded library. A launch fills one reused block and makes one call. */
 export class CpuRunnable implements Runnable {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly name: string;
   readonly parameters: readonly KernelParameter[];
   readonly types: readonly Type[];
@@ -59,7 +59,7 @@ export class CpuRunnable implements Runnable {
         `The compiled library does not export ${kernel.name}; check compiler_flags`,
       );
     }
-    this.handle = new Handle(() => {}, context.handle);
+    this.refCount = new RefCount(() => {}, context.refCount);
     this.parameters = kernel.parameters;
     this.types = kernel.types;
     this.warnings = warnings;

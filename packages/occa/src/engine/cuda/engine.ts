@@ -5,7 +5,7 @@ import {
   type HostArray,
   WarplineError,
 } from '@warpline/core';
-import { checkNotDisposed, deviceArrayOf, Handle, leavesEstate } from '@warpline/core/internal';
+import { checkNotDisposed, deviceArrayOf, isWorker, RefCount } from '@warpline/core/internal';
 import { type Context, compile, DeviceArray } from '@warpline/cuda';
 import { arrayOverLocked } from '@warpline/cuda/internal';
 import { compileOkl } from '../../okl/compile.ts';
@@ -30,7 +30,7 @@ import { CudaStorage } from './storage.ts';
 interface Registration {
   readonly start: number;
   readonly end: number;
-  readonly handle: Handle;
+  readonly refCount: RefCount;
 }
 
 /** The driver locks a range only once, so all wraps within it share that. */
@@ -42,15 +42,15 @@ const unifiedBudget = new Budget('for unified memory', () => Infinity);
 export class CudaEngine implements Engine {
   readonly kind = 'builtin';
   readonly mode = 'CUDA';
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly name: string;
   readonly defaultQueue: CudaQueue;
   readonly #context: Context;
 
   constructor(context: Context, ownsContext: boolean) {
-    this.handle = new Handle(() => ownsContext && context.dispose());
+    this.refCount = new RefCount(() => ownsContext && context.dispose());
     this.name = context.device.name;
-    this.defaultQueue = new CudaQueue(context, this.handle);
+    this.defaultQueue = new CudaQueue(context, this.refCount);
     this.#context = context;
   }
 
@@ -74,7 +74,7 @@ export class CudaEngine implements Engine {
       return new CudaStorage(array, this.#owning(array), { owned: true });
     }
     const budget = kind === 'unified' ? unifiedBudget : hostBudget;
-    const charge = budget.charge(byteLength, () => context.synchronizeSync(), this.handle);
+    const charge = budget.charge(byteLength, () => context.synchronizeSync(), this.refCount);
     try {
       if (kind === 'unified') {
         const array = context.managed('u8', byteLength);
@@ -88,7 +88,7 @@ export class CudaEngine implements Engine {
   }
 
   wrapHost(data: HostArray): Storage {
-    if (leavesEstate) {
+    if (isWorker) {
       throw new WarplineError(
         'UNSUPPORTED',
         'A Worker cannot wrap a host array in CUDA mode: were it terminated, kernels would go on ' +
@@ -101,7 +101,7 @@ export class CudaEngine implements Engine {
     const covering = [...known].find(
       (each) => each.start <= start && start + byteLength <= each.end,
     );
-    if (covering) return this.#overLocked(data, covering.handle.retain());
+    if (covering) return this.#overLocked(data, covering.refCount.retain());
     if ([...known].some((each) => each.start < start + byteLength && start < each.end)) {
       throw new ArgumentError(
         'data',
@@ -110,13 +110,13 @@ export class CudaEngine implements Engine {
       );
     }
     const locked = this.#context.register(data);
-    const handle = new Handle(() => {
+    const refCount = new RefCount(() => {
       known.delete(registration);
       locked.dispose();
-    }, this.handle);
-    const registration = { start, end: start + byteLength, handle };
+    }, this.refCount);
+    const registration = { start, end: start + byteLength, refCount };
     known.add(registration);
-    return this.#overLocked(data, handle);
+    return this.#overLocked(data, refCount);
   }
 
   wrapNative(address: bigint, byteLength: number): Storage {
@@ -132,7 +132,7 @@ export class CudaEngine implements Engine {
     if (found.context.device.ordinal !== this.#context.device.ordinal) return undefined;
     const array = keep ? found.view(0) : found;
     return regionOf(
-      new CudaStorage(array, keep ? this.#owning(array) : this.handle),
+      new CudaStorage(array, keep ? this.#owning(array) : this.refCount),
       0,
       array.dtype,
       array.length,
@@ -152,22 +152,22 @@ export class CudaEngine implements Engine {
         : error;
     });
     const module = await this.#context.load(bytes);
-    const handle = this.#owning(module);
+    const refCount = this.#owning(module);
     try {
       const functions = (kernel.host?.kernels ?? []).map((each) => new CudaFunction(module, each));
-      return new GpuRunnable(this, kernel, { handle, functions, warnings: compilation.warnings });
+      return new GpuRunnable(this, kernel, { refCount, functions, warnings: compilation.warnings });
     } catch (error) {
-      handle.release();
+      refCount.release();
       throw error;
     }
   }
 
-  #owning(resource: { dispose(): void }, parent = this.handle): Handle {
-    return new Handle(() => resource.dispose(), parent);
+  #owning(resource: { dispose(): void }, parent = this.refCount): RefCount {
+    return new RefCount(() => resource.dispose(), parent);
   }
 
   /** Takes over a hold on `lock`, even if it throws. */
-  #overLocked(host: ArrayBufferView, lock: Handle): Storage {
+  #overLocked(host: ArrayBufferView, lock: RefCount): Storage {
     try {
       const array = arrayOverLocked(this.#context, host, lock);
       return new CudaStorage(array, this.#owning(array), { host });

@@ -41,7 +41,7 @@ export async function openCuda(
     locateToolkitLibrary(backend, nvrtcSpec);
     return engine;
   } catch (error) {
-    engine.handle.release();
+    engine.refCount.release();
     throw error;
   }
 }

@@ -1,14 +1,14 @@
-import { Handle } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/internal';
 import type { Context, Event, Stream } from '@warpline/cuda';
 import { resolveStream } from '@warpline/cuda/internal';
 import type { Marker, Queue } from '../engine.ts';
 
 class CudaMarker implements Marker {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly event: Event;
 
-  constructor(event: Event, parent: Handle) {
-    this.handle = new Handle(() => event.dispose(), parent);
+  constructor(event: Event, parent: RefCount) {
+    this.refCount = new RefCount(() => event.dispose(), parent);
     this.event = event;
   }
 
@@ -26,13 +26,13 @@ class CudaMarker implements Marker {
 }
 
 export class CudaQueue implements Queue {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly #context: Context;
   readonly #own: Stream | undefined;
 
   /** With no stream of its own it follows the context's current one, into a capture too. */
-  constructor(context: Context, handle: Handle, own?: Stream) {
-    this.handle = handle;
+  constructor(context: Context, refCount: RefCount, own?: Stream) {
+    this.refCount = refCount;
     this.#context = context;
     this.#own = own;
   }
@@ -52,7 +52,7 @@ export class CudaQueue implements Queue {
   mark(): Marker {
     const event = this.#context.createEvent();
     try {
-      return new CudaMarker(event.record(this.stream), this.handle);
+      return new CudaMarker(event.record(this.stream), this.refCount);
     } catch (error) {
       event.dispose();
       throw error;

@@ -1,5 +1,5 @@
 import { bytesPerElement, type DType, type HostArray } from '@warpline/core';
-import { dtypeOf, type Handle, hostArrayTypes } from '@warpline/core/internal';
+import { dtypeOf, hostArrayTypes, type RefCount } from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
 import { startHostCopy } from '@warpline/cuda/internal';
 import type { Copying, CopyWatch, Region, Storage } from '../engine.ts';
@@ -9,7 +9,7 @@ const BIT_PATTERNS: Readonly<Record<number, DType>> = { 1: 'u8', 2: 'u16', 4: 'u
 
 /** A `DeviceArray`. It knows which streams use it, and outlives their work by itself. */
 export class CudaStorage implements Storage {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly address: bigint;
   readonly native: bigint;
   readonly host: ArrayBufferView | undefined;
@@ -18,17 +18,17 @@ export class CudaStorage implements Storage {
 
   constructor(
     array: DeviceArray,
-    handle: Handle,
+    refCount: RefCount,
     { host, owned }: { host?: ArrayBufferView; owned?: boolean } = {},
   ) {
     this.array = array;
-    this.handle = handle;
+    this.refCount = refCount;
     this.address = array.address;
     this.native = array.address;
     this.host = host;
     const detach = (): { free(): void } => {
       const detached = array.detach();
-      handle.release();
+      refCount.release();
       return detached;
     };
     this.detach = owned ? detach : undefined;

@@ -1,5 +1,5 @@
 import type { Diagnostic, KernelParameter } from '@warpline/core';
-import type { Handle } from '@warpline/core/internal';
+import type { RefCount } from '@warpline/core/internal';
 import type { CompiledKernel } from '../../okl/compile.ts';
 import {
   bytesOf,
@@ -71,7 +71,7 @@ function hostValueOf(type: Type): (value: Argument) => Value {
 
 /** Runs a kernel's host code, and enqueues a launch for each outer nest that it reaches. */
 export class GpuRunnable implements Runnable {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly name: string;
   readonly parameters: readonly KernelParameter[];
   readonly types: readonly Type[];
@@ -86,12 +86,12 @@ export class GpuRunnable implements Runnable {
     engine: Engine,
     kernel: CompiledKernel,
     loaded: {
-      handle: Handle;
+      refCount: RefCount;
       functions: readonly DeviceFunction[];
       warnings: readonly Diagnostic[];
     },
   ) {
-    this.handle = loaded.handle;
+    this.refCount = loaded.refCount;
     this.parameters = kernel.parameters;
     this.types = kernel.types;
     this.warnings = loaded.warnings;
@@ -112,7 +112,7 @@ export class GpuRunnable implements Runnable {
         this.#settle(gamble, flag);
       }
     } finally {
-      for (const { flag } of gambles) flag.handle.release();
+      for (const { flag } of gambles) flag.refCount.release();
     }
   }
 
@@ -127,7 +127,7 @@ export class GpuRunnable implements Runnable {
       });
       await Promise.all([...settled, queue.finish()]);
     } finally {
-      for (const { flag } of gambles) flag.handle.release();
+      for (const { flag } of gambles) flag.refCount.release();
     }
   }
 

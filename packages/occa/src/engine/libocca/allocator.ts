@@ -1,5 +1,5 @@
 import { type Backend, type HostArray, NativeError, WarplineError } from '@warpline/core';
-import { Claim, Handle, noteNativeOwner, outWord } from '@warpline/core/internal';
+import { noteNativeOwner, outWord, RefCount, Reference } from '@warpline/core/internal';
 import { Budget, hostBudget } from '../budget.ts';
 import type { MemoryKind } from '../engine.ts';
 import { allocateNatively, allocateOnHeap, holdOn, lend } from '../host-arrays.ts';
@@ -14,18 +14,18 @@ function viewOf(
   backend: Backend,
   address: bigint,
   byteLength: number,
-  owner: Handle,
-): { host: DataView; handle: Handle } {
+  owner: RefCount,
+): { host: DataView; refCount: RefCount } {
   const buffer = backend.view(address, byteLength);
   const host = new DataView(buffer);
   lend(host);
   noteNativeOwner(buffer, owner);
-  const claim = new Claim(buffer, owner.retain());
-  claim.excuse();
-  const handle = new Handle(() => {
-    if (byteLength === 0 || backend.revoke(buffer)) claim.release();
+  const reference = new Reference(buffer, owner.retain());
+  reference.markDisposed();
+  const refCount = new RefCount(() => {
+    if (byteLength === 0 || backend.revoke(buffer)) reference.release();
   }, owner);
-  return { host, handle };
+  return { host, refCount };
 }
 
 /** Makes the memory of one device. `settle` blocks until the frees that wait for work have happened. */
@@ -43,36 +43,36 @@ export class Allocator {
     if (!context.traits.onHost) return this.#allocateOnDevice(byteLength, kind, settle);
     // libocca does not notice when the host refuses it memory, so it is given ours.
     const owner = {
-      handle: context.handle,
+      refCount: context.refCount,
       get backend() {
         return context.backend;
       },
       settle,
     };
     if (kind === 'device') {
-      const { address, handle, disinherit } = allocateNatively(owner, byteLength);
-      return this.#wrap(address, byteLength, handle, { disinherit });
+      const { address, refCount, untrack } = allocateNatively(owner, byteLength);
+      return this.#wrap(address, byteLength, refCount, { untrack });
     }
-    const { host, handle } = allocateOnHeap(owner, byteLength);
-    return this.#wrap(context.backend.addressOf(host), byteLength, handle, { host });
+    const { host, refCount } = allocateOnHeap(owner, byteLength);
+    return this.#wrap(context.backend.addressOf(host), byteLength, refCount, { host });
   }
 
   wrapHost(host: HostArray): LiboccaStorage {
-    const { backend, handle, traits } = this.#context;
+    const { backend, refCount, traits } = this.#context;
     if (!traits.onHost) throw this.#unsupported('cannot use a host array in place: use `from`');
-    return this.#wrap(backend.addressOf(host), host.byteLength, holdOn(host, handle), { host });
+    return this.#wrap(backend.addressOf(host), host.byteLength, holdOn(host, refCount), { host });
   }
 
   wrapNative(native: bigint, byteLength: number): LiboccaStorage {
-    return this.#wrap(native, byteLength, this.#context.handle.retain(), {});
+    return this.#wrap(native, byteLength, this.#context.refCount.retain(), {});
   }
 
   /** Takes over a hold on `backing`, even if it throws. */
   #wrap(
     native: bigint,
     byteLength: number,
-    backing: Handle,
-    traits: Pick<Place, 'host' | 'disinherit'>,
+    backing: RefCount,
+    traits: Pick<Place, 'host' | 'untrack'>,
   ): LiboccaStorage {
     const context = this.#context;
     try {
@@ -90,16 +90,16 @@ export class Allocator {
     if (kind !== 'device' && !context.traits.kinds.includes(kind))
       throw this.#unsupported(`has no ${kind} memory`);
     const budget = kind === 'pinned' ? hostBudget : this.#budget;
-    const charge = budget.charge(byteLength, settle, context.handle);
+    const charge = budget.charge(byteLength, settle, context.refCount);
     try {
       const [memory, pointer] = this.#malloc(byteLength, kind);
-      const handle = this.#owning(memory, charge);
-      if (kind === 'device') return this.#storage(memory, pointer, handle, { disinherit() {} });
+      const refCount = this.#owning(memory, charge);
+      if (kind === 'device') return this.#storage(memory, pointer, refCount, { untrack() {} });
       try {
-        const { host, handle: viewed } = viewOf(context.backend, pointer, byteLength, handle);
+        const { host, refCount: viewed } = viewOf(context.backend, pointer, byteLength, refCount);
         return this.#storage(memory, pointer, viewed, { host });
       } finally {
-        handle.release();
+        refCount.release();
       }
     } finally {
       charge.release();
@@ -120,7 +120,7 @@ export class Allocator {
     }
   }
 
-  #owning(memory: bigint, backing: Handle): Handle {
+  #owning(memory: bigint, backing: RefCount): RefCount {
     const context = this.#context;
     return context.stream.owning(() => context.shim.call('free_memory', memory), backing.retain());
   }
@@ -128,11 +128,11 @@ export class Allocator {
   #storage(
     memory: bigint,
     native: bigint,
-    handle: Handle,
-    traits: Pick<Place, 'host' | 'disinherit'>,
+    refCount: RefCount,
+    traits: Pick<Place, 'host' | 'untrack'>,
   ): LiboccaStorage {
     const address = this.#context.traits.hasAddresses ? native : undefined;
-    return new LiboccaStorage(this.#context, memory, { ...traits, handle, address, native });
+    return new LiboccaStorage(this.#context, memory, { ...traits, refCount, address, native });
   }
 
   #unsupported(problem: string): WarplineError {

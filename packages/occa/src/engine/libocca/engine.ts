@@ -1,5 +1,5 @@
 import { type Backend, type HostArray, NativeError, WarplineError } from '@warpline/core';
-import { fromCString, Handle, outWord } from '@warpline/core/internal';
+import { fromCString, outWord, RefCount } from '@warpline/core/internal';
 import type { DeviceMode } from '../../modes.ts';
 import { atExit } from '../at-exit.ts';
 import { type Compiler, checkOpenMp, findCompiler } from '../cpu/compiler.ts';
@@ -26,7 +26,7 @@ function describeDevice(shim: Shim, native: bigint): { name: string; totalBytes:
 
 class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
   readonly kind = 'libocca';
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly work = new WorkList();
   readonly stream: NativeStream = new NativeStream(this);
   readonly defaultQueue: Queue;
@@ -57,7 +57,7 @@ class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
       if (!this.#hasHalfMadeMemory && !this.stream.isBroken)
         this.shim.call('free_device', this.native);
     };
-    this.handle = new Handle(free);
+    this.refCount = new RefCount(free);
     try {
       const { name, totalBytes } = onHost
         ? { name: processorName(), totalBytes: 0 }
@@ -65,10 +65,10 @@ class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
       this.name = name;
       this.#allocator = new Allocator(this, name, totalBytes);
     } catch (error) {
-      this.handle.release();
+      this.refCount.release();
       throw error;
     }
-    this.defaultQueue = createQueue(this, Handle.none);
+    this.defaultQueue = createQueue(this, RefCount.none);
   }
 
   get backend(): Backend {
@@ -92,7 +92,7 @@ class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
   }
 
   createQueue(): Queue {
-    return createQueue(this, this.handle);
+    return createQueue(this, this.refCount);
   }
 
   allocate(_: Queue, byteLength: number, kind: MemoryKind): Storage {

@@ -1,5 +1,5 @@
 import { WarplineError } from '@warpline/core';
-import { type Handle, outWord } from '@warpline/core/internal';
+import { outWord, type RefCount } from '@warpline/core/internal';
 import type { Marker, Queue } from '../engine.ts';
 import type { LiboccaContext } from './context.ts';
 
@@ -7,7 +7,7 @@ let markersMade = 0;
 
 /** An `occa::streamTag`, which is made when the work ahead of it has been handed to libocca. */
 class LiboccaMarker implements Marker {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly #context: LiboccaContext;
   readonly #order = markersMade++;
   readonly #handedOver: Marker;
@@ -18,15 +18,15 @@ class LiboccaMarker implements Marker {
     const free = (): void => {
       if (this.#tag !== undefined) context.shim.call('free_tag', this.#tag);
     };
-    this.handle = stream.owning(free, context.handle.retain());
+    this.refCount = stream.owning(free, context.refCount.retain());
     this.#context = context;
     try {
       work.inTurn(() => {
         this.#tag = outWord((out) => context.shim.call('tag', native, out));
         if (!traits.onHost) stream.noteWork();
-      }, [this.handle]);
+      }, [this.refCount]);
     } catch (error) {
-      this.handle.release();
+      this.refCount.release();
       throw error;
     }
     this.#handedOver = work.mark();
@@ -56,7 +56,7 @@ class LiboccaMarker implements Marker {
 }
 
 /** libocca cannot make one stream wait for another, so all of a device's queues share one. */
-export function createQueue(context: LiboccaContext, parent: Handle): Queue {
+export function createQueue(context: LiboccaContext, parent: RefCount): Queue {
   const { work, stream } = context;
   const inOrder = work.createQueue(parent);
   return {

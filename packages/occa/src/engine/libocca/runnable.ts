@@ -1,5 +1,5 @@
 import type { Diagnostic, KernelParameter } from '@warpline/core';
-import { alignUp, type Handle } from '@warpline/core/internal';
+import { alignUp, type RefCount } from '@warpline/core/internal';
 import { sizeOf, type Type } from '../../okl/types.ts';
 import type { Argument, Queue, Region, Runnable } from '../engine.ts';
 import {
@@ -42,7 +42,7 @@ export function layoutOf({
 
 /** An `occa::kernel`. */
 export class LiboccaRunnable implements Runnable {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly name: string;
   readonly parameters: readonly KernelParameter[];
   readonly types: readonly Type[];
@@ -60,7 +60,7 @@ export class LiboccaRunnable implements Runnable {
     layout: BlockLayout,
   ) {
     const free = (): void => context.shim.call('free_kernel', native);
-    this.handle = context.stream.owning(free, context.handle.retain());
+    this.refCount = context.stream.owning(free, context.refCount.retain());
     this.name = source.name;
     this.parameters = source.parameters;
     this.types = source.types;
@@ -94,7 +94,7 @@ export class LiboccaRunnable implements Runnable {
       call: shim.raw.warpline_occa_run_once.prepare(failure.bytes, this.#native, bytes, state),
       check: (status) => failure.check(this.name, status),
       regions: regionsAmong(this.parameters, values),
-      held: [this.handle],
+      held: [this.refCount],
     });
   }
 }

@@ -57,7 +57,7 @@ export class LiboccaStorage extends OrderedStorage {
         this.#copyApart(to + at, spare, 0, size);
       }
     } finally {
-      spare.handle.release();
+      spare.refCount.release();
     }
   }
 

@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
-import { Handle } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/internal';
 import { Failure, type Shim } from './shim.ts';
 
 /** What the stream needs of its device. */
 interface Owner {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly shim: Shim;
   readonly native: bigint;
 }
@@ -20,7 +20,7 @@ export class NativeStream {
   #enqueued = 0;
   #finished = 0;
   #waiting: Promise<void> | undefined;
-  readonly #frees: { readonly after: number; readonly handle: Handle }[] = [];
+  readonly #frees: { readonly after: number; readonly refCount: RefCount }[] = [];
 
   constructor(owner: Owner) {
     this.#owner = owner;
@@ -56,28 +56,28 @@ export class NativeStream {
   }
 
   /** A handle that runs `free` once the work then enqueued has ended. It takes over `parent`. */
-  owning(free: () => void, parent: Handle): Handle {
-    const handle = new Handle(() => this.isBroken || free(), parent);
+  owning(free: () => void, parent: RefCount): RefCount {
+    const refCount = new RefCount(() => this.isBroken || free(), parent);
     parent.release();
-    return new Handle(() => {
-      if (this.isQuiet || this.isBroken) return handle.release();
-      this.#frees.push({ after: this.#enqueued, handle });
+    return new RefCount(() => {
+      if (this.isQuiet || this.isBroken) return refCount.release();
+      this.#frees.push({ after: this.#enqueued, refCount });
       // A failure is reported to whoever waits for a result.
       this.finish().catch(() => {});
     });
   }
 
   async #waitInBackground(): Promise<void> {
-    const { handle, shim, native } = this.#owner;
+    const { refCount, shim, native } = this.#owner;
     const [enqueued, failure] = [this.#enqueued, new Failure()];
-    handle.retain();
+    refCount.retain();
     try {
       const [status] = await shim.backend.run([
         shim.raw.warpline_occa_finish.prepare(failure.bytes, native),
       ]);
       this.#conclude(enqueued, () => failure.check('warpline_occa_finish', status));
     } finally {
-      handle.release();
+      refCount.release();
     }
   }
 
@@ -92,8 +92,8 @@ export class NativeStream {
       const pending = this.#frees.findIndex(
         ({ after }) => after > this.#finished && !this.isBroken,
       );
-      for (const { handle } of this.#frees.splice(0, pending < 0 ? Infinity : pending))
-        handle.release();
+      for (const { refCount } of this.#frees.splice(0, pending < 0 ? Infinity : pending))
+        refCount.release();
     }
   }
 }

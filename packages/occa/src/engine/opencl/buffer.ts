@@ -1,5 +1,5 @@
 import { isMainThread } from 'node:worker_threads';
-import { Handle, type Owned } from '@warpline/core/internal';
+import { type Owned, RefCount } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { recovering } from '../budget.ts';
 import { isExhaustion, writing } from './library.ts';
@@ -25,17 +25,17 @@ const inUse = new Set<{ readonly array: ArrayBufferView | undefined }>();
 
 /** A `cl_mem`. With `host`, its contents are those of that array whenever no command is pending. */
 export class OpenClBuffer {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly native: bigint;
   readonly host: ArrayBufferView | undefined;
-  readonly disinherit: () => void;
+  readonly untrack: () => void;
   readonly #context: OpenClContext;
   /** The queue that used it last, which it holds. */
   #queue: OpenClQueue | undefined;
 
   /** Takes over the reference, and a hold on `backing`, which outlasts that. */
-  constructor(context: OpenClContext, reference: Owned, backing: Handle, host?: ArrayBufferView) {
-    const { native, disinherit } = reference;
+  constructor(context: OpenClContext, reference: Owned, backing: RefCount, host?: ArrayBufferView) {
+    const { native, untrack } = reference;
     const use = { array: host };
     inUse.add(use);
     const release = (): void => {
@@ -43,16 +43,16 @@ export class OpenClBuffer {
         reference.release();
       } finally {
         inUse.delete(use);
-        this.#queue?.handle.release();
+        this.#queue?.refCount.release();
         backing.release();
       }
     };
-    this.handle = new Handle(() =>
+    this.refCount = new RefCount(() =>
       this.#queue ? context.releases.after(this.#queue, release) : release(),
     );
     this.native = native;
     this.host = host;
-    this.disinherit = disinherit;
+    this.untrack = untrack;
     this.#context = context;
   }
 
@@ -64,7 +64,7 @@ export class OpenClBuffer {
     contents?: Uint8Array,
   ): OpenClBuffer {
     context.releases.sweep();
-    const charge = context.budget.charge(byteLength, settle, context.handle);
+    const charge = context.budget.charge(byteLength, settle, context.refCount);
     try {
       const flags = contents ? CL.CL_MEM_COPY_HOST_PTR : 0;
       const reference = recovering(settle, () => {
@@ -83,7 +83,7 @@ export class OpenClBuffer {
   }
 
   /** A buffer that stands for a host array. Takes over a hold on `backing`, even if it throws. */
-  static over(context: OpenClContext, host: ArrayBufferView, backing: Handle): OpenClBuffer {
+  static over(context: OpenClContext, host: ArrayBufferView, backing: RefCount): OpenClBuffer {
     try {
       context.releases.sweep();
       const reference =
@@ -118,12 +118,12 @@ export class OpenClBuffer {
       try {
         queue.waitFor(marker);
       } finally {
-        marker.handle.release();
+        marker.refCount.release();
       }
     }
-    queue.handle.retain();
+    queue.refCount.retain();
     this.#queue = queue;
-    last?.handle.release();
+    last?.refCount.release();
   }
 
   /** Enqueues a copy to or from `array`, which must stay where it is until that has ended. */
@@ -170,13 +170,13 @@ export class OpenClBuffer {
 }
 
 function createBuffer(
-  { raw, native, estate }: OpenClContext,
+  { raw, native, registry }: OpenClContext,
   flags: number,
   byteLength: number,
   host?: ArrayBufferView,
 ): Owned {
   const size = Math.max(byteLength, 1);
-  return estate.own(
+  return registry.own(
     'clReleaseMemObject',
     writing('clCreateBuffer', (status) =>
       raw.clCreateBuffer(native, CL.CL_MEM_READ_WRITE | flags, size, host ?? null, status),

@@ -1,12 +1,12 @@
 import { ArgumentError, type Backend, type HostArray, OutOfMemoryError } from '@warpline/core';
 import {
-  Bequest,
+  CleanupEntry,
+  cleanUpEndedWorkers,
   HANDLE,
-  Handle,
-  leavesEstate,
+  isWorker,
   type Owned,
   outWord,
-  settleEstates,
+  RefCount,
 } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { compileOkl } from '../../okl/compile.ts';
@@ -20,10 +20,10 @@ import type { DeviceFacts } from './devices.ts';
 import { OpenClFunction } from './function.ts';
 import {
   type OpenCl,
-  type OpenClEstate,
-  openClEstate,
+  type OpenClRegistry,
   openClFailure,
   openClOf,
+  openClRegistry,
   queryNumber,
   writing,
 } from './library.ts';
@@ -47,26 +47,26 @@ function budgetOf({ id, name, isCpu, globalBytes }: DeviceFacts): Budget {
 class OpenClEngine implements Engine, OpenClContext {
   readonly kind = 'builtin';
   readonly mode = 'OpenCL';
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly name: string;
   readonly native: bigint;
   readonly device: DeviceFacts;
   readonly defaultQueue: OpenClQueue;
-  readonly root: Handle;
-  readonly estate: OpenClEstate = openClEstate(this);
+  readonly root: RefCount;
+  readonly registry: OpenClRegistry = openClRegistry(this);
   readonly budget: Budget;
   readonly releases: Releases = new Releases(this);
   readonly queues = new Set<OpenClQueue>();
   backend: Backend;
 
-  constructor(backend: Backend, device: DeviceFacts, context: Bequest) {
+  constructor(backend: Backend, device: DeviceFacts, context: CleanupEntry) {
     this.backend = backend;
     this.device = device;
     this.name = device.name;
     this.native = context.handle;
     this.budget = budgetOf(device);
-    this.root = new Handle(() => {
-      const status = context.fulfil(this.raw.clReleaseContext.unchecked, this.native);
+    this.root = new RefCount(() => {
+      const status = context.release(this.raw.clReleaseContext.unchecked, this.native);
       if (status !== 0) throw openClFailure('clReleaseContext', status as number);
     });
     try {
@@ -74,7 +74,7 @@ class OpenClEngine implements Engine, OpenClContext {
     } finally {
       this.root.release();
     }
-    this.handle = this.defaultQueue.handle;
+    this.refCount = this.defaultQueue.refCount;
   }
 
   get raw(): OpenCl['raw'] {
@@ -91,14 +91,14 @@ class OpenClEngine implements Engine, OpenClContext {
   }
 
   createQueue(): Queue {
-    return new OpenClQueue(this, this.handle);
+    return new OpenClQueue(this, this.refCount);
   }
 
   /** Blocks until the frees that wait for work in flight have happened. */
   settle(): void {
     for (const queue of this.queues) queue.flushCopies();
     settleEnqueued(this);
-    settleEstates(this.backend);
+    cleanUpEndedWorkers(this.backend);
   }
 
   allocate(_: Queue, byteLength: number, kind: MemoryKind): Storage {
@@ -111,12 +111,12 @@ class OpenClEngine implements Engine, OpenClContext {
       const buffer = OpenClBuffer.allocate(this, byteLength, () => this.settle());
       return new OpenClStorage(this, buffer, true);
     }
-    const { host, handle } = allocateOnHeap(this, byteLength);
-    return new OpenClStorage(this, OpenClBuffer.over(this, host, handle));
+    const { host, refCount } = allocateOnHeap(this, byteLength);
+    return new OpenClStorage(this, OpenClBuffer.over(this, host, refCount));
   }
 
   wrapHost(data: HostArray): Storage {
-    return new OpenClStorage(this, OpenClBuffer.over(this, data, holdOn(data, this.handle)));
+    return new OpenClStorage(this, OpenClBuffer.over(this, data, holdOn(data, this.refCount)));
   }
 
   wrapNative(native: bigint, byteLength: number): Storage {
@@ -130,25 +130,25 @@ class OpenClEngine implements Engine, OpenClContext {
     const size = queryNumber((...rest) => cl.clGetMemObjectInfo(native, CL.CL_MEM_SIZE, ...rest));
     if (byteLength > size)
       throw new ArgumentError('length', `within the buffer's ${size} bytes`, `${byteLength} bytes`);
-    const reference = this.estate.own('clReleaseMemObject', (out) => {
+    const reference = this.registry.own('clReleaseMemObject', (out) => {
       cl.clRetainMemObject(native);
       out[0] = native;
     });
-    return new OpenClStorage(this, new OpenClBuffer(this, reference, this.handle.retain()));
+    return new OpenClStorage(this, new OpenClBuffer(this, reference, this.refCount.retain()));
   }
 
   async build({ source, name, compilerFlags }: BuildRequest): Promise<Runnable> {
     const compilation = compileOkl(source, this.mode, { name, limits: this.device.limits });
     const kernel = pickKernel(compilation, name);
     const references: Owned[] = [];
-    const handle = new Handle(() => {
+    const refCount = new RefCount(() => {
       for (const { release } of references.reverse()) release();
-    }, this.handle);
+    }, this.refCount);
     try {
       const built = await buildProgram(this, compilation, compilerFlags);
       references.push(built);
       const functions = (kernel.host?.kernels ?? []).map((each) => {
-        const reference = this.estate.own(
+        const reference = this.registry.own(
           'clReleaseKernel',
           writing('clCreateKernel', (status) =>
             this.raw.clCreateKernel(built.native, each.symbol, status),
@@ -157,9 +157,9 @@ class OpenClEngine implements Engine, OpenClContext {
         references.push(reference);
         return new OpenClFunction(this, reference.native, each);
       });
-      return new GpuRunnable(this, kernel, { handle, functions, warnings: compilation.warnings });
+      return new GpuRunnable(this, kernel, { refCount, functions, warnings: compilation.warnings });
     } catch (error) {
-      handle.release();
+      refCount.release();
       throw error;
     }
   }
@@ -170,10 +170,13 @@ export async function openOpenCl(backend: Backend, device: DeviceFacts): Promise
   const { clCreateContext: create, clReleaseContext: release } = openClOf(backend).raw;
   const status = new Int32Array(1);
   const args = [null, 1, BigUint64Array.of(device.id), null, null, status] as const;
-  const context = new Bequest(backend, () => ({ stage: 'root', call: release.prepare(HANDLE) }));
+  const context = new CleanupEntry(backend, () => ({
+    stage: 'root',
+    call: release.prepare(HANDLE),
+  }));
   await context.fillInBackground(async (out) => {
     // What a background call returns is lost with a Worker that is terminated meanwhile.
-    out[0] = leavesEstate
+    out[0] = isWorker
       ? create(...args)
       : ((await backend.run([create.prepare(...args)]))[0] as bigint);
     if (status[0] !== 0) throw openClFailure('clCreateContext', status[0] as number);

@@ -1,5 +1,5 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { Handle, type Owned, outInt, outWord } from '@warpline/core/internal';
+import { type Owned, outInt, outWord, RefCount } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { openClFailure } from './library.ts';
 import type { OpenClContext } from './queue.ts';
@@ -10,7 +10,7 @@ const LONGEST_PAUSE_MS = 8;
 
 /** The end of an enqueued command. */
 export class OpenClEvent {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   /** As a list of one. */
   readonly native: BigUint64Array;
   readonly #context: OpenClContext;
@@ -18,14 +18,14 @@ export class OpenClEvent {
 
   /** Takes over the reference. */
   constructor(context: OpenClContext, { native: id, release }: Owned) {
-    this.handle = new Handle(release, context.root);
+    this.refCount = new RefCount(release, context.root);
     this.native = BigUint64Array.of(id);
     this.#context = context;
     this.#id = id;
   }
 
   async wait(): Promise<void> {
-    this.handle.retain();
+    this.refCount.retain();
     try {
       for (const start = performance.now(); !this.isReached(); ) {
         const waited = performance.now() - start;
@@ -33,7 +33,7 @@ export class OpenClEvent {
         else await setTimeout(Math.min(waited / 16, LONGEST_PAUSE_MS));
       }
     } finally {
-      this.handle.release();
+      this.refCount.release();
     }
   }
 

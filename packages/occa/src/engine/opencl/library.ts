@@ -4,9 +4,9 @@ import {
   bindInterface,
   type CheckedInterface,
   checkStatuses,
-  Estate,
   fromCString,
-  type Holder,
+  type HandleOwner,
+  HandleRegistry,
   openLibrary,
   outWord,
   perBackend,
@@ -67,11 +67,11 @@ const STAGES = {
 } as const;
 
 /** The references that one context holds. */
-export type OpenClEstate = Estate<keyof typeof STAGES>;
+export type OpenClRegistry = HandleRegistry<keyof typeof STAGES>;
 
-export function openClEstate(holder: Holder): OpenClEstate {
+export function openClRegistry(holder: HandleOwner): OpenClRegistry {
   const open = (backend: Backend): OpenCl['raw'] => openClOf(backend).raw;
-  return new Estate(holder, { open, stages: STAGES, failure: openClFailure });
+  return new HandleRegistry(holder, { open, stages: STAGES, failure: openClFailure });
 }
 
 /** A function that returns its result, and reports its status through its last argument. */

@@ -42,11 +42,11 @@ async function fromBinary(
   binary: Buffer,
   options: string,
 ): Promise<Owned | undefined> {
-  const { backend, raw, device, native, estate } = context;
+  const { backend, raw, device, native, registry } = context;
   const [sizes, binaries] = [BigInt(binary.length), backend.addressOf(binary)].map((word) =>
     BigUint64Array.of(word),
   );
-  const program = estate.own('clReleaseProgram', (out) => {
+  const program = registry.own('clReleaseProgram', (out) => {
     out[0] = raw.clCreateProgramWithBinary(
       native,
       1,
@@ -81,7 +81,7 @@ export async function buildProgram(
   compilation: Compilation,
   flags: readonly string[],
 ): Promise<Owned> {
-  const { backend, raw, device, native, estate } = context;
+  const { backend, raw, device, native, registry } = context;
   const isCacheable = !dependsOnUnseenFiles(compilation, flags);
   const options = [
     ...['-cl-std=CL1.2', '-w'],
@@ -95,7 +95,7 @@ export async function buildProgram(
   const restored = cached && (await fromBinary(context, cached, options));
   if (restored) return restored;
 
-  const program = estate.own(
+  const program = registry.own(
     'clReleaseProgram',
     writing('clCreateProgramWithSource', (status) =>
       raw.clCreateProgramWithSource(

@@ -1,5 +1,5 @@
 import type { Backend } from '@warpline/core';
-import { cleanUp, Handle } from '@warpline/core/internal';
+import { cleanUp, RefCount } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { atExit } from '../at-exit.ts';
 import type { Budget } from '../budget.ts';
@@ -7,18 +7,18 @@ import type { Marker, Queue } from '../engine.ts';
 import { briefJob, WorkList } from '../ordered/work-list.ts';
 import type { DeviceFacts } from './devices.ts';
 import { OpenClEvent } from './event.ts';
-import { type OpenCl, type OpenClEstate, writing } from './library.ts';
+import { type OpenCl, type OpenClRegistry, writing } from './library.ts';
 import type { Releases } from './releases.ts';
 
 /** What an OpenCL device's queues, memory and kernels share. */
 export interface OpenClContext extends OpenCl {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   /** Holds the `cl_context` alone, where `handle` holds the default queue too. */
-  readonly root: Handle;
+  readonly root: RefCount;
   readonly backend: Backend;
   readonly native: bigint;
   readonly device: DeviceFacts;
-  readonly estate: OpenClEstate;
+  readonly registry: OpenClRegistry;
   readonly budget: Budget;
   readonly releases: Releases;
   readonly queues: Set<OpenClQueue>;
@@ -26,12 +26,12 @@ export interface OpenClContext extends OpenCl {
 
 /** An event, and the downloads before it that had yet to reach their host arrays. */
 class OpenClMarker implements Marker {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly event: OpenClEvent;
   readonly landed: Marker | undefined;
 
   constructor(event: OpenClEvent, landed: Marker | undefined) {
-    this.handle = event.handle;
+    this.refCount = event.refCount;
     this.event = event;
     this.landed = landed;
   }
@@ -52,7 +52,7 @@ class OpenClMarker implements Marker {
 }
 
 export class OpenClQueue implements Queue {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly native: bigint;
   /** Copies with host arrays that are not yet wholly enqueued. */
   readonly copies = new WorkList();
@@ -61,9 +61,9 @@ export class OpenClQueue implements Queue {
   readonly #context: OpenClContext;
   #flushing = false;
 
-  constructor(context: OpenClContext, parent: Handle) {
+  constructor(context: OpenClContext, parent: RefCount) {
     const { raw, device, queues, releases } = context;
-    const reference = context.estate.own(
+    const reference = context.registry.own(
       'clReleaseCommandQueue',
       writing('clCreateCommandQueue', (status) =>
         raw.clCreateCommandQueue(context.native, device.id, CL.CL_QUEUE_PROFILING_ENABLE, status),
@@ -76,7 +76,7 @@ export class OpenClQueue implements Queue {
       forget?.();
       reference.release();
     };
-    this.handle = new Handle(() => {
+    this.refCount = new RefCount(() => {
       queues.delete(this);
       releases.after(this, release);
     }, parent);
@@ -101,7 +101,7 @@ export class OpenClQueue implements Queue {
     const context = this.#context;
     const event = new OpenClEvent(
       context,
-      context.estate.own('clReleaseEvent', (out) =>
+      context.registry.own('clReleaseEvent', (out) =>
         context.cl.clEnqueueMarkerWithWaitList(this.native, 0, null, out),
       ),
     );
@@ -109,7 +109,7 @@ export class OpenClQueue implements Queue {
       context.cl.clFlush(this.native);
       return event;
     } catch (error) {
-      event.handle.release();
+      event.refCount.release();
       throw error;
     }
   }
@@ -118,7 +118,7 @@ export class OpenClQueue implements Queue {
   async reached(): Promise<void> {
     const event = this.event();
     const reached = event.wait();
-    event.handle.release();
+    event.refCount.release();
     await reached;
   }
 
@@ -130,7 +130,7 @@ export class OpenClQueue implements Queue {
       ended.catch(() => {});
     };
     if (this.copies.idle) watch();
-    else await this.copies.add(briefJob(watch), [this.handle]);
+    else await this.copies.add(briefJob(watch), [this.refCount]);
     await ended;
   }
 
@@ -156,7 +156,7 @@ export class OpenClQueue implements Queue {
       try {
         this.#enqueueBarrier(event);
       } finally {
-        event.handle.release();
+        event.refCount.release();
       }
       if (!landed) return;
       void this.landings.add({ start: () => landed.wait(), complete: () => landed.waitSync() }, []);
@@ -167,7 +167,7 @@ export class OpenClQueue implements Queue {
     }
     const { complete } = briefJob(() => cleanUp(join));
     const start = (): Promise<void> => other.copies.mark().wait().then(complete);
-    void this.copies.add({ start, complete }, [other.handle, this.handle]);
+    void this.copies.add({ start, complete }, [other.refCount, this.refCount]);
   }
 
   #enqueueBarrier(event: OpenClEvent): void {

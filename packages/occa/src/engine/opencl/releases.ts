@@ -54,7 +54,7 @@ export class Releases {
       if (pending < 0) this.#waiting.delete(queue);
       for (const { event, run } of releases.splice(0, pending < 0 ? releases.length : pending)) {
         cleanUp(run);
-        event.handle.release();
+        event.refCount.release();
       }
     }
   }

@@ -1,7 +1,7 @@
 // Copies with host arrays that outlast their call. Each piece passes through a buffer of the driver's,
 // which therefore never holds an address that JavaScript could take away.
 
-import { Bequest, copyFromNative, HANDLE, Handle } from '@warpline/core/internal';
+import { CleanupEntry, copyFromNative, HANDLE, RefCount } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import type { CopyWatch } from '../engine.ts';
 import type { HostCopy, Piece } from '../host-copy.ts';
@@ -49,7 +49,7 @@ export function withSpare<R>(
   try {
     return work(spare);
   } finally {
-    spare.handle.release();
+    spare.refCount.release();
   }
 }
 
@@ -64,18 +64,18 @@ async function inPieces(
       await pause();
       if (copy.isDone) return;
       // Making a spare may reclaim a dropped stream, and so complete this job within the step.
-      buffer.handle.retain();
+      buffer.refCount.retain();
       try {
         copy.step(enqueue);
       } finally {
-        buffer.handle.release();
+        buffer.refCount.release();
       }
     }
   };
   buffer.moveTo(queue);
   if (queue.copies.idle) copy.step(enqueue);
   if (copy.isDone) return;
-  await queue.copies.add({ start, complete: () => copy.finish(enqueue) }, [buffer.handle]);
+  await queue.copies.add({ start, complete: () => copy.finish(enqueue) }, [buffer.refCount]);
 }
 
 export async function upload(request: StagedCopy): Promise<void> {
@@ -86,12 +86,12 @@ export async function upload(request: StagedCopy): Promise<void> {
       buffer.copy(queue, byteOffset + piece.at, spare, 0, piece.byteLength),
     );
   };
-  queue.handle.retain();
+  queue.refCount.retain();
   try {
     await inPieces(request, enqueue, () => queue.reached());
     await queue.reached();
   } finally {
-    queue.handle.release();
+    queue.refCount.release();
   }
 }
 
@@ -99,12 +99,12 @@ export async function upload(request: StagedCopy): Promise<void> {
 function mapForReading(
   context: OpenClContext,
   { native: on }: OpenClQueue,
-  { native: from, handle }: OpenClBuffer,
+  { native: from, refCount }: OpenClBuffer,
   size: number,
-): { address: bigint; handle: Handle } {
+): { address: bigint; refCount: RefCount } {
   const { backend, raw } = context;
   // A buffer that is still mapped is not freed by its last release.
-  const mapping = new Bequest(backend, () => ({
+  const mapping = new CleanupEntry(backend, () => ({
     stage: 'interrupt',
     call: raw.clEnqueueUnmapMemObject.prepare(on, from, HANDLE, 0, null, null),
   }));
@@ -115,10 +115,10 @@ function mapForReading(
   );
   function unmap(): void {
     const { unchecked } = context.raw.clEnqueueUnmapMemObject;
-    const status = mapping.fulfil(unchecked, on, from, address, 0, null, null);
+    const status = mapping.release(unchecked, on, from, address, 0, null, null);
     if (status !== 0) throw openClFailure('clEnqueueUnmapMemObject', status as number);
   }
-  return { address, handle: new Handle(unmap, handle) };
+  return { address, refCount: new RefCount(unmap, refCount) };
 }
 
 /** Enqueues mapping a spare buffer, and resolves when its bytes have been copied to `target`. */
@@ -128,11 +128,11 @@ function whenMapped(
   size: number,
   target: () => Uint8Array,
 ): Promise<void> {
-  const { address, handle } = mapForReading(context, queue, spare, size);
-  const held = [handle];
+  const { address, refCount } = mapForReading(context, queue, spare, size);
+  const held = [refCount];
   try {
     const event = queue.event();
-    held.push(event.handle);
+    held.push(event.refCount);
     let isOver = false;
     const take = (): void => {
       if (!isOver) copyFromNative(context.backend, address, target());
@@ -151,7 +151,7 @@ function whenMapped(
     };
     return queue.landings.add({ start: () => event.wait().then(take), complete }, held);
   } finally {
-    for (const handle of held) handle.release();
+    for (const refCount of held) refCount.release();
   }
 }
 

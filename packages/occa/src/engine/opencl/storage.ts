@@ -1,5 +1,5 @@
 import type { HostArray } from '@warpline/core';
-import { abortable, type Handle } from '@warpline/core/internal';
+import { abortable, type RefCount } from '@warpline/core/internal';
 import { type CopyWatch, detaching, type Region, type Storage } from '../engine.ts';
 import { holdOn, isLent, isResizable } from '../host-arrays.ts';
 import { HostCopy } from '../host-copy.ts';
@@ -8,12 +8,12 @@ import type { OpenClContext, OpenClQueue } from './queue.ts';
 import { download, upload, withSpare } from './staging.ts';
 
 /** Waits for what is now in `queue`. Takes over `hold`, which a blocking finish also gives up. */
-async function whenEnded(queue: OpenClQueue, hold: Handle, signal?: AbortSignal): Promise<void> {
+async function whenEnded(queue: OpenClQueue, hold: RefCount, signal?: AbortSignal): Promise<void> {
   const held = [hold];
   let ended: Promise<void>;
   try {
     const event = queue.event();
-    held.push(event.handle);
+    held.push(event.refCount);
     ended = queue.landings.add(
       { start: () => event.wait(), complete: () => event.waitSync() },
       held,
@@ -23,7 +23,7 @@ async function whenEnded(queue: OpenClQueue, hold: Handle, signal?: AbortSignal)
     queue.finishSync();
     throw error;
   } finally {
-    for (const handle of held) handle.release();
+    for (const refCount of held) refCount.release();
   }
   await ended;
   signal?.throwIfAborted();
@@ -31,7 +31,7 @@ async function whenEnded(queue: OpenClQueue, hold: Handle, signal?: AbortSignal)
 
 /** Memory in one buffer. */
 export class OpenClStorage implements Storage {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly address = undefined;
   readonly native: bigint;
   readonly host: ArrayBufferView | undefined;
@@ -41,11 +41,11 @@ export class OpenClStorage implements Storage {
 
   /** Takes over the hold on `buffer`. Only one that is `owned` may be detached. */
   constructor(context: OpenClContext, buffer: OpenClBuffer, owned = false) {
-    const { handle } = buffer;
-    this.handle = handle;
+    const { refCount } = buffer;
+    this.refCount = refCount;
     this.native = buffer.native;
     this.host = buffer.host;
-    this.detach = owned ? detaching(handle, buffer.disinherit) : undefined;
+    this.detach = owned ? detaching(refCount, buffer.untrack) : undefined;
     this.buffer = buffer;
     this.#context = context;
   }

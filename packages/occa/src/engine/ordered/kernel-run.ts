@@ -1,5 +1,5 @@
 import type { Backend, NativeCall, NativeResult } from '@warpline/core';
-import type { Handle } from '@warpline/core/internal';
+import type { RefCount } from '@warpline/core/internal';
 import type { Region } from '../engine.ts';
 import type { WorkList } from './work-list.ts';
 
@@ -11,7 +11,7 @@ export interface KernelRun {
   check(status: NativeResult): void;
   readonly regions: readonly Region[];
   /** What must outlast it besides the regions. */
-  readonly held?: readonly Handle[];
+  readonly held?: readonly RefCount[];
 }
 
 /** Runs a kernel in the background in its turn, unless a caller who cannot wait overtakes it. */
@@ -24,5 +24,5 @@ export function addKernelRun(work: WorkList, backend: Backend, run: KernelRun): 
     start: async () => check((await backend.run([call]))[0]),
     complete: () => check(backend.bind(call.address, call.signature)(...call.args)),
   };
-  return work.add(job, [...held, ...storages.map(({ handle }) => handle)]);
+  return work.add(job, [...held, ...storages.map(({ refCount }) => refCount)]);
 }

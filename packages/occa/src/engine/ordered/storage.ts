@@ -1,5 +1,5 @@
 import type { Backend, HostArray } from '@warpline/core';
-import { abortable, type Handle } from '@warpline/core/internal';
+import { abortable, type RefCount } from '@warpline/core/internal';
 import {
   type Copying,
   type CopyWatch,
@@ -14,7 +14,7 @@ import type { WorkList } from './work-list.ts';
 
 /** What the memory and kernels share of a device that does one thing at a time. */
 export interface OrderedContext {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly backend: Backend;
   readonly work: WorkList;
   /** Gives the event loop a turn, and resolves when a copy would not have to wait. */
@@ -24,27 +24,27 @@ export interface OrderedContext {
 }
 
 /** What an allocation is. */
-export interface Place extends Pick<Storage, 'handle' | 'address' | 'native'> {
+export interface Place extends Pick<Storage, 'refCount' | 'address' | 'native'> {
   readonly host?: ArrayBufferView | undefined;
   /** Given for plain memory of our own, which may be detached, and called when it is. */
-  readonly disinherit?: () => void;
+  readonly untrack?: () => void;
 }
 
 /** Memory whose copies are blocking calls. It gives each its turn among the device's work. */
 export abstract class OrderedStorage implements Storage {
-  readonly handle: Handle;
+  readonly refCount: RefCount;
   readonly address: bigint | undefined;
   readonly native: bigint;
   readonly host: ArrayBufferView | undefined;
   readonly detach: Storage['detach'];
   readonly #context: OrderedContext;
 
-  constructor(context: OrderedContext, { handle, address, native, host, disinherit }: Place) {
-    this.handle = handle;
+  constructor(context: OrderedContext, { refCount, address, native, host, untrack }: Place) {
+    this.refCount = refCount;
     this.address = address;
     this.native = native;
     this.host = host;
-    this.detach = disinherit && detaching(handle, disinherit);
+    this.detach = untrack && detaching(refCount, untrack);
     this.#context = context;
   }
 
@@ -93,13 +93,13 @@ export abstract class OrderedStorage implements Storage {
   copy(_: Queue, byteOffset: number, source: Region, byteLength: number): void {
     this.#context.work.inTurn(
       () => this.copyNow(byteOffset, source.storage, source.byteOffset, byteLength),
-      [this.handle, source.storage.handle],
+      [this.refCount, source.storage.refCount],
     );
   }
 
   fill(_: Queue, byteOffset: number, count: number, element: Uint8Array): void {
     const work = (): void => this.fillNow(byteOffset, count * element.length, element);
-    this.#context.work.inTurn(work, [this.handle]);
+    this.#context.work.inTurn(work, [this.refCount]);
   }
 
   #transfer(byteOffset: number, array: HostArray, toHost: boolean, watch: CopyWatch): Copying {
@@ -126,6 +126,6 @@ export abstract class OrderedStorage implements Storage {
       }
     };
     const job = { start, complete: () => copy.finish(move) };
-    return abortable(watch.signal, () => context.work.add(job, [this.handle]));
+    return abortable(watch.signal, () => context.work.add(job, [this.refCount]));
   }
 }

@@ -1,4 +1,4 @@
-import { Handle } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/internal';
 import type { Marker, Queue } from '../engine.ts';
 
 /** Work that can be done in the background, or be finished at once by a caller who cannot wait. */
@@ -11,7 +11,7 @@ export interface Job {
 
 interface Entry {
   readonly job: Job;
-  readonly held: readonly Handle[];
+  readonly held: readonly RefCount[];
   resolve(): void;
   reject(reason: unknown): void;
 }
@@ -34,7 +34,7 @@ export function briefJob(work: () => void): Job {
 }
 
 class ListMarker implements Marker {
-  readonly handle = new Handle(() => {});
+  readonly refCount = new RefCount(() => {});
   readonly #list: WorkList;
   readonly #reached: Promise<void>;
   #milliseconds: number | undefined;
@@ -73,15 +73,15 @@ export class WorkList {
   }
 
   /** `held` is retained until the job has ended. */
-  add(job: Job, held: readonly Handle[]): Promise<void> {
-    for (const handle of held) handle.retain();
+  add(job: Job, held: readonly RefCount[]): Promise<void> {
+    for (const refCount of held) refCount.retain();
     return new Promise((resolve, reject) => {
       if (this.#entries.push({ job, held, resolve, reject }) === 1) this.#startFirst();
     });
   }
 
   /** Does `work` now if nothing is ahead of it, and otherwise in its turn. */
-  inTurn(work: () => void, held: readonly Handle[]): void {
+  inTurn(work: () => void, held: readonly RefCount[]): void {
     if (this.idle) {
       work();
       return;
@@ -128,7 +128,7 @@ export class WorkList {
   }
 
   #removeFirst(): void {
-    for (const handle of this.#entries.shift()?.held ?? []) handle.release();
+    for (const refCount of this.#entries.shift()?.held ?? []) refCount.release();
   }
 
   #startFirst(): void {
@@ -147,9 +147,9 @@ export class WorkList {
   }
 
   /** A stream's view of this list. */
-  createQueue(parent: Handle): Queue {
+  createQueue(parent: RefCount): Queue {
     return {
-      handle: new Handle(() => {}, parent),
+      refCount: new RefCount(() => {}, parent),
       finish: () => this.mark().wait(),
       finishSync: () => {
         this.completeAll();

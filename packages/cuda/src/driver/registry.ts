@@ -1,4 +1,4 @@
-import { Estate } from '@warpline/core/internal';
+import { HandleRegistry } from '@warpline/core/internal';
 import type { ContextState } from '../context-state.ts';
 import { rawDriver } from './driver.ts';
 
@@ -18,10 +18,10 @@ const stages = {
 } as const;
 
 /** `cuMemFreeAsync` needs a stream, so what it frees is listed under `cuMemFree_v2`. */
-export type DriverEstate = Estate<keyof typeof stages | 'cuMemFreeAsync'>;
+export type DriverRegistry = HandleRegistry<keyof typeof stages | 'cuMemFreeAsync'>;
 
 /** The driver's objects in a context. */
-export function driverEstate(context: ContextState): DriverEstate {
+export function driverRegistry(context: ContextState): DriverRegistry {
   const failure = (name: string, status: number): Error => context.failure(name, status);
-  return new Estate(context, { open: rawDriver, stages, failure });
+  return new HandleRegistry(context, { open: rawDriver, stages, failure });
 }

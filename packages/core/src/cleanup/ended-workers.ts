@@ -2,12 +2,18 @@ import type { Backend, NativeResult } from '../native/backend.ts';
 import type { Signature } from '../native/signature.ts';
 import { areFreesPostponed } from '../ownership.ts';
 import { betweenCaptures } from './capture-lock.ts';
-import { ARGUMENT_COUNT, type Calls, type Ledger, type Stage, type Unchecked } from './ledger.ts';
-import { withAbandonedLedgers } from './ledgers.ts';
+import {
+  ARGUMENT_COUNT,
+  type Calls,
+  type CleanupList,
+  type Stage,
+  type Unchecked,
+} from './cleanup-list.ts';
+import { withAbandonedLists } from './cleanup-lists.ts';
 
 const SIGNATURE: Signature = { parameters: Array(ARGUMENT_COUNT).fill('u64'), result: 'i32' };
 
-/** Makes the calls that ledgers list. */
+/** Makes the calls that lists list. */
 class Executor {
   readonly #backend: Backend;
   readonly #functions = new Map<bigint, Unchecked>();
@@ -16,25 +22,25 @@ class Executor {
     this.#backend = backend;
   }
 
-  carryOut(ledgers: readonly Ledger[], stage: Stage): void {
-    for (const ledger of ledgers) {
-      for (const { slot, calls } of ledger.entries(stage)) {
+  run(lists: readonly CleanupList[], stage: Stage): void {
+    for (const list of lists) {
+      for (const { slot, calls } of list.entries(stage)) {
         const [, , call, ...args] = calls;
-        if (this.#enter(calls) === 0) ledger.removeAndCall(slot, this.#bind(call), args);
-        else ledger.remove(slot);
+        if (this.#enter(calls) === 0) list.removeAndCall(slot, this.#bind(call), args);
+        else list.remove(slot);
       }
     }
   }
 
-  /** Whether all the work of a ledger's thread has ended. */
-  isIdle(ledger: Ledger): boolean {
-    const probes = ledger.entries('idle');
+  /** Whether all the work of a list's thread has ended. */
+  isIdle(list: CleanupList): boolean {
+    const probes = list.entries('idle');
     for (const { calls } of probes) {
       const [, , call, ...args] = calls;
       if (this.#enter(calls) !== 0 || this.#bind(call)(...args) !== 0) return false;
     }
     // These go first, so that none is left to ask about a thing that is gone.
-    for (const { slot } of probes) ledger.remove(slot);
+    for (const { slot } of probes) list.remove(slot);
     return true;
   }
 
@@ -50,20 +56,20 @@ class Executor {
 }
 
 /** Releases what ended Workers have left. It blocks, and may change thread-local native state. */
-export function settleEstates(backend: Backend): void {
+export function cleanUpEndedWorkers(backend: Backend): void {
   if (areFreesPostponed()) return;
   const executor = new Executor(backend);
-  withAbandonedLedgers(backend, (ledgers) => {
+  withAbandonedLists(backend, (lists) => {
     // All of them first: while any capture is open, a release cannot wait for the device.
-    executor.carryOut(ledgers, 'interrupt');
-    const idle = ledgers.filter((ledger) => executor.isIdle(ledger));
-    executor.carryOut(idle, 'contents');
-    const synchronizes = (ledger: Ledger): boolean => ledger.entries('synchronizing').length > 0;
+    executor.run(lists, 'interrupt');
+    const idle = lists.filter((list) => executor.isIdle(list));
+    executor.run(idle, 'contents');
+    const synchronizes = (list: CleanupList): boolean => list.entries('synchronizing').length > 0;
     if (idle.some(synchronizes))
-      betweenCaptures(backend, (isSafe) => isSafe && executor.carryOut(idle, 'synchronizing'));
-    const ready = idle.filter((ledger) => !synchronizes(ledger));
-    executor.carryOut(ready, 'containers');
-    executor.carryOut(ready, 'root');
+      betweenCaptures(backend, (isSafe) => isSafe && executor.run(idle, 'synchronizing'));
+    const ready = idle.filter((list) => !synchronizes(list));
+    executor.run(ready, 'containers');
+    executor.run(ready, 'root');
     return ready;
   });
 }

@@ -5,7 +5,7 @@ const MiB = 2 ** 20;
 const SMALLEST_CLASS = 512;
 /** Beside the work on anything larger, the driver's own pool is quick enough. */
 const LARGEST_CLASS = 32 * MiB;
-const MOST_SPARE_BYTES = 256 * MiB;
+const MOST_CACHED_BYTES = 256 * MiB;
 
 /** Tools such as compute-sanitizer must see each array's true size and life. */
 const isKept = (byteLength: number): boolean => byteLength <= LARGEST_CLASS && !debug.faults;
@@ -21,7 +21,7 @@ export function capacityFor(byteLength: number): number {
  * Freed memory that has not gone back to the driver. It is handed out again only on the one stream
  * that last used it, whose order makes that safe without a call to the driver.
  */
-export class SpareMemory {
+export class BlockCache {
   readonly #byStream = new Map<StreamState, Map<number, bigint[]>>();
   readonly #free: (address: bigint, stream: StreamState) => void;
   #bytes = 0;
@@ -43,7 +43,7 @@ export class SpareMemory {
       return;
     }
     // Starting afresh is what drops the sizes that the program no longer asks for.
-    if (this.#bytes + capacity > MOST_SPARE_BYTES) this.freeAll();
+    if (this.#bytes + capacity > MOST_CACHED_BYTES) this.freeAll();
     this.#bytes += capacity;
     const classes = this.#byStream.get(stream);
     const addresses = classes?.get(capacity);

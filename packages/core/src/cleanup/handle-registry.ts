@@ -1,7 +1,7 @@
 import type { Backend, NativeArgument, NativeCall } from '../native/backend.ts';
 import { outWord } from '../native/c-data.ts';
-import { Bequest, leavesEstate } from './bequest.ts';
-import { HANDLE, type Stage, type Unchecked } from './ledger.ts';
+import { CleanupEntry, isWorker } from './cleanup-entry.ts';
+import { HANDLE, type Stage, type Unchecked } from './cleanup-list.ts';
 
 /** A raw function that takes a handle first. */
 export interface HandleFunction {
@@ -10,7 +10,7 @@ export interface HandleFunction {
 }
 
 /** Who holds native objects. Its members are read anew for each call, since the backend can change. */
-export interface Holder {
+export interface HandleOwner {
   readonly backend: Backend;
   /** What a thread must enter before it releases one, such as a CUDA context. */
   readonly scope?: { readonly enter: HandleFunction; readonly handle: bigint };
@@ -31,30 +31,30 @@ export interface Owned {
   readonly native: bigint;
   release(): void;
   /** For an object that has been given away: it then outlives the Worker that made it. */
-  disinherit(): void;
+  untrack(): void;
 }
 
 const prepare = (raw: HandleFunction, ...args: bigint[]): NativeCall =>
   raw.prepare(...(args as never[]));
 
 /** Makes and releases one holder's objects of one library, so that none outlasts its Worker. */
-export class Estate<Name extends string> {
-  readonly #holder: Holder;
+export class HandleRegistry<Name extends string> {
+  readonly #holder: HandleOwner;
   readonly #releasers: Releasers<Name>;
   /** By handle. It is empty on the main thread. */
-  readonly #bequests = new Map<bigint, Bequest>();
+  readonly #entries = new Map<bigint, CleanupEntry>();
 
-  constructor(holder: Holder, releasers: Releasers<Name>) {
+  constructor(holder: HandleOwner, releasers: Releasers<Name>) {
     this.#holder = holder;
     this.#releasers = releasers;
   }
 
   /** Gives the handle that `make` writes, or zero. `name` is what releases it. Calls must not nest. */
   create(name: Name, make: (out: BigUint64Array) => void): bigint {
-    if (!leavesEstate) return outWord(make);
-    const bequest = this.bequeath(name);
-    bequest.fill(make);
-    return this.#keep(bequest);
+    if (!isWorker) return outWord(make);
+    const entry = this.reserve(name);
+    entry.fill(make);
+    return this.#keep(entry);
   }
 
   /** As `create`, for a call on a background thread. */
@@ -62,27 +62,27 @@ export class Estate<Name extends string> {
     name: Name,
     make: (out: BigUint64Array) => Promise<void>,
   ): Promise<bigint> {
-    const bequest = this.bequeath(name);
-    await bequest.fillInBackground(make);
-    return this.#keep(bequest);
+    const entry = this.reserve(name);
+    await entry.fillInBackground(make);
+    return this.#keep(entry);
   }
 
   /** As `create`, where a handle may be listed several times. */
   own(name: Name, make: (out: BigUint64Array) => void): Owned {
-    const bequest = leavesEstate ? this.bequeath(name) : undefined;
-    const native = bequest ? bequest.fill(make) : outWord(make);
+    const entry = isWorker ? this.reserve(name) : undefined;
+    const native = entry ? entry.fill(make) : outWord(make);
     return {
       native,
-      release: () => this.#fulfil(bequest, name, [native]),
-      disinherit: () => bequest?.withdraw(),
+      release: () => this.#release(entry, name, [native]),
+      untrack: () => entry?.remove(),
     };
   }
 
-  /** A bequest of `name(handle, ...more)` that the caller fills, keeps and fulfils. */
-  bequeath(name: Name, ...more: bigint[]): Bequest {
+  /** A entry of `name(handle, ...more)` that the caller fills, keeps and fulfils. */
+  reserve(name: Name, ...more: bigint[]): CleanupEntry {
     const { backend, scope } = this.#holder;
     const { open, stages } = this.#releasers;
-    return new Bequest(backend, () => ({
+    return new CleanupEntry(backend, () => ({
       stage: stages?.[name] ?? 'contents',
       call: prepare(open(backend)[name], HANDLE, ...more),
       enter: scope && prepare(scope.enter, scope.handle),
@@ -91,34 +91,34 @@ export class Estate<Name extends string> {
 
   /** Calls `name(handle, ...more)` in place of what `create` listed for the handle. */
   release(name: Name, handle: bigint, ...more: NativeArgument[]): void {
-    this.#fulfil(this.#take(handle), name, [handle, ...more]);
+    this.#release(this.#take(handle), name, [handle, ...more]);
   }
 
   /** Lets what `create` made outlive this Worker. */
-  disinherit(handle: bigint): void {
-    this.#take(handle)?.withdraw();
+  untrack(handle: bigint): void {
+    this.#take(handle)?.remove();
   }
 
-  #fulfil(bequest: Bequest | undefined, name: Name, args: NativeArgument[]): void {
+  #release(entry: CleanupEntry | undefined, name: Name, args: NativeArgument[]): void {
     const { backend, scope } = this.#holder;
     const { open, failure } = this.#releasers;
     const { unchecked } = open(backend)[name];
     // Should this fail, the release is still better tried than skipped.
     scope?.enter.unchecked(scope.handle);
-    const status = bequest ? bequest.fulfil(unchecked, ...args) : unchecked(...args);
+    const status = entry ? entry.release(unchecked, ...args) : unchecked(...args);
     if (status && failure) throw failure(name, status as number);
   }
 
-  #keep(bequest: Bequest): bigint {
-    const { handle } = bequest;
-    if (leavesEstate && handle !== 0n) this.#bequests.set(handle, bequest);
+  #keep(entry: CleanupEntry): bigint {
+    const { handle } = entry;
+    if (isWorker && handle !== 0n) this.#entries.set(handle, entry);
     return handle;
   }
 
-  #take(handle: bigint): Bequest | undefined {
-    if (!leavesEstate) return undefined;
-    const bequest = this.#bequests.get(handle);
-    this.#bequests.delete(handle);
-    return bequest;
+  #take(handle: bigint): CleanupEntry | undefined {
+    if (!isWorker) return undefined;
+    const entry = this.#entries.get(handle);
+    this.#entries.delete(handle);
+    return entry;
   }
 }

@@ -23,7 +23,7 @@ export type Unchecked = (...args: NativeArgument[]) => NativeResult;
 /** An entry is a tag, which is zero in a free slot, a handle, and its `Calls`. */
 const ENTRY_WORDS = 5 + ARGUMENT_COUNT;
 const SLOTS = 200_000;
-const KEEPER = 0;
+const OWNER = 0;
 const SLOTS_USED = 1;
 const LOCK_HOLDER = 2;
 const HEADER_BYTES = 16;
@@ -32,9 +32,9 @@ const tagOf = (stage: Stage): bigint => BigInt(STAGES.indexOf(stage) + 1);
 
 /**
  * A list in zeroed native memory that one thread at a time keeps. It is whole at every step, so
- * another thread can take it over wherever its keeper stopped.
+ * another thread can take it over wherever its owner stopped.
  */
-export class Ledger {
+export class CleanupList {
   static readonly BYTES: number = HEADER_BYTES + 8 * SLOTS * ENTRY_WORDS;
   readonly #backend: Backend;
   readonly #address: bigint;
@@ -51,29 +51,29 @@ export class Ledger {
   /** Viewed late, because V8 counts a view's size as its own memory. */
   get #words(): BigUint64Array {
     this.#viewed ??= new BigUint64Array(
-      this.#backend.view(this.#address + BigInt(HEADER_BYTES), Ledger.BYTES - HEADER_BYTES),
+      this.#backend.view(this.#address + BigInt(HEADER_BYTES), CleanupList.BYTES - HEADER_BYTES),
     );
     return this.#viewed;
   }
 
-  get keeper(): number {
-    return Atomics.load(this.#header, KEEPER);
+  get owner(): number {
+    return Atomics.load(this.#header, OWNER);
   }
 
-  /** Changes the keeper, unless another thread has done so first. */
-  passOn(from: number, to: number): boolean {
-    if (Atomics.compareExchange(this.#header, KEEPER, from, to) !== from) return false;
-    // Under another keeper, these slots may be taken or cleared away.
+  /** Changes the owner, unless another thread has done so first. */
+  changeOwner(from: number, to: number): boolean {
+    if (Atomics.compareExchange(this.#header, OWNER, from, to) !== from) return false;
+    // Under another owner, these slots may be taken or cleared away.
     this.#freeSlots.length = 0;
     return true;
   }
 
   /** Changes the holder of its capture lock, if that is `from`. Gives the holder that it found. */
-  passLock(from: number, to: number): number {
+  exchangeLock(from: number, to: number): number {
     return Atomics.compareExchange(this.#header, LOCK_HOLDER, from, to);
   }
 
-  /** Gives the slot of a new entry, or undefined where the ledger is full. It has no handle yet. */
+  /** Gives the slot of a new entry, or undefined where the list is full. It has no handle yet. */
   add(stage: Stage, calls: Calls): number | undefined {
     const isFull = this.#header[SLOTS_USED] === SLOTS;
     const slot =
