@@ -1,4 +1,4 @@
-// Work in different streams may overlap. An event makes one stream wait for another.
+// Work in different streams may overlap, and that on any one array keeps the program's order.
 import { createContext } from '@warpline/cuda';
 import { check, randomFloats } from './check.ts';
 
@@ -18,9 +18,9 @@ using stream = gpu.createStream();
 
 accumulate.launch({ threads: n }, n, a, a); // in the default stream
 accumulate.launch({ threads: n, stream }, n, b, b); // beside it
+accumulate.launch({ threads: n }, n, b, a); // after both, though the host does not wait
 using doubled = gpu.createEvent().record(stream);
-gpu.stream.wait(doubled); // the host does not wait here
-accumulate.launch({ threads: n }, n, b, a);
+await doubled.synchronize(); // waits for that stream alone
 
 const expected = first.map((value, i) => 2 * value + 2 * (second[i] as number));
 check('Two streams, joined', await a.read(), expected);

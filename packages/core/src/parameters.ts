@@ -10,6 +10,8 @@ export type ParameterType =
       readonly dtypes?: readonly DType[] | undefined;
       /** The address must be a multiple of this many bytes. */
       readonly alignment: number;
+      /** Whether it points to `const`, so that the kernel only reads the array. */
+      readonly isConst?: boolean | undefined;
     }
   | { readonly kind: 'struct'; readonly byteLength: number; readonly alignment: number };
 
@@ -29,7 +31,7 @@ function spell({ name, declaration, type }: KernelParameter): string {
     type.kind === 'scalar'
       ? type.dtype
       : type.kind === 'pointer'
-        ? `${type.dtypes?.[0] ?? 'void'}*`
+        ? `${type.isConst ? 'const ' : ''}${type.dtypes?.[0] ?? 'void'}*`
         : `struct of ${type.byteLength} bytes`;
   return name ? `${typeName} ${name}` : typeName;
 }

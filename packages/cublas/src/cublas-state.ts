@@ -3,6 +3,7 @@ import { RefCount } from '@warpline/core/internal';
 import type { Context, Stream } from '@warpline/cuda';
 import {
   checkNoKnownFault,
+  type MemoryRange,
   placeOf,
   StreamBinding,
   type StreamState,
@@ -22,6 +23,15 @@ export interface Call extends CheckedLibraries {
   readonly handle: bigint;
   readonly stream: StreamState;
   readonly workspace: Workspace;
+}
+
+/** Where an operation runs, and what it touches. */
+export interface Work {
+  readonly stream: Stream | undefined;
+  readonly reads: readonly Operand[];
+  readonly writes: readonly Operand[];
+  /** By default on the host. */
+  readonly scalars?: ScalarPlace;
 }
 
 /** What a `Cublas` owns, apart from the object itself so that it can be collected. */
@@ -45,30 +55,30 @@ export class CublasState {
     }, shared.context.refCount);
   }
 
-  /** Prepares one call that touches `operands`, on the stream given or else the current one. */
-  begin(
-    given: Stream | undefined,
-    operands: readonly Operand[],
-    scalars: ScalarPlace = 'host',
-  ): Call {
-    for (const operand of operands) this.#checkDevice(operand);
-    checkNoKnownFault(this.shared.context);
+  /** Runs `work`, which enqueues one operation, on the stream given or else the current one. */
+  enqueue<R>({ stream: given, reads, writes, scalars = 'host' }: Work, work: (call: Call) => R): R {
+    const rangeOf = (operand: Operand): MemoryRange => this.#placeOf(operand);
+    const accesses = { reads: reads.map(rangeOf), writes: writes.map(rangeOf) };
+    const { context, shared } = this;
+    checkNoKnownFault(shared.context);
     const stream = this.streams.resolve(given);
     const workspace = this.workspaces.use(stream);
-    for (const { array } of operands) stream.use(placeOf(array).block.usage);
-    const { context, shared } = this;
-    shared.configure(stream, workspace, scalars);
-    const { blas, lt } = shared.libraries;
-    const { launcher, ltRegistry, native: handle } = shared;
-    return { blas, lt, context, launcher, ltRegistry, handle, stream, workspace };
+    return stream.enqueue(accesses, () => {
+      shared.configure(stream, workspace, scalars);
+      const { blas, lt } = shared.libraries;
+      const { launcher, ltRegistry, native: handle } = shared;
+      return work({ blas, lt, context, launcher, ltRegistry, handle, stream, workspace });
+    });
   }
 
-  #checkDevice({ name, array }: Operand): void {
-    const { context, origin } = placeOf(array).block;
+  #placeOf({ name, array }: Operand): MemoryRange {
+    const place = placeOf(array);
+    const { context, origin } = place.block;
     const { ordinal } = this.context.device;
     if (context.device.ordinal !== ordinal && origin !== 'managed memory') {
       const received = `one on device ${context.device.ordinal}`;
       throw new ArgumentError(name, `an array on device ${ordinal}`, received);
     }
+    return place;
   }
 }

@@ -76,7 +76,7 @@ export class Cublas extends Resource {
   get handle(): bigint {
     const state = this.#live;
     state.shared.exposed = true;
-    return state.begin(undefined, []).handle;
+    return this.#live.enqueue({ stream: undefined, reads: [], writes: [] }, ({ handle }) => handle);
   }
 
   /** The stream of the innermost `withStream`, or else of `setStream`, or else the context's. */

@@ -58,7 +58,7 @@ export class ContextState implements HandleOwner {
     this.#connection = this.#connect(backend);
     this.refCount = new RefCount(() => this.whenIdle(() => {}), this.#resources);
     try {
-      this.defaultStream = StreamState.ownedBy(this);
+      this.defaultStream = StreamState.defaultOf(this);
       this.allocator = new Allocator(this);
       this.staging = new Staging(this);
     } catch (error) {

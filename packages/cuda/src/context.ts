@@ -34,9 +34,7 @@ import { loadModule } from './kernels/load.ts';
 import type { KernelTypes, Module } from './kernels/module.ts';
 import type { LinkerOptions, LoadOptions } from './link/jit-options.ts';
 import { Linker } from './link/linker.ts';
-import { linearShape } from './memory/copy-shape.ts';
 import { DeviceArray, toDeviceArray } from './memory/device-array.ts';
-import { fillOnDevice } from './memory/device-copy.ts';
 import { wrapForeign } from './memory/foreign-memory.ts';
 import {
   checkHostNotDisposed,
@@ -45,15 +43,15 @@ import {
   type PinnedArray,
 } from './memory/host-memory.ts';
 import { ManagedArray } from './memory/managed-array.ts';
+import { createFrom, createZeros } from './memory/new-arrays.ts';
 import { MemoryPool } from './memory/pool.ts';
-import { startTransfer } from './memory/start-transfer.ts';
 import type { Image } from './object-code.ts';
 import { type ProfilerRange, startRange, startStep, withRange } from './profiling/ranges.ts';
 import { beginWait, capturing, checkNotCapturing } from './streams/capture.ts';
 import { Event } from './streams/event.ts';
 import { Graph } from './streams/graph.ts';
 import { poller } from './streams/poller.ts';
-import { Stream, type StreamOptions } from './streams/stream.ts';
+import { type CreateStreamOptions, Stream, type StreamOptions } from './streams/stream.ts';
 import { StreamState } from './streams/stream-state.ts';
 
 const STREAM_OPTIONS = ['stream'];
@@ -134,10 +132,7 @@ export class Context extends Resource implements AsyncDisposable {
 
   /** A new array of zeros. */
   zeros<T extends DType>(dtype: T, length: number, options?: StreamOptions): DeviceArray<T> {
-    const stream = this.#streamOf(options);
-    return DeviceArray.create(this, stream, dtype, length, (place) =>
-      fillOnDevice(stream, place, place.block.byteLength, Uint8Array.of(0)),
-    );
+    return createZeros(this, this.#streamOf(options), dtype, length);
   }
 
   /**
@@ -153,13 +148,7 @@ export class Context extends Resource implements AsyncDisposable {
     const stream = this.#streamOf(options, ['stream', 'dtype']);
     const { dtype, elements: host } = toHostArray(data, options.dtype);
     checkHostNotDisposed(host);
-    return DeviceArray.create(this, stream, dtype, host.length, (device) => {
-      if (host.length === 0) return;
-      // The home stream, so that inside a capture the data is uploaded once and not recorded.
-      const { home = stream } = device.block.usage;
-      const shape = linearShape(host.byteLength);
-      startTransfer({ direction: 'upload', stream: home, device, host, shape }).releaseHost();
-    });
+    return createFrom(this, stream, dtype, host);
   }
 
   /** As `from`, without blocking. `data` is borrowed until the promise settles. */
@@ -241,12 +230,13 @@ export class Context extends Resource implements AsyncDisposable {
   }
 
   /** A new stream. */
-  createStream(options: { readonly priority?: number | undefined } = {}): Stream {
-    checkOptions(options, 'options', ['priority']);
+  createStream(options: CreateStreamOptions = {}): Stream {
+    checkOptions(options, 'options', ['priority', 'ordered']);
     const { lowest, highest } = this.streamPriorities();
-    const { priority = 0 } = options;
+    const { priority = 0, ordered = true } = options;
     checkInteger(priority, 'priority', highest, lowest);
-    return new Stream(this, StreamState.create(this.#state, priority), priority);
+    const settings = { priority, isOrdered: checkBoolean(ordered, 'ordered') };
+    return new Stream(this, StreamState.create(this.#state, settings), priority);
   }
 
   /** A new event. One with `timing: false` is a little cheaper. */

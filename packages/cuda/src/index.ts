@@ -60,4 +60,4 @@ export { type Image, type KernelInfo, ObjectCode } from './object-code.ts';
 export type { ProfilerRange } from './profiling/ranges.ts';
 export { Event } from './streams/event.ts';
 export { Graph } from './streams/graph.ts';
-export { Stream, type StreamOptions } from './streams/stream.ts';
+export { type CreateStreamOptions, Stream, type StreamOptions } from './streams/stream.ts';

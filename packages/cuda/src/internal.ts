@@ -20,7 +20,7 @@ export { capturing, checkNotCapturing } from './streams/capture.ts';
 export type { ResultCheck } from './streams/result-checks.ts';
 export { StreamBinding } from './streams/stream-binding.ts';
 export { streamsWithFailedChecks } from './streams/stream-state.ts';
-export { Usage } from './streams/usage.ts';
+export { type Accesses, type MemoryRange, Usage } from './streams/usage.ts';
 export type { ContextState, DevicePlace, StreamState };
 
 export function stateOf(context: Context): ContextState {
@@ -32,7 +32,7 @@ export function resolveStream(context: Context, stream?: Stream): StreamState {
   return context.resolveStream(stream);
 }
 
-/** Throws where the array is disposed. Pass `block.usage` to `StreamState.use` before any work. */
+/** Throws where the array is disposed. Work that uses it goes through `StreamState.enqueue`. */
 export function placeOf(array: DeviceArray): DevicePlace {
   return array.place;
 }

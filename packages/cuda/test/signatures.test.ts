@@ -30,7 +30,7 @@ describeBackends('kernel signatures', [needs.nvrtc], (backend) => {
         parameters: [
           { name: 'n', declaration: 'int n', type: { kind: 'scalar', dtype: 'i32' } },
           { name: 'a', declaration: 'float a', type: { kind: 'scalar', dtype: 'f32' } },
-          { name: 'x', declaration: 'const float* x', type: floats },
+          { name: 'x', declaration: 'const float* x', type: { ...floats, isConst: true } },
           { name: 'y', declaration: 'float* y', type: floats },
         ],
       },

@@ -32,6 +32,7 @@ export const overlap = (a: ArrayUse, b: ArrayUse): boolean => a.start < b.end &&
 /** Checks the arrays that one graph is given. They are in the order of `names`. */
 export class BindingRules {
   readonly names: readonly string[];
+  readonly isOutput: readonly boolean[];
   readonly #graph: OperationGraph;
   readonly #descriptors: readonly TensorDescriptor[];
   readonly #labels: readonly string[];
@@ -40,6 +41,7 @@ export class BindingRules {
   /** `absent` are outputs that have no array yet. */
   constructor(graph: OperationGraph, ordinal: number, absent: readonly string[] = []) {
     this.names = Object.keys(graph.tensors).filter((name) => !absent.includes(name));
+    this.isOutput = this.names.map((name) => graph.outputs.includes(name));
     this.#graph = graph;
     this.#descriptors = this.names.map((name) => graph.tensors[name] as TensorDescriptor);
     this.#labels = this.names.map((name) => `The array ${name}`);
@@ -68,7 +70,7 @@ export class BindingRules {
       const [name, array] = [this.names[index] as string, arrays[index] as DeviceArray];
       const start = array.address;
       const end = start + BigInt(descriptor.length * bytesPerElement(descriptor.dtype));
-      return { name, descriptor, array, start, end, isOutput: this.#graph.outputs.includes(name) };
+      return { name, descriptor, array, start, end, isOutput: this.isOutput[index] as boolean };
     });
   }
 

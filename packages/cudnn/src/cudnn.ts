@@ -8,14 +8,7 @@ import {
   RefCount,
 } from '@warpline/core/internal';
 import { Context, type Stream, type StreamOptions } from '@warpline/cuda';
-import {
-  awaitCopies,
-  checkNotCapturing,
-  placeOf,
-  privateContext,
-  resolveStream,
-  startStep,
-} from '@warpline/cuda/internal';
+import { awaitCopies, checkNotCapturing, privateContext, startStep } from '@warpline/cuda/internal';
 import { Algorithm, type Platform } from './algorithm.ts';
 import { BindingRules, type Bindings, HeldArrays } from './bindings.ts';
 import { checkGraph, type OperationGraph, type TensorTypes, type ValuesOf } from './graph/graph.ts';
@@ -288,13 +281,6 @@ export class Cudnn extends SingleOperations {
     await awaitCopies(held.arrays, signal);
     using gpu = privateContext(this.#state.context);
     using stream = gpu.createStream();
-    // The timings begin after all that has touched the arrays.
-    const own = resolveStream(gpu, stream);
-    for (const array of held.arrays) {
-      const { usage } = placeOf(array).block;
-      usage.pendingTransfer?.enqueueRest();
-      own.useAfterOthers(usage);
-    }
     const job = {
       state: this.#state,
       gpu,

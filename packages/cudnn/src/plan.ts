@@ -8,7 +8,7 @@ import {
 import type { DeviceArray, StreamOptions } from '@warpline/cuda';
 import {
   type ContextState,
-  capturing,
+  type MemoryRange,
   placeOf,
   type StreamState,
   Usage,
@@ -78,9 +78,9 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
   readonly #usage: Usage;
   readonly #workspace: Workspace;
   readonly #rules: BindingRules;
+  /** The workspace, if it has any. Runs take turns at it. */
+  readonly #scratch: readonly MemoryRange[];
   #addresses: readonly bigint[] = [];
-  /** The stream of the latest run that was recorded, and the capture that recorded it. */
-  #recorded: { stream: StreamState; capture: object } | undefined;
 
   /** @internal */
   constructor(state: HandleState, graph: OperationGraph<Types>, built: Built, source: PlanSource) {
@@ -95,6 +95,7 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
     this.#executable = built.executable;
     this.#usage = usage;
     this.#workspace = workspace;
+    this.#scratch = workspace.byteLength > 0 ? [workspace.usage.wholeRange()] : [];
     this.#rules = new BindingRules(graph as OperationGraph, state.gpu.device.ordinal);
   }
 
@@ -109,10 +110,14 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
   enqueue(bindings: Bindings<TensorTypes>, stream: StreamState): void {
     const arrays = this.#rules.resolve(bindings);
     if (arrays.some(({ address }, index) => address !== this.#addresses[index])) this.#bind(arrays);
-    for (const array of arrays) stream.use(placeOf(array).block.usage);
+    const reads: MemoryRange[] = [];
+    const writes = [...this.#scratch];
+    for (const [at, array] of arrays.entries())
+      (this.#rules.isOutput[at] ? writes : reads).push(placeOf(array));
     stream.use(this.#usage);
-    if (this.workspaceBytes > 0) this.#claimWorkspace(stream);
-    this.#executable.enqueue(stream, this.#state.runningOn(stream));
+    stream.enqueue({ reads, writes }, () =>
+      this.#executable.enqueue(stream, this.#state.runningOn(stream)),
+    );
   }
 
   #bind(arrays: readonly DeviceArray[]): void {
@@ -125,16 +130,6 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
       this.#workspace.address,
     );
     this.#addresses = addresses;
-  }
-
-  /** Streams take turns at the workspace. Within one capture, that is for the plan to arrange. */
-  #claimWorkspace(stream: StreamState): void {
-    const capture = capturing.current;
-    if (capture) {
-      if (this.#recorded?.capture === capture) stream.waitFor(this.#recorded.stream);
-      this.#recorded = { stream, capture };
-    }
-    stream.use(this.#workspace.usage);
   }
 }
 

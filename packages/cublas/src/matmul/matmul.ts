@@ -43,9 +43,13 @@ export function matmul(
   options: MatmulOptions,
 ): void {
   const problem = checkProblem(a, b, c, options);
-  const call = state.begin(options.stream, problem.operands);
-  withAlignedScales(call, problem, (aligned) => {
-    if (isDirect(aligned)) enqueueMatmul(call, state.plans, aligned);
-    else enqueueIndirectly(call, aligned, (piece) => enqueueMatmul(call, state.plans, piece));
-  });
+  const { result, attachments, operands } = problem;
+  const writes = attachments.amax ? [result, attachments.amax] : [result];
+  const reads = operands.filter((operand) => !writes.some((written) => written === operand));
+  state.enqueue({ stream: options.stream, reads, writes }, (call) =>
+    withAlignedScales(call, problem, (aligned) => {
+      if (isDirect(aligned)) enqueueMatmul(call, state.plans, aligned);
+      else enqueueIndirectly(call, aligned, (piece) => enqueueMatmul(call, state.plans, piece));
+    }),
+  );
 }

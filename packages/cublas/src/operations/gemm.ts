@@ -70,9 +70,13 @@ function callGemm(call: Call, product: Product): void {
 }
 
 function enqueueGemm(state: CublasState, product: Product, stream: Stream | undefined): void {
-  const call = state.begin(stream, [product.left, product.right, product.result]);
-  if (isDirect(product)) callGemm(call, product);
-  else enqueueIndirectly(call, plainProblem(product), (piece) => callGemm(call, piece));
+  state.enqueue(
+    { stream, reads: [product.left, product.right], writes: [product.result] },
+    (call) => {
+      if (isDirect(product)) callGemm(call, product);
+      else enqueueIndirectly(call, plainProblem(product), (piece) => callGemm(call, piece));
+    },
+  );
 }
 
 export function gemm(
@@ -109,19 +113,20 @@ export function gemv(
     return;
   }
   const { left: x, right: matrix, result: y, alpha, beta } = product;
-  const { blas, handle } = state.begin(options.stream, [matrix, x, y]);
-  (dtype === 'f64' ? blas.cublasDgemv_v2_64 : blas.cublasSgemv_v2_64)(
-    handle,
-    operationCode(shape),
-    matrix.region.width,
-    matrix.region.lines,
-    alpha,
-    matrix.address,
-    matrix.region.pitch,
-    x.address,
-    x.region.pitch,
-    beta,
-    y.address,
-    y.region.pitch,
+  state.enqueue({ stream: options.stream, reads: [matrix, x], writes: [y] }, ({ blas, handle }) =>
+    (dtype === 'f64' ? blas.cublasDgemv_v2_64 : blas.cublasSgemv_v2_64)(
+      handle,
+      operationCode(shape),
+      matrix.region.width,
+      matrix.region.lines,
+      alpha,
+      matrix.address,
+      matrix.region.pitch,
+      x.address,
+      x.region.pitch,
+      beta,
+      y.address,
+      y.region.pitch,
+    ),
   );
 }

@@ -36,27 +36,33 @@ export function reduceOnDevice(
   const reduction = check(['out']);
   const out = checkExactOperand(options.out, 'out', reduction.resultTypes);
   checkApart(out, reduction.inputs);
-  const call = state.begin(options.stream, [...reduction.inputs, out], 'device');
   const { context, launcher } = state.shared;
   const { address, array, elementBytes } = out;
-  if (isEmpty(reduction)) context.cu.cuMemsetD8Async(address, 0, elementBytes, call.stream.native);
-  else enqueue(call, reduction, address, array.dtype);
-  if (reduction.name === 'iamax') {
-    launcher.launch(call.stream, decrementKernel(array.dtype as IndexType), 1, { address });
-  }
+  const { stream } = options;
+  state.enqueue({ stream, reads: reduction.inputs, writes: [out], scalars: 'device' }, (call) => {
+    if (isEmpty(reduction))
+      context.cu.cuMemsetD8Async(address, 0, elementBytes, call.stream.native);
+    else enqueue(call, reduction, address, array.dtype);
+    if (reduction.name === 'iamax') {
+      launcher.launch(call.stream, decrementKernel(array.dtype as IndexType), 1, { address });
+    }
+  });
 }
 
 function sendToHost(state: CublasState, reduction: Reduction, options: StreamOptions): Pending {
   checkNotCapturing('Returning a result to the host, rather than into `out`,');
   const { context, resultSlots } = state.shared;
-  const call = state.begin(options.stream, reduction.inputs, 'device');
   const [dtype] = reduction.resultTypes;
   const result = new hostArrayTypes[dtype](1);
-  // After a failure the slot is not given back, since work that writes to it may be under way.
-  const slot = resultSlots.borrow();
-  if (isEmpty(reduction)) slot.bytes.fill(0);
-  else enqueue(call, reduction, slot.address, dtype);
-  const fence = call.stream.fence();
+  const work = { stream: options.stream, reads: reduction.inputs, writes: [] };
+  const { slot, stream } = state.enqueue({ ...work, scalars: 'device' }, (call) => {
+    // After a failure the slot is not given back, since work that writes to it may be under way.
+    const borrowed = resultSlots.borrow();
+    if (isEmpty(reduction)) borrowed.bytes.fill(0);
+    else enqueue(call, reduction, borrowed.address, dtype);
+    return { slot: borrowed, stream: call.stream };
+  });
+  const fence = stream.fence();
   context.refCount.retain();
   fence.onSettled(() => {
     new Uint8Array(result.buffer).set(slot.bytes.subarray(0, result.byteLength));

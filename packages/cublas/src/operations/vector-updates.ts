@@ -86,17 +86,32 @@ export function axpy(
   const [x, y] = checkVectorPair(xValue, yValue, options);
   checkApartOrSame(y, x);
   const alpha = checkAlpha(alphaValue, y);
-  const { blas, handle } = state.begin(options.stream, [x, y, ...alpha.operands], alpha.place);
-  if (typeof alphaValue === 'number' && scalesToZero(y.array.dtype, alphaValue)) return;
-  const { pointer, typeCode } = alpha;
+  const addsNothing = typeof alphaValue === 'number' && scalesToZero(y.array.dtype, alphaValue);
+  const { pointer, typeCode, operands, place: scalars } = alpha;
   const type = dataTypeCodes[x.array.dtype];
   const most = vectorPieceLength(x.region.pitch, y.region.pitch);
-  for (let start = 0; start < x.region.lines; start += most) {
-    const n = Math.min(most, x.region.lines - start);
-    const [from, incX] = pieceOf(x, start, n);
-    const [to, incY] = pieceOf(y, start, n);
-    blas.cublasAxpyEx_64(handle, n, pointer, typeCode, from, type, incX, to, type, incY, typeCode);
-  }
+  const work = { stream: options.stream, reads: [x, ...operands], writes: [y], scalars };
+  state.enqueue(work, ({ blas, handle }) => {
+    if (addsNothing) return;
+    for (let start = 0; start < x.region.lines; start += most) {
+      const n = Math.min(most, x.region.lines - start);
+      const [from, incX] = pieceOf(x, start, n);
+      const [to, incY] = pieceOf(y, start, n);
+      blas.cublasAxpyEx_64(
+        handle,
+        n,
+        pointer,
+        typeCode,
+        from,
+        type,
+        incX,
+        to,
+        type,
+        incY,
+        typeCode,
+      );
+    }
+  });
 }
 
 export function scal(
@@ -108,12 +123,14 @@ export function scal(
   checkOptions(options, 'options', VECTOR_OPTIONS);
   const x = checkVector(xValue, BLAS_TYPES, options);
   const { pointer, place, typeCode, operands } = checkAlpha(alphaValue, x);
-  const { blas, handle } = state.begin(options.stream, [x, ...operands], place);
   const type = dataTypeCodes[x.array.dtype];
   const most = vectorPieceLength(x.region.pitch);
-  for (let start = 0; start < x.region.lines; start += most) {
-    const n = Math.min(most, x.region.lines - start);
-    const [address, increment] = pieceOf(x, start, n);
-    blas.cublasScalEx_64(handle, n, pointer, typeCode, address, type, increment, typeCode);
-  }
+  const work = { stream: options.stream, reads: operands, writes: [x], scalars: place };
+  state.enqueue(work, ({ blas, handle }) => {
+    for (let start = 0; start < x.region.lines; start += most) {
+      const n = Math.min(most, x.region.lines - start);
+      const [address, increment] = pieceOf(x, start, n);
+      blas.cublasScalEx_64(handle, n, pointer, typeCode, address, type, increment, typeCode);
+    }
+  });
 }

@@ -6,6 +6,7 @@ import { type DType, dtypes, type ParameterType } from '@warpline/core';
 const SCALAR = 0;
 const POINTER = 1;
 const STRUCT = 2;
+const CONST_POINTER = 3;
 
 /** An element's code is its dtype's place in `dtypes` plus one. Zero is any other type. */
 const PLAIN_CHAR = dtypes.length + 1;
@@ -66,6 +67,8 @@ const probeSource = (floats: typeof narrowFloats): string =>
   template <class __T, size_t __N> struct __wl_target<__T[__N], void> : __wl_target<__T> {};
   template <class __T, class = void> struct __wl_align { enum { __value = 1 }; };
   template <class __T> struct __wl_align<__T, decltype(void(sizeof(__T)))> { enum { __value = alignof(__T) }; };
+  template <class __T> struct __wl_pointer { enum { __kind = ${POINTER} }; };
+  template <class __T> struct __wl_pointer<const __T> { enum { __kind = ${CONST_POINTER} }; };
   template <int...> struct __wl_numbers {};
   template <int __I, class __T> struct __wl_parameter {
     typedef __wl_element<__T> __E;
@@ -73,7 +76,7 @@ const probeSource = (floats: typeof narrowFloats): string =>
   };
   template <int __I, class __T> struct __wl_parameter<__I, __T*> {
     typedef typename __wl_target<__T>::__type __E;
-    typedef __wl_numbers<__I, ${POINTER}, __wl_element<__E>::__code, 8, __wl_align<__E>::__value> __type;
+    typedef __wl_numbers<__I, __wl_pointer<__T>::__kind, __wl_element<__E>::__code, 8, __wl_align<__E>::__value> __type;
   };
   template <int __I, class __T> struct __wl_parameter<__I, __T&> : __wl_parameter<__I, __T*> {};
   template <class, bool> struct __wl_double;
@@ -116,7 +119,10 @@ function toParameterType([
   const matching =
     element === PLAIN_CHAR ? (['i8', 'u8'] as const) : dtypes.slice(element - 1, element);
   const [dtype] = matching;
-  if (kind === POINTER) return { kind: 'pointer', alignment, ...(dtype && { dtypes: matching }) };
+  if (kind === POINTER || kind === CONST_POINTER) {
+    const constness = kind === CONST_POINTER && { isConst: true };
+    return { kind: 'pointer', alignment, ...(dtype && { dtypes: matching }), ...constness };
+  }
   return kind === SCALAR && dtype
     ? { kind: 'scalar', dtype }
     : { kind: 'struct', byteLength, alignment };

@@ -11,7 +11,7 @@ import type { ContextState } from '../context-state.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import type { DevicePlace } from '../memory/device-copy.ts';
 import type { StreamState } from '../streams/stream-state.ts';
-import type { Usage } from '../streams/usage.ts';
+import type { MemoryRange } from '../streams/usage.ts';
 import { checkPointer } from './pointer-argument.ts';
 import { footprint, StructValue } from './struct.ts';
 
@@ -42,9 +42,12 @@ export class ArgumentBlock {
   readonly #slots: readonly number[];
   /** The place that each pointer was last set to. Loops pass the same arrays again and again. */
   readonly #places: (DevicePlace | undefined)[];
-  /** The memory behind the latest arguments. Only the first `#usageCount` are current. */
-  readonly #usages: Usage[] = [];
-  #usageCount = 0;
+  /** For each parameter, whether the kernel may write through it. */
+  readonly #mayWrite: readonly boolean[];
+  /** The memory behind the latest arguments, and which is written. Only the first `#rangeCount` are current. */
+  readonly #ranges: MemoryRange[] = [];
+  readonly #isWritten: boolean[] = [];
+  #rangeCount = 0;
 
   constructor(context: ContextState, kernel: string, parameters: readonly KernelParameter[]) {
     this.#kernel = kernel;
@@ -62,6 +65,7 @@ export class ArgumentBlock {
       (parameter, index) => (offsets[index] as number) | kindOf(parameter),
     );
     this.#places = parameters.map(() => undefined);
+    this.#mayWrite = parameters.map(({ type }) => type.kind === 'pointer' && !type.isConst);
     this.#packers = parameters.map((parameter, index) => {
       const offset = offsets[index] as number;
       this.#data.setBigUint64(8 * index, this.address + BigInt(offset), true);
@@ -73,7 +77,7 @@ export class ArgumentBlock {
   begin(count: number): void {
     if (count !== this.#slots.length)
       throw argumentCountError(this.#kernel, this.#parameters, count);
-    this.#usageCount = 0;
+    this.#rangeCount = 0;
   }
 
   /** Throws, naming the argument, where it does not fit. */
@@ -83,7 +87,7 @@ export class ArgumentBlock {
     if (typeof value !== 'number') {
       const place = kind === POINTER ? DeviceArray.livePlaceOf(value) : undefined;
       if (place && place === this.#places[index])
-        this.#usages[this.#usageCount++] = place.block.usage;
+        this.#add(place, this.#mayWrite[index] as boolean);
       else this.#check(index, value);
     } else if (kind === INT && (value | 0) === value) {
       this.#data.setInt32(slot - INT, value, true);
@@ -98,9 +102,21 @@ export class ArgumentBlock {
     (this.#packers[index] as Packer)(value);
   }
 
-  /** Tells a stream that it is about to use the arrays that were last packed. */
-  useOn(stream: StreamState): void {
-    for (let index = 0; index < this.#usageCount; index++) stream.use(this.#usages[index] as Usage);
+  #add(range: MemoryRange, isWritten: boolean): void {
+    this.#isWritten[this.#rangeCount] = isWritten;
+    this.#ranges[this.#rangeCount++] = range;
+  }
+
+  /** Orders a stream for a launch with the arrays that were last packed. */
+  orderOn(stream: StreamState): void {
+    for (let at = 0; at < this.#rangeCount; at++)
+      stream.order(this.#ranges[at] as MemoryRange, this.#isWritten[at] as boolean);
+  }
+
+  /** Call once that launch is enqueued. */
+  noteOn(stream: StreamState): void {
+    for (let at = 0; at < this.#rangeCount; at++)
+      stream.note(this.#ranges[at] as MemoryRange, this.#isWritten[at] as boolean);
   }
 
   #packerFor({ type }: KernelParameter, index: number, offset: number, label: string): Packer {
@@ -118,7 +134,7 @@ export class ArgumentBlock {
           value === null ? undefined : this.#placeOf(checkPointer(value, type, label), label);
         data.setBigUint64(offset, place?.address ?? 0n, true);
         this.#places[index] = place;
-        if (place) this.#usages[this.#usageCount++] = place.block.usage;
+        if (place) this.#add(place, !type.isConst);
       };
     }
     const bytes = new Uint8Array(data.buffer, offset, type.byteLength);
@@ -134,10 +150,10 @@ export class ArgumentBlock {
           : new Uint8Array(view.buffer, view.byteOffset, view.byteLength),
       );
       if (!(value instanceof StructValue)) return;
-      for (const { path, array } of value.arrays) {
+      for (const { path, array, isWritten } of value.arrays) {
         const member = `${label}, at ${path},`;
         checkNotDisposed(array, member);
-        this.#usages[this.#usageCount++] = this.#placeOf(array, member).block.usage;
+        this.#add(this.#placeOf(array, member), isWritten);
       }
     };
   }

@@ -14,7 +14,7 @@ import { inspectKernel } from '../inspect.ts';
 import { capturing } from '../streams/capture.ts';
 import { launchAlone } from '../streams/fault-finder.ts';
 import type { StreamState } from '../streams/stream-state.ts';
-import type { Usage } from '../streams/usage.ts';
+import type { MemoryRange, Usage } from '../streams/usage.ts';
 import { ArgumentBlock } from './argument-block.ts';
 import { Extent } from './extent.ts';
 import { type KernelAttribute, KernelLimits } from './kernel-limits.ts';
@@ -54,7 +54,8 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   readonly #module: Module;
   readonly #moduleLabel: string;
   readonly #native: bigint;
-  readonly #usage: Usage;
+  /** The module's variables. Each launch counts as reading them, and keeps the module loaded. */
+  readonly #variables: MemoryRange;
   readonly #limits: KernelLimits;
   readonly #config: ConfigBlock;
   readonly #arguments: ArgumentBlock;
@@ -73,7 +74,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     this.#context = module.context;
     this.#moduleLabel = `The module of ${name}`;
     this.#native = native;
-    this.#usage = usage;
+    this.#variables = usage.wholeRange();
     this.#limits = new KernelLimits(state, name, native);
     this.#config = new ConfigBlock(state, this.#limits);
     this.#arguments = new ArgumentBlock(state, name, parameters);
@@ -99,11 +100,14 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     for (let index = 0; index < args.length; index++) this.#arguments.pack(index, args[index]);
     const stream = this.#context.resolveStream(config.stream);
     if (!hasThreads) return;
-    stream.use(this.#usage);
-    this.#arguments.useOn(stream);
+    stream.beginWork();
+    stream.order(this.#variables, false);
+    this.#arguments.orderOn(stream);
     this.#config.setStream(stream);
     if (debug.faults) this.#enqueueWatched(stream);
     else this.#enqueue();
+    stream.note(this.#variables, false);
+    this.#arguments.noteOn(stream);
   }
 
   #enqueue(): void {

@@ -19,8 +19,8 @@ import {
 import type { DeviceArray } from '../memory/device-array.ts';
 import { checkPointer } from './pointer-argument.ts';
 
-/** A scalar such as `'f32'`, a pointer such as `'f32*'` or `'void*'`, or a struct. */
-export type TypeSpec = DType | `${DType}*` | 'void*' | StructLayout;
+/** A scalar such as `'f32'`, a pointer such as `'f32*'`, `'const f32*'` or `'void*'`, or a struct. */
+export type TypeSpec = DType | `${'' | 'const '}${DType | 'void'}*` | StructLayout;
 
 /** A member of a struct: one value, or `[type, count]` for an array of them. */
 export type FieldSpec = TypeSpec | readonly [TypeSpec, number];
@@ -31,25 +31,27 @@ export type StructFields = { readonly [name: string]: FieldSpec };
 /** The JavaScript value of a member. */
 export type FieldValue<F> = F extends DType
   ? Scalar<F>
-  : F extends `${infer T}*`
-    ? DeviceArray<T extends DType ? T : DType> | null
-    : F extends StructLayout<infer Inner>
-      ? { readonly [Name in keyof Inner]: FieldValue<Inner[Name]> }
-      : F extends readonly [infer Element, number]
-        ? ArrayLike<FieldValue<Element>>
-        : never;
+  : F extends `const ${infer Target}`
+    ? FieldValue<Target>
+    : F extends `${infer T}*`
+      ? DeviceArray<T extends DType ? T : DType> | null
+      : F extends StructLayout<infer Inner>
+        ? { readonly [Name in keyof Inner]: FieldValue<Inner[Name]> }
+        : F extends readonly [infer Element, number]
+          ? ArrayLike<FieldValue<Element>>
+          : never;
 
 export function parseTypeSpec(spec: unknown, argument: string): ParameterType {
   if (isDType(spec)) return { kind: 'scalar', dtype: spec };
-  if (spec === 'void*') return { kind: 'pointer', alignment: 1 };
   if (spec instanceof StructLayout)
     return { kind: 'struct', byteLength: spec.byteLength, alignment: spec.alignment };
-  const target = typeof spec === 'string' && spec.endsWith('*') ? spec.slice(0, -1) : undefined;
-  if (isDType(target))
-    return { kind: 'pointer', dtypes: [target], alignment: bytesPerElement(target) };
+  const [, qualifier, target] = (typeof spec === 'string' && /^(const )?(\w+)\*$/.exec(spec)) || [];
+  const pointer = { kind: 'pointer', ...(qualifier && { isConst: true }) } as const;
+  if (target === 'void') return { ...pointer, alignment: 1 };
+  if (isDType(target)) return { ...pointer, dtypes: [target], alignment: bytesPerElement(target) };
   throw new ArgumentError(
     argument,
-    "a type such as 'i32', 'f32*' or 'void*', or a struct from defineStruct()",
+    "a type such as 'i32', 'f32*', 'const f32*' or 'void*', or a struct from defineStruct()",
     describe(spec),
   );
 }
@@ -66,7 +68,11 @@ export class StructValue extends FactoryMade {
   /** The struct as the kernel sees it. */
   readonly bytes: Uint8Array;
   /** @internal */
-  readonly arrays: { readonly path: string; readonly array: DeviceArray }[] = [];
+  readonly arrays: {
+    readonly path: string;
+    readonly array: DeviceArray;
+    readonly isWritten: boolean;
+  }[] = [];
 
   /** @internal */
   constructor(byteLength: number) {
@@ -166,7 +172,7 @@ export class StructLayout<Fields extends StructFields = StructFields> extends Fa
     } else if (type.kind === 'pointer' && value !== null) {
       const array = checkPointer(value, type, path);
       target.bytes.set(scalarBytes('u64', array.address, path), at);
-      target.arrays.push({ path, array });
+      target.arrays.push({ path, array, isWritten: !type.isConst });
     }
   }
 }

@@ -36,7 +36,7 @@ import {
   type DeviceCopyOptions,
   linearShape,
 } from './copy-shape.ts';
-import { copyOnDevice, type DevicePlace, fillOnDevice } from './device-copy.ts';
+import { copyOnDevice, type DevicePlace, fillOnDevice, placeIn } from './device-copy.ts';
 import { checkHostNotDisposed } from './host-memory.ts';
 import { checkNoPendingWrite } from './pending-writes.ts';
 import { runTransfer } from './start-transfer.ts';
@@ -61,12 +61,12 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
   readonly #place: DevicePlace;
   readonly #isView: boolean;
 
-  /** @internal Takes over one hold on the block. A view gives its own `address`. */
-  constructor(context: Context, block: Block, dtype: T, length: number, address?: bigint) {
+  /** @internal Takes over one hold on the block. A view gives its `byteOffset` in that. */
+  constructor(context: Context, block: Block, dtype: T, length: number, byteOffset?: number) {
     super(block.usage.refCount, dtype, length);
     this.#context = context;
-    this.#place = { block, address: address ?? block.address };
-    this.#isView = address !== undefined;
+    this.#place = placeIn(block, byteOffset ?? 0, this.byteLength);
+    this.#isView = byteOffset !== undefined;
   }
 
   /** @internal A new array from the pool. What `initialize` enqueues is seen by every stream. */
@@ -131,7 +131,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     return this.#alias(dtype, checkCast(dtype, this.byteLength, this.address), 0);
   }
 
-  /** Copies elements into a new host array, after the work of every stream that used them. */
+  /** Copies elements into a new host array, after the work of every stream that wrote them. */
   override read<As extends DType = T>(
     options?: ReadOptions<As> & WaitOptions & StreamOptions,
   ): Promise<HostArray<As, ArrayBuffer>> {
@@ -162,7 +162,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
 
   /**
    * Copies elements from `data`, which is borrowed until the promise settles. Work enqueued later
-   * on the same stream sees them, whether or not the promise is awaited first.
+   * sees them, whether or not the promise is awaited first.
    */
   async write(data: WriteData<T>, options: DeviceCopyOptions & WaitOptions = {}): Promise<void> {
     const elements = elementsToWrite(data, this.dtype);
@@ -231,9 +231,9 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
   }
 
   #alias<U extends DType>(dtype: U, length: number, byteOffset: number): DeviceArray<U> {
-    const { block, address } = this.place;
+    const { block, start } = this.place;
     block.usage.refCount.retain();
-    return new DeviceArray(this.#context, block, dtype, length, address + BigInt(byteOffset));
+    return new DeviceArray(this.#context, block, dtype, length, start + byteOffset);
   }
 
   /** @internal Gives undefined for a copy that is already over. */

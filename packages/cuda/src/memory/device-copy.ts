@@ -1,22 +1,39 @@
 import type { StreamState } from '../streams/stream-state.ts';
+import type { MemoryRange } from '../streams/usage.ts';
 import type { Block } from './block.ts';
 import type { CopyShape, Rows } from './copy-shape.ts';
 import { enqueueCopy } from './enqueue-copy.ts';
 
-/** The start of an array within a block. */
-export interface DevicePlace {
+/** Where an array lies within a block. */
+export interface DevicePlace extends MemoryRange {
   readonly block: Block;
   readonly address: bigint;
 }
 
-function overlaps(source: DevicePlace, target: DevicePlace, shape: CopyShape): boolean {
-  const span = ({ address }: DevicePlace, { offset, pitch }: Rows): [bigint, bigint] => [
-    address + BigInt(offset),
-    address + BigInt(offset + (shape.rows - 1) * pitch + shape.rowBytes),
-  ];
-  const [sourceStart, sourceEnd] = span(source, shape.source);
-  const [targetStart, targetEnd] = span(target, shape.target);
-  return sourceStart < targetEnd && targetStart < sourceEnd;
+export function placeIn(block: Block, byteOffset: number, byteLength: number): DevicePlace {
+  return {
+    usage: block.usage,
+    start: byteOffset,
+    end: byteOffset + byteLength,
+    // Which variables of its module a kernel writes is not known, so a launch counts as reading all.
+    isAlwaysWritten: block.origin === 'a module',
+    access: undefined,
+    block,
+    address: byteOffset === 0 ? block.address : block.address + BigInt(byteOffset),
+  };
+}
+
+/** The part of an array from the first byte of a copy's rows to the last. */
+export function rangeOfRows(place: DevicePlace, shape: CopyShape, side: Rows): DevicePlace {
+  const byteLength = (shape.rows - 1) * side.pitch + shape.rowBytes;
+  const isWhole = byteLength === place.end - place.start;
+  return isWhole ? place : placeIn(place.block, place.start + side.offset, byteLength);
+}
+
+/** By address, since two blocks may wrap the same memory. */
+function overlaps(a: DevicePlace, b: DevicePlace): boolean {
+  const endOf = ({ address, start, end }: DevicePlace): bigint => address + BigInt(end - start);
+  return a.address < endOf(b) && b.address < endOf(a);
 }
 
 /** Copies between device arrays, of one context or of two. */
@@ -27,12 +44,14 @@ export function copyOnDevice(
   shape: CopyShape,
 ): void {
   if (shape.rowBytes === 0) return;
-  if (overlaps(source, target, shape)) {
+  const read = rangeOfRows(source, shape, shape.source);
+  const written = rangeOfRows(target, shape, shape.target);
+  if (overlaps(read, written)) {
     // The driver's copies are undefined for ranges that overlap.
     const block = target.block.context.allocator.allocate(shape.rows * shape.rowBytes, stream);
     try {
       block.usage.home?.noteReady(block.usage);
-      const between = { block, address: block.address };
+      const between = placeIn(block, 0, block.byteLength);
       const packed = { offset: 0, pitch: shape.rowBytes };
       copyOnDevice(stream, source, between, { ...shape, target: packed });
       copyOnDevice(stream, between, target, { ...shape, source: packed });
@@ -42,21 +61,31 @@ export function copyOnDevice(
     return;
   }
 
-  stream.use(source.block.usage);
-  stream.use(target.block.usage);
   const end = ({ block, address }: DevicePlace) => ({ address, context: block.context });
-  enqueueCopy(stream, end(source), end(target), shape);
+  stream.enqueue({ reads: [read], writes: [written] }, () =>
+    enqueueCopy(stream, end(source), end(target), shape),
+  );
 }
 
 /** Sets `length` elements to the bytes of one. */
 export function fillOnDevice(
   stream: StreamState,
-  { block, address }: DevicePlace,
+  place: DevicePlace,
   length: number,
   element: Uint8Array,
 ): void {
   if (length === 0) return;
-  stream.use(block.usage);
+  stream.enqueue({ reads: [], writes: [place] }, () =>
+    enqueueFill(stream, place.address, length, element),
+  );
+}
+
+function enqueueFill(
+  stream: StreamState,
+  address: bigint,
+  length: number,
+  element: Uint8Array,
+): void {
   const { cu } = stream.context;
   const bytes = Buffer.from(element);
   const byteLength = length * bytes.length;

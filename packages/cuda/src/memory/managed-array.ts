@@ -78,7 +78,8 @@ export class ManagedArray<T extends DType = DType> extends DeviceArray<T> {
 
   /** Enqueues moving all pages ahead of their use. Needs a driver for CUDA 12.2. */
   prefetch(destination: 'device' | 'host', options: StreamOptions = {}): void {
-    const { block, address } = this.place;
+    const { place } = this;
+    const { block, address } = place;
     checkOneOf(destination, 'destination', ['device', 'host']);
     checkOptions(options, 'options', ['stream']);
     checkNotCapturing('Prefetching');
@@ -90,8 +91,9 @@ export class ManagedArray<T extends DType = DType> extends DeviceArray<T> {
         ? { type: CUmemLocationType.CU_MEM_LOCATION_TYPE_HOST }
         : { type: CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE, id: this.context.device.ordinal },
     );
-    stream.use(block.usage);
-    block.context.cu.cuMemPrefetchAsync_v2(address, this.byteLength, location, 0, stream.native);
+    stream.enqueue({ reads: [place], writes: [] }, () =>
+      block.context.cu.cuMemPrefetchAsync_v2(address, this.byteLength, location, 0, stream.native),
+    );
   }
 
   override dispose(): void {

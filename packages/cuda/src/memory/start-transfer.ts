@@ -2,9 +2,9 @@ import { isWorker } from '@warpline/core/internal';
 import { copyOnHost } from './host-copy.ts';
 import { findLocked, type LockedRange } from './host-memory.ts';
 import { partSize, type Slot } from './staging.ts';
-import { Transfer, type TransferRequest } from './transfer.ts';
+import { deviceRangeOf, Transfer, type TransferRequest } from './transfer.ts';
 
-/** A wait for a copy lingers longer by the time that the copy may take, up to a limit. */
+/** A wait for a copy spins longer by the time that the copy may take, up to a limit. */
 const SLOW_BUS_BYTES_PER_MS = 1e7;
 const LONGEST_CROSSING_MS = 0.1;
 
@@ -64,9 +64,12 @@ export function runTransfer(request: TransferRequest): Transfer | undefined {
   const { backend } = stream.context;
   const isUpload = direction === 'upload';
   const onHost = isUpload ? shape.source : shape.target;
-  stream.useAfterOthers(usage);
+  const range = deviceRangeOf(request);
+  stream.beginWork();
+  stream.orderHostCopy(range, isUpload);
   if (slot && isUpload) copyOnHost(backend, request, slot, 0, shape);
   enqueueLinear(request, slot ? slot.address : route.address + BigInt(onHost.offset));
+  stream.note(range, isUpload);
   const crossingMs = Math.min(shape.rowBytes / SLOW_BUS_BYTES_PER_MS, LONGEST_CROSSING_MS);
   if (!stream.guard(() => stream.drainsSoon(crossingMs))) return new Transfer(request, route, true);
   if (slot && !isUpload) copyOnHost(backend, request, slot, 0, shape);

@@ -3,7 +3,7 @@ import { Completion } from '../streams/completion.ts';
 import type { Fence } from '../streams/fence.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import { type CopyShape, splitShape, withRows } from './copy-shape.ts';
-import type { DevicePlace } from './device-copy.ts';
+import { type DevicePlace, rangeOfRows } from './device-copy.ts';
 import { type CopyEnd, enqueueCopy } from './enqueue-copy.ts';
 import { copyOnHost } from './host-copy.ts';
 import type { LockedRange } from './host-memory.ts';
@@ -18,6 +18,11 @@ export interface TransferRequest {
   readonly shape: CopyShape;
   /** Once aborted, the transfer leaves the host array alone. */
   readonly signal?: AbortSignal | undefined;
+}
+
+/** The device memory that a host copy reads or writes. */
+export function deviceRangeOf({ direction, device, shape }: TransferRequest): DevicePlace {
+  return rangeOfRows(device, shape, direction === 'upload' ? shape.target : shape.source);
 }
 
 /** A part on its way through the slot. */
@@ -39,6 +44,7 @@ type Steps = Generator<Fence | Transfer, void, void>;
 export class Transfer extends Completion {
   #request: TransferRequest;
   readonly #deviceEnd: CopyEnd;
+  readonly #range: DevicePlace;
   readonly #hostBytes: number;
   readonly #holds: RefCount[];
   readonly #slot: Slot | undefined;
@@ -54,6 +60,7 @@ export class Transfer extends Completion {
     const [slot, locked] = 'bytes' in route ? [route, undefined] : [undefined, route];
     this.#request = request;
     this.#deviceEnd = { address: device.address, context };
+    this.#range = deviceRangeOf(request);
     this.#hostBytes = host.byteLength;
     this.#holds = [usage.refCount, stream.refCount];
     if (locked) this.#holds.push(locked.refCount);
@@ -64,7 +71,7 @@ export class Transfer extends Completion {
       : this.#run([usage.pendingTransfer, slot?.claimant], locked);
     if (slot) slot.claimant = this;
     usage.pendingTransfer = this;
-    usage.lastStream = undefined;
+    usage.invalidate();
     stream.pendingTransfers.add(this);
     this.#resume();
   }
@@ -146,8 +153,9 @@ export class Transfer extends Completion {
       const earlier = predecessors.pop();
       if (earlier) yield earlier;
     }
-    const { stream, device, shape, signal } = this.#request;
-    stream.useAfterOthers(device.block.usage);
+    const { stream, shape, signal, direction } = this.#request;
+    stream.beginWork();
+    stream.orderHostCopy(this.#range, direction === 'upload');
     if (this.#slot) {
       yield* this.#stage(this.#slot);
     } else if (locked) {
@@ -205,6 +213,7 @@ export class Transfer extends Completion {
     const { stream, direction } = this.#request;
     if (direction === 'upload') enqueueCopy(stream, hostEnd, this.#deviceEnd, shape);
     else enqueueCopy(stream, this.#deviceEnd, hostEnd, shape);
+    stream.note(this.#range, direction === 'upload');
   }
 
   #fence(): Fence {

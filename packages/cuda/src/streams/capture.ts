@@ -1,16 +1,48 @@
 import { type WaitOptions, WarplineError } from '@warpline/core';
 import { checkOptions, checkSignal } from '@warpline/core/internal';
+import type { DevicePlace } from '../memory/device-copy.ts';
+import { AccessLog } from './access-log.ts';
 import type { StreamState } from './stream-state.ts';
-import type { Usage } from './usage.ts';
+import { Timeline } from './timeline.ts';
+import type { MemoryRange, Usage } from './usage.ts';
 
-/** A graph capture in progress. */
+/** A graph capture in progress. Its work is ordered within the graph as it would be outside. */
 export class Capture {
   /** The stream that it began on, and those that joined through an event. */
-  readonly streams = new Set<StreamState>();
+  readonly streams = new Map<StreamState, Timeline>();
   /** Everything that the recorded work uses. Each is held until `releaseAll`. */
   readonly usages = new Set<Usage>();
+  /** What a replay reads and writes. */
+  readonly reads = new Set<MemoryRange>();
+  readonly writes = new Set<MemoryRange>();
+  /** The arrays that `from` made inside it. */
+  readonly uploads: DevicePlace[] = [];
+  readonly #logs = new Map<Usage, AccessLog>();
   /** The names of the recorded kernels, under WARPLINE_DEBUG=faults. */
   readonly kernels = new Set<string>();
+
+  join(stream: StreamState): void {
+    if (!this.streams.has(stream))
+      this.streams.set(stream, new Timeline(stream, stream.timeline.isOrdered));
+  }
+
+  order(stream: StreamState, range: MemoryRange, isWrite: boolean, isForced: boolean): void {
+    this.keep(range.usage);
+    this.#logs.get(range.usage)?.order(stream.currentTimeline, range, isWrite, isForced);
+  }
+
+  note(stream: StreamState, range: MemoryRange, isWrite: boolean): void {
+    const log = this.#logs.get(range.usage) ?? new AccessLog();
+    this.#logs.set(range.usage, log);
+    log.note(stream.currentTimeline, range, isWrite);
+    (isWrite ? this.writes : this.reads).add(range);
+  }
+
+  /** Call once no more is recorded. It gives back the events that were. */
+  end(): void {
+    for (const timeline of this.streams.values()) timeline.noteEnded(Infinity);
+    this.#logs.clear();
+  }
 
   keep(usage: Usage): void {
     if (this.usages.has(usage)) return;

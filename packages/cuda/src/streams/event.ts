@@ -17,6 +17,7 @@ import { Marker } from './marker.ts';
 import { poller } from './poller.ts';
 import type { Stream } from './stream.ts';
 import type { StreamState } from './stream-state.ts';
+import { type Clock, noteReached } from './timeline.ts';
 
 /** Drivers before CUDA 12.8 have only the first version of the call, which works the same. */
 const elapsedTimeOf = perBackend((backend: Backend) => {
@@ -36,6 +37,8 @@ export class Event extends Resource {
   readonly #marker: Marker;
   /** Where the latest record went: to the device, or into a capture. */
   #recorded: 'device' | Capture | undefined;
+  /** The work that comes before the latest record. */
+  #clock: Clock = new Map();
 
   /** @internal */
   constructor(context: Context, timing: boolean) {
@@ -60,6 +63,7 @@ export class Event extends Resource {
     this.context.state.resultChecks.inherit(target.context.resultChecks);
     this.#marker.record(target);
     this.#recorded = capturing.current ?? 'device';
+    this.#clock = target.currentTimeline.clock();
     return this;
   }
 
@@ -69,6 +73,7 @@ export class Event extends Resource {
     const status = state.raw.cuEventQuery(this.#marker.native);
     if (status === CUresult.CUDA_ERROR_NOT_READY) return false;
     if (status !== 0) throw state.failure('cuEventQuery', status);
+    noteReached(this.#clock);
     state.resultChecks.throwIfFailed();
     return true;
   }
@@ -77,7 +82,9 @@ export class Event extends Resource {
   async synchronize(options: WaitOptions = {}): Promise<void> {
     const signal = beginWait(options);
     this.#recordedOnDevice('Waiting');
+    const clock = this.#clock;
     await this.#marker.fence().wait(signal);
+    noteReached(clock);
     // Downloads that came before the record have their last step on the host.
     poller.poll();
   }
@@ -86,6 +93,7 @@ export class Event extends Resource {
   synchronizeSync(): void {
     const state = this.#recordedOnDevice('Waiting');
     state.cu.cuEventSynchronize(this.#marker.native);
+    noteReached(this.#clock);
     poller.poll();
     state.resultChecks.throwIfFailed();
   }
@@ -114,8 +122,10 @@ export class Event extends Resource {
     if (!isInside) this.#recordedOnDevice('Waiting for an event from outside');
     stream.recordDueReady();
     stream.context.resultChecks.inherit(this.context.state.resultChecks);
-    stream.context.cu.cuStreamWaitEvent(stream.native, this.handle, 0);
-    capture?.streams.add(stream);
+    if (capture) stream.prepareForCapture();
+    stream.waitForEvent(this.handle);
+    capture?.join(stream);
+    stream.currentTimeline.noteWaited(this.#clock);
   }
 
   #recordedOnDevice(operation: string): ContextState {

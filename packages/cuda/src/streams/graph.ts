@@ -12,6 +12,7 @@ import { inspectGraph } from '../inspect.ts';
 import { recoverMemory } from '../memory/allocator.ts';
 import { checkNotCapturing } from './capture.ts';
 import { launchAlone } from './fault-finder.ts';
+import { FirstContents } from './first-contents.ts';
 import { type Recording, record } from './recording.ts';
 import type { StreamOptions } from './stream.ts';
 import { type StreamState, streamsOn } from './stream-state.ts';
@@ -25,9 +26,12 @@ export class Graph extends Resource {
   /** How many launches, copies and fills it holds. */
   readonly nodeCount: number;
   readonly #recording: Recording;
+  readonly #firstContents: FirstContents;
 
   private constructor(context: Context, recording: Recording) {
-    super(recording.refCount);
+    const firstContents = new FirstContents(context.state, recording);
+    super(firstContents.refCount);
+    this.#firstContents = firstContents;
     this.context = context;
     this.nodeCount = recording.nodeCount;
     this.#recording = recording;
@@ -62,12 +66,15 @@ export class Graph extends Resource {
     checkNotCapturing('Launching a graph');
     if (options !== undefined) checkOptions(options, 'options', LAUNCH_OPTIONS);
     const stream = this.context.resolveStream(options?.stream);
-    const { usages, executable, kernels } = this.#recording;
+    const { usages, accesses, executable, kernels } = this.#recording;
+    this.#firstContents.restoreOn(stream);
     for (const usage of usages) stream.use(usage);
     const replay = (): void => stream.context.cu.cuGraphLaunch(executable, stream.native);
-    if (debug.faults)
-      launchAlone(stream, `a graph (its kernels: ${[...kernels].join(', ')})`, replay);
-    else replay();
+    stream.enqueue(accesses, () => {
+      if (debug.faults)
+        launchAlone(stream, `a graph (its kernels: ${[...kernels].join(', ')})`, replay);
+      else replay();
+    });
   }
 }
 

@@ -11,18 +11,23 @@ import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { Capture, capturing } from './capture.ts';
 import type { StreamState } from './stream-state.ts';
-import type { Usage } from './usage.ts';
+import type { Accesses, Usage } from './usage.ts';
 
 /** Captured work that is ready to replay. */
 export interface Recording {
   readonly executable: bigint;
   readonly nodeCount: number;
   readonly usages: readonly Usage[];
+  readonly accesses: Accesses;
+  readonly uploads: Capture['uploads'];
   readonly kernels: ReadonlySet<string>;
   readonly refCount: RefCount;
 }
 
-/** Should this thread end inside the capture, another ends it, and so fills `graph`. */
+/**
+ * If this Worker is terminated during the capture, another thread ends the capture. The driver then
+ * writes the graph's handle into `graph`, so that it can be freed.
+ */
 function beginCapture({ context, native }: StreamState, graph: CleanupEntry): CleanupEntry {
   const { listedWord } = graph;
   const target = listedWord ? context.backend.addressOf(listedWord) : 0n;
@@ -55,9 +60,10 @@ function captureInto(
 ): void {
   const { context } = stream;
   let thrown: { error: unknown } | undefined;
+  stream.prepareForCapture();
   graph.fill((out) => {
     const ending = beginCapture(stream, graph);
-    capture.streams.add(stream);
+    capture.join(stream);
     capturing.current = capture;
     try {
       runScoped('capture', work);
@@ -65,6 +71,7 @@ function captureInto(
       thrown = { error };
     }
     capturing.current = undefined;
+    capture.end();
     cleanUp(() => context.makeCurrent());
     const status = ending.release(context.raw.cuStreamEndCapture.unchecked, stream.native, out);
     if (status !== 0) throw thrown ? thrown.error : endFailure(context, status as number);
@@ -82,7 +89,9 @@ function instantiate(context: ContextState, graph: bigint, capture: Capture): Re
     // The driver lets a replay in flight finish first.
     context.registry.release('cuGraphExecDestroy', executable);
   }, context.refCount);
-  return { executable, nodeCount, usages: [...capture.usages], kernels: capture.kernels, refCount };
+  const { usages, reads, writes, uploads, kernels } = capture;
+  const accesses = { reads: [...reads].filter((range) => !writes.has(range)), writes: [...writes] };
+  return { executable, nodeCount, usages: [...usages], accesses, uploads, kernels, refCount };
 }
 
 /** Records what `work` enqueues on `stream`, for replay in `context`. */

@@ -4,16 +4,36 @@ import { CUresult, CUstream_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { isWrongContext } from '../driver/failures.ts';
 import type { Transfer } from '../memory/transfer.ts';
+import { AccessLog } from './access-log.ts';
 import { capturing } from './capture.ts';
 import { Fence } from './fence.ts';
 import { poller } from './poller.ts';
-import type { ReadyEvent, Usage } from './usage.ts';
+import { Timeline, type TimelineStream } from './timeline.ts';
+import type { Accesses, MemoryRange, ReadyEvent, Usage } from './usage.ts';
 
 /** How long a wait may keep the thread, in the hope of being over without a trip through the poller. */
 const SPIN_MS = 0.03;
 const MOST_WAITS_SKIPPED = 63;
 
+/**
+ * An event between two pieces of work lets another stream wait for the first alone, but costs a
+ * microsecond. So a stream records only this many after a sign that others may be about to wait.
+ */
+const CHECKPOINTS_IN_A_ROW = 8;
+
 const liveStreams = new Set<StreamState>();
+/** Those of `liveStreams` that a program can enqueue work on. */
+const programStreams = new Set<StreamState>();
+/** The stream that was last given work. */
+let latestStream: StreamState | undefined;
+
+export interface StreamSettings {
+  readonly priority: number;
+  /** Whether its work waits for conflicting work of other such streams. */
+  readonly isOrdered: boolean;
+}
+
+const USUAL: StreamSettings = { priority: 0, isOrdered: true };
 
 /** This thread's streams on a device, those of every context. */
 export function streamsOn(ordinal: number): StreamState[] {
@@ -25,8 +45,8 @@ export function streamsWithFailedChecks(): StreamState[] {
   return [...liveStreams].filter(({ context }) => context.resultChecks.firstFailure());
 }
 
-/** A stream, and the bookkeeping that keeps memory safe across streams. */
-export class StreamState {
+/** A stream, and the bookkeeping that keeps memory alive and work in order across streams. */
+export class StreamState implements TimelineStream {
   readonly context: ContextState;
   /** The `CUstream`. */
   readonly native: bigint;
@@ -37,26 +57,29 @@ export class StreamState {
   readonly dependents = new Set<RefCount>();
   /** Host copies that have parts yet to enqueue here, and those taken over by `follow`. */
   readonly pendingTransfers = new Set<Transfer>();
-  /** Keeps a dead Worker's registry from being released while work is left here. */
+  readonly timeline: Timeline;
+  /** Keeps a terminated Worker's objects from being freed while work is left here. */
   readonly #idleProbe: Owned;
   #unrecordedReady: ReadyEvent | undefined;
-  /** Whether `#unrecordedReady` must be marked before more work gets in front of the mark. */
+  /** Whether `#unrecordedReady` must be recorded before more work gets in front of it. */
   #recordIsDue = false;
   #readyCount = 0;
   /** Whether downloads of other streams may count as its own. */
   #hasFollowed = false;
-  /** After lingering in vain, ever more waits go straight to the poller. */
+  #checkpointsLeft = 0;
+  /** After spinning in vain, ever more waits go straight to the poller. */
   #waitsToSkip = 0;
   #nextSkip = 1;
   #lastFence: Fence | undefined;
 
-  private constructor(context: ContextState, priority: number, refCount?: RefCount) {
-    // What was made so far is marked now, before a long kernel can get in front of the mark.
+  private constructor(context: ContextState, settings: StreamSettings, refCount?: RefCount) {
+    // The new stream may use the arrays made so far, and must not wait for a long kernel after them.
     for (const stream of liveStreams) stream.#recordReady();
     this.context = context;
+    this.timeline = new Timeline(this, settings.isOrdered);
     const flags = CUstream_flags.CU_STREAM_NON_BLOCKING;
     this.native = context.registry.create('cuStreamDestroy_v2', (out) =>
-      context.cu.cuStreamCreateWithPriority(out, flags, priority),
+      context.cu.cuStreamCreateWithPriority(out, flags, settings.priority),
     );
     this.refCount =
       refCount ??
@@ -67,15 +90,30 @@ export class StreamState {
   }
 
   /** A stream with a life of its own. */
-  static create(context: ContextState, priority: number): StreamState {
-    return new StreamState(context, priority);
+  static create(context: ContextState, settings: StreamSettings): StreamState {
+    StreamState.#expectAnother();
+    const stream = new StreamState(context, settings);
+    programStreams.add(stream);
+    return stream;
   }
 
-  /** A stream that lasts as long as its context. */
+  /** A context's default stream. */
+  static defaultOf(context: ContextState): StreamState {
+    StreamState.#expectAnother();
+    const stream = StreamState.ownedBy(context);
+    programStreams.add(stream);
+    return stream;
+  }
+
+  /** A stream for Warpline's own work, which lasts as long as its context. */
   static ownedBy(context: ContextState): StreamState {
-    const stream = new StreamState(context, 0, context.refCount);
+    const stream = new StreamState(context, USUAL, context.refCount);
     context.atEnd(() => stream.#retire());
     return stream;
+  }
+
+  static #expectAnother(): void {
+    for (const stream of programStreams) stream.#checkpointsLeft = CHECKPOINTS_IN_A_ROW;
   }
 
   get isCapturing(): boolean {
@@ -93,31 +131,132 @@ export class StreamState {
     }
   }
 
-  /** Call before enqueueing work that touches a resource. */
-  use(usage: Usage): void {
-    if (usage.lastStream !== this || this.#recordIsDue || capturing.current) this.#useAnew(usage);
+  /** Runs `work`, which enqueues here, after other streams' work that conflicts with `accesses`. */
+  enqueue<R>(accesses: Accesses, work: () => R): R {
+    this.orderAll(accesses);
+    try {
+      return work();
+    } finally {
+      this.noteAll(accesses);
+    }
   }
 
-  #useAnew(usage: Usage): void {
+  /** The half of `enqueue` that comes before the work. */
+  orderAll({ reads, writes }: Accesses): void {
+    this.beginWork();
+    for (const range of reads) this.order(range, false);
+    for (const range of writes) this.order(range, true);
+  }
+
+  /** The half that comes after. Until then, an event that is recorded here does not follow the work. */
+  noteAll({ reads, writes }: Accesses): void {
+    for (const range of reads) this.note(range, false);
+    for (const range of writes) this.note(range, true);
+  }
+
+  /** Call before each piece of work, and before its calls of `order`. */
+  beginWork(): void {
+    if (latestStream !== this || this.#checkpointsLeft > 0) this.#separateWork();
+  }
+
+  /** Call before enqueueing work that reads or writes a range. */
+  order(range: MemoryRange, isWrite: boolean): void {
+    const { usage } = range;
+    const free = isWrite || range.isAlwaysWritten ? usage.freeToWrite : usage.freeToRead;
+    if (free === this && !this.#recordIsDue && !capturing.current) return;
+    usage.pendingTransfer?.enqueueRest();
+    this.#orderAnew(range, isWrite, usage.isExclusive);
+  }
+
+  /** As `order` for a host copy, which waits on a stream that is not ordered too. It never blocks. */
+  orderHostCopy(range: MemoryRange, isWrite: boolean): void {
+    const { usage } = range;
+    if (usage.freeToWrite !== this || this.#recordIsDue) this.#orderAnew(range, isWrite, true);
+  }
+
+  /** Call after enqueueing work that reads or writes a range. */
+  note(range: MemoryRange, isWrite: boolean): void {
+    const { access } = range;
+    const { timeline } = this;
+    timeline.hasOpenWork = true;
+    if (access?.timeline !== timeline || range.usage.freeToRead !== this || capturing.current)
+      this.#noteAnew(range, isWrite || range.isAlwaysWritten);
+    else if (isWrite || range.isAlwaysWritten) access.writtenIn = timeline.epoch;
+    else access.readIn = timeline.epoch;
+  }
+
+  /** Call before enqueueing work that needs a resource alive, and has no order to keep by it. */
+  use(usage: Usage): void {
+    if (usage.freeToRead === this && !this.#recordIsDue && !capturing.current) return;
     this.recordDueReady();
     usage.pendingTransfer?.enqueueRest();
-    if (this.isCapturing) capturing.current?.keep(usage);
-    else this.#track(usage);
+    if (this.isCapturing) {
+      capturing.current?.keep(usage);
+      return;
+    }
+    this.#track(usage);
+    if (!usage.log) usage.freeToRead = this;
   }
 
-  /** As `use`, and also orders this stream after all others that have used the resource. */
-  useAfterOthers(usage: Usage): void {
-    if (usage.streams.length !== 1 || usage.streams[0] !== this) {
-      for (const other of usage.activeStreams()) this.waitFor(other);
-      usage.streams = [this];
+  #separateWork(): void {
+    if (this.isCapturing) return;
+    if (latestStream !== this) this.#allowCheckpoints();
+    latestStream = this;
+    if (this.#checkpointsLeft === 0) return;
+    this.#checkpointsLeft--;
+    if (this.timeline.hasOpenWork) this.timeline.checkpoint();
+  }
+
+  #allowCheckpoints(): void {
+    this.#checkpointsLeft = programStreams.size > 1 ? CHECKPOINTS_IN_A_ROW : 0;
+  }
+
+  #orderAnew(range: MemoryRange, isWritten: boolean, isForced: boolean): void {
+    const { usage } = range;
+    const isWrite = isWritten || range.isAlwaysWritten;
+    const capture = this.isCapturing && capturing.current;
+    this.recordDueReady();
+    if (capture) {
+      capture.order(this, range, isWrite, isForced);
+      return;
     }
-    usage.lastStream = undefined;
+    const { timeline } = this;
+    const { log } = usage;
+    this.#track(usage);
+    log?.order(timeline, range, isWrite, isForced);
+    if (usage.pendingTransfer) return;
+    if (log?.isFreeFor(timeline, false) ?? true) usage.freeToRead = this;
+    if (log?.isFreeFor(timeline, true) ?? true) usage.freeToWrite = this;
+  }
+
+  #noteAnew(range: MemoryRange, isWrite: boolean): void {
+    const { usage } = range;
+    if (this.isCapturing) {
+      capturing.current?.note(this, range, isWrite);
+      return;
+    }
+    usage.log ??= new AccessLog();
+    range.access = usage.log.note(this.timeline, range, isWrite);
+    // Another stream may have been ordered between this one's `order` and now.
+    if (usage.freeToRead !== this) usage.invalidate();
+  }
+
+  /** Call before its work goes into a capture, inside which no event can follow its earlier work. */
+  prepareForCapture(): void {
+    if (!this.isCapturing && this.timeline.hasOpenWork) this.timeline.checkpoint();
+  }
+
+  /** That of the work that it is given now: inside a capture, the graph's. */
+  get currentTimeline(): Timeline {
+    return capturing.current?.streams.get(this) ?? this.timeline;
   }
 
   /** Call after enqueueing what makes a new array, so that other streams can wait for just that. */
   noteReady(usage: Usage): void {
     this.#unrecordedReady ??= {};
     usage.ready = this.#unrecordedReady;
+    // Every stream waits for that event, so the first contents need no entry.
+    usage.log?.clear();
     if (this.#recordIsDue || liveStreams.size === 1) return;
     this.#recordIsDue = true;
     // A loop that never yields would otherwise pile up events.
@@ -134,8 +273,27 @@ export class StreamState {
     if (other === this) return;
     this.recordDueReady();
     this.context.resultChecks.inherit(other.context.resultChecks);
-    const event = other.#recordBorrowedEvent();
-    other.context.returnEvent(event);
+    const event = other.recordEvent();
+    other.returnEvent(event);
+    this.waitForEvent(event);
+  }
+
+  recordEvent(): bigint {
+    const event = this.context.borrowEvent();
+    try {
+      this.context.cu.cuEventRecord(event, this.native);
+    } catch (error) {
+      this.context.returnEvent(event);
+      throw error;
+    }
+    return event;
+  }
+
+  returnEvent(event: bigint): void {
+    this.context.returnEvent(event);
+  }
+
+  waitForEvent(event: bigint): void {
     this.context.cu.cuStreamWaitEvent(this.native, event, 0);
   }
 
@@ -179,7 +337,7 @@ export class StreamState {
       return false;
     }
     this.#nextSkip = 1;
-    this.finishDownloads();
+    this.noteIdle();
     this.context.resultChecks.throwIfFailed();
     return true;
   }
@@ -191,9 +349,13 @@ export class StreamState {
 
   /** The end of the work now enqueued. */
   fence(): Fence {
-    const event = this.#recordBorrowedEvent();
+    const event = this.recordEvent();
+    const epoch = this.timeline.endEpoch();
     const fence = new Fence(this.context, this, event);
-    fence.onSettled(() => this.context.returnEvent(event));
+    fence.onSettled(() => {
+      this.returnEvent(event);
+      this.timeline.noteEnded(epoch);
+    });
     this.#lastFence = fence;
     return fence;
   }
@@ -233,32 +395,33 @@ export class StreamState {
     // A transfer that has just ended may have been the stream's last holder.
     if (this.retired) return;
     this.context.cu.cuStreamSynchronize(this.native);
-    this.finishDownloads();
+    this.noteIdle();
   }
 
-  /** Call once all work here has ended: the last parts of a download have yet to reach their array. */
-  finishDownloads(): void {
+  /** Call once all work here has ended. The last parts of downloads then reach their arrays. */
+  noteIdle(): void {
+    const { timeline } = this;
+    timeline.noteEnded(timeline.endEpoch());
+    timeline.hasOpenWork = false;
+    this.#allowCheckpoints();
     this.#settleFences();
     if (this.#hasFollowed) poller.poll();
   }
 
+  /** Keeps a resource alive for this stream's work, which comes after its first contents. */
   #track(usage: Usage): void {
-    if (usage.isExclusive) this.useAfterOthers(usage);
+    usage.invalidate();
     const others = usage.activeStreams();
-    // Between contexts the user has made no streams to order, so that is done for them.
-    for (const other of others) {
-      if (other.context !== this.context) this.waitFor(other);
+    for (const { context } of others) {
+      if (context !== this.context) this.context.resultChecks.inherit(context.resultChecks);
     }
-    if (!others.includes(this)) {
-      const { home, ready } = usage;
-      if (home && home !== this && !home.retired) {
-        if (ready === home.#unrecordedReady) home.#recordReady();
-        if (ready?.fence?.settled === false)
-          this.context.cu.cuStreamWaitEvent(this.native, ready.fence.event, 0);
-      }
-      usage.streams = [...others, this];
+    if (others.includes(this)) return;
+    const { home, ready } = usage;
+    if (home && home !== this && !home.retired) {
+      if (ready === home.#unrecordedReady) home.#recordReady();
+      if (ready?.fence?.settled === false) this.waitForEvent(ready.fence.event);
     }
-    usage.lastStream = this;
+    usage.streams = [...others, this];
   }
 
   /** For when all work here is known to have ended. */
@@ -273,20 +436,12 @@ export class StreamState {
     this.#recordIsDue = false;
   }
 
-  #recordBorrowedEvent(): bigint {
-    const event = this.context.borrowEvent();
-    try {
-      this.context.cu.cuEventRecord(event, this.native);
-    } catch (error) {
-      this.context.returnEvent(event);
-      throw error;
-    }
-    return event;
-  }
-
   #retire(): void {
     this.retired = true;
     liveStreams.delete(this);
+    programStreams.delete(this);
+    if (latestStream === this) latestStream = undefined;
+    this.timeline.noteEnded(Infinity);
     this.context.streams.delete(this);
     // All its work has ended, and its fences must not be polled once their events are gone.
     this.#settleFences();

@@ -13,12 +13,25 @@ export interface StreamOptions {
   readonly stream?: Stream | undefined;
 }
 
+/** Options of `createStream`. */
+export interface CreateStreamOptions {
+  /** Lower numbers run first; see `streamPriorities`. By default 0. */
+  readonly priority?: number | undefined;
+  /**
+   * With `false`, only events order its work with that of other streams. Host copies, and the first
+   * contents of an array, are still ordered.
+   */
+  readonly ordered?: boolean | undefined;
+}
+
 /** A queue of GPU work that runs in order. Disposing it lets the work in it finish. */
 export class Stream extends Resource {
   /** The context that made it. */
   readonly context: Context;
   /** Lower numbers run first. */
   readonly priority: number;
+  /** Whether its work waits for conflicting work of other streams by itself. */
+  readonly ordered: boolean;
   readonly #state: StreamState;
 
   /** @internal */
@@ -26,6 +39,7 @@ export class Stream extends Resource {
     super(state === state.context.defaultStream ? RefCount.none : state.refCount);
     this.context = context;
     this.priority = priority;
+    this.ordered = state.timeline.isOrdered;
     this.#state = state;
   }
 
@@ -54,7 +68,7 @@ export class Stream extends Resource {
     // A caller who asks in a loop gives the poller no turn to move them on.
     if (state.pendingTransfers.size > 0) poller.poll();
     if (state.isBusy() || state.pendingTransfers.size > 0) return false;
-    state.finishDownloads();
+    state.noteIdle();
     state.context.resultChecks.throwIfFailed();
     return true;
   }

@@ -1,15 +1,32 @@
 import type { RefCount } from '@warpline/core/internal';
 import type { PendingWrite } from '../memory/pending-writes.ts';
 import type { Transfer } from '../memory/transfer.ts';
+import type { Access, AccessLog, Span } from './access-log.ts';
 import type { Fence } from './fence.ts';
 import type { StreamState } from './stream-state.ts';
 
-/** A point in a stream, shared by the arrays made since the last. It is marked when first needed. */
+/** Follows the first contents of the arrays that a stream has made lately. It is recorded when first needed. */
 export interface ReadyEvent {
   fence?: Fence;
 }
 
-/** Which streams may still touch a resource. `StreamState.use` keeps it up to date. */
+/** A part of a block of memory, as work reads or writes it. */
+export interface MemoryRange extends Span {
+  readonly usage: Usage;
+  /** Whether even a read of it is ordered as a write. */
+  readonly isAlwaysWritten: boolean;
+  /** Its entry in the block's log, for the stream that used it last. */
+  access: Access | undefined;
+}
+
+/** The memory that one piece of work uses. */
+export interface Accesses {
+  readonly reads: readonly MemoryRange[];
+  /** It may read these as well. */
+  readonly writes: readonly MemoryRange[];
+}
+
+/** Which streams may still touch a resource, and how. `StreamState` keeps it up to date. */
 export class Usage {
   /** What a graph holds to keep the resource alive. */
   readonly refCount: RefCount;
@@ -18,13 +35,17 @@ export class Usage {
   /** Its first contents are in place from this point on. */
   ready: ReadyEvent | undefined;
   streams: StreamState[];
-  /** A stream whose next use needs no bookkeeping. */
-  lastStream: StreamState | undefined;
+  /** Undefined until work has read or written a range of it. */
+  log: AccessLog | undefined;
+  /** A stream whose next read, or other use, has nothing to wait for and needs no bookkeeping. */
+  freeToRead: StreamState | undefined;
+  /** The same for a write. */
+  freeToWrite: StreamState | undefined;
   /** The latest host copy that has parts yet to enqueue. Later work must not overtake it. */
   pendingTransfer: Transfer | undefined;
   /** Ranges that work which is not enqueued yet will write. */
   pendingWrites: readonly PendingWrite[] | undefined;
-  /** Whether streams take turns at it, in the order of their uses. That includes replays of graphs. */
+  /** Whether its uses are ordered even on streams that are not, as a workspace's must be. */
   isExclusive = false;
   /** How many graphs hold it. */
   graphs = 0;
@@ -33,7 +54,19 @@ export class Usage {
     this.refCount = refCount;
     this.home = home;
     this.streams = home ? [home] : [];
-    this.lastStream = home;
+    this.freeToRead = home;
+    this.freeToWrite = home;
+  }
+
+  /** All of its memory. */
+  wholeRange(): MemoryRange {
+    return { usage: this, start: 0, end: Infinity, isAlwaysWritten: false, access: undefined };
+  }
+
+  /** Makes every stream's next use take the path that looks for work to wait for. */
+  invalidate(): void {
+    this.freeToRead = undefined;
+    this.freeToWrite = undefined;
   }
 
   activeStreams(): StreamState[] {

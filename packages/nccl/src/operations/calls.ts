@@ -25,7 +25,8 @@ export interface Member {
 /** A checked operation. It holds addresses, so it outlasts the disposal of its arrays. */
 export interface Call {
   readonly functionName: string;
-  readonly arrays: readonly DeviceArray[];
+  readonly reads: readonly DeviceArray[];
+  readonly writes: readonly DeviceArray[];
   readonly invoke: RawOperation;
   /** Set where a rank sends to itself or receives from itself. */
   readonly ownMessage?: { readonly isSent: boolean; readonly byteLength: number } | undefined;
@@ -78,7 +79,8 @@ export function allReduce(
   const args = [source.address, target.address, source.length, dataType, operator] as const;
   return {
     functionName: 'ncclAllReduce',
-    arrays: [source, target],
+    reads: [source],
+    writes: [target],
     invoke: (nccl, ...where) => nccl.ncclAllReduce(...args, ...where),
   };
 }
@@ -98,7 +100,8 @@ export function reduce(
   const args = [source.address, target.address, source.length, dataType, operator, root] as const;
   return {
     functionName: 'ncclReduce',
-    arrays: [source, target],
+    reads: [source, target],
+    writes: member.rank === root ? [target] : [],
     invoke: (nccl, ...where) => nccl.ncclReduce(...args, ...where),
   };
 }
@@ -116,7 +119,8 @@ export function reduceScatter(
   const args = [source.address, target.address, target.length, dataType, operator] as const;
   return {
     functionName: 'ncclReduceScatter',
-    arrays: [source, target],
+    reads: [source],
+    writes: [target],
     invoke: (nccl, ...where) => nccl.ncclReduceScatter(...args, ...where),
   };
 }
@@ -134,7 +138,8 @@ export function allGather(
   const args = [source.address, target.address, source.byteLength, BYTES] as const;
   return {
     functionName: 'ncclAllGather',
-    arrays: [source, target],
+    reads: [source],
+    writes: [target],
     invoke: (nccl, ...where) => nccl.ncclAllGather(...args, ...where),
   };
 }
@@ -146,7 +151,8 @@ export function broadcast(member: Member, value: unknown, options: RootOptions):
   const args = [array.address, array.address, array.byteLength, BYTES, root] as const;
   return {
     functionName: 'ncclBroadcast',
-    arrays: [array],
+    reads: [array],
+    writes: member.rank === root ? [] : [array],
     invoke: (nccl, ...where) => nccl.ncclBroadcast(...args, ...where),
   };
 }
@@ -165,7 +171,8 @@ export function message(
   const { address, byteLength } = array;
   return {
     functionName,
-    arrays: [array],
+    reads: [array],
+    writes: isSent ? [] : [array],
     invoke: (nccl, ...where) => nccl[functionName](address, byteLength, BYTES, peer, ...where),
     ownMessage: peer === member.rank ? { isSent, byteLength } : undefined,
   };
@@ -184,7 +191,8 @@ export function raw(member: Member, invoke: RawOperation, options: RawOperationO
   );
   return {
     functionName: 'A raw operation',
-    arrays,
+    reads: [],
+    writes: arrays,
     invoke: (...args) => checkInteger(invoke(...args), 'The status that operation returns'),
   };
 }

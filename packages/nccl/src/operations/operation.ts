@@ -1,5 +1,10 @@
 import type { RefCount } from '@warpline/core/internal';
-import { type DevicePlace, placeOf, type StreamState } from '@warpline/cuda/internal';
+import {
+  type Accesses,
+  type DevicePlace,
+  placeOf,
+  type StreamState,
+} from '@warpline/cuda/internal';
 import type { Connection } from '../connection.ts';
 import type { Call } from './calls.ts';
 
@@ -8,6 +13,7 @@ export class Operation {
   readonly connection: Connection;
   readonly stream: StreamState;
   readonly call: Call;
+  readonly accesses: Accesses;
   readonly blocks: readonly DevicePlace['block'][];
   readonly #holds: readonly RefCount[];
 
@@ -15,7 +21,9 @@ export class Operation {
     this.connection = connection;
     this.stream = stream;
     this.call = call;
-    this.blocks = call.arrays.map((array) => placeOf(array).block);
+    const [reads, writes] = [call.reads.map(placeOf), call.writes.map(placeOf)];
+    this.accesses = { reads, writes };
+    this.blocks = [...reads, ...writes].map(({ block }) => block);
     const memory = this.blocks.map(({ usage }) => usage.refCount);
     this.#holds = [...memory, stream.refCount, connection.refCount].map((refCount) =>
       refCount.retain(),

@@ -9,15 +9,13 @@ import { type Operation, releaseAll } from './operation.ts';
 const SPIN_MS = 1;
 const PAUSE_MS = 0.2;
 
-/** Tells the streams what they are to use, and gives for each connection the one to carry its marks. */
+/** Orders each stream for its operations. For each connection it gives the stream on which the watchdog follows it. */
 function prepareStreams(operations: readonly Operation[]): Map<Connection, StreamState> {
   const leads = new Map<Connection, StreamState>();
-  for (const { connection, stream, blocks } of operations) {
+  for (const { connection, stream, blocks, accesses } of operations) {
     connection.guard(stream.context);
-    for (const { context, usage } of blocks) {
-      connection.guard(context);
-      stream.use(usage);
-    }
+    for (const { context } of blocks) connection.guard(context);
+    stream.orderAll(accesses);
     // NCCL joins a group's streams in the same way.
     const lead = leads.get(connection);
     if (lead) lead.waitFor(stream);
@@ -74,6 +72,7 @@ export function submit(operations: readonly Operation[]): void {
     callNccl(operations, connections);
     const functionName = operations.length === 1 ? call.functionName : 'ncclGroupEnd';
     for (const connection of connections) blockUntilLaunched(connection, functionName);
+    for (const { stream, accesses } of operations) stream.noteAll(accesses);
     for (const end of ends) end();
   } catch (error) {
     // The ranks are out of step for good. NCCL's thread may yet launch, so nothing is freed before

@@ -1,4 +1,4 @@
-import type { DType } from '@warpline/core';
+import { bytesPerElement } from '@warpline/core';
 import type {
   DeclaredSignature,
   DeviceArray,
@@ -15,11 +15,16 @@ import type { DeviceFunction, Launch } from '../gpu/runnable.ts';
 import type { CudaQueue } from './queue.ts';
 import type { CudaStorage } from './storage.ts';
 
+type ParameterSpec = Extract<DeclaredSignature, readonly unknown[]>[number];
+
 /** Pointers are untyped here: they were checked against the OKL kernel's own parameters. */
 function signatureOf({ inputs, offsetAxes, reportsOverflow }: DeviceKernel): DeclaredSignature {
   return [
-    ...inputs.flatMap(({ type, mayBeOffset }): (DType | 'void*' | { byteLength: number })[] => {
-      if (type.kind === 'pointer') return mayBeOffset ? ['void*', 'i64'] : ['void*'];
+    ...inputs.flatMap(({ type, mayBeOffset }): ParameterSpec[] => {
+      if (type.kind === 'pointer') {
+        const pointer = type.toConst ? 'const void*' : 'void*';
+        return mayBeOffset ? [pointer, 'i64'] : [pointer];
+      }
       return [type.kind === 'scalar' ? type.dtype : { byteLength: sizeOf(type) as number }];
     }),
     ...offsetAxes.map(() => 'i64' as const),
@@ -52,7 +57,8 @@ export class CudaFunction implements DeviceFunction {
     const arrayAt = (region: Region | null): DeviceArray | null => {
       if (!region) return null;
       const storage = region.storage as CudaStorage;
-      if (region.byteOffset === 0) return storage.array;
+      const byteLength = region.length * bytesPerElement(region.dtype);
+      if (byteLength === storage.array.byteLength) return storage.array;
       views.push(storage.share(region.byteOffset, region.dtype, region.length));
       return views.at(-1) as DeviceArray;
     };

@@ -1,0 +1,46 @@
+import { RefCount } from '@warpline/core/internal';
+import type { ContextState } from '../context-state.ts';
+import { linearShape } from '../memory/copy-shape.ts';
+import { copyOnDevice, type DevicePlace, placeIn } from '../memory/device-copy.ts';
+import type { Recording } from './recording.ts';
+import type { StreamState } from './stream-state.ts';
+
+function copyWhole(stream: StreamState, source: DevicePlace, target: DevicePlace): void {
+  copyOnDevice(stream, source, target, linearShape(source.end - source.start));
+}
+
+/**
+ * Copies of the arrays that were uploaded inside a capture and that its work writes. Each replay
+ * begins by restoring those, so that it gives the same answer as the first.
+ */
+export class FirstContents {
+  /** Keeps the copies and the recording. */
+  readonly refCount: RefCount;
+  readonly #arrays: { readonly place: DevicePlace; readonly saved: DevicePlace }[] = [];
+
+  /** Takes over the recording, even where it throws. */
+  constructor(context: ContextState, { uploads, accesses, refCount }: Recording) {
+    this.refCount = new RefCount(() => {
+      for (const { saved } of this.#arrays) saved.usage.refCount.release();
+      refCount.release();
+    });
+    const written = new Set(accesses.writes.map(({ usage }) => usage));
+    try {
+      for (const place of uploads.filter(({ usage }) => written.has(usage))) {
+        const { allocator, sideStream } = context;
+        const { byteLength } = place.block;
+        const saved = placeIn(allocator.allocate(byteLength, sideStream), 0, byteLength);
+        this.#arrays.push({ place, saved });
+        copyWhole(sideStream, place, saved);
+        sideStream.noteReady(saved.usage);
+      }
+    } catch (error) {
+      this.refCount.release();
+      throw error;
+    }
+  }
+
+  restoreOn(stream: StreamState): void {
+    for (const { place, saved } of this.#arrays) copyWhole(stream, saved, place);
+  }
+}
