@@ -47,7 +47,7 @@ function revoke(buffer: ArrayBuffer): boolean {
   const { transfer } = ArrayBuffer.prototype as { transfer?(byteLength: number): ArrayBuffer };
   try {
     if (transfer) transfer.call(buffer, 0);
-    // On Node 20 only a byte stream can detach such a buffer: it takes over what it is given.
+    // On Node 20 only a byte stream can detach such a buffer: `enqueue` transfers its chunk.
     else
       new ReadableStream({
         type: 'bytes',

@@ -63,7 +63,9 @@ function makeBinder({ parameters, result }: Signature): (address: bigint) => Bou
 /** koffi never frees a type, so there is one for each distinct signature. */
 const binders = new Map<string, (address: bigint) => BoundFunction>();
 
-/** Libraries are never unloaded, so a function is made once: see exit-gate.ts for the risk in it. */
+/**
+ * Bound functions are cached, since each bind is a risk: see exit-gate.ts. Libraries never unload.
+ */
 const functions = new Map<string, BoundFunction>();
 
 export function bind(address: bigint, signature: Signature): BoundFunction {

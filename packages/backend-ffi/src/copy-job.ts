@@ -3,10 +3,12 @@ import { uninterrupted } from './exit-gate.ts';
 import { koffi } from './koffi.ts';
 
 const PIECE_BYTES = 64 * 1024;
-/** Waking a thread costs about as much as copying a piece, so it stays awake for the next copy. */
+/**
+ * How long a helper spins for the next copy, since waking costs about as much as copying a piece.
+ */
 const SPIN_MS = 0.3;
 
-/** Where the counters lie, each in a cache line of its own, and then the copy's three numbers. */
+/** Indices of the counters, each in its own cache line, and the byte offset of the copy's range. */
 const UNCLAIMED = 0;
 const UNFINISHED = 16;
 const CALLS = 32;
@@ -32,7 +34,7 @@ export class CopyJob {
     this.#range = new Float64Array(memory, RANGE_OFFSET);
   }
 
-  /** Copies with whoever helps. None touches the memory after the return. */
+  /** Copies, sharing pieces with any helpers. No thread touches the memory after this returns. */
   lead(target: bigint, source: bigint, byteLength: number): void {
     const counters = this.#counters;
     const pieces = Math.ceil(byteLength / PIECE_BYTES);

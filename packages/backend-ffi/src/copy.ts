@@ -3,8 +3,8 @@ import { isMainThread, Worker } from 'node:worker_threads';
 import { CopyJob } from './copy-job.ts';
 
 /**
- * A Worker costs some 17 MB and 30 ms, so there are few, and each must first be earned. A thread
- * that can be terminated starts none: see exit-gate.ts.
+ * A Worker costs some 17 MB and 30 ms, so there are few, started one per `BYTES_PER_HELPER` copied.
+ * A thread that can be terminated starts none: see exit-gate.ts.
  */
 const MOST_HELPERS = isMainThread ? Math.min(4, availableParallelism() - 1) : 0;
 const BYTES_PER_HELPER = 16 * 2 ** 20;

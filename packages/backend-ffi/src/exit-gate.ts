@@ -1,15 +1,15 @@
-// koffi aborts the process when a Worker is stopped in the middle of loading it, or of making a
-// type, a function, a view or a struct. A thread that ends stops its Workers, so it first waits
-// for them to leave such a step, and lets none begin another.
+// koffi aborts the process if a Worker is stopped while loading koffi, or while making a type, a
+// function, a view or a struct. An exiting thread stops its Workers, so it first closes a shared
+// gate: it waits for them to finish any such step, and blocks them from starting another.
 import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 
 const KEY = 'warpline.ffi.exitGates';
 const INSIDE = 0;
 const CLOSED = 1;
-/** A Worker that was terminated inside never leaves. */
+/** The wait is bounded because a Worker that was terminated inside a step never leaves it. */
 const LONGEST_WAIT_MS = 5000;
 
-/** One gate for each thread above this one that had koffi when it started its Worker. */
+/** The gates of the ancestor threads that had loaded koffi when they started their Worker. */
 const ancestors = (getEnvironmentData(KEY) ?? []) as readonly Int32Array[];
 
 function close(gate: Int32Array): void {
@@ -33,7 +33,9 @@ function count(change: number): void {
   for (const gate of ancestors) Atomics.add(gate, INSIDE, change);
 }
 
-/** Runs a step that must not be cut short. Where an ancestor is ending, it waits to be stopped. */
+/**
+ * Runs a step that an ancestor's exit must not interrupt. If one is exiting, blocks until stopped.
+ */
 export function uninterrupted<R>(step: () => R): R {
   if (isInside || ancestors.length === 0) return step();
   count(1);

@@ -3,7 +3,10 @@ import { Worker } from 'node:worker_threads';
 import type { NativeArgument, NativeCall, NativeResult, RunCalls } from '@warpline/core';
 import { koffi } from './koffi.ts';
 
-/** A message would copy a view, so a pointer travels as its address. A struct is meant as a copy. */
+/**
+ * Prepares a call for `postMessage`, which copies views: pointers become addresses, structs are
+ * copied.
+ */
 function portable({ address, signature, args }: NativeCall): NativeCall {
   const toPortable = (arg: NativeArgument, index: number): NativeArgument => {
     if (!ArrayBuffer.isView(arg)) return arg;

@@ -15,8 +15,8 @@ namespace {
 
 constexpr size_t kSmallPieceBytes = 32 << 10;
 constexpr size_t kLargePieceBytes = 64 << 10;
-// Waking a thread costs about as much as copying a piece, so it stays awake for the next copy.
-constexpr std::chrono::microseconds kLinger{300};
+// How long a helper spins for the next copy, since waking costs about as much as copying a piece.
+constexpr std::chrono::microseconds kSpinTime{300};
 
 void relax() {
 #ifdef __x86_64__
@@ -94,7 +94,7 @@ void CopyTeam::copyPieces() {
 
 // A wake-up that is missed is harmless: the caller copies what nobody else does.
 bool CopyTeam::awaitWork() {
-  const auto bedtime = std::chrono::steady_clock::now() + kLinger;
+  const auto bedtime = std::chrono::steady_clock::now() + kSpinTime;
   do {
     for (int spins = 0; spins < 64; ++spins, relax()) {
       if (unclaimed_ > 0) return true;

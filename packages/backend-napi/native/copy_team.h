@@ -23,7 +23,7 @@ class CopyTeam {
   void wakeIfWorthwhile();
   void copyPieces();
 
-  // These hold still while any piece is unfinished.
+  // The current copy. These do not change while any piece is unfinished.
   char* target_ = nullptr;
   const char* source_ = nullptr;
   size_t size_ = 0;

@@ -9,7 +9,7 @@ const MOST_COPY_THREADS = 12;
 const SMALL_COPY_BYTES = 64 * 1024;
 
 function createBackend(): Backend {
-  // Some cores are left to others: a copy waits for a thread that has lost its own.
+  // Leave some cores free, because a copy has to wait for any helper that is descheduled.
   const copyHelpers = Math.min(Math.ceil(0.75 * availableParallelism()), MOST_COPY_THREADS) - 1;
   const addon = loadAddon();
   // `process.exit` runs no clean-up hooks, and would destroy a library under a running call.

@@ -7,8 +7,8 @@ function notify(this: AbortSignal): void {
 }
 
 /**
- * Calls `listener` when `signal` aborts, unless the function returned was called first. The signal
- * gets one listener for all, since Node warns of a leak at the eleventh.
+ * Calls `listener` when `signal` aborts, and returns a function that unsubscribes. All subscribers
+ * share one event listener on the signal, because Node warns of a leak at the eleventh.
  */
 export function onAbort(signal: AbortSignal, listener: () => void): () => void {
   const listeners = listenersOf.get(signal) ?? new Set();
@@ -21,7 +21,7 @@ export function onAbort(signal: AbortSignal, listener: () => void): () => void {
   };
 }
 
-/** Starts some work and waits for it, or until `signal` aborts. The work then goes on. */
+/** Starts some work and awaits it. An abort rejects the promise but does not stop the work. */
 export function abortable<R>(signal: AbortSignal | undefined, start: () => Promise<R>): Promise<R> {
   checkSignal(signal);
   const work = start();

@@ -1,4 +1,4 @@
-// Where undisposed resources were made. Only WARPLINE_DEBUG=leaks calls on this.
+// Records where undisposed resources were created. Used only with WARPLINE_DEBUG=leaks.
 import { writeSync } from 'node:fs';
 
 const MOST_FRAMES = 6;
@@ -7,7 +7,7 @@ const MOST_PLACES = 10;
 /** The folder that holds this package and its siblings. */
 const packagesUrl = new URL('../..', import.meta.url).href;
 
-/** Each undisposed resource's class and stack, by its reference. */
+/** The class name and creation stack of each undisposed resource, keyed by its `Reference`. */
 const origins = new Map<object, string>();
 const warnedOf = new Set<string>();
 let reportsAtExit = false;
@@ -51,7 +51,7 @@ export function noteDisposed(reference: object): void {
   origins.delete(reference);
 }
 
-/** Warns, once for each place. */
+/** Warns that a resource was collected without being disposed, once for each creation site. */
 export function noteCollected(reference: object): void {
   const origin = origins.get(reference);
   if (origin === undefined || warnedOf.has(origin)) return;

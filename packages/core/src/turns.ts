@@ -1,10 +1,11 @@
-// Keeps waits that end at once from starving the event loop.
+// A wait that finishes at once resolves as a microtask, so a loop of such waits would starve the
+// event loop. These functions make it yield from time to time.
 import { setImmediate } from 'node:timers';
 
-/** How long such waits may go on keeping it from turning. */
+/** How long such waits may run before one must yield to the event loop. */
 const LONGEST_TURN_MS = 1;
 
-/** When a wait first lingered in this turn of the event loop. */
+/** When `maySpin` was first called in this turn of the event loop. */
 let turnStart: number | undefined;
 
 function endTurn(): void {
@@ -16,18 +17,20 @@ function timeTurnFrom(start: number): void {
   turnStart = start;
 }
 
-/** Whether a wait may end without a turn of the event loop. */
+/** Whether a wait may still spin, and so finish without yielding to the event loop. */
 export function maySpin(now: number): boolean {
   if (turnStart === undefined) timeTurnFrom(now);
   return now - (turnStart as number) < LONGEST_TURN_MS;
 }
 
-/** Has the next wait take a turn of the event loop, after which dropped objects can be collected. */
+/**
+ * Makes the next wait yield to the event loop, after which unreachable resources can be collected.
+ */
 export function demandTurn(): void {
   timeTurnFrom(-Infinity);
 }
 
-/** What a wait that may have ended at once awaits last. */
+/** Await this after a wait that may have finished at once. It yields to the event loop when due. */
 export function turnIfDue(): Promise<void> | undefined {
   return maySpin(performance.now()) ? undefined : new Promise((resolve) => setImmediate(resolve));
 }

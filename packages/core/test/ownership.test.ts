@@ -5,9 +5,9 @@ class Thing extends Resource {}
 
 test('a child keeps its parent alive, and disposing twice frees once', () => {
   const freed = [];
-  const parentHandle = new RefCount(() => freed.push('parent'));
-  const parent = new Thing(parentHandle);
-  const child = new Thing(new RefCount(() => freed.push('child'), parentHandle));
+  const parentCount = new RefCount(() => freed.push('parent'));
+  const parent = new Thing(parentCount);
+  const child = new Thing(new RefCount(() => freed.push('child'), parentCount));
   parent.dispose();
   parent.dispose();
   expect([parent.disposed, freed]).toEqual([true, []]);

@@ -32,29 +32,29 @@ export class ContextState implements HandleOwner {
   readonly allocator: Allocator;
   readonly staging: Staging;
   readonly registry: DriverRegistry = driverRegistry(this);
-  /** Each gives up memory that a library merely caches. They run when memory is short. */
+  /** Callbacks that free what libraries have cached. They run when memory is short. */
   readonly reclaimers = new Set<() => void>();
   readonly resultChecks: ResultChecks = new ResultChecks();
   /** Its streams that have not been destroyed. */
   readonly streams: Set<StreamState> = new Set();
-  /** Set once everything has been freed; settles when the driver has let the context go. */
+  /** Set once everything has been freed. Resolves when the primary context has been released. */
   ended: Promise<unknown> | undefined;
   #connection: { backend: Backend; raw: RawDriver; cu: Driver };
-  /** Outlasts `handle` by the work that is still in flight. */
+  /** Keeps the native objects alive: until `refCount` is zero and all deferred frees have run. */
   readonly #resources = new RefCount(() => this.#destroy());
   readonly #events: bigint[] = [];
   readonly #spareEvents: bigint[] = [];
   readonly #hostMemory: bigint[] = [];
   readonly #finalizers: (() => void)[] = [];
-  readonly #retain: CleanupEntry;
+  readonly #primaryContext: CleanupEntry;
   #sideStream: StreamState | undefined;
   #freeingStream: StreamState | undefined;
 
   /** Takes over one retain of the device's primary context. */
-  constructor(backend: Backend, device: Device, retain: CleanupEntry) {
+  constructor(backend: Backend, device: Device, primaryContext: CleanupEntry) {
     this.device = device;
-    this.native = retain.handle;
-    this.#retain = retain;
+    this.native = primaryContext.handle;
+    this.#primaryContext = primaryContext;
     this.#connection = this.#connect(backend);
     this.refCount = new RefCount(() => this.whenIdle(() => {}), this.#resources);
     try {
@@ -100,14 +100,14 @@ export class ContextState implements HandleOwner {
     return this.#freeingStream;
   }
 
-  /** The device's first fault. Where none is known, the driver is asked. */
+  /** The device's first fault. If none is recorded yet, a stream is queried to find out. */
   findFault(): NativeError | undefined {
     const { ordinal } = this.device;
     const stream = [...this.streams].find(({ isCapturing }) => !isCapturing);
     try {
       if (!faultOf(ordinal)) stream?.isBusy();
     } catch {
-      // Making the error is what records a fault.
+      // Creating the error has already recorded the fault: see `driverFailure`.
     }
     return faultOf(ordinal);
   }
@@ -130,7 +130,7 @@ export class ContextState implements HandleOwner {
     const makeCurrent = this.raw.cuCtxSetCurrent.prepare(this.native);
     this.refCount.retain();
     try {
-      // What the call has made must reach the caller, whatever came of the first.
+      // The status of cuCtxSetCurrent is ignored: whatever `call` created must reach the caller.
       const [, status] = await this.backend.run([makeCurrent, call]);
       return status as number;
     } finally {
@@ -168,9 +168,9 @@ export class ContextState implements HandleOwner {
   }
 
   /**
-   * For frees that make the driver wait for the whole device, holding a lock that stalls every
-   * thread. Runs `action` after the work of the device and of `users`, at a moment when no more has
-   * come. A device that is never idle gets it all the same, after some tries.
+   * Runs `action` when the device and `users` are idle. It is for frees such as `cuMemFreeHost`, in
+   * which the driver waits for the whole device under a lock that stalls every thread. If new work
+   * keeps arriving, `action` runs anyway after `tries` waits.
    */
   whenIdle(action: () => void, users: readonly StreamState[] = [], tries = IDLE_TRIES): void {
     const { ordinal } = this.device;
@@ -183,12 +183,15 @@ export class ContextState implements HandleOwner {
     });
   }
 
-  /** Runs what `afterWork` and `whenIdle` owe, which a loop that never waits would pile up. */
+  /**
+   * Runs the `afterWork` and `whenIdle` actions that are ready. They would otherwise pile up in a
+   * loop that never awaits.
+   */
   runDueFrees(): void {
     if (!capturing.current) poller.poll();
   }
 
-  /** Has page-locked memory of the registry's freed together with the context. */
+  /** Frees page-locked memory when the context ends. `address` must have come from `registry`. */
   freeHostAtEnd(address: bigint): void {
     this.#hostMemory.push(address);
   }
@@ -216,14 +219,15 @@ export class ContextState implements HandleOwner {
     for (const action of this.#finalizers) cleanUp(action);
     const { raw, registry } = this;
     for (const event of this.#events) cleanUp(() => registry.release('cuEventDestroy_v2', event));
-    // A Worker could end before a background thread has begun, and nobody would make the calls.
+    // A Worker frees synchronously: it could end before a background thread had begun the calls.
     if (isWorker) {
       for (const address of this.#hostMemory)
         cleanUp(() => registry.release('cuMemFreeHost', address));
-      this.#retain.release(raw.cuDevicePrimaryCtxRelease_v2.unchecked, this.device.handle);
+      this.#primaryContext.release(raw.cuDevicePrimaryCtxRelease_v2.unchecked, this.device.handle);
       return;
     }
-    // These frees wait for the device, and the last release tears the context down.
+    // In the background, because these frees wait for the device and the last release destroys the
+    // context.
     const calls = [
       raw.cuCtxSetCurrent.prepare(this.native),
       ...this.#hostMemory.map((address) => raw.cuMemFreeHost.prepare(address)),

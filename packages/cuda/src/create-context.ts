@@ -21,7 +21,7 @@ export interface ContextOptions {
   readonly backend?: BackendChoice | undefined;
 }
 
-/** One retain of a device's primary context. */
+/** Retains a device's primary context, off this thread. The entry's handle is the `CUcontext`. */
 async function retain(backend: Backend, { handle, ordinal }: Device): Promise<CleanupEntry> {
   const raw = rawDriver(backend);
   const entry = new CleanupEntry(backend, () => ({

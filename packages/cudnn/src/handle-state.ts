@@ -35,7 +35,7 @@ export class HandleState implements Site {
   readonly #waiting: (() => void)[] = [];
   #borrowers = 0;
   #running = 0n;
-  /** The stream that the running handle points at. It is held, so that the pointer stays valid. */
+  /** The stream set on the running handle. It is retained, so that cuDNN's pointer stays valid. */
   #attached: StreamState | undefined;
 
   private constructor(gpu: Context) {
@@ -110,7 +110,10 @@ export class HandleState implements Site {
     return GpuKernel.build(this.context, nest, cache);
   }
 
-  /** Destroying a plan unloads its code, for which the driver waits for the whole device. */
+  /**
+   * Disposes a plan once the device is idle: unloading its code makes the driver wait for the
+   * device.
+   */
   discard(built: Disposable, users?: readonly StreamState[]): void {
     const destroy = new RefCount(() => built[Symbol.dispose](), this.refCount);
     this.context.whenIdle(() => destroy.release(), users);
@@ -127,8 +130,9 @@ export class HandleState implements Site {
   #destroy(): void {
     const { context } = this;
     this.streams.set(undefined);
-    // cudnnDestroy waits for the whole device, though it spoils no capture. On another thread it
-    // would stall this one all the same, and work could come between the quiet moment and the call.
+    // cudnnDestroy waits for the whole device, though it invalidates no capture. A background
+    // thread would not help: the call would still stall this one, and new work could start before
+    // it.
     context.whenIdle(() => {
       for (const native of this.#natives)
         cleanUp(() => registryOf(this).release('cudnnDestroy', native));

@@ -155,13 +155,13 @@ export class Communicator extends Resource implements AsyncDisposable {
           "For those, await each context's synchronize().",
       );
     }
-    // A view, and a hold, so that disposing the communicator meanwhile lets the barrier finish.
+    // Take a view and retain the connection, so that the barrier can finish after a dispose.
     using count = token.view(0);
     connection.refCount.retain();
     this.#isAtBarrier = true;
     try {
-      // A kernel that is being aborted can pass stale bytes on. So none is enqueued behind work
-      // that may yet fail, and each barrier has a sum of its own.
+      // An aborted kernel can pass stale bytes on. So wait for earlier work, which may yet fail,
+      // and give each barrier a different expected sum.
       await connection.drain();
       const serial = ++this.#barriers >>> 0;
       count.fill(serial);

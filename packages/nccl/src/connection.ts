@@ -12,28 +12,32 @@ import { ncclFailure, type RawNccl, rawNccl } from './native/library.ts';
 import { type Failure, Health } from './watchdog/health.ts';
 import type { Watchdog, Watched } from './watchdog/watchdog.ts';
 
-/** What a connection is made of. All of it lasts as long as the context. */
+/** The native parts of a connection. They are valid for as long as the context is. */
 export interface ConnectionParts {
   readonly context: ContextState;
   /** The `ncclComm_t`, non-blocking and perhaps still joining. */
   readonly native: bigint;
-  /** Both are borrowed, and given back at the end. */
+  /** The progress word and the ordering event. Both are borrowed from the context until close. */
   readonly markAddress: bigint;
   readonly event: bigint;
   readonly timeoutMs: number;
 }
 
-/** A native communicator under watch. It holds its context until NCCL has let it go. */
+/**
+ * An `ncclComm_t` that the watchdog monitors. It retains its context until NCCL has destroyed it.
+ */
 export class Connection {
   readonly context: ContextState;
   readonly health: Health;
-  /** The last release closes it, after the device's work. */
+  /** The last release closes the communicator, once the device is idle. */
   readonly refCount: RefCount;
-  /** Resolves once NCCL has let it go. Only `finishClosing` keeps Node alive for that. */
+  /**
+   * Resolves once NCCL has destroyed or aborted it. Only `finishClosing` keeps Node alive for that.
+   */
   readonly closed: Promise<void>;
   readonly #parts: ConnectionParts;
   readonly #watched: Watched;
-  /** Makes waits fail if work is lost. */
+  /** Fails the context's waits if the communicator failed with operations unfinished. */
   readonly #guard: ResultCheck = { check: () => (this.health.workLost ? this.error : undefined) };
   #lastStream: StreamState | undefined;
   #error: WarplineError | undefined;
@@ -67,7 +71,7 @@ export class Connection {
     });
   }
 
-  /** Through the context's backend of the moment. */
+  /** NCCL, bound through the context's current backend. */
   get nccl(): RawNccl {
     return rawNccl(this.context.backend);
   }
@@ -87,7 +91,7 @@ export class Connection {
     if (this.health.failed) throw this.error;
   }
 
-  /** Ends it for good, and stops its operations. */
+  /** Marks the communicator as permanently failed, and aborts its operations. */
   fail(failure: Failure): void {
     this.health.fail(failure);
     this.closeNow();
@@ -106,7 +110,10 @@ export class Connection {
     }
   }
 
-  /** An aborted kernel ends as if all were well, so the waits of `context` must be told otherwise. */
+  /**
+   * Adds the lost-work check to `context`, because the driver reports an aborted kernel as a
+   * success.
+   */
   guard(context: ContextState): void {
     context.resultChecks.add(this.#guard);
   }
@@ -114,7 +121,8 @@ export class Connection {
   /** Marks the start of an operation in `stream`. The function returned marks its end. */
   beginOperation(stream: StreamState): () => void {
     const { event, markAddress } = this.#parts;
-    // NCCL runs a communicator's operations in order, and the clock must not start any earlier.
+    // NCCL runs a communicator's operations in order, so the time-out must not start before the
+    // previous one has ended on its own stream.
     if (this.#lastStream && this.#lastStream !== stream) {
       stream.context.cu.cuStreamWaitEvent(stream.native, event, 0);
     }
@@ -139,7 +147,10 @@ export class Connection {
     this.#onCloseRequested();
   }
 
-  /** Waits for a close that has been set going. One that NCCL never ends is left behind. */
+  /**
+   * Waits for the communicator to close. If NCCL takes too long after the request, warns and gives
+   * up.
+   */
   async finishClosing(): Promise<void> {
     const limitMs = Math.max(this.#parts.timeoutMs, CLOSING_GRACE_MS);
     // Neither the watchdog nor a deferred release keeps Node alive.
@@ -154,7 +165,7 @@ export class Connection {
     for (const timer of timers) clearTimeout(timer);
   }
 
-  /** Lets waits succeed again after a failure, once those that it has spoiled are over. */
+  /** Lets waits succeed again after a failure, once the work that it affected has ended. */
   async dismissFailure(): Promise<void> {
     this.closeNow();
     await this.finishClosing();

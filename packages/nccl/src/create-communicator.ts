@@ -42,7 +42,7 @@ export interface CommunicatorOptions extends JoinOptions {
   readonly idFile?: string | URL | undefined;
 }
 
-/** One rank to be made. */
+/** The settings of one rank that is about to join. */
 interface Seat {
   readonly context: Context;
   readonly rank: number;
@@ -118,7 +118,7 @@ async function join(
   getId: (deadline: Deadline) => Promise<Uint8Array>,
   deadline: Deadline,
 ): Promise<Communicator> {
-  // As a child of the context, it also keeps that alive while the rank joins.
+  // Allocating the token also keeps the context alive while the rank joins.
   const token = seat.context.alloc('u32', 1);
   try {
     const context = stateOf(seat.context);

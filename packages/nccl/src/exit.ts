@@ -5,7 +5,7 @@ import { bindInterface, messageOf } from '@warpline/core/internal';
 import type { Connection } from './connection.ts';
 import { openNccl } from './native/library.ts';
 
-/** How long NCCL gets to let go of its communicators, once nothing more can be done for them. */
+/** How long NCCL gets to destroy or abort a communicator before it is abandoned. */
 export const CLOSING_GRACE_MS = 10_000;
 
 const EXITING = { problem: 'The process is exiting.' };
@@ -13,7 +13,7 @@ const EXITING = { problem: 'The process is exiting.' };
 const open = new Set<Connection>();
 let uncaught: { error: unknown } | undefined;
 
-/** Other ranks count on the operations in flight, so a program that runs out of work awaits them. */
+/** On `beforeExit`, awaits the operations in flight, because other ranks depend on them. */
 function finishOperations(): void {
   for (const connection of open) {
     if (connection.health.idle || connection.health.failed) continue;
@@ -25,16 +25,16 @@ function finishOperations(): void {
   }
 }
 
-/** Node prints an uncaught error only after the exit listeners, which `exitAtOnce` never gets past. */
+/** Saves an uncaught error for `exitAtOnce`, which ends the process before Node would print it. */
 function noteUncaught(error: unknown): void {
   if (process.listenerCount('uncaughtException') === 0) uncaught = { error };
 }
 
-/** Node's own exit would wait for the thread that is inside NCCL. */
+/** Ends the process with `_exit`, since Node's own exit would wait for the thread stuck in NCCL. */
 function exitAtOnce(backend: Backend, code: number): void {
   if (uncaught) console.error(uncaught.error);
   console.error(`NCCL did not shut down within ${CLOSING_GRACE_MS} ms, and is left behind.`);
-  // The C library is among NCCL's dependencies.
+  // libc is a dependency of NCCL, so `_exit` resolves through NCCL's library handle.
   const { _exit } = bindInterface(openNccl(backend), {
     _exit: { result: 'void', parameters: ['i32'] },
   });
@@ -56,7 +56,7 @@ function closeAll(code: number): void {
   if (stuck && isMainThread) exitAtOnce(stuck.context.backend, code);
 }
 
-/** Looks after `connection` until the function returned is called. */
+/** Closes `connection` at exit, unless the returned function is called first. */
 export function closeAtExit(connection: Connection): () => void {
   if (open.size === 0) {
     process.on('beforeExit', finishOperations).on('uncaughtExceptionMonitor', noteUncaught);

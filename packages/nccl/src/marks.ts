@@ -1,5 +1,5 @@
-// The pinned words to which streams write their progress. Freeing one would wait for the whole
-// device, so they are reused until their context ends.
+// A mark is a pinned word to which streams write a communicator's progress: see `Health`. Freeing
+// one would wait for the whole device, so they are reused until their context ends.
 import { CU_MEMHOSTALLOC_PORTABLE } from '@warpline/core/raw';
 import type { ContextState } from '@warpline/cuda/internal';
 

@@ -12,7 +12,7 @@ const SEED = Number(process.env.WARPLINE_TEST_SEED ?? 1);
 const LONG_RUN_MS = 1000 * Number(process.env.WARPLINE_FUZZ_SECONDS ?? 0);
 /** Far beyond what linear work takes on the largest input, and far below what quadratic work does. */
 const MOST_CPU_SECONDS = 8;
-/** A busy machine stretches the time on the clock, so that limit is only for work with no end. */
+/** A busy machine stretches wall-clock time, so this limit is only for catching hangs. */
 const HANG_MS = 200_000;
 const PUMPED_LENGTH = 300_000;
 const SHRINKING_MS = 15_000;
@@ -170,7 +170,7 @@ export interface FuzzTarget<Input> {
   /** How many cases an ordinary run has. */
   readonly cases: number;
   make(dice: Dice): Input;
-  /** Throws on a finding. It is one too if its synchronous part hangs. */
+  /** Throws if the input reveals a bug. A hang in its synchronous part counts as one too. */
   check(input: Input): unknown;
 }
 
@@ -194,7 +194,7 @@ async function findingOf<Input>(
   }
 }
 
-/** What tells one finding from another. */
+/** A key for deduplicating failures: the message's first line, without its numbers. */
 const kindOf = ({ message }: Error): string => message.replace(/\d+|\n[\s\S]*/g, '').slice(0, 60);
 
 /** Drops ever smaller runs of tokens, for as long as the finding stays. */

@@ -11,7 +11,7 @@ export interface Requirement {
   readonly missing: string | undefined;
   /** Whether CI may go without it: true only of hardware, and of what no registry carries. */
   readonly optionalInCi?: boolean;
-  /** Whether `test:gpu` must have it even so. */
+  /** Whether `test:gpu` requires it even though it is optional in CI. */
   readonly isGpu?: boolean;
   /** Whether `test:gpu` may go without it, though CI may not. */
   readonly optionalWithGpu?: boolean;
@@ -19,7 +19,7 @@ export interface Requirement {
 
 export type BackendName = 'napi' | 'ffi';
 
-/** By path: the backends' own tests use this package, so it cannot depend on them. */
+/** Imports a backend by path: the backends' tests use this package, so it cannot depend on them. */
 export async function importBackend(name: BackendName): Promise<Backend> {
   const entry = new URL(`../../backend-${name}/dist/index.js`, import.meta.url);
   return (await import(entry.href)).loadBackend();

@@ -1,15 +1,18 @@
-// Synchronizing a whole CUDA context spoils every capture that is open in it, on any thread, and
-// cublasDestroy does that. So a thread holds its list's lock while it captures, and one that is
-// about to make such a call holds them all. A lock has its holder's thread, negated for the latter.
+// Synchronizing a whole CUDA context, as cublasDestroy does, invalidates every stream capture that
+// is open in it, on any thread. So each thread's cleanup list has a lock. A thread holds its own
+// while it captures, and holds those of all threads while it makes a synchronizing call. The lock
+// word is the holder's thread id: positive for a capture, negated for a synchronizing call.
 import type { Backend } from '../native/backend.ts';
 import type { CleanupList } from './cleanup-list.ts';
 import { findCleanupLists, isRunning, ownCleanupList, ownThread } from './cleanup-lists.ts';
 
 const FREE = 0;
-/** The holder may be waiting for this thread, and a spoiled capture is better than a deadlock. */
+/**
+ * The holder may be waiting for this thread, and an invalidated capture is better than a deadlock.
+ */
 const LONGEST_WAIT_MS = 2000;
 
-/** Waits a moment for a lock's holder, or frees the lock of a dead one. False past the deadline. */
+/** Sleeps briefly, or frees the lock if its holder has died. Returns false past the deadline. */
 function giveWay(list: CleanupList, holder: number, deadline: number): boolean {
   if (!isRunning(Math.abs(holder))) list.exchangeLock(holder, FREE);
   else if (performance.now() > deadline) return false;
@@ -27,7 +30,10 @@ function lock(list: CleanupList, as: number, deadline: number): boolean {
 
 let hasCaptured = false;
 
-/** For a thread whose list may be newer than the list of one that holds all the locks. */
+/**
+ * Waits for synchronizing calls in progress. Needed before a thread's first capture: its list may
+ * be so new that the synchronizing thread did not see it, and so has not locked it.
+ */
 function awaitSynchronizers(backend: Backend, deadline: number): void {
   for (const list of findCleanupLists(backend)) {
     let holder = list.exchangeLock(FREE, FREE);
@@ -35,7 +41,7 @@ function awaitSynchronizers(backend: Backend, deadline: number): void {
   }
 }
 
-/** Runs a capture, from its beginning to its end. */
+/** Runs `work`, a whole stream capture, under this thread's capture lock. */
 export function asCapture<R>(backend: Backend, work: () => R): R {
   const list = ownCleanupList(backend);
   if (!list) return work();
@@ -51,11 +57,11 @@ export function asCapture<R>(backend: Backend, work: () => R): R {
 }
 
 /**
- * Runs `work`, which may synchronize a whole context, at a moment when no thread is capturing.
- * Where none comes soon, it is run all the same and told so.
+ * Runs `work`, which may synchronize a whole context, while no thread is capturing. If the locks
+ * cannot be had in time, `work` runs anyway, with `isSafe` false.
  */
 export function betweenCaptures<R>(backend: Backend, work: (isSafe: boolean) => R): R {
-  // With a list of its own it holds at least one lock, which newer threads can see.
+  // Ensures that there is at least one lock to hold, so that newer threads can see this call.
   ownCleanupList(backend);
   const deadline = performance.now() + LONGEST_WAIT_MS;
   for (;;) {

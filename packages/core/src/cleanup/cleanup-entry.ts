@@ -1,6 +1,6 @@
-// A Worker that is terminated runs no clean-up, and one that ends otherwise may not have disposed
-// everything. So each Worker lists what it holds in native memory, and a thread that is still
-// running releases what a dead one left.
+// A terminated Worker runs no clean-up, and one that exits normally may not have disposed
+// everything. So each Worker records its native handles in a `CleanupList` in native memory, from
+// which a surviving thread releases them. See "Ownership" in docs/architecture.md.
 import { isMainThread } from 'node:worker_threads';
 import type { Backend, NativeArgument, NativeCall, NativeResult } from '../native/backend.ts';
 import type { CleanupList, Stage, Unchecked } from './cleanup-list.ts';
@@ -9,21 +9,23 @@ import { ownCleanupList } from './cleanup-lists.ts';
 /** Whether this thread can end while the process goes on. */
 export const isWorker: boolean = !isMainThread;
 
-/** How another thread is to release an object. All arguments are integers or addresses. */
+/** The call by which another thread releases an object. Arguments are integers or addresses. */
 export interface CleanupCall {
   readonly stage: Stage;
-  /** With up to six arguments, any of which may be `HANDLE` or `HANDLE_ADDRESS`. */
+  /** Takes up to six arguments, any of which may be `HANDLE` or `HANDLE_ADDRESS`. */
   readonly call: NativeCall;
-  /** With one argument. It comes first, and must return zero. */
+  /**
+   * A one-argument call made first, such as `cuCtxSetCurrent`. `call` follows only if it returns 0.
+   */
   readonly enter?: NativeCall | undefined;
 }
 
 const wordOf = (argument?: NativeArgument): bigint => BigInt((argument ?? 0) as bigint | number);
 
 /**
- * One native object's place in a Worker's list. It is taken before the object is made, and the
- * native call writes the handle straight into it, so that no termination can fall between the two.
- * On the main thread nothing is listed.
+ * One native object's slot in a Worker's cleanup list. The slot is reserved first, and the call
+ * that creates the object writes the handle straight into it, so a termination cannot leave an
+ * object unlisted. On the main thread the entry only stores the handle, and nothing is listed.
  */
 export class CleanupEntry {
   readonly #out: BigUint64Array;
@@ -45,17 +47,19 @@ export class CleanupEntry {
     this.#out = this.#place?.list.handleOf(this.#place.slot) ?? new BigUint64Array(1);
   }
 
-  /** Zero until it has been filled. */
+  /** The native handle, or zero until `fill` has succeeded. */
   get handle(): bigint {
     return this.#handle;
   }
 
-  /** The word of the handle, where that outlasts this thread. */
+  /** The handle's word in the list, which outlives this thread. Undefined for an unlisted entry. */
   get listedWord(): BigUint64Array | undefined {
     return this.#place && this.#out;
   }
 
-  /** Gives the handle that `make` writes. Should that throw or leave zero, the entry is withdrawn. */
+  /**
+   * Returns the handle that `make` writes. If `make` throws or leaves zero, the entry is removed.
+   */
   fill(make: (out: BigUint64Array) => void): bigint {
     try {
       make(this.#out);
@@ -66,7 +70,9 @@ export class CleanupEntry {
     }
   }
 
-  /** As `fill`. A thread's background calls end before it does. */
+  /**
+   * As `fill`, for a background call. That is safe because a thread outlives its background calls.
+   */
   async fillInBackground(make: (out: BigUint64Array) => Promise<void>): Promise<bigint> {
     try {
       await make(this.#out);
@@ -77,13 +83,13 @@ export class CleanupEntry {
     return this.fill(() => {});
   }
 
-  /** Leaves the object to whoever has its handle. */
+  /** Removes the entry without releasing the object, which then outlives this Worker. */
   remove(): void {
     this.#place?.list.remove(this.#place.slot);
     this.#place = undefined;
   }
 
-  /** Withdraws the entry and releases the object, as one step. */
+  /** Removes the entry and calls `release`, in one step that a termination cannot split. */
   release(release: Unchecked, ...args: NativeArgument[]): NativeResult {
     const place = this.#place;
     this.#place = undefined;

@@ -1,13 +1,14 @@
 import type { Backend, NativeArgument, NativeResult } from '../native/backend.ts';
 
 /**
- * When an entry's call is made: in this order. Those of `idle` release nothing, and unless each
- * returns zero, the later stages wait for another time. Those of `synchronizing` spoil captures.
+ * The order in which a dead Worker's calls are made. `interrupt` ends what it left open, such as a
+ * capture. `idle` calls only ask whether its work has ended: unless all return zero, the later
+ * stages are left for another attempt. `synchronizing` calls would invalidate open captures.
  */
 const STAGES = ['interrupt', 'idle', 'contents', 'synchronizing', 'containers', 'root'] as const;
 export type Stage = (typeof STAGES)[number];
 
-/** Among a listed call's arguments, these stand for the entry's handle and for its address. */
+/** Placeholders in a listed call's arguments: the entry's handle, and the address of that word. */
 export const HANDLE: bigint = 2n ** 64n - 1n;
 export const HANDLE_ADDRESS: bigint = HANDLE - 1n;
 
@@ -17,10 +18,10 @@ export const ARGUMENT_COUNT = 6;
 /** `enter(scope)`, unless `enter` is zero, and then `call(...args)`. */
 export type Calls = readonly [enter: bigint, scope: bigint, call: bigint, ...args: bigint[]];
 
-/** A backend's own function, with no JavaScript around it. */
+/** A native function as the backend bound it, with no argument or status checks around it. */
 export type Unchecked = (...args: NativeArgument[]) => NativeResult;
 
-/** An entry is a tag, which is zero in a free slot, a handle, and its `Calls`. */
+/** An entry is its stage's tag (zero in a free slot), its handle, and its `Calls`. */
 const ENTRY_WORDS = 5 + ARGUMENT_COUNT;
 const SLOTS = 200_000;
 const OWNER = 0;
@@ -31,8 +32,8 @@ const HEADER_BYTES = 16;
 const tagOf = (stage: Stage): bigint => BigInt(STAGES.indexOf(stage) + 1);
 
 /**
- * A list in zeroed native memory that one thread at a time keeps. It is whole at every step, so
- * another thread can take it over wherever its owner stopped.
+ * The release calls for one thread's native objects, stored in zeroed native memory. The list is
+ * consistent after every write, so another thread can take it over wherever its owner was stopped.
  */
 export class CleanupList {
   static readonly BYTES: number = HEADER_BYTES + 8 * SLOTS * ENTRY_WORDS;
@@ -48,7 +49,7 @@ export class CleanupList {
     this.#header = new Int32Array(backend.view(address, HEADER_BYTES));
   }
 
-  /** Viewed late, because V8 counts a view's size as its own memory. */
+  /** The entries. The view is made on first use, because V8 counts its size as its own memory. */
   get #words(): BigUint64Array {
     this.#viewed ??= new BigUint64Array(
       this.#backend.view(this.#address + BigInt(HEADER_BYTES), CleanupList.BYTES - HEADER_BYTES),
@@ -60,20 +61,20 @@ export class CleanupList {
     return Atomics.load(this.#header, OWNER);
   }
 
-  /** Changes the owner, unless another thread has done so first. */
+  /** Passes the list from one thread id to another. Returns false if `from` no longer owns it. */
   changeOwner(from: number, to: number): boolean {
     if (Atomics.compareExchange(this.#header, OWNER, from, to) !== from) return false;
-    // Under another owner, these slots may be taken or cleared away.
+    // Another owner may fill or clear the slots that this thread remembers as free.
     this.#freeSlots.length = 0;
     return true;
   }
 
-  /** Changes the holder of its capture lock, if that is `from`. Gives the holder that it found. */
+  /** Compare-and-swap on the list's capture lock. Returns the previous holder. */
   exchangeLock(from: number, to: number): number {
     return Atomics.compareExchange(this.#header, LOCK_HOLDER, from, to);
   }
 
-  /** Gives the slot of a new entry, or undefined where the list is full. It has no handle yet. */
+  /** Adds an entry with no handle yet. Returns its slot, or undefined if the list is full. */
   add(stage: Stage, calls: Calls): number | undefined {
     const isFull = this.#header[SLOTS_USED] === SLOTS;
     const slot =
@@ -85,7 +86,7 @@ export class CleanupList {
     return slot;
   }
 
-  /** Where an entry's handle is written. The entry counts only once that is not zero. */
+  /** The word for an entry's handle. `entries` skips the entry while this is zero. */
   handleOf(slot: number): BigUint64Array {
     return this.#words.subarray(slot * ENTRY_WORDS + 1, slot * ENTRY_WORDS + 2);
   }
@@ -96,8 +97,8 @@ export class CleanupList {
   }
 
   /**
-   * Removes an entry and makes a call, both or neither. V8 terminates a thread only where it enters
-   * a JavaScript function or repeats a loop, so neither may come between the two.
+   * Removes an entry and makes a call, both or neither. V8 terminates a thread only on entry to a
+   * JavaScript function or at a loop's back edge, so neither may come between the two.
    */
   removeAndCall(slot: number, call: Unchecked, args: readonly NativeArgument[]): NativeResult {
     this.#freeSlots.push(slot);
@@ -105,7 +106,7 @@ export class CleanupList {
     return call(...args);
   }
 
-  /** Those of a stage that have a handle, which is filled in among their arguments. */
+  /** The entries of `stage` that have a handle, with the placeholder arguments substituted. */
   entries(stage: Stage): { slot: number; calls: Calls }[] {
     const [words, tag] = [this.#words, tagOf(stage)];
     const found = [];

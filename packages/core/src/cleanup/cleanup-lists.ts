@@ -1,13 +1,16 @@
-// The lists of a process, and which thread keeps each.
+// Finds the cleanup lists of all threads in the process, and tracks which thread owns each.
 import { existsSync, readlinkSync } from 'node:fs';
 import type { Backend } from '../native/backend.ts';
 import { createMapping, findMappings } from '../native/mappings.ts';
 import { CleanupList } from './cleanup-list.ts';
 
-/** It changes with the lists' layout, since a process may have two versions of Warpline. */
+/** Change this name with the lists' layout, since a process may load two versions of Warpline. */
 const MAPPING_NAME = 'warpline-cleanup-2';
 const VACANT = 0;
-/** A try reads the whole memory map, which is too slow for every allocation. */
+/**
+ * The pause after failing to get a list. Each try reads /proc/self/maps, which is too slow to do on
+ * every allocation.
+ */
 const RETRY_MS = 1000;
 
 export const isRunning = (thread: number): boolean => existsSync(`/proc/self/task/${thread}`);
@@ -19,7 +22,10 @@ export function ownThread(): number {
   return threadId;
 }
 
-/** By address. Each is viewed once, since a terminated FFI Worker must not be making a view. */
+/**
+ * The lists seen so far, by address. Each is viewed only once, because terminating a Worker while
+ * the FFI backend makes a view aborts the process.
+ */
 const known = new Map<bigint, CleanupList>();
 
 function listAt(backend: Backend, address: bigint): CleanupList {
@@ -28,7 +34,9 @@ function listAt(backend: Backend, address: bigint): CleanupList {
   return list;
 }
 
-/** In the same order for every thread. */
+/**
+ * All lists in the process, sorted by address so that every thread locks them in the same order.
+ */
 export function findCleanupLists(backend: Backend): CleanupList[] {
   for (const address of findMappings(MAPPING_NAME)) listAt(backend, address);
   return [...known].sort(([a], [b]) => Number(a - b)).map(([, list]) => list);
@@ -40,7 +48,7 @@ function openList(backend: Backend): CleanupList | undefined {
     if (vacant) return vacant;
     const address = createMapping(backend, MAPPING_NAME, CleanupList.BYTES);
     if (address === undefined) return undefined;
-    // A new one is vacant too, and another thread may be quicker.
+    // A new list starts vacant, so another thread may take it first.
     const fresh = listAt(backend, address);
     if (fresh.changeOwner(VACANT, ownThread())) return fresh;
   }
@@ -49,7 +57,7 @@ function openList(backend: Backend): CleanupList | undefined {
 let own: CleanupList | undefined;
 let nextTry = 0;
 
-/** This thread's list, where the system allows one. */
+/** This thread's list, acquired on first use. Undefined where the system cannot provide one. */
 export function ownCleanupList(backend: Backend): CleanupList | undefined {
   if (!own && performance.now() >= nextTry) {
     own = openList(backend);
@@ -59,12 +67,12 @@ export function ownCleanupList(backend: Backend): CleanupList | undefined {
 }
 
 /**
- * Keeps the lists of ended threads while `settle` runs. Those that it returns become vacant, and
- * the others are left for another time.
+ * Takes ownership of the lists of ended threads while `release` runs. The lists that it returns are
+ * cleared for reuse. The others go back to their dead owners, for a later attempt.
  */
 export function withAbandonedLists(
   backend: Backend,
-  settle: (lists: readonly CleanupList[]) => readonly CleanupList[],
+  release: (lists: readonly CleanupList[]) => readonly CleanupList[],
 ): void {
   const formerOwners = new Map<CleanupList, number>();
   try {
@@ -73,7 +81,7 @@ export function withAbandonedLists(
       if (owner === VACANT || isRunning(owner)) continue;
       if (list.changeOwner(owner, ownThread())) formerOwners.set(list, owner);
     }
-    for (const list of settle([...formerOwners.keys()])) {
+    for (const list of release([...formerOwners.keys()])) {
       list.clear();
       formerOwners.set(list, VACANT);
     }

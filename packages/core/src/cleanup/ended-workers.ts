@@ -13,7 +13,7 @@ import { withAbandonedLists } from './cleanup-lists.ts';
 
 const SIGNATURE: Signature = { parameters: Array(ARGUMENT_COUNT).fill('u64'), result: 'i32' };
 
-/** Makes the calls that lists list. */
+/** Makes the native calls that are recorded in cleanup lists. */
 class Executor {
   readonly #backend: Backend;
   readonly #functions = new Map<bigint, Unchecked>();
@@ -32,14 +32,15 @@ class Executor {
     }
   }
 
-  /** Whether all the work of a list's thread has ended. */
+  /** Whether all the device work that the list's thread enqueued has ended. */
   isIdle(list: CleanupList): boolean {
     const probes = list.entries('idle');
     for (const { calls } of probes) {
       const [, , call, ...args] = calls;
       if (this.#enter(calls) !== 0 || this.#bind(call)(...args) !== 0) return false;
     }
-    // These go first, so that none is left to ask about a thing that is gone.
+    // Remove the queries before any release, so that a later attempt cannot query a destroyed
+    // stream.
     for (const { slot } of probes) list.remove(slot);
     return true;
   }
@@ -55,12 +56,15 @@ class Executor {
   }
 }
 
-/** Releases what ended Workers have left. It blocks, and may change thread-local native state. */
+/**
+ * Releases the native objects of ended Workers. It blocks, and may change thread-local native state
+ * such as the current CUDA context.
+ */
 export function cleanUpEndedWorkers(backend: Backend): void {
   if (areFreesPostponed()) return;
   const executor = new Executor(backend);
   withAbandonedLists(backend, (lists) => {
-    // All of them first: while any capture is open, a release cannot wait for the device.
+    // End every list's capture first: while any is open, a release cannot wait for the device.
     executor.run(lists, 'interrupt');
     const idle = lists.filter((list) => executor.isIdle(list));
     executor.run(idle, 'contents');

@@ -9,47 +9,55 @@ export interface HandleFunction {
   readonly unchecked: Unchecked;
 }
 
-/** Who holds native objects. Its members are read anew for each call, since the backend can change. */
+/**
+ * The owner of some native objects. Its members are read on each call, as the backend can change.
+ */
 export interface HandleOwner {
   readonly backend: Backend;
-  /** What a thread must enter before it releases one, such as a CUDA context. */
+  /** What a thread must make current before it releases an object, such as a CUDA context. */
   readonly scope?: { readonly enter: HandleFunction; readonly handle: bigint };
 }
 
 /** The functions that release a library's objects. */
 export interface Releasers<Name extends string> {
   open(backend: Backend): Readonly<Record<Name, HandleFunction>>;
-  /** Where it is not `contents`. */
+  /** The clean-up stage of each function. The default is `contents`. */
   readonly stages?: Readonly<Partial<Record<Name, Stage>>>;
-  /** It is left out where they return no status. */
+  /** Makes the error for a non-zero status. Omit it if the functions return no status. */
   failure?(functionName: string, status: number): Error;
 }
 
 /** One native object, or one reference to it. */
 export interface Owned {
-  /** Zero where none was made. */
+  /** The native handle, or zero if creation failed. */
   readonly native: bigint;
   release(): void;
-  /** For an object that has been given away: it then outlives the Worker that made it. */
+  /** Lets the object outlive the Worker that made it, for when ownership has been given away. */
   untrack(): void;
 }
 
 const prepare = (raw: HandleFunction, ...args: bigint[]): NativeCall =>
   raw.prepare(...(args as never[]));
 
-/** Makes and releases one holder's objects of one library, so that none outlasts its Worker. */
+/**
+ * Creates and releases one owner's objects of one native library. In a Worker it also records each
+ * in the cleanup list, so that another thread can release it if the Worker ends first.
+ */
 export class HandleRegistry<Name extends string> {
-  readonly #holder: HandleOwner;
+  readonly #owner: HandleOwner;
   readonly #releasers: Releasers<Name>;
   /** By handle. It is empty on the main thread. */
   readonly #entries = new Map<bigint, CleanupEntry>();
 
-  constructor(holder: HandleOwner, releasers: Releasers<Name>) {
-    this.#holder = holder;
+  constructor(owner: HandleOwner, releasers: Releasers<Name>) {
+    this.#owner = owner;
     this.#releasers = releasers;
   }
 
-  /** Gives the handle that `make` writes, or zero. `name` is what releases it. Calls must not nest. */
+  /**
+   * Returns the handle that `make` writes, or zero. `name` is the function that releases it. Calls
+   * must not nest.
+   */
   create(name: Name, make: (out: BigUint64Array) => void): bigint {
     if (!isWorker) return outWord(make);
     const entry = this.reserve(name);
@@ -67,7 +75,7 @@ export class HandleRegistry<Name extends string> {
     return this.#keep(entry);
   }
 
-  /** As `create`, where a handle may be listed several times. */
+  /** As `create`, but with its own `release`, so that one handle can be listed several times. */
   own(name: Name, make: (out: BigUint64Array) => void): Owned {
     const entry = isWorker ? this.reserve(name) : undefined;
     const native = entry ? entry.fill(make) : outWord(make);
@@ -78,9 +86,11 @@ export class HandleRegistry<Name extends string> {
     };
   }
 
-  /** A entry of `name(handle, ...more)` that the caller fills, keeps and fulfils. */
+  /**
+   * An entry for the call `name(handle, ...more)`. The caller must fill it, and later release it.
+   */
   reserve(name: Name, ...more: bigint[]): CleanupEntry {
-    const { backend, scope } = this.#holder;
+    const { backend, scope } = this.#owner;
     const { open, stages } = this.#releasers;
     return new CleanupEntry(backend, () => ({
       stage: stages?.[name] ?? 'contents',
@@ -89,7 +99,10 @@ export class HandleRegistry<Name extends string> {
     }));
   }
 
-  /** Calls `name(handle, ...more)` in place of what `create` listed for the handle. */
+  /**
+   * Calls `name(handle, ...more)`, and removes the entry that `create` made, whichever function it
+   * named.
+   */
   release(name: Name, handle: bigint, ...more: NativeArgument[]): void {
     this.#release(this.#take(handle), name, [handle, ...more]);
   }
@@ -100,10 +113,10 @@ export class HandleRegistry<Name extends string> {
   }
 
   #release(entry: CleanupEntry | undefined, name: Name, args: NativeArgument[]): void {
-    const { backend, scope } = this.#holder;
+    const { backend, scope } = this.#owner;
     const { open, failure } = this.#releasers;
     const { unchecked } = open(backend)[name];
-    // Should this fail, the release is still better tried than skipped.
+    // The status is ignored: trying the release is better than skipping it.
     scope?.enter.unchecked(scope.handle);
     const status = entry ? entry.release(unchecked, ...args) : unchecked(...args);
     if (status && failure) throw failure(name, status as number);

@@ -1,9 +1,10 @@
 import { areFreesPostponed, reclaimDropped } from '../ownership.ts';
 
 /**
- * V8 cannot see a device's memory, and would let dropped arrays fill it, to the cost of whatever
- * shares it. This collects garbage at a mark, which starts at half and moves up with what proves to
- * be in use, so a program that drops nothing is collected for only a few times.
+ * V8 cannot see device memory, so unreachable arrays could fill a device and starve its other
+ * users. This forces a garbage collection when live bytes pass a threshold. The threshold starts at
+ * half of the memory and rises with what survives, so a program that leaks nothing pays for few
+ * collections.
  */
 export class EarlyCollector {
   readonly #totalBytes: number;
@@ -18,7 +19,7 @@ export class EarlyCollector {
 
   /** Call before taking more memory. */
   collectIfDue(): void {
-    // While frees are put off, garbage would pass for memory in use.
+    // While frees are postponed, garbage would be counted as surviving memory.
     if (this.#liveBytes() <= this.#markBytes || areFreesPostponed()) return;
     reclaimDropped();
     const liveBytes = this.#liveBytes();

@@ -11,7 +11,10 @@ function refuseTransfer(): never {
   );
 }
 
-/** Cloning checks its transfer list before it reads the value, and moves nothing if that throws. */
+/**
+ * Detects WebAssembly memory by its being untransferable. `structuredClone` checks its transfer
+ * list before it reads the value, and transfers nothing if the read throws.
+ */
 function isWasmMemory(buffer: ArrayBufferLike): boolean {
   if (buffer.byteLength % WASM_PAGE_BYTES !== 0) return false;
   let isTransferable = false;
@@ -24,21 +27,21 @@ function isWasmMemory(buffer: ArrayBufferLike): boolean {
   try {
     structuredClone(probe, { transfer: [buffer as ArrayBuffer] });
   } catch {
-    // It always throws: what counts is whether the getter ran.
+    // The clone always throws. What matters is whether the getter ran.
   }
   return !isTransferable;
 }
 
-/** Keeps a buffer that a device uses in place from being moved, for good. */
+/** Permanently prevents transferring a buffer, because a device uses its memory in place. */
 export function forbidTransfer(buffer: ArrayBufferLike): void {
   const { isMarkedAsUntransferable } = threads as {
     isMarkedAsUntransferable?(value: object): boolean;
   };
-  // Node 24 aborts when native code detaches a buffer that was marked from JavaScript. Those that
-  // native code owns cannot be posted anyway.
+  // Node 24 aborts when native code detaches a buffer that was marked from JavaScript. Buffers over
+  // native memory cannot be posted anyway, so they are left unmarked.
   if (!isMarkedAsUntransferable?.(buffer) && !isWasmMemory(buffer))
     threads.markAsUntransferable(buffer);
-  // These methods may take no notice of the mark.
+  // These methods may ignore the untransferable mark.
   for (const method of ['transfer', 'transferToFixedLength']) {
     if (method in buffer) Reflect.defineProperty(buffer, method, { value: refuseTransfer });
   }
@@ -46,17 +49,20 @@ export function forbidTransfer(buffer: ArrayBufferLike): void {
 
 const nativeOwners = new WeakMap<ArrayBufferLike, RefCount>();
 
-/** Says whose memory a buffer views. `owner` must be held until the buffer is emptied or collected. */
+/**
+ * Records that `owner` keeps a buffer's native memory allocated. The caller must retain `owner`
+ * until the buffer is detached or collected.
+ */
 export function noteNativeOwner(buffer: ArrayBufferLike, owner: RefCount): void {
   nativeOwners.set(buffer, owner);
 }
 
-/** What keeps the memory under a view from being freed, where it is not JavaScript's own. */
+/** The `RefCount` of the native memory under a view. Undefined for JavaScript's own memory. */
 export function nativeOwnerOf({ buffer }: ArrayBufferView): RefCount | undefined {
   return buffer.byteLength > 0 ? nativeOwners.get(buffer) : undefined;
 }
 
-/** For a copy that outlasts its call, and began with an array of `byteLength`. */
+/** Throws if `array` has lost bytes since an asynchronous copy began, when it had `byteLength`. */
 export function checkHostIntact(array: ArrayBufferView, byteLength: number): void {
   if (array.byteLength < byteLength) {
     const problem = 'The host array was transferred, shrunk or disposed during a copy';

@@ -111,7 +111,9 @@ function bindFunction(library: OpenLibrary, name: string, declaration: Declarati
   return Object.assign(call, { available: true, prepare, unchecked });
 }
 
-/** One call, to be made again and again with the same arguments. It must hold no views. */
+/**
+ * Binds a function to fixed arguments, for repeated calls. The arguments must not include views.
+ */
 export function bindCall(backend: Backend, call: NativeCall): () => NativeResult {
   return (
     backend.bindCall?.(call) ??

@@ -63,7 +63,10 @@ export function cStruct<Field extends string>(
   return new Uint8Array(bytes.buffer);
 }
 
-/** Fills `target` from native memory. It avoids a view, which a terminated FFI Worker must not be making. */
+/**
+ * Fills `target` from native memory. It avoids `backend.view` if it can, because terminating a
+ * Worker while the FFI backend makes a view aborts the process.
+ */
 export function copyFromNative<A extends Uint8Array>(
   backend: Backend,
   address: bigint,

@@ -1,4 +1,4 @@
-// Named memory that any thread of a process can find in its memory map, whoever started the thread.
+// Named memory mappings, which any thread can find in /proc/self/maps, whoever started the thread.
 import { existsSync, readFileSync } from 'node:fs';
 import { openLibrary } from '../libraries/open.ts';
 import type { Backend } from './backend.ts';
@@ -24,7 +24,10 @@ const hasMappings = (): boolean =>
   process.permission?.has('fs.read', MEMORY_MAP) !== false &&
   existsSync('/proc/thread-self');
 
-/** Their addresses. None are found while the map cannot be read, as for want of a descriptor. */
+/**
+ * The addresses of the mappings called `name`. Empty if the map cannot be read, as when the process
+ * is out of file descriptors.
+ */
 export function findMappings(name: string): bigint[] {
   try {
     return (hasMappings() ? readFileSync(MEMORY_MAP, 'latin1').split('\n') : [])
@@ -35,7 +38,10 @@ export function findMappings(name: string): bigint[] {
   }
 }
 
-/** Zeroed memory, where the system allows it. It is never unmapped: another thread may be looking. */
+/**
+ * Maps zeroed memory, or returns undefined if the system refuses. It is never unmapped, because
+ * another thread may be reading it.
+ */
 export function createMapping(backend: Backend, name: string, size: number): bigint | undefined {
   if (!hasMappings()) return undefined;
   const c = libcOf(backend);

@@ -3,7 +3,9 @@ import type { DeviceArray } from '@warpline/cuda';
 import { allocateOn, placeOf } from '@warpline/cuda/internal';
 import type { Call } from '../cublas-state.ts';
 
-/** Lends memory to what `enqueue` puts on the call's stream. A capturing graph keeps it. */
+/**
+ * Allocates temporary memory for the work that `enqueue` adds. In a capture, the graph keeps it.
+ */
 export function withScratch<T extends DType>(
   { context, stream }: Call,
   dtype: T,

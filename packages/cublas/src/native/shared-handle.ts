@@ -40,7 +40,9 @@ export class SharedHandle {
   readonly resultSlots: ResultSlots;
   readonly launcher: Launcher;
   readonly ltRegistry: LtRegistry;
-  /** Set once raw calls may have changed the handle's settings. None is then taken for granted. */
+  /**
+   * Set once raw calls may have changed the handle's settings. Every call then reapplies them all.
+   */
   exposed = false;
   readonly #librariesFor: (backend: Backend) => CheckedLibraries;
   #settings: { stream: StreamState; workspace: Workspace } | undefined;
@@ -56,7 +58,10 @@ export class SharedHandle {
     this.ltRegistry = new HandleRegistry(context, { open: rawCublasLt, failure });
   }
 
-  /** The caller holds the context until the promise settles. A failure is not remembered. */
+  /**
+   * The context's handle, made on first use. Retain the context until this resolves. Failure is not
+   * cached.
+   */
   static of(context: ContextState): Promise<SharedHandle> {
     let handle = handles.get(context);
     if (!handle) {
@@ -85,7 +90,7 @@ export class SharedHandle {
     return new SharedHandle(context, native);
   }
 
-  /** Through the context's backend of the moment. */
+  /** The libraries, bound through the context's current backend. */
   get libraries(): CheckedLibraries {
     return this.#librariesFor(this.context.backend);
   }

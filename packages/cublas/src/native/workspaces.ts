@@ -7,10 +7,10 @@ import {
 } from '@warpline/cuda/internal';
 
 export interface Workspace {
-  /** What cuBLAS is given. */
+  /** The start of the part that cuBLAS is given. */
   readonly address: bigint;
   readonly byteLength: number;
-  /** Room before that for a few scalars of our own. */
+  /** Room before `address` for a few scalars that Warpline passes on the device. */
   readonly stagingAddress: bigint;
   readonly usage: Usage;
 }
@@ -20,7 +20,7 @@ interface StreamWorkspace {
   readonly refCount: RefCount;
 }
 
-/** As much as keeps cuBLAS's part aligned in the way that it demands. */
+/** A multiple of the alignment that cuBLAS requires of a workspace. */
 const STAGING_BYTES = 256;
 
 /**
@@ -53,7 +53,10 @@ export class Workspaces {
     }
   }
 
-  /** It lasts until the stream or the `Cublas` ends. */
+  /**
+   * Makes a stream's workspace, which is freed with the stream or the `Cublas`, whichever ends
+   * first.
+   */
   #addFor(stream: StreamState): StreamWorkspace {
     const workspace = this.#allocate(stream);
     const refCount = new RefCount(() => {

@@ -52,10 +52,10 @@ export function faultOf(ordinal: number): NativeError | undefined {
 }
 
 export interface FailureDetails {
-  /** The device that a fault is charged to. */
+  /** The device on which a sticky error is recorded. */
   readonly ordinal?: number;
   readonly log?: string;
-  /** For a status that has no better code. */
+  /** The error code to use if the status has no specific one. */
   readonly code?: ErrorCode;
 }
 
@@ -67,7 +67,7 @@ export function driverFailure(
 ): NativeError {
   const name = statusName(CUresult, status);
   const failure = { functionName, status, statusName: name, log };
-  // A call that is for no one device can fail for a fault of any.
+  // A call that names no device can fail because of a fault on any of them.
   const [anyFault] = STICKY.includes(status) ? firstFaults.values() : [];
   const earlier = ordinal === undefined ? anyFault : firstFaults.get(ordinal);
   if (earlier) {

@@ -2,7 +2,7 @@ import { HandleRegistry } from '@warpline/core/internal';
 import type { ContextState } from '../context-state.ts';
 import { rawDriver } from './driver.ts';
 
-/** The driver's functions that release a handle, and when each is due. */
+/** The driver calls that clean up after a dead Worker, each with its stage. */
 const stages = {
   cuStreamEndCapture: 'interrupt',
   cuStreamQuery: 'idle',
@@ -17,10 +17,10 @@ const stages = {
   cuStreamDestroy_v2: 'containers',
 } as const;
 
-/** `cuMemFreeAsync` needs a stream, so what it frees is listed under `cuMemFree_v2`. */
+/** `cuMemFreeAsync` needs a stream, so pool memory is listed for clean-up under `cuMemFree_v2`. */
 export type DriverRegistry = HandleRegistry<keyof typeof stages | 'cuMemFreeAsync'>;
 
-/** The driver's objects in a context. */
+/** The registry through which a context creates and releases its driver objects. */
 export function driverRegistry(context: ContextState): DriverRegistry {
   const failure = (name: string, status: number): Error => context.failure(name, status);
   return new HandleRegistry(context, { open: rawDriver, stages, failure });

@@ -59,7 +59,7 @@ export async function runDriverLink(
     return copyFromNative(backend, out[0] as bigint, new Uint8Array(Number(out[1])));
   } finally {
     await run([raw.cuLinkDestroy.prepare(link)]);
-    // The driver may use the images and the options until here.
+    // Keeps `added` reachable until here, since the driver may still use its images and options.
     added.length = 0;
   }
 }

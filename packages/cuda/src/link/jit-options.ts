@@ -142,7 +142,7 @@ export class JitSettings {
     );
     checkTargetAllowsThreads(options);
 
-    // One input may not have logs or a wall time of its own.
+    // The driver allows logs and a wall time only for the whole link, not for one input.
     const logBytes = place === 'input' ? 0 : LOG_BYTES;
     this.#infoLog = new Uint8Array(logBytes);
     this.#errorLog = new Uint8Array(logBytes);

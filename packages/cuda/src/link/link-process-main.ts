@@ -27,7 +27,7 @@ async function answer(request: LinkRequest): Promise<LinkReply> {
   }
 }
 
-/** An orderly exit would wait for a link that nobody wants any more. */
+/** Exits by SIGKILL, since an orderly exit would wait for a link that nobody wants any more. */
 const end = (): void => void process.kill(process.pid, 'SIGKILL');
 
 process.on('disconnect', end);

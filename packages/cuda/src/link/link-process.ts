@@ -20,8 +20,8 @@ export interface LinkOutcome {
 }
 
 /**
- * How long an idle process waits for another link. A Worker must see its child end before it ends
- * itself, or nobody would collect the child's status.
+ * How long an idle child waits for another link. In a Worker it ends at once: a Worker must reap
+ * its child before it exits, or the child would stay a zombie.
  */
 const IDLE_MS = isMainThread ? 10_000 : 0;
 
@@ -73,7 +73,7 @@ class LinkProcess {
     return this.#child.connected && !this.#child.killed;
   }
 
-  /** One at a time. */
+  /** Runs one link. Calls must not overlap. */
   async link(request: LinkRequest): Promise<LinkOutcome> {
     clearTimeout(this.#idleTimer);
     this.#keepNodeAlive(true);

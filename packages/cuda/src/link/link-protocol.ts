@@ -3,7 +3,7 @@ import type { ErrorCode, NativeFailure } from '@warpline/core';
 import type { LinkJob, LinkOutput } from './nvjitlink.ts';
 
 export interface LinkRequest extends LinkJob {
-  /** Undefined for whichever loads. */
+  /** Undefined selects the first backend that loads. */
   readonly backend: 'napi' | 'ffi' | undefined;
   readonly libraryPath: string;
 }
@@ -18,5 +18,7 @@ export interface LinkMessage {
   readonly linkReply: LinkReply;
 }
 
-/** Follows all that a link printed on the standard error stream, which may lag behind the reply. */
+/**
+ * Written to stderr after each link. Stderr may lag behind the reply, so the parent waits for this.
+ */
 export const END_OF_CONSOLE = '\0end of link\0';

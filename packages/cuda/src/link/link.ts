@@ -93,7 +93,7 @@ function toFlags(options: LinkOptions, inputs: readonly ObjectCode[]): string[] 
   ].filter((flag) => flag !== false);
 }
 
-/** nvJitLink leaves out a cubin that has been linked already, and says nothing. */
+/** Rejects fully linked cubins, which nvJitLink would silently leave out. */
 function checkRelocatable(inputs: readonly ObjectCode[]): void {
   for (const { kind, bytes, name } of inputs) {
     if (kind === 'cubin' && !isRelocatableCubin(bytes)) {
@@ -106,7 +106,7 @@ function checkRelocatable(inputs: readonly ObjectCode[]): void {
   }
 }
 
-/** nvJitLink would not say which inputs clash in the source's terms. */
+/** Rejects duplicate kernels, because nvJitLink's own message does not use the source's names. */
 function checkDistinctKernels(inputs: readonly ObjectCode[]): void {
   const owners = new Map<string, ObjectCode>();
   for (const input of inputs) {
@@ -123,14 +123,20 @@ function checkDistinctKernels(inputs: readonly ObjectCode[]): void {
   }
 }
 
-/** What nvJitLink prints, before it reports success, on a second definition. */
+/**
+ * Matches the error that nvJitLink prints for a duplicate definition, while still returning
+ * success.
+ */
 const CONSOLE_ERROR = /^(?:error|fatal) *:/m;
 
-/** LTO-IR does not state its size, so only its reader can tell that it was cut short. */
+/**
+ * Matches the log of truncated LTO-IR. The format does not state its size, so it cannot be checked
+ * first.
+ */
 const UNREADABLE_IR = /: parse |error: Invalid |IR_VERSION_MISMATCH/;
 const IF_DAMAGED = 'If an input is damaged or cut short, build or copy it again.';
 
-/** nvJitLink's log says little more than "bad input". */
+/** Advice for a failed link, since nvJitLink's log says little more than "bad input". */
 function adviceOn(
   { functionName, statusName, log = '' }: NativeFailure,
   inputs: readonly ObjectCode[],

@@ -83,7 +83,7 @@ export async function runNvJitLink(
   try {
     await check('nvJitLinkCreate', created);
     for (const { name, kind, image } of inputs) {
-      // A message leaves its arrays at any alignment.
+      // Copied because an array that arrived in an IPC message may be misaligned.
       const data = new Uint8Array(image);
       const [added] = await run([
         raw.nvJitLinkAddData.prepare(handle, inputTypes[kind], data, data.length, name),

@@ -55,7 +55,10 @@ function createPool(context: ContextState): bigint {
   return pool;
 }
 
-/** Runs an allocating driver call. Gives the registry's new address, unless memory ran out. */
+/**
+ * Makes an allocating driver call, and registers the address for clean-up. Returns undefined if
+ * memory ran out, and throws for any other failure.
+ */
 export function tryAllocate(
   context: ContextState,
   functionName:
@@ -77,7 +80,10 @@ export function tryAllocate(
   throw context.failure(functionName, status);
 }
 
-/** Frees all that can be freed on a device: dropped resources, then the pools' spare memory. Blocks. */
+/**
+ * Frees all that can be freed on a device: unreachable resources, dead Workers' objects, caches,
+ * and the pools' unused memory. Blocks. Does nothing inside a capture.
+ */
 export function recoverMemory({ device, backend }: ContextState): void {
   if (capturing.current) return;
   reclaimDropped();
@@ -96,7 +102,7 @@ export function recoverMemory({ device, backend }: ContextState): void {
   for (const context of contexts()) context.allocator.trim();
 }
 
-/** The second try of an allocation for which memory ran out. */
+/** Recovers memory, and then retries an allocation that ran out of it. */
 export function afterRecovery(
   context: ContextState,
   attempt: () => bigint | undefined,
@@ -152,21 +158,22 @@ export class Allocator {
     this.#cache.freeAll();
   }
 
-  /** Call before a capture, inside which nothing can be freed. */
+  /** Collects garbage if due and empties the cache. Call before a capture, when frees must wait. */
   makeRoom(): void {
     this.#collector.collectIfDue();
     this.managedCollector.collectIfDue();
     this.emptyCache();
   }
 
-  /** Call before a stream is destroyed. */
+  /** Frees the blocks that are cached for a stream. Call before it is destroyed. */
   forgetStream(stream: StreamState): void {
     this.#cache.freeThoseOf(stream);
   }
 
   trim(): void {
     if (this.#pool === undefined) return;
-    // The pool learns that a free has happened only from a blocking wait, which is brief here.
+    // The pool sees a free as complete only after a synchronization, which is brief on an idle
+    // stream.
     const idle = [...this.#context.streams].filter((each) => !each.isCapturing && !each.isBusy());
     if (!capturing.current) this.emptyCache();
     for (const stream of idle) this.#context.cu.cuStreamSynchronize(stream.native);
@@ -180,7 +187,10 @@ export class Allocator {
     this.#context.cu.cuMemPoolSetAccess(this.#pool, access, 1);
   }
 
-  /** New memory, with one holder. Inside a capture it is made at once, and is no node of the graph. */
+  /**
+   * Allocates a block with a count of one. Inside a capture it is allocated at once on the side
+   * stream, and so does not become a node of the graph.
+   */
   allocate(byteLength: number, stream: StreamState): Block {
     const context = this.#context;
     const home = capturing.current ? context.sideStream : stream;
@@ -202,7 +212,7 @@ export class Allocator {
     return block;
   }
 
-  /** Stops counting a block as the context's own. */
+  /** Gives a block away: it leaves the statistics, and is no longer freed if this Worker ends. */
   detach(block: Block): void {
     this.#forget(block);
     block.detached = true;
@@ -210,7 +220,7 @@ export class Allocator {
   }
 
   #reuse(byteLength: number, stream: StreamState): bigint | undefined {
-    // After a fault the driver is asked, so that the call fails as all others do.
+    // After a fault the cache is bypassed, so that the driver fails this call like any other.
     const isBarred =
       this.liveBytes + byteLength > this.limitBytes || faultOf(this.#context.device.ordinal);
     return isBarred ? undefined : this.#cache.take(capacityFor(byteLength), stream);
@@ -238,7 +248,7 @@ export class Allocator {
     const { device } = this.#context;
     const address = afterRecovery(this.#context, () => this.#try(byteLength, stream));
     if (address !== undefined) return address;
-    // A failed request leaves in the pool whatever it got hold of.
+    // A failed request leaves whatever it had obtained reserved in the pool.
     this.trim();
     const { liveBytes, limitBytes } = this;
     const freeBytes = Math.max(Math.min(this.memoryInfo().freeBytes, limitBytes - liveBytes), 0);
@@ -272,7 +282,8 @@ export class Allocator {
       context.whenIdle(() => context.registry.release('cuMemFree_v2', address), users);
       return;
     }
-    // Several users meet on a stream of ours, so that none of them is held up by another.
+    // With several streams, the free waits for them on a separate one, so that none waits for
+    // another.
     let stream = users.find((user) => user.context === context) ?? context.defaultStream;
     if (users.some((user) => user !== stream)) {
       cleanUp(() => {

@@ -3,14 +3,16 @@ import type { StreamState } from '../streams/stream-state.ts';
 
 const MiB = 2 ** 20;
 const SMALLEST_CLASS = 512;
-/** Beside the work on anything larger, the driver's own pool is quick enough. */
+/**
+ * Larger blocks are not cached: next to the work done on them, the driver's pool is fast enough.
+ */
 const LARGEST_CLASS = 32 * MiB;
 const MOST_CACHED_BYTES = 256 * MiB;
 
-/** Tools such as compute-sanitizer must see each array's true size and life. */
+/** Caching is off when debugging faults: compute-sanitizer must see true sizes and lifetimes. */
 const isKept = (byteLength: number): boolean => byteLength <= LARGEST_CLASS && !debug.faults;
 
-/** What is set aside for an array. There are eight classes to a doubling, so under 1/8 is wasted. */
+/** Rounds a request up to its size class. With eight classes per doubling, under 1/8 is wasted. */
 export function capacityFor(byteLength: number): number {
   if (!isKept(byteLength)) return byteLength;
   const step = Math.max(SMALLEST_CLASS, (2 ** 28) >>> Math.clz32(byteLength));
@@ -18,8 +20,8 @@ export function capacityFor(byteLength: number): number {
 }
 
 /**
- * Freed memory that has not gone back to the driver. It is handed out again only on the one stream
- * that last used it, whose order makes that safe without a call to the driver.
+ * Caches freed blocks by stream and size class. A block is reused only on the stream that last used
+ * it, where stream order makes that safe without a driver call.
  */
 export class BlockCache {
   readonly #byStream = new Map<StreamState, Map<number, bigint[]>>();
@@ -36,13 +38,13 @@ export class BlockCache {
     return address;
   }
 
-  /** Keeps or frees memory that no other stream may touch. */
+  /** Caches a block, or frees it if it is not cacheable. No stream but `stream` may be using it. */
   put(address: bigint, capacity: number, stream: StreamState): void {
     if (!isKept(capacity)) {
       this.#free(address, stream);
       return;
     }
-    // Starting afresh is what drops the sizes that the program no longer asks for.
+    // Emptying the whole cache also evicts the sizes that the program no longer uses.
     if (this.#bytes + capacity > MOST_CACHED_BYTES) this.freeAll();
     this.#bytes += capacity;
     const classes = this.#byStream.get(stream);

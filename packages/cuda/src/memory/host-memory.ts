@@ -36,14 +36,14 @@ export interface LockedRange {
   readonly byteLength: number;
   readonly address: bigint;
   readonly refCount: RefCount;
-  /** Whether the memory is JavaScript's own, and so goes with its thread. */
+  /** Whether this is a registered JavaScript buffer, which is freed when its thread ends. */
   readonly isRegistered: boolean;
 }
 
 const lockedRanges = new WeakMap<ArrayBufferLike, Set<LockedRange>>();
 const disposedBuffers = new WeakSet<ArrayBufferLike>();
 
-/** The range of a view that lies wholly in page-locked memory. */
+/** The page-locked range of `view`, or undefined unless all of it is page-locked. */
 export function findLocked(view: ArrayBufferView): LockedRange | undefined {
   const ranges = lockedRanges.get(view.buffer);
   if (!ranges) return undefined;
@@ -62,8 +62,8 @@ export function checkHostNotDisposed(view: ArrayBufferView): void {
 }
 
 /**
- * An ArrayBuffer over native memory. It holds `handle` until it has been emptied or collected, so
- * JavaScript can never read the memory after it is freed.
+ * An ArrayBuffer over native memory. It retains `refCount` until the buffer is detached or
+ * collected, so JavaScript can never read the memory after it is freed.
  */
 export class NativeBuffer {
   readonly buffer: ArrayBuffer;
@@ -89,7 +89,7 @@ export class NativeBuffer {
     if (disposedBuffers.has(this.buffer)) return;
     disposedBuffers.add(this.buffer);
     lockedRanges.delete(this.buffer);
-    // A buffer that was transferred all the same has left its memory to another, for good.
+    // If the buffer was transferred despite the ban, another now views the memory: never free it.
     if (this.buffer.byteLength < this.#byteLength) this.#reference.disown();
     else if (this.#byteLength === 0 || this.#backend.revoke(this.buffer)) this.#reference.release();
     else this.#reference.markDisposed();
@@ -140,7 +140,7 @@ export function createPinnedArray<T extends DType>(
     lockedRanges.set(memory.buffer, new Set([range]));
     const dispose = { value: () => memory.dispose() };
     const array = new hostArrayTypes[dtype](memory.buffer);
-    // A new TypedArray is zero, and the driver may hand back memory that it has lent before.
+    // A new TypedArray must be zero, but the driver may return memory that was used before.
     (array as Uint8Array).fill((dtype === 'i64' || dtype === 'u64' ? 0n : 0) as number);
     return Object.defineProperties(array, { dispose, [Symbol.dispose]: dispose }) as PinnedArray<T>;
   } finally {
@@ -148,7 +148,9 @@ export function createPinnedArray<T extends DType>(
   }
 }
 
-/** Returns a handle whose release unlocks the view, which it keeps alive until then. */
+/**
+ * Page-locks a view and keeps it alive. Releasing the result unlocks it, once the device is idle.
+ */
 function lockExisting(context: ContextState, view: ArrayBufferView): RefCount {
   const { buffer, byteOffset, byteLength } = view;
   if (byteLength === 0) return new RefCount(() => {});
@@ -176,7 +178,7 @@ function lockExisting(context: ContextState, view: ArrayBufferView): RefCount {
     ranges.delete(range);
     context.whenIdle(() => {
       context.registry.release('cuMemHostUnregister', address);
-      // Naming the buffer here is also what keeps it alive until it is unlocked.
+      // Using `buffer` in this closure also keeps it alive until it is unregistered.
       if (lockedRanges.get(buffer)?.size === 0) lockedRanges.delete(buffer);
     });
   }, context.refCount);

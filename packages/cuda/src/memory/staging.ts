@@ -4,11 +4,14 @@ import type { StreamState } from '../streams/stream-state.ts';
 import { allocatePinned, hostShortage } from './host-memory.ts';
 import type { Transfer } from './transfer.ts';
 
-/** Memory of our own through which one transfer at a time passes. */
+/** A staging buffer, used by one transfer at a time. */
 export interface Slot {
   readonly address: bigint;
   readonly bytes: Uint8Array;
-  /** The last transfer to have claimed it, until that has settled. */
+  /**
+   * The last transfer queued for this slot, until that transfer ends. Undefined if the slot is
+   * free.
+   */
   claimant: Transfer | undefined;
 }
 
@@ -16,8 +19,8 @@ const KiB = 2 ** 10;
 const MiB = 2 ** 20;
 
 /**
- * Page-locked slots are made as needed, a slab at a time. They come to at most 116 MiB, and a slab
- * more for a stream that finds them all taken by others.
+ * Page-locked slots are allocated on demand, a slab at a time, up to 116 MiB in all. A stream that
+ * finds every slot in use by other streams gets one more slab.
  */
 const SIZE_CLASSES = [
   { slotBytes: 16 * KiB, perSlab: 16, most: 256 },
@@ -27,14 +30,14 @@ const SIZE_CLASSES = [
 ] as const;
 
 /**
- * A small upload from memory that is not page-locked travels inside the driver's commands, which
- * is quicker. Those have little room, so only a few such uploads may be in flight.
+ * Pageable slots for small uploads. The driver embeds such data in its command buffer, which is
+ * faster than a pinned copy. That buffer is small, so only a few may be in flight.
  */
 const INLINE = { slotBytes: 16 * KiB, count: 8 } as const;
-/** Keeps a registered neighbour from sharing a page with those slots. */
+/** Padding around the inline slots, so that no registered buffer can share a page with them. */
 const LARGEST_PAGE_BYTES = 64 * KiB;
 
-/** Below this, more calls would cost more than overlapping them gains. */
+/** Copies up to this size are not split: the extra calls would cost more than overlap gains. */
 const LARGEST_WHOLE_BYTES = 2 * MiB;
 const PAGE_BYTES = 4 * KiB;
 
@@ -67,7 +70,10 @@ export class Staging {
     this.#context = context;
   }
 
-  /** A free slot for a copy, or one that it can wait for without depending on another stream. */
+  /**
+   * A free slot, or else one that `stream` itself is using, so that it never waits for another
+   * stream.
+   */
   slotFor(stream: StreamState, byteLength: number, isLinearUpload: boolean): Slot {
     if (isLinearUpload && byteLength <= INLINE.slotBytes) {
       this.#inline ??= this.#newInlineSlots();
@@ -107,7 +113,7 @@ export class Staging {
     const { slotBytes, count } = INLINE;
     const padded = new Uint8Array(slotBytes * count + 2 * LARGEST_PAGE_BYTES);
     const slab = padded.subarray(LARGEST_PAGE_BYTES, -LARGEST_PAGE_BYTES);
-    // Where an ended Worker had registered the address, the device would read the pages of old.
+    // Skip slots at addresses that a dead Worker left registered: the GPU would read the old pages.
     this.#context.makeCurrent();
     return slotsIn(slab, backend.addressOf(slab), slotBytes).filter(
       ({ address }) => raw.cuMemHostGetFlags(new Uint32Array(1), address) !== 0,

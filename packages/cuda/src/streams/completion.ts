@@ -15,7 +15,7 @@ function notify(listeners: readonly (() => void)[]): void {
   }
 }
 
-/** Something in progress that can be awaited, or blocked on. */
+/** An operation in progress that can be awaited or blocked on. It settles once, like a promise. */
 export abstract class Completion {
   #listeners: (() => void)[] | undefined = [];
   #failure: { error: unknown } | undefined;
@@ -24,7 +24,7 @@ export abstract class Completion {
     return this.#listeners === undefined;
   }
 
-  /** Blocks until there is progress, which may be less than the end. */
+  /** Blocks until the operation has advanced, though not necessarily to its end. */
   protected abstract blockOnce(): void;
 
   /** `listener` must neither throw nor block. It runs at once if this has settled. */

@@ -4,7 +4,7 @@ import { faultOf } from '../driver/failures.ts';
 import { Completion } from './completion.ts';
 import { type Pollable, poller } from './poller.ts';
 
-/** The moment at which the device reaches a recorded event. */
+/** Completes when the device reaches a recorded event. */
 export class Fence extends Completion implements Pollable {
   /** Valid until this settles. */
   readonly event: bigint;
@@ -12,7 +12,10 @@ export class Fence extends Completion implements Pollable {
   readonly #lane: object;
   #failure: { error: unknown } | undefined;
 
-  /** `event` must stay valid until this settles. Fences of one `lane` are reached in order. */
+  /**
+   * `event` must stay valid until this settles. Fences of one `lane`, such as a stream, complete in
+   * order.
+   */
   constructor(context: ContextState, lane: object, event: bigint) {
     super();
     this.#context = context;
@@ -29,18 +32,18 @@ export class Fence extends Completion implements Pollable {
   }
 
   complete(): void {
-    // A fence also completes when its stream is given up, as it is after a fault.
+    // A fence is also completed when its stream is abandoned after a fault, so check for one.
     const fault = faultOf(this.#context.device.ordinal);
     if (fault) this.#note('cuEventQuery', fault.status);
     const failedCheck = this.#context.resultChecks.firstFailure();
     this.settle(this.#failure ?? (failedCheck && { error: failedCheck }));
   }
 
-  /** Blocks until this has settled, whether well or badly. */
+  /** Blocks until this has settled, with success or failure. */
   override blockOnce(): void {
     const status = this.#context.raw.cuEventSynchronize(this.event);
     this.#note('cuEventSynchronize', status);
-    // After a failure nothing is known of the earlier fences, so each is asked.
+    // A failure says nothing about the earlier fences, so poll them for their own statuses.
     if (status !== 0) poller.poll();
     poller.completeThrough(this.#lane, this);
   }

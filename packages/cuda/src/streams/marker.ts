@@ -4,7 +4,10 @@ import type { ContextState } from '../context-state.ts';
 import { Fence } from './fence.ts';
 import type { StreamState } from './stream-state.ts';
 
-/** The `CUevent` behind an `Event`. It is replaced when a wait still needs its last record. */
+/**
+ * The `CUevent` behind an `Event`. Recording while a wait is pending switches to a new `CUevent`,
+ * so that the wait still sees the earlier record.
+ */
 export class Marker {
   native = 0n;
   /** Released by the `Event`. */
@@ -21,7 +24,7 @@ export class Marker {
     this.refCount = new RefCount(() => this.#current.release());
   }
 
-  /** The moment of the latest record. */
+  /** A fence for the latest record. */
   fence(): Fence {
     if (!this.#fence) {
       const refCount = this.#current.retain();

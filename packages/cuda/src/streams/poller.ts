@@ -8,22 +8,27 @@ export interface Pollable {
   complete(): void;
 }
 
-/** For this long after an awaited point is set, it is polled on every turn of the event loop. */
+/** After a point is added, a wait polls on every turn of the event loop for this long. */
 const SPIN_MS = 2;
 /** After that, the pause between polls is this share of the time waited, within bounds. */
 const BACK_OFF = 1 / 16;
 const LONGEST_PAUSE_MS = 8;
 
 /**
- * Learns of finished work by asking. A host callback would be slower, and would never come after a
- * GPU fault. Only somebody's wait keeps Node alive: deferred releases do not.
+ * Detects finished work by polling. A host callback would be slower, and would never come after a
+ * GPU fault. The poller keeps Node alive only while something is awaited, not for deferred frees.
  */
 class Poller {
-  /** The points of a lane are reached in order, so only its first needs asking. */
+  /**
+   * Pending points by lane, such as a stream. A lane completes in order, so only its head is
+   * polled.
+   */
   readonly #lanes = new Map<object, Pollable[]>();
   #waits = 0;
   #lastActivity = 0;
-  /** How long the last long wait took. Loops repeat themselves, so polls are dense around then. */
+  /**
+   * How long the last long wait took. The next is likely to match, so polling is dense around then.
+   */
   #usualMs = 0;
   #spinning = false;
   #timer: NodeJS.Timeout | undefined;
@@ -56,7 +61,10 @@ class Poller {
     if (--this.#waits === 0) this.#timer?.unref();
   }
 
-  /** Points that listeners add are left for the next poll, so that one poll is always short. */
+  /**
+   * Completes the points reached. Those that listeners add wait for the next poll, to keep it
+   * short.
+   */
   poll(): void {
     const reached: Pollable[] = [];
     for (const [lane, points] of this.#lanes) {

@@ -1,21 +1,24 @@
-/** `check` must be quick and not throw. Setting it to undefined ends it, wherever it has spread. */
+/**
+ * `check` must be quick and not throw. Set it to undefined to cancel it in every context that has
+ * it.
+ */
 export interface ResultCheck {
   check: (() => Error | undefined) | undefined;
 }
 
 /**
- * Reasons to failedCheck work that the driver says has ended well. The kernels of an aborted
- * collective, for one, just stop.
+ * Checks that can fail a wait even though the driver reports success. The kernels of an aborted
+ * NCCL collective, for example, simply stop.
  */
 export class ResultChecks {
   readonly #cells = new Set<ResultCheck>();
 
-  /** Has every wait for the work here fail with what the check gives. */
+  /** Makes every wait in this context fail while `cell.check` returns an error. */
   add(cell: ResultCheck): void {
     this.#cells.add(cell);
   }
 
-  /** For when work here may use the results of work there. */
+  /** Adopts another context's checks, for when work in this one may use its results. */
   inherit(other: ResultChecks): void {
     if (other === this) return;
     for (const cell of other.#cells) this.#cells.add(cell);

@@ -24,7 +24,7 @@ export class StreamBinding {
     return (this.#scoped ?? this.#bound)?.stream ?? this.#context.stream;
   }
 
-  /** `undefined` lets go of the stream, and follows the context again. */
+  /** Binds a stream. `undefined` releases it, and follows the context's current stream again. */
   set(stream: Stream | undefined): void {
     const previous = this.#bound;
     this.#bound = stream === undefined ? undefined : this.#hold(stream);

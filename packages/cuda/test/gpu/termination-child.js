@@ -22,7 +22,7 @@ function countHeld(backend, isFake) {
 
 async function assertNothingIsLeft({ backendName, isFake }, message) {
   const backend = await resolveBackend(backendName);
-  // A Worker's registry is released only once its work has ended.
+  // A dead Worker's native objects are released only once its device work has ended.
   for (let tries = 0; tries < 20 && countHeld(backend, isFake) > 0; tries++) {
     await sleep(5 * tries);
     // With no context of this thread's, so that the Worker's is the last to be released.

@@ -45,14 +45,17 @@ export class DescriptorSet implements Disposable {
     return descriptor;
   }
 
-  /** A finalized descriptor, of a kind that takes microseconds. */
+  /** Creates and finalizes a descriptor on this thread. Only for kinds that take microseconds. */
   build(kind: DescriptorKind, attributes: Attributes): bigint {
     const descriptor = this.create(kind, attributes);
     this.#dnn.cudnnBackendFinalize(descriptor);
     return descriptor;
   }
 
-  /** A finalized descriptor, of a kind that may load libraries or compile. */
+  /**
+   * Creates a descriptor and finalizes it off this thread, for kinds that load libraries or
+   * compile.
+   */
   async buildInBackground(kind: DescriptorKind, attributes: Attributes): Promise<bigint> {
     const descriptor = this.create(kind, attributes);
     await callInBackground(this.#connection, 'cudnnBackendFinalize', descriptor);
@@ -107,9 +110,9 @@ export class DescriptorSet implements Disposable {
 
   /** Hands all the descriptors over to a new set. */
   move(): DescriptorSet {
-    const heir = new DescriptorSet(this.#connection);
-    heir.#owned = this.#owned.splice(0);
-    return heir;
+    const moved = new DescriptorSet(this.#connection);
+    moved.#owned = this.#owned.splice(0);
+    return moved;
   }
 
   [Symbol.dispose](): void {

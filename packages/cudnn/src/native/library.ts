@@ -54,10 +54,12 @@ function ownFailure(functionName: string, status: number, log: Uint8Array): Nati
   );
 }
 
-/** The way to cuDNN. Its members are read anew for each call, since the backend can change. */
+/**
+ * The backend and context for cuDNN calls. Both are read on each call, as the backend can change.
+ */
 export interface Connection {
   readonly backend: Backend;
-  /** Where cuDNN works. There is none where plans are made for the profile of a GPU. */
+  /** Undefined when planning for a GPU's profile, without the device itself. */
   readonly context?: ContextState;
 }
 
@@ -70,7 +72,7 @@ function failure(
   return (context && deviceFaultIn(context)) ?? ownFailure(functionName, status, log);
 }
 
-/** For a call that has just failed on this thread. */
+/** The error for a call that has just failed on this thread, where cuDNN keeps its explanation. */
 function failureHere(connection: Connection, functionName: string, status: number): WarplineError {
   const log = new Uint8Array(LOG_BYTES);
   rawCudnn(connection.backend).cudnnGetLastErrorString(log, log.length);
@@ -97,7 +99,7 @@ type CudnnRegistry = HandleRegistry<Extract<keyof RawCudnn, `cudnn${string}Destr
 
 const registries = new WeakMap<Connection, CudnnRegistry>();
 
-/** What makes and destroys all the handles and descriptors of a connection. */
+/** The registry through which a connection creates and destroys its handles and descriptors. */
 export function registryOf(connection: Connection): CudnnRegistry {
   let registry = registries.get(connection);
   if (!registry) {
@@ -111,7 +113,10 @@ export function registryOf(connection: Connection): CudnnRegistry {
   return registry;
 }
 
-/** A batch of its own, since cuDNN must not be called in whatever context the thread had before. */
+/**
+ * Makes the context current. It is a separate batch so that a failure stops the cuDNN call, which
+ * would otherwise run in whatever context the thread had before.
+ */
 async function enter(context: ContextState, run: RunCalls): Promise<void> {
   const [status] = await run([context.raw.cuCtxSetCurrent.prepare(context.native)]);
   if (status !== 0) throw context.failure('cuCtxSetCurrent', status as number);

@@ -8,7 +8,7 @@ import { Watchdog } from '../watchdog/watchdog.ts';
 import type { Deadline } from './deadline.ts';
 
 export interface ConnectRequest {
-  /** The caller holds it until the promise settles. */
+  /** The caller must retain it until the promise settles. */
   readonly context: ContextState;
   readonly id: Uint8Array;
   readonly rank: number;
@@ -45,14 +45,14 @@ async function startJoining(request: ConnectRequest, deadline: Deadline): Promis
     nccl.ncclCommInitRankConfig.prepare(out, size, id, rank, nonBlockingConfig()),
   );
   const [native] = out;
-  // Where there is a communicator, it has the status too, and must be aborted.
+  // If a communicator was created, it reports the failure itself and must still be aborted.
   if (native) return new Connection(watchdog, { context, native, markAddress, event, timeoutMs });
   context.returnEvent(event);
   returnMark(context, markAddress);
   throw ncclFailure(failedCall(nccl, FUNCTION_NAME, status));
 }
 
-/** Joins as one rank. NCCL works on a thread of its own, and is asked from time to time. */
+/** Joins as one rank. NCCL connects on its own thread, and this polls for the result. */
 export async function connect(request: ConnectRequest, deadline: Deadline): Promise<Connection> {
   deadline.awaited = `all ${request.size} ranks to connect`;
   const connection = await startJoining(request, deadline);

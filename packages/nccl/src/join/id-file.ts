@@ -13,7 +13,7 @@ import { messageOf } from '@warpline/core/internal';
 import { NCCL_UNIQUE_ID_BYTES } from '../generated/nccl-constants.ts';
 import type { Deadline } from './deadline.ts';
 
-/** The contents of either kind of file. What was read may lack any part. */
+/** The contents of the id file or of a rank's file. Any field may be missing from what was read. */
 interface Note {
   readonly challenge?: string;
   readonly challenges?: readonly (string | null | undefined)[];
@@ -48,7 +48,9 @@ async function readSmallFile(path: string): Promise<Buffer | undefined> {
   }
 }
 
-/** True of a note, even one cut short, and of the bare id that other programs leave. */
+/**
+ * Whether the bytes are a `Note`, even a truncated one, or the bare id that other programs write.
+ */
 function mayBeOverwritten(bytes: Buffer): boolean {
   const start = bytes.toString('latin1', 0, HEADING.length);
   return HEADING.startsWith(start) || bytes.length === NCCL_UNIQUE_ID_BYTES;
@@ -98,7 +100,7 @@ function nameRanks(ranks: readonly number[]): string {
   return `${ranks.length === 1 ? 'rank' : 'ranks'} ${list}${more > 0 ? ` and ${more} more` : ''}`;
 }
 
-/** Rank 0's half. Resolves when every other rank has taken the id. */
+/** Rank 0's side of the exchange. Resolves when every other rank has taken the id. */
 export async function offerId(
   path: string,
   size: number,
@@ -133,7 +135,7 @@ export async function offerId(
   }
 }
 
-/** The other ranks' half. */
+/** The other ranks' side of the exchange. */
 export async function takeId(
   path: string,
   rank: number,

@@ -34,7 +34,9 @@ const ncclSpec: LibrarySpec = {
   prefersPip: true,
 };
 
-/** NCCL's file name does not tell its CUDA version, so it must not be the one to fix that. */
+/**
+ * Locates a toolkit library first, so that it decides the CUDA version: NCCL's file name has none.
+ */
 function settleCudaVersion(backend: Backend): void {
   for (const spec of [nvrtcSpec, cublasLtSpec]) {
     try {
@@ -46,7 +48,10 @@ function settleCudaVersion(backend: Backend): void {
   }
 }
 
-/** Node has loaded the system's C++ library, so conda's NCCL cannot get the newer one beside it. */
+/**
+ * Opens NCCL, and explains one common failure: conda's build needs a newer libstdc++ than the
+ * system's, which Node has already loaded.
+ */
 function openOrExplain(backend: Backend): OpenLibrary {
   try {
     return openToolkitLibrary(backend, ncclSpec);

@@ -3,7 +3,7 @@ import { cString, fromCString, outInt } from '@warpline/core/internal';
 import { ncclResult_t } from '../generated/nccl-constants.ts';
 import { type FailedCall, failedCall, type RawNccl } from '../native/library.ts';
 
-/** Why a communicator has ended: a native status, or a sentence of ours. */
+/** Why a communicator failed: a native status, or Warpline's own message. */
 export type Failure = FailedCall | { readonly problem: string };
 
 /** What the owner's thread hands to the watchdog's. */
@@ -11,7 +11,7 @@ export interface SharedHealth {
   /** The `ncclComm_t`. */
   readonly native: bigint;
   readonly memory: SharedArrayBuffer;
-  /** Of the page-locked word that holds `mark`. */
+  /** The address of the page-locked word that holds `mark`. */
   readonly markAddress: bigint;
 }
 
@@ -27,10 +27,11 @@ function encode(failure: Failure): Uint8Array {
 }
 
 /**
- * The state of one communicator, as its owner's thread and the watchdog's both see it.
+ * The state of one communicator, shared between its owner's thread and the watchdog's.
  *
- * Streams write an odd mark when they reach an operation, and the next even one when it has ended.
- * Reading that needs no call of the driver, whose lock a stuck thread may be holding.
+ * The mark is a progress counter in pinned memory. A stream writes an odd value when it reaches an
+ * operation, and the next even one when that ends. Reading it needs no driver call, which matters
+ * because a stuck thread may hold the driver's lock.
  */
 export class Health {
   readonly shared: SharedHealth;
@@ -75,7 +76,7 @@ export class Health {
     return this.failed ? JSON.parse(fromCString(this.#failureText.slice())) : undefined;
   }
 
-  /** Whether NCCL has let the communicator go. */
+  /** Whether NCCL has destroyed or aborted the communicator. */
   get closed(): boolean {
     return Atomics.load(this.#words, CLOSED) === 1;
   }
@@ -85,9 +86,12 @@ export class Health {
     return (Atomics.add(this.#words, LAST_MARK, 2) + 2) >>> 0;
   }
 
-  /** The first failure stands. Nothing is aborted before it can be seen, so no wait can miss it. */
+  /**
+   * Records a failure, unless there is one already. It is published before the abort, so that no
+   * wait can miss it.
+   */
   fail(failure: Failure): void {
-    // Nothing may throw after the claim: all later callers wait for its outcome.
+    // Nothing may throw once FAILURE_CLAIMED is set, because later callers block until FAILED is.
     const text = encode(failure);
     if (Atomics.exchange(this.#words, FAILURE_CLAIMED, 1) === 1) {
       Atomics.wait(this.#words, FAILED, 0);

@@ -1,4 +1,4 @@
-// The body of the watchdog's thread. It alone ends communicators, in either way.
+// The watchdog thread's entry point. Only this thread destroys or aborts communicators.
 import { parentPort, workerData } from 'node:worker_threads';
 import { bindInterface, openLibrary } from '@warpline/core/internal';
 import { resolveBackend } from '@warpline/cuda/raw';
@@ -38,7 +38,8 @@ class Watch {
     const now = performance.now();
     this.#checkProgress(now);
     const isLocked = health.tryLock();
-    // While it is idle, a failure belongs to a call whose maker is there to see it.
+    // While the communicator is idle, the thread that made the failing call sees the failure
+    // itself.
     if (isLocked && !health.idle) health.poll(nccl, 'ncclCommGetAsyncError');
     if (health.failed) this.#closeRequestedAt ??= now;
     if (isLocked) health.unlock();
@@ -61,7 +62,10 @@ class Watch {
     }
   }
 
-  /** Both calls can block, so they go to a further thread and the other watches carry on. */
+  /**
+   * Aborts or destroys it. Either can block, so it runs on another thread while other watches go
+   * on.
+   */
   async #close(): Promise<void> {
     const health = this.#health;
     const { key, enterContext } = this.#request;

@@ -4,11 +4,13 @@ import type { Backend } from '@warpline/core';
 import { findNccl } from '../native/library.ts';
 import type { Reply, Request, WatchdogSetup, WatchRequest } from './messages.ts';
 
-/** The watchdog's hold on one communicator. */
+/** A communicator that the watchdog is monitoring. */
 export interface Watched {
-  /** Resolves once NCCL has let the communicator go, on request or after a failure. */
+  /**
+   * Resolves once NCCL has destroyed or aborted the communicator, on request or after a failure.
+   */
   readonly closed: Promise<void>;
-  /** Has it destroyed if it is sound and idle, and aborted otherwise. */
+  /** Destroys the communicator if it is healthy and idle, and aborts it otherwise. */
   close(): void;
 }
 

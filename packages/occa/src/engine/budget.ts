@@ -2,14 +2,14 @@ import { readFileSync } from 'node:fs';
 import { OutOfMemoryError } from '@warpline/core';
 import { demandTurn, RefCount, reclaimDropped } from '@warpline/core/internal';
 
-/** The garbage collector is asked to look whenever the total has doubled, from this much on. */
+/** A garbage collection is forced whenever the total has doubled, from this size on. */
 const LEAST_BYTES_TO_COLLECT = 2 ** 30;
-/** Measuring the room is slow beside a small allocation, so this much may pass unmeasured. */
+/** Measuring free memory is slow, so this much may be allocated between measurements. */
 const UNMEASURED_BYTES = 8 * 2 ** 20;
 
 /**
- * Counts what this thread holds of one kind of memory. The garbage collector cannot see that, and
- * neither a host that overcommits nor an OpenCL driver refuses an allocation: they fail at its use.
+ * Counts this thread's use of one kind of memory. The garbage collector cannot see that memory, and
+ * an overcommitting host or an OpenCL driver accepts any allocation and fails only on first use.
  */
 export class Budget {
   readonly #place: string;
@@ -18,17 +18,17 @@ export class Budget {
   #unmeasuredBytes = 0;
   #collectAbove = LEAST_BYTES_TO_COLLECT;
 
-  /** `room` gives what more can be had. */
+  /** `room` returns how many more bytes can be allocated. */
   constructor(place: string, room: (liveBytes: number) => number) {
     this.#place = place;
     this.#room = room;
   }
 
   /**
-   * Counts `byteLength` until the returned handle is released, or throws an `OutOfMemoryError`.
-   * `settle` blocks until the frees that wait for work in flight have happened.
+   * Counts `byteLength` until the returned `RefCount` is released, or throws an `OutOfMemoryError`.
+   * `flushFrees` must block until the frees that wait for work in flight have run.
    */
-  charge(byteLength: number, settle: () => void, parent?: RefCount): RefCount {
+  charge(byteLength: number, flushFrees: () => void, parent?: RefCount): RefCount {
     if (this.#liveBytes > this.#collectAbove) {
       reclaimDropped();
       this.#collectAbove = Math.max(2 * this.#liveBytes, LEAST_BYTES_TO_COLLECT);
@@ -37,7 +37,7 @@ export class Budget {
     if (this.#unmeasuredBytes > UNMEASURED_BYTES) {
       demandTurn();
       const fits = (): boolean => byteLength <= this.#room(this.#liveBytes);
-      if (!recovering(settle, fits)) throw this.shortage(byteLength);
+      if (!recovering(flushFrees, fits)) throw this.shortage(byteLength);
       this.#unmeasuredBytes = 0;
     }
     this.#liveBytes += byteLength;
@@ -54,12 +54,12 @@ export class Budget {
   }
 }
 
-/** Repeats an attempt that gives nothing, after each way of getting memory back. */
-export function recovering<R>(settle: () => void, attempt: () => R): R {
+/** Calls `attempt`, and retries a falsy result after each step of reclaiming memory. */
+export function recovering<R>(flushFrees: () => void, attempt: () => R): R {
   let result = attempt();
-  // A dropped memory's host array becomes garbage with one collection, is found by the next, and is
-  // sure to have been freed when a third begins.
-  for (const recover of [reclaimDropped, settle, reclaimDropped, reclaimDropped]) {
+  // Three collections are needed: the first makes a dropped memory's host array unreachable, the
+  // second collects it, and it is certain to have been freed only when the third begins.
+  for (const recover of [reclaimDropped, flushFrees, reclaimDropped, reclaimDropped]) {
     if (result) break;
     recover();
     result = attempt();
@@ -67,7 +67,10 @@ export function recovering<R>(settle: () => void, attempt: () => R): R {
   return result;
 }
 
-/** What Linux can give, swap included. Other systems refuse an allocation rather than kill. */
+/**
+ * Total and available memory on Linux, with swap. Other systems refuse an allocation rather than
+ * kill the process, so they count as unlimited.
+ */
 function machineMemory(): { total: number; available: number } {
   try {
     const text = readFileSync('/proc/meminfo', 'latin1');
@@ -85,7 +88,7 @@ function machineMemory(): { total: number; available: number } {
 /** Left for the rest of the program, which must be able to handle the error. */
 const MOST_RESERVED_BYTES = 256 * 2 ** 20;
 
-/** What the rest of the process took when there was last little of ours to confuse it with. */
+/** An estimate of the process's other memory: its RSS when this budget was last almost empty. */
 let otherBytes = 0;
 
 function hostRoom(liveBytes: number): number {
@@ -93,7 +96,7 @@ function hostRoom(liveBytes: number): number {
   const total = Math.min(machine.total, process.constrainedMemory() || Infinity);
   const resident = process.memoryUsage.rss();
   otherBytes = liveBytes <= 2 * UNMEASURED_BYTES ? resident : Math.min(otherBytes, resident);
-  // The system counts only the pages that have been touched, and `liveBytes` the others too.
+  // RSS counts only the pages that have been touched, while `liveBytes` counts all of them.
   const used = Math.max(otherBytes + liveBytes, resident);
   return Math.min(machine.available, total - used) - Math.min(total / 16, MOST_RESERVED_BYTES);
 }

@@ -22,7 +22,10 @@ export function pickKernel<K extends { readonly name: string }>(
 const LOG_LINE =
   /^(?:(error|warning): )?(.+?):(\d+):(?:\d+:)?(?: (?:fatal )?(error|warning|note):)? +(.*)$/;
 
-/** Follows the `#line` directives, for NVIDIA's OpenCL, which counts the lines of `<kernel>` itself. */
+/**
+ * Maps a generated line to its source through the `#line` directives, which NVIDIA's OpenCL
+ * ignores.
+ */
 function placeOfGeneratedLine(
   code: string,
   wanted: number,
@@ -105,7 +108,8 @@ export function withoutOptimizing(flags: readonly string[]): string[] {
 const SEARCHES = [
   /^(?:-include|--?imacros|--(?:pre-)?include(?:=|$)|-optf|@)/,
   /^(?:-L|-T|--library|--?specs|-fplugin|-f(?:auto-profile|profile-\w*-?use))/,
-  // A library may be static. The system's own change with the compiler; `-lineinfo` is NVRTC's.
+  // A linked library may be static. System libraries are exempt, since they change with the
+  // compiler, and `-lineinfo` is an NVRTC flag.
   /^-l(?!(?:c|m|mvec|dl|rt|pthread|atomic|g?omp|stdc\+\+|c\+\+|ineinfo)$)/,
 ];
 

@@ -18,7 +18,7 @@ export interface Marker {
   readonly refCount: RefCount;
   wait(): Promise<void>;
   waitSync(): void;
-  /** Both have been reached. */
+  /** The time since `start`. Both markers must have been reached. */
   secondsSince(start: this): number;
 }
 
@@ -27,34 +27,39 @@ export interface Queue {
   readonly refCount: RefCount;
   finish(): Promise<void>;
   finishSync(): void;
-  /** Throws, once, the failure of work that was put off and has no promise of its own. */
+  /** Throws, once, the failure of deferred work that has no promise of its own. */
   reportFailure?(): void;
   mark(): Marker;
   /** Makes later work wait for a marker of the same engine. */
   waitFor(marker: Marker): void;
-  /** Makes later work wait for all that is in `other`, without blocking. Queues in one order lack it. */
+  /**
+   * Makes later work wait for all work in `other`, without blocking. Absent if all queues share one
+   * order.
+   */
   follow?(other: Queue): void;
 }
 
-/** Who looks on at a copy with a host array. */
+/** Cancellation and callbacks for a copy to or from a host array. */
 export interface CopyWatch {
-  /** Ends the copy early. Its promise rejects only once the array is left alone. */
+  /** Ends the copy early. Its promise rejects only once the copy no longer touches the array. */
   readonly signal?: AbortSignal | undefined;
   /** Told of a failure as it happens, for a caller who blocks and so cannot see the promise. */
   readonly onFailure?: (error: unknown) => void;
-  /** Given a way to block until the copy has ended, where finishing its queue may not do. */
+  /**
+   * Receives a function that blocks until the copy ends, where finishing its queue is not enough.
+   */
   readonly onStart?: (block: () => void) => void;
 }
 
 /** The end of a copy with a host array, or undefined for one that is already over. */
 export type Copying = Promise<void> | undefined;
 
-/** One allocation. Releasing `handle` frees it, once no work uses it any more. */
+/** One allocation. The last release of `refCount` frees it, once no work uses it any more. */
 export interface Storage {
   readonly refCount: RefCount;
   /** Undefined where the device's memory has no addresses. */
   readonly address: bigint | undefined;
-  /** The engine's own name for it: the address, or a handle. */
+  /** The engine's native identifier: an address, or a handle such as a `cl_mem`. */
   readonly native: bigint;
   /** The same bytes, where the host can touch them. */
   readonly host: ArrayBufferView | undefined;
@@ -65,7 +70,7 @@ export interface Storage {
   /** The source is of the same engine, and may overlap. */
   copy(queue: Queue, byteOffset: number, source: Region, byteLength: number): void;
   fill(queue: Queue, byteOffset: number, count: number, element: Uint8Array): void;
-  /** Takes over the caller's hold on `handle`. Only plain device memory has it. */
+  /** Moves the caller's count of `refCount` into the result. Only plain device memory has it. */
   readonly detach?: (() => Pick<DetachedMemory, 'free'>) | undefined;
   /** Part of it as a `DeviceArray` of `@warpline/cuda`, which the caller disposes. */
   share?(byteOffset: number, dtype: DType, length: number): SharedArray;
@@ -73,7 +78,7 @@ export interface Storage {
 
 export type SharedArray = Disposable & { readonly disposed: boolean };
 
-/** The `detach` of a storage that is freed by releasing its handle. */
+/** Makes the `detach` method for a storage that is freed by releasing `refCount`. */
 export function detaching(refCount: RefCount, onDetach: () => void): Storage['detach'] {
   return () => {
     onDetach();
@@ -81,14 +86,14 @@ export function detaching(refCount: RefCount, onDetach: () => void): Storage['de
   };
 }
 
-/** A place in an allocation. */
+/** A typed range of an allocation. */
 export interface Region {
   readonly storage: Storage;
   readonly byteOffset: number;
   readonly dtype: DType;
   readonly length: number;
   readonly address: bigint | undefined;
-  /** The largest power of two, up to 256, that the place is a multiple of. */
+  /** The alignment of its start: a power of two, at most 256. */
   readonly alignment: number;
 }
 
@@ -135,12 +140,12 @@ export interface BuildRequest {
 /** `pinned` and `unified` memory can also be touched by the host. */
 export type MemoryKind = 'device' | 'pinned' | 'unified';
 
-/** One device in one mode. Everything that it makes holds `handle`. */
+/** One device in one mode. Everything that it creates retains its `refCount`. */
 export interface Engine {
   readonly refCount: RefCount;
   readonly kind: EngineName;
   readonly mode: DeviceMode;
-  /** The processor, in its maker's words. */
+  /** The processor's model name. */
   readonly name: string;
   readonly backend: Backend;
   readonly defaultQueue: Queue;
@@ -151,7 +156,10 @@ export interface Engine {
   wrapHost(data: HostArray): Storage;
   /** Another library's memory, which is never freed. */
   wrapNative(native: bigint, byteLength: number): Storage;
-  /** Another package's memory as it stands, if this device can use it. With `keep`, the caller holds it. */
+  /**
+   * Views another package's memory without a copy, if this device can use it. With `keep`, the
+   * region has its own count, which the caller must release.
+   */
   borrow?(value: unknown, keep: boolean): Region | undefined;
   build(request: BuildRequest): Promise<Runnable>;
 }

@@ -21,12 +21,12 @@ interface Owner {
   settle(): void;
 }
 
-/** Runs `allocate` within the host's budget, which `handle` gives back. */
+/** Runs `allocate` within the host's budget. Releasing the `RefCount` returns the bytes to it. */
 function budgeted<R>(
   owner: Owner,
   byteLength: number,
   allocate: () => R | undefined,
-): [R, handle: RefCount] {
+): [R, refCount: RefCount] {
   const settle = (): void => {
     owner.settle();
     cleanUpEndedWorkers(owner.backend);
@@ -56,7 +56,7 @@ export function allocateOnHeap(
   return { host, refCount };
 }
 
-/** Aligned memory that goes back to the system as soon as `handle` is released. */
+/** Aligned memory that is freed as soon as `refCount` is released. */
 export function allocateNatively(
   owner: Owner,
   byteLength: number,
@@ -74,8 +74,8 @@ export function allocateNatively(
 }
 
 /**
- * Keeps a host array for a device that uses it in place: from the garbage collector, and from being
- * freed where it is another device's pinned memory.
+ * Keeps a host array alive while a device uses it in place: it is not garbage-collected, nor freed
+ * if it is another device's pinned memory, until the result is released.
  */
 export function holdOn(host: ArrayBufferView, parent?: RefCount): RefCount {
   const held = [{ host, owner: nativeOwnerOf(host)?.retain() }];
@@ -89,7 +89,7 @@ export function isResizable({ buffer }: ArrayBufferView): boolean {
 
 const lent = new WeakSet<ArrayBufferLike>();
 
-/** Keeps a buffer that a device uses in place from being moved, for good. */
+/** Marks a buffer as used in place by a device, which permanently prevents transferring it. */
 export function lend({ buffer }: ArrayBufferView): void {
   if (lent.has(buffer)) return;
   lent.add(buffer);

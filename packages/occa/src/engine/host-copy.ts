@@ -12,11 +12,14 @@ export interface Piece {
 }
 
 /**
- * The progress of a copy to or from a host array that outlasts its call. JavaScript may take the
- * array away at any turn, so native code sees it only piece by piece, and within one call.
+ * The progress of an asynchronous copy to or from a host array. JavaScript may detach the array on
+ * any turn of the event loop, so native code sees only one piece at a time, within a single call.
  */
 export class HostCopy {
-  /** Let go after its last piece: a program that only blocks never lets the copy's promise end. */
+  /**
+   * Cleared after the last piece: a program that only blocks never settles the promise that holds
+   * it.
+   */
   #array: HostArray | undefined;
   readonly #total: number;
   readonly #watch: CopyWatch;
@@ -25,7 +28,7 @@ export class HostCopy {
   #handedOut = 0;
   #failure: { error: unknown } | undefined;
 
-  /** Going `backwards` is right where the target overlaps the end of the source. */
+  /** Copy `backwards` when the target overlaps the end of the source. */
   constructor(array: HostArray, watch: CopyWatch, backwards = false) {
     this.#array = array;
     this.#total = array.byteLength;
@@ -41,7 +44,9 @@ export class HostCopy {
     return this.#array?.buffer;
   }
 
-  /** A piece's bytes, once and for use at once. Throws where the copy must not touch them any more. */
+  /**
+   * A view of a piece. Call once per piece, and use it at once. Throws after an abort or a detach.
+   */
   bytesOf({ at, byteLength }: Piece): Uint8Array {
     this.#watch.signal?.throwIfAborted();
     const array = this.#array as HostArray;

@@ -24,7 +24,7 @@ void fakeFail(const char* name, int status, int skip, int count) {
 }
 int fakeFailuresLeft(void) { return failures_left; }
 
-/* After `skip` more calls of a function, holds the next one up until this is called again. */
+/* After `skip` more calls of a function, blocks the next one until `fakeHold` is called again. */
 void fakeHold(const char* name, int skip) {
   LOCKED;
   snprintf(held, sizeof held, "%s", name);

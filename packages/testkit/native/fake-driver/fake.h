@@ -53,8 +53,10 @@ PRIVATE int injected(const char* name);
   }
 #define IN_CONTEXT(name, parameters, ...) \
   FREESTANDING(name, parameters, if (!current) return INVALID_CONTEXT; __VA_ARGS__)
-/* A release happens even when it reports a failure, so that a leak is always the caller's.
-   The real driver's objects go with their context, so one that comes later is a double free. */
+/*
+ * A release takes effect even when it reports a failure, so that a leak is always the caller's. The
+ * real driver frees objects with their context, so a release after that is a double free.
+ */
 #define RELEASES(name, parameters, ...) \
   int name parameters {                 \
     LOCKED;                             \

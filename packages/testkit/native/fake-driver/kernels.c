@@ -34,7 +34,7 @@ static int nothing(task* work) { return 1; }
 static const kernel kernels[] = {
     {"saxpy", saxpy, {4, 4, 8, 8}}, {"hold", hold, {8}}, {"crash", crash}, {NULL, nothing}};
 
-/* A function is its kernel's number and the context that it came from. */
+/* A function handle encodes its kernel's index and the context that it came from. */
 static word function_named(const char* name) {
   word index = 0;
   while (kernels[index].name && strcmp(kernels[index].name, name)) index++;

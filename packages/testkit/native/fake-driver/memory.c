@@ -3,7 +3,7 @@
 
 static word allocated;
 
-/* Only the start of a large block is overwritten, so that an unused one costs nothing. */
+/* Poisons a block, but only its first MiB, so that a large unused one costs nothing. */
 static void spoil(word* memory) { memset(memory, 0xa5, memory[-2] < 1 << 20 ? memory[-2] : 1 << 20); }
 
 /* Each block has its size in front of it. */
@@ -20,7 +20,9 @@ static int allocate(word** out, word size) {
 
 static void discard(word* memory) {
   spoil(memory);
-  /* Or the compiler would drop the stores to memory that is about to be freed. */
+  /*
+   * Without this barrier, the compiler would drop the stores to memory that is about to be freed.
+   */
   __asm__ volatile("" ::"r"(memory) : "memory");
   free(memory - 2);
 }

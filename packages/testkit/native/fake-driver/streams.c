@@ -50,7 +50,7 @@ static int reaches(stream* queue, word position) {
   return 1;
 }
 
-/* Other threads go on meanwhile. */
+/* Blocks until a stream reaches `position`, releasing the lock so that other threads can go on. */
 static void await(stream* queue, word position) {
   while (!reaches(queue, position)) unlock(NULL), usleep(20), lock();
 }

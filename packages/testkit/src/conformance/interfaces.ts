@@ -121,7 +121,7 @@ function testDriver(backend: () => Backend): void {
 
 /** The four interfaces, against NVIDIA's own libraries. */
 export function testInterfaces(backend: () => Backend): void {
-  // The stub answers to the driver's name, so it must not be loaded beside a real one.
+  // The stub has the driver's soname, so it must not be loaded beside a real one.
   if (needs.gpu.missing)
     describeWith("NVIDIA's driver stub", [needs.driverStub], () => testStub(backend));
   describeWith('cuDNN', [needs.cudnn, needs.cublas, needs.nvrtc], () => testDnn(backend));

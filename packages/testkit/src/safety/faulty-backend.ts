@@ -10,7 +10,7 @@ export interface FaultRules {
   readonly destroys: RegExp;
 }
 
-/** A real backend with a tap on its calls. */
+/** A real backend whose calls are counted, and can be made to fail. */
 export interface FaultyBackend {
   readonly backend: Backend;
   /** Objects made less objects released. */

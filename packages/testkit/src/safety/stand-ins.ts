@@ -1,7 +1,9 @@
 import type { Backend, NativeArgument, NativeResult, RunCalls } from '@warpline/core';
 import { CUresult, interfacesOf } from '@warpline/core/raw';
 
-/** Answers for a native function. `real` makes the call itself, on this thread. */
+/**
+ * A JavaScript replacement for a native function. `real` makes the original call, on this thread.
+ */
 export type StandIn = (args: readonly NativeArgument[], real: () => NativeResult) => NativeResult;
 
 /** A real backend in which the functions that `standInFor` picks by name are JavaScript's. */

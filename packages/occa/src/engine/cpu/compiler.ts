@@ -32,7 +32,7 @@ const FLAGS = [
     '-fsigned-char',
     '-fno-math-errno',
   ],
-  // Either would otherwise end the process, and only when the kernel runs.
+  // Turn a missing return or an undefined symbol into a build error, not a crash at run time.
   ...['-Werror=return-type', ...(process.platform === 'linux' ? ['-Wl,-z,defs'] : [])],
 ];
 
@@ -84,7 +84,9 @@ function compileLibrary(request: LibraryRequest): Promise<Buffer> {
   });
 }
 
-/** What tells apart the machines on which code built with these flags may not run alike. */
+/**
+ * The part of a cache key that identifies the machine, with its CPU model under `-march=native`.
+ */
 export function targetOf(flags: readonly string[]): unknown {
   const tuned = flags.some((flag) => flag.endsWith('=native'));
   return [process.platform, process.arch, tuned && cpus()[0]?.model];

@@ -23,7 +23,7 @@ import { CpuStorage } from './storage.ts';
 
 type CpuMode = 'Serial' | 'OpenMP';
 
-/** The host's processor, in its maker's words. */
+/** The model name of the host's processor. */
 export const processorName = (): string => cpus()[0]?.model.trim() ?? process.arch;
 
 class CpuEngine implements Engine, OrderedContext {

@@ -6,15 +6,17 @@ import { LoadError } from '@warpline/core';
 import { cacheStatus, messageOf } from '@warpline/core/internal';
 import { atExit } from '../at-exit.ts';
 
-/** Where code may be built and loaded. Hardened systems mount the first read-only or `noexec`. */
+/**
+ * Candidate parents for a scratch folder. Hardened systems mount the first read-only or `noexec`.
+ */
 async function* parents(): AsyncGenerator<string> {
   yield tmpdir();
-  // Whoever can write to a folder can swap what lies in it.
+  // Use the cache only if it is trusted: anyone who can write there could swap the code.
   const cache = await cacheStatus().catch(() => undefined);
   if (cache?.isTrusted) yield cache.directory;
 }
 
-/** Thrown by work that another folder may suit. */
+/** Thrown by `inScratch` work to have it retried under the next candidate folder. */
 export class UnfitFolder extends Error {}
 
 async function inFolder<R>(parent: string, work: (folder: string) => Promise<R>): Promise<R> {

@@ -33,10 +33,12 @@ interface Registration {
   readonly refCount: RefCount;
 }
 
-/** The driver locks a range only once, so all wraps within it share that. */
+/** The driver can register a range only once, so wraps inside a range share its registration. */
 const registrations = new WeakMap<ArrayBufferLike, Set<Registration>>();
 
-/** Such memory may exceed both the GPU's and the host's, so it is only watched for what is dropped. */
+/**
+ * Unlimited, since unified memory can oversubscribe. The budget only triggers garbage collection.
+ */
 const unifiedBudget = new Budget('for unified memory', () => Infinity);
 
 export class CudaEngine implements Engine {
@@ -166,7 +168,7 @@ export class CudaEngine implements Engine {
     return new RefCount(() => resource.dispose(), parent);
   }
 
-  /** Takes over a hold on `lock`, even if it throws. */
+  /** Storage over page-locked host memory. Consumes one count of `lock`, even if it throws. */
   #overLocked(host: ArrayBufferView, lock: RefCount): Storage {
     try {
       const array = arrayOverLocked(this.#context, host, lock);

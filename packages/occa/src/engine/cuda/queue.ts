@@ -67,7 +67,7 @@ export class CudaQueue implements Queue {
     const current = resolveStream(this.#context, this.stream);
     const followed = resolveStream(this.#context, other.stream);
     current.follow(followed);
-    // Inside the context's `withStream`, the current stream is this queue's only for the moment.
+    // Inside `withStream` the current stream is temporary, so the default stream must wait too.
     const { defaultStream } = current.context;
     if (!this.#own && current !== defaultStream) defaultStream.follow(followed);
   }

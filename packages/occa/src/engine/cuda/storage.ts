@@ -55,7 +55,7 @@ export class CudaStorage implements Storage {
     const transfer = startHostCopy(part, direction, host, { stream, signal });
     if (!transfer) return undefined;
     if (onFailure) transfer.onFailed(onFailure);
-    // The default queue's stream is the context's current one, which may be another by then.
+    // Block on the transfer itself: the default queue's stream may have changed by then.
     onStart?.(() => transfer.blockUntilSettled());
     return transfer.finish();
   }

@@ -43,7 +43,7 @@ export interface DeviceFunction {
   /** The largest group that its use of registers leaves room for. */
   readonly mostThreads: number;
   readonly mostSharedBytes: number;
-  /** What each thread's `@exclusive` variables may take, in a group of so many. */
+  /** The bytes available to each thread's `@exclusive` variables, in a group of `threads`. */
   mostExclusiveBytes(threads: number): number;
   launch(queue: Queue, launch: Launch): void;
 }
@@ -51,7 +51,9 @@ export interface DeviceFunction {
 const MOST_GROUPS_X = 2 ** 31 - 1;
 const MOST_GROUPS_YZ = 65535;
 
-/** A launch whose `@inner` loops may turn out to be too long, and the flag that it then sets. */
+/**
+ * A launch whose `@inner` loops may outgrow its group, and the device flag that it sets if they do.
+ */
 interface Gamble {
   readonly kernel: DeviceKernel;
   readonly shape: Triple;
@@ -81,7 +83,7 @@ export class GpuRunnable implements Runnable {
   readonly #functions: readonly DeviceFunction[];
   readonly #converters: readonly ((value: Argument) => Value)[];
 
-  /** `functions` are those of `kernel.host.kernels`, and `handle` keeps them loaded. */
+  /** `functions` match `kernel.host.kernels`, and `refCount` keeps them loaded. */
   constructor(
     engine: Engine,
     kernel: CompiledKernel,

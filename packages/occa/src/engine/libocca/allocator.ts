@@ -9,7 +9,10 @@ import { LiboccaStorage } from './storage.ts';
 
 const PROPERTIES = { device: '{}', pinned: '{host: true}', unified: '{unified: true}' };
 
-/** JavaScript must never see freed memory, so `owner` is held until the view is emptied or collected. */
+/**
+ * Views native memory. `owner` is retained until the view is detached or collected, so that
+ * JavaScript never sees freed memory.
+ */
 function viewOf(
   backend: Backend,
   address: bigint,
@@ -28,7 +31,7 @@ function viewOf(
   return { host, refCount };
 }
 
-/** Makes the memory of one device. `settle` blocks until the frees that wait for work have happened. */
+/** Allocates one device's memory. `flushFrees` must block until the deferred frees have run. */
 export class Allocator {
   readonly #context: LiboccaContext;
   readonly #budget: Budget;
@@ -38,16 +41,16 @@ export class Allocator {
     this.#budget = new Budget(`on ${name}`, (live) => (totalBytes || Infinity) - live);
   }
 
-  allocate(byteLength: number, kind: MemoryKind, settle: () => void): LiboccaStorage {
+  allocate(byteLength: number, kind: MemoryKind, flushFrees: () => void): LiboccaStorage {
     const context = this.#context;
-    if (!context.traits.onHost) return this.#allocateOnDevice(byteLength, kind, settle);
-    // libocca does not notice when the host refuses it memory, so it is given ours.
+    if (!context.traits.onHost) return this.#allocateOnDevice(byteLength, kind, flushFrees);
+    // libocca does not check for a failed host allocation, so allocate here and let it wrap that.
     const owner = {
       refCount: context.refCount,
       get backend() {
         return context.backend;
       },
-      settle,
+      settle: flushFrees,
     };
     if (kind === 'device') {
       const { address, refCount, untrack } = allocateNatively(owner, byteLength);
@@ -67,7 +70,7 @@ export class Allocator {
     return this.#wrap(native, byteLength, this.#context.refCount.retain(), {});
   }
 
-  /** Takes over a hold on `backing`, even if it throws. */
+  /** Wraps memory as an `occa::memory`. Consumes one count of `backing`, even if it throws. */
   #wrap(
     native: bigint,
     byteLength: number,
@@ -85,12 +88,12 @@ export class Allocator {
     }
   }
 
-  #allocateOnDevice(byteLength: number, kind: MemoryKind, settle: () => void): LiboccaStorage {
+  #allocateOnDevice(byteLength: number, kind: MemoryKind, flushFrees: () => void): LiboccaStorage {
     const context = this.#context;
     if (kind !== 'device' && !context.traits.kinds.includes(kind))
       throw this.#unsupported(`has no ${kind} memory`);
     const budget = kind === 'pinned' ? hostBudget : this.#budget;
-    const charge = budget.charge(byteLength, settle, context.refCount);
+    const charge = budget.charge(byteLength, flushFrees, context.refCount);
     try {
       const [memory, pointer] = this.#malloc(byteLength, kind);
       const refCount = this.#owning(memory, charge);

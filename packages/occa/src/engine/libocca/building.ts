@@ -22,7 +22,9 @@ export interface BuildTarget {
   readonly opening: BuildOrder['device'];
 }
 
-/** libocca joins its commands for a shell. These are the words that mean nothing more to one. */
+/**
+ * libocca passes its commands to a shell unquoted. This matches words with no special characters.
+ */
 const PLAIN_WORD = /^[\p{L}\p{N}_@%+=:,./-]+$/u;
 
 function plainWords(words: readonly string[], argument: string): string {
@@ -32,7 +34,7 @@ function plainWords(words: readonly string[], argument: string): string {
   throw new ArgumentError(argument, expected, describe(odd));
 }
 
-/** Flags replace libocca's own, and in OpenMP mode it has none. */
+/** Always passed: given flags replace libocca's defaults, and in OpenMP mode it has none. */
 const HOST_FLAGS = ['-O3', '-fsigned-char', '-Werror=return-type'];
 
 function propertiesOf(
@@ -82,7 +84,7 @@ function errorsIn(log: string, source: PreparedSource): Diagnostic[] {
       : [],
   );
   if (own.length > 0) return own;
-  // It keeps no line numbers for the mode's compiler.
+  // libocca emits no line directives, so the compiler's line numbers do not match the source.
   return found.map(([, , , , message = '']) => ({ severity: 'error', message, file: source.file }));
 }
 

@@ -5,7 +5,7 @@ import { resolveBackend } from '../../backends.ts';
 import type { ChildOrder } from './child.ts';
 import { Shim } from './shim.ts';
 
-/** A reason holds a compiler's whole output. */
+/** Large, because a failure's message includes the compiler's whole output. */
 const LONGEST_REASON_BYTES = 2 ** 20;
 
 const { backend: name, shim: path, build }: ChildOrder = JSON.parse(process.argv[2] as string);

@@ -11,8 +11,11 @@ export interface LiboccaContext extends OrderedContext {
   readonly native: bigint;
   readonly traits: ModeTraits;
   readonly stream: NativeStream;
-  /** Plain memory for the length of one copy. */
+  /** Allocates temporary device memory for one copy. */
   allocateSpare(byteLength: number): LiboccaStorage;
-  /** After a failed allocation libocca keeps a buffer whose destructor may abort the process. */
+  /**
+   * Records a failed allocation. libocca then keeps a buffer whose destructor may abort the
+   * process, so the device must never be freed.
+   */
   noteHalfMadeMemory(): void;
 }

@@ -103,7 +103,7 @@ class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
   }
 
   allocateSpare(byteLength: number): LiboccaStorage {
-    // The work list is in the middle of the copy that asks, and cannot be completed.
+    // This is called from inside a job of the work list, so the list cannot be completed here.
     return this.#allocator.allocate(byteLength, 'device', () => this.stream.finishSync());
   }
 
@@ -136,9 +136,9 @@ async function compilerFor(
   named: string | undefined,
 ): Promise<Compiler | undefined> {
   if (!TRAITS[mode].onHost) return named === undefined ? undefined : findCompiler(named);
-  // To libocca this variable outranks the property.
+  // As in libocca itself, OCCA_CXX takes precedence over the `compiler` property.
   const compiler = await findCompiler(process.env.OCCA_CXX || named);
-  // libocca would print a line and run the kernels serially.
+  // Without OpenMP support, libocca would only print a warning and run the kernels serially.
   if (mode === 'OpenMP') await checkOpenMp(backend, compiler);
   return compiler;
 }

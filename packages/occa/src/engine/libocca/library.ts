@@ -65,7 +65,8 @@ export async function prepareLibocca(
   const key = cacheKey(stampOf(installation));
   return once(prepared, key, async () => {
     const image = await compileShim(installation, key, compiler);
-    // libocca throws while it loads if, for one, its configuration is malformed. That ends a process.
+    // Try loading in a child first: libocca throws while loading if, for example, its configuration
+    // is malformed, and that ends the process.
     const { failure, log } = await inScratch((folder) => inChild(backend, image, folder));
     if (!failure) return { ...installation, key, image };
     throw new LoadError(

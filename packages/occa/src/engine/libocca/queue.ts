@@ -55,7 +55,9 @@ class LiboccaMarker implements Marker {
   }
 }
 
-/** libocca cannot make one stream wait for another, so all of a device's queues share one. */
+/**
+ * libocca cannot make one stream wait for another, so all of a device's queues share one stream.
+ */
 export function createQueue(context: LiboccaContext, parent: RefCount): Queue {
   const { work, stream } = context;
   const inOrder = work.createQueue(parent);

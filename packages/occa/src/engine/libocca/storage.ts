@@ -2,7 +2,7 @@ import type { Storage } from '../engine.ts';
 import { OrderedStorage, type Place } from '../ordered/storage.ts';
 import type { LiboccaContext } from './context.ts';
 
-/** A copy within overlapping ranges goes through a spare of at most this size. */
+/** A copy between overlapping ranges goes through a temporary buffer of at most this size. */
 const SPARE_BYTES = 16 * 2 ** 20;
 /** As much as stays in a processor's cache. */
 const HOST_FILL_RUN_BYTES = 2 ** 16;
@@ -68,7 +68,7 @@ export class LiboccaStorage extends OrderedStorage {
 
   #copyApart(to: number, source: LiboccaStorage, from: number, byteLength: number): void {
     const { shim, stream, traits } = this.#context;
-    // Between two such buffers libocca copies at once, whatever the stream holds.
+    // Between two host-visible buffers libocca copies at once, without waiting for the stream.
     if (this.host && source.host) stream.finishSync();
     if (!traits.onHost) stream.noteWork();
     shim.call('copy', this.memory, to, source.memory, from, byteLength);

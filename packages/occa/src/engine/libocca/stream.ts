@@ -10,8 +10,8 @@ interface Owner {
 }
 
 /**
- * A libocca device's one stream. libocca can only block for it, so a background thread does that.
- * In the modes whose calls end before they return, nothing is ever enqueued.
+ * A libocca device's one stream. libocca has only a blocking wait, so that runs on a background
+ * thread. In the CPU modes calls are synchronous, and nothing is ever enqueued.
  */
 export class NativeStream {
   /** Whether a call has failed in a way that makes libocca's destructors throw, and so abort. */
@@ -55,7 +55,10 @@ export class NativeStream {
     return this.isQuiet ? setImmediate() : this.finish();
   }
 
-  /** A handle that runs `free` once the work then enqueued has ended. It takes over `parent`. */
+  /**
+   * A `RefCount` whose last release runs `free` after the work enqueued by then. Consumes one count
+   * of `parent`, which is released after `free`.
+   */
   owning(free: () => void, parent: RefCount): RefCount {
     const refCount = new RefCount(() => this.isBroken || free(), parent);
     parent.release();

@@ -15,8 +15,8 @@ export interface Use {
 }
 
 /**
- * Terminating a Worker stops its code between any two native calls, and frees its arrays. So there
- * the driver may use an array only within one blocking call, and never in place.
+ * A Worker can be terminated between any two native calls, which frees its arrays. So in a Worker
+ * the driver may use a host array only within one blocking call, and never in place.
  */
 const MAY_USE_IN_PLACE = isMainThread;
 
@@ -30,10 +30,10 @@ export class OpenClBuffer {
   readonly host: ArrayBufferView | undefined;
   readonly untrack: () => void;
   readonly #context: OpenClContext;
-  /** The queue that used it last, which it holds. */
+  /** The queue that last used the buffer. It is retained. */
   #queue: OpenClQueue | undefined;
 
-  /** Takes over the reference, and a hold on `backing`, which outlasts that. */
+  /** Takes over `reference` and one count of `backing`, which is released after the `cl_mem`. */
   constructor(context: OpenClContext, reference: Owned, backing: RefCount, host?: ArrayBufferView) {
     const { native, untrack } = reference;
     const use = { array: host };
@@ -60,14 +60,14 @@ export class OpenClBuffer {
   static allocate(
     context: OpenClContext,
     byteLength: number,
-    settle: () => void,
+    flushFrees: () => void,
     contents?: Uint8Array,
   ): OpenClBuffer {
     context.releases.sweep();
-    const charge = context.budget.charge(byteLength, settle, context.refCount);
+    const charge = context.budget.charge(byteLength, flushFrees, context.refCount);
     try {
       const flags = contents ? CL.CL_MEM_COPY_HOST_PTR : 0;
-      const reference = recovering(settle, () => {
+      const reference = recovering(flushFrees, () => {
         try {
           return createBuffer(context, flags, byteLength, contents);
         } catch (error) {
@@ -82,7 +82,7 @@ export class OpenClBuffer {
     }
   }
 
-  /** A buffer that stands for a host array. Takes over a hold on `backing`, even if it throws. */
+  /** A buffer that mirrors a host array. Consumes one count of `backing`, even if it throws. */
   static over(context: OpenClContext, host: ArrayBufferView, backing: RefCount): OpenClBuffer {
     try {
       context.releases.sweep();
@@ -97,8 +97,9 @@ export class OpenClBuffer {
   }
 
   /**
-   * Enqueues a command that uses some buffers. OpenCL leaves a buffer undefined that two queues use
-   * at once, and lets a device cache one that lies in a host array: this takes care of both.
+   * Enqueues a command that uses some buffers. It orders the command after each buffer's last
+   * queue, since use by two queues at once is undefined. It also syncs host-backed buffers before
+   * and after, since a device may cache them.
    */
   static use(queue: OpenClQueue, uses: readonly Use[], enqueue: () => void): void {
     for (const use of uses) {

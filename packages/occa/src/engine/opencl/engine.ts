@@ -33,7 +33,7 @@ import { Releases } from './releases.ts';
 import { settleEnqueued } from './staging.ts';
 import { OpenClStorage } from './storage.ts';
 
-/** By device. All the contexts of one draw on the same memory. */
+/** By device id, since all contexts on a device share its memory. */
 const budgets = new Map<bigint, Budget>();
 
 function budgetOf({ id, name, isCpu, globalBytes }: DeviceFacts): Budget {
@@ -175,7 +175,7 @@ export async function openOpenCl(backend: Backend, device: DeviceFacts): Promise
     call: release.prepare(HANDLE),
   }));
   await context.fillInBackground(async (out) => {
-    // What a background call returns is lost with a Worker that is terminated meanwhile.
+    // A Worker calls synchronously: a background call's result would be lost if it were terminated.
     out[0] = isWorker
       ? create(...args)
       : ((await backend.run([create.prepare(...args)]))[0] as bigint);

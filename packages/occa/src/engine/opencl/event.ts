@@ -4,14 +4,14 @@ import * as CL from '../../generated/opencl-constants.ts';
 import { openClFailure } from './library.ts';
 import type { OpenClContext } from './queue.ts';
 
-/** A wait asks on every turn of the event loop for this long, and then ever less often. */
+/** A wait polls on every turn of the event loop for this long, and then backs off. */
 const SPIN_MS = 2;
 const LONGEST_PAUSE_MS = 8;
 
 /** The end of an enqueued command. */
 export class OpenClEvent {
   readonly refCount: RefCount;
-  /** As a list of one. */
+  /** The `cl_event`, as a wait list of one. */
   readonly native: BigUint64Array;
   readonly #context: OpenClContext;
   readonly #id: bigint;

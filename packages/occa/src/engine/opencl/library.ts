@@ -66,18 +66,21 @@ const STAGES = {
   clReleaseCommandQueue: 'containers',
 } as const;
 
-/** The references that one context holds. */
+/** Tracks the OpenCL objects that one context has created or retained. */
 export type OpenClRegistry = HandleRegistry<keyof typeof STAGES>;
 
-export function openClRegistry(holder: HandleOwner): OpenClRegistry {
+export function openClRegistry(owner: HandleOwner): OpenClRegistry {
   const open = (backend: Backend): OpenCl['raw'] => openClOf(backend).raw;
-  return new HandleRegistry(holder, { open, stages: STAGES, failure: openClFailure });
+  return new HandleRegistry(owner, { open, stages: STAGES, failure: openClFailure });
 }
 
 /** A function that returns its result, and reports its status through its last argument. */
 type Creation = (status: Int32Array) => bigint;
 
-/** Makes a `Creation` write its result through `out`, with no call between the two. */
+/**
+ * Adapts a `Creation` to write through `out`. No JavaScript call, at which a Worker could be
+ * terminated, comes between creating the object and storing its handle.
+ */
 export function writing(functionName: string, call: Creation): (out: BigUint64Array) => void {
   return (out) => {
     const status = new Int32Array(1);

@@ -13,7 +13,7 @@ import type { Releases } from './releases.ts';
 /** What an OpenCL device's queues, memory and kernels share. */
 export interface OpenClContext extends OpenCl {
   readonly refCount: RefCount;
-  /** Holds the `cl_context` alone, where `handle` holds the default queue too. */
+  /** Keeps only the `cl_context` alive, whereas `refCount` keeps the default queue too. */
   readonly root: RefCount;
   readonly backend: Backend;
   readonly native: bigint;

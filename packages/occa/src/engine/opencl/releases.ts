@@ -10,7 +10,7 @@ interface Release {
 
 const SWEEP_MS = 8;
 
-/** Work that has failed uses nothing any more either. */
+/** Whether the event's work has ended. Failed work counts, since it no longer uses its memory. */
 function hasEnded(event: OpenClEvent, block: boolean): boolean {
   try {
     if (block) event.waitSync();
@@ -20,10 +20,16 @@ function hasEnded(event: OpenClEvent, block: boolean): boolean {
   }
 }
 
-/** Releases that wait for enqueued work, because some drivers would block in them until it ends. */
+/**
+ * Defers releases until enqueued work has ended, because some drivers would block in them until
+ * then.
+ */
 export class Releases {
   readonly #context: OpenClContext;
-  /** The events of one queue are reached in order, so only its first needs asking. */
+  /**
+   * Pending releases by queue. A queue's events complete in order, so polling stops at the first
+   * pending.
+   */
   readonly #waiting = new Map<OpenClQueue, Release[]>();
   #timer: NodeJS.Timeout | undefined;
 

@@ -1,5 +1,5 @@
-// Copies with host arrays that outlast their call. Each piece passes through a buffer of the driver's,
-// which therefore never holds an address that JavaScript could take away.
+// Asynchronous copies to and from host arrays. Each piece passes through a driver-owned buffer, so
+// the driver never has the address of an array that JavaScript could detach.
 
 import { CleanupEntry, copyFromNative, HANDLE, RefCount } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
@@ -18,10 +18,10 @@ export interface StagedCopy {
   readonly watch: CopyWatch;
 }
 
-/** For each host buffer, the queues with a download into it that has not landed. */
+/** For each host buffer, the queues that have an unfinished download into it. */
 const awaited = new WeakMap<ArrayBufferLike, OpenClQueue[]>();
 
-/** For a copy that has pieces left. */
+/** The queues that are downloading into the copy's host buffer. The copy must have pieces left. */
 function downloadsInto(copy: HostCopy): OpenClQueue[] {
   const buffer = copy.buffer as ArrayBufferLike;
   const queues = awaited.get(buffer) ?? [];
@@ -35,17 +35,17 @@ export function settleEnqueued({ queues, releases }: OpenClContext): void {
   releases.sweep(true);
 }
 
-/** Runs `work` with a buffer that is freed once the commands which it enqueues have ended. */
+/** Runs `work` with a temporary buffer, which is freed once the commands that use it have ended. */
 export function withSpare<R>(
   context: OpenClContext,
   contents: number | Uint8Array,
   work: (spare: OpenClBuffer) => R,
 ): R {
-  const settle = (): void => settleEnqueued(context);
+  const flushFrees = (): void => settleEnqueued(context);
   const spare =
     typeof contents === 'number'
-      ? OpenClBuffer.allocate(context, contents, settle)
-      : OpenClBuffer.allocate(context, contents.length, settle, contents);
+      ? OpenClBuffer.allocate(context, contents, flushFrees)
+      : OpenClBuffer.allocate(context, contents.length, flushFrees, contents);
   try {
     return work(spare);
   } finally {
@@ -63,7 +63,8 @@ async function inPieces(
     while (!copy.isDone) {
       await pause();
       if (copy.isDone) return;
-      // Making a spare may reclaim a dropped stream, and so complete this job within the step.
+      // Allocating a temporary buffer may collect a dropped stream, which completes this job
+      // mid-step.
       buffer.refCount.retain();
       try {
         copy.step(enqueue);
@@ -95,7 +96,7 @@ export async function upload(request: StagedCopy): Promise<void> {
   }
 }
 
-/** Enqueues mapping a buffer. The release of `handle` enqueues unmapping it. */
+/** Enqueues mapping a buffer. Releasing the returned `refCount` enqueues unmapping it. */
 function mapForReading(
   context: OpenClContext,
   { native: on }: OpenClQueue,
@@ -173,7 +174,7 @@ export async function download(request: StagedCopy): Promise<void> {
   try {
     await inPieces(request, enqueue, () => landed);
   } finally {
-    // Pieces land in order, and none may after the promise has settled.
+    // Pieces arrive in order, so this waits for all: none may be written after the promise settles.
     await landed;
     queues.splice(queues.indexOf(queue), 1);
   }

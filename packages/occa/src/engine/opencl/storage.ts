@@ -7,7 +7,9 @@ import { OpenClBuffer, type Transfer } from './buffer.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
 import { download, upload, withSpare } from './staging.ts';
 
-/** Waits for what is now in `queue`. Takes over `hold`, which a blocking finish also gives up. */
+/**
+ * Waits for the work now in `queue`, and then releases `hold`. A blocking finish releases it too.
+ */
 async function whenEnded(queue: OpenClQueue, hold: RefCount, signal?: AbortSignal): Promise<void> {
   const held = [hold];
   let ended: Promise<void>;
@@ -19,7 +21,7 @@ async function whenEnded(queue: OpenClQueue, hold: RefCount, signal?: AbortSigna
       held,
     );
   } catch (error) {
-    // With no way to watch the copy, the array is the driver's until it has ended.
+    // With no event to wait on, block: the driver may use the array until the copy has ended.
     queue.finishSync();
     throw error;
   } finally {
@@ -39,7 +41,7 @@ export class OpenClStorage implements Storage {
   readonly buffer: OpenClBuffer;
   readonly #context: OpenClContext;
 
-  /** Takes over the hold on `buffer`. Only one that is `owned` may be detached. */
+  /** Takes over the caller's count of `buffer`. Only an `owned` buffer may be detached. */
   constructor(context: OpenClContext, buffer: OpenClBuffer, owned = false) {
     const { refCount } = buffer;
     this.refCount = refCount;
@@ -145,8 +147,8 @@ export class OpenClStorage implements Storage {
       const request = { context: this.#context, queue, buffer, byteOffset, copy, watch };
       return abortable(watch.signal, () => stage(request));
     }
-    // Kernels may use such an array too, so the copy must take its place among them. It cannot be
-    // called back from there, so a signal counts only once it has ended.
+    // Kernels may use this array in place, so the copy must be enqueued in order with them. It
+    // cannot be cancelled after that, so an abort is reported only once it has ended.
     queue.flushCopies();
     this.#enqueueDirectly(command, queue, byteOffset, array);
     return whenEnded(queue, holdOn(array), watch.signal);

@@ -5,16 +5,18 @@ import type { WorkList } from './work-list.ts';
 
 /** One run of a CPU kernel. */
 export interface KernelRun {
-  /** Safe to make twice: the first to arrive runs the kernel, and both give its status. */
+  /** Safe to make twice: the first call runs the kernel, and both return its status. */
   readonly call: NativeCall;
   /** Throws for a status that is a failure. */
   check(status: NativeResult): void;
   readonly regions: readonly Region[];
-  /** What must outlast it besides the regions. */
+  /** What else must stay alive until the kernel has ended. */
   readonly held?: readonly RefCount[];
 }
 
-/** Runs a kernel in the background in its turn, unless a caller who cannot wait overtakes it. */
+/**
+ * Queues a kernel to run on a background thread. A blocking caller may run it on this one instead.
+ */
 export function addKernelRun(work: WorkList, backend: Backend, run: KernelRun): Promise<void> {
   const { call, check, regions, held = [] } = run;
   const storages = regions.map(({ storage }) => storage);

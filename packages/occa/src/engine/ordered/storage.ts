@@ -12,25 +12,27 @@ import { isResizable } from '../host-arrays.ts';
 import { HostCopy, type Piece } from '../host-copy.ts';
 import type { WorkList } from './work-list.ts';
 
-/** What the memory and kernels share of a device that does one thing at a time. */
+/** The state shared by the memory and kernels of a device that runs one operation at a time. */
 export interface OrderedContext {
   readonly refCount: RefCount;
   readonly backend: Backend;
   readonly work: WorkList;
-  /** Gives the event loop a turn, and resolves when a copy would not have to wait. */
+  /** Yields to the event loop, and resolves when a copy could run without blocking. */
   pause(): Promise<void>;
-  /** Whether a copy would not have to wait now, given that its turn has come. */
+  /** Whether a copy at the head of the work list could run now without blocking. */
   readonly isQuiet: boolean;
 }
 
-/** What an allocation is. */
+/** The native identity and owner of an allocation. */
 export interface Place extends Pick<Storage, 'refCount' | 'address' | 'native'> {
   readonly host?: ArrayBufferView | undefined;
-  /** Given for plain memory of our own, which may be detached, and called when it is. */
+  /**
+   * Called on detach. Only plain device memory that Warpline allocated has it, and can be detached.
+   */
   readonly untrack?: () => void;
 }
 
-/** Memory whose copies are blocking calls. It gives each its turn among the device's work. */
+/** Memory whose copies are blocking calls. Each copy is ordered through the device's work list. */
 export abstract class OrderedStorage implements Storage {
   readonly refCount: RefCount;
   readonly address: bigint | undefined;

@@ -16,7 +16,7 @@ interface Entry {
   reject(reason: unknown): void;
 }
 
-/** A job with nothing to gain from the background. */
+/** Wraps short synchronous work as a job that runs at most once. */
 export function briefJob(work: () => void): Job {
   let outcome: { error?: unknown } | undefined;
   const complete = (): void => {
@@ -65,7 +65,7 @@ class ListMarker implements Marker {
 /** Unfinished work that runs in order. All the streams of a CPU device share one. */
 export class WorkList {
   readonly #entries: Entry[] = [];
-  /** That of work which has no promise of its own. */
+  /** The first failure of work that `inTurn` deferred, which has no promise to reject. */
   #failure: { error: unknown } | undefined;
 
   get idle(): boolean {
