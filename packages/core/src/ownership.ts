@@ -6,8 +6,8 @@ import { noteCollected, noteDisposed, noteMade } from './leaks.ts';
 let postponed: RefCount[] | undefined;
 
 /**
- * A counted hold on something native. It starts with one holder, and frees the thing when the last
- * lets go. It must not refer to the public object that owns it, or that could never be collected.
+ * The reference count of something native. It starts at one, and frees the thing when it reaches
+ * zero. It must not refer to the public object that owns it, or that could never be collected.
  */
 export class RefCount {
   /** For a resource that has nothing of its own to free. */
@@ -63,19 +63,20 @@ export function withFreesPostponed<R>(work: () => R): R {
   }
 }
 
+/** Those made in the current job, which are not yet watched for collection. */
 const young: Reference[] = [];
 const watched = new Map<Reference, WeakRef<object>>();
 const collected = new FinalizationRegistry<Reference>((reference) => reference.onCollected());
 let promotionQueued = false;
 
-/** A JavaScript object's hold on a handle: given up explicitly, or once the object is collected. */
+/** A JavaScript object's reference to something counted. It is released explicitly, or once the object is collected. */
 export class Reference {
   #refCount: RefCount | undefined;
-  /** Set while this is among the young, at `#index`. */
+  /** Set while this is in `young`, at `#index`. */
   #owner: object | undefined;
   #index: number;
 
-  /** Takes over one hold on `handle`. */
+  /** Takes over one reference of `refCount`. */
   constructor(owner: object, refCount: RefCount) {
     this.#refCount = refCount;
     // Weak references are slow, and pin their target until the current job ends. Most resources
@@ -108,7 +109,7 @@ export class Reference {
     this.disown()?.release();
   }
 
-  /** Ends the reference without letting go: the hold that it gives is the caller's, or nobody's. */
+  /** Detaches the reference from its owner without releasing it. The caller may release what it gives. */
   disown(): RefCount | undefined {
     const refCount = this.#refCount;
     if (!refCount) return undefined;
@@ -126,7 +127,7 @@ export class Reference {
     return refCount;
   }
 
-  /** For when the user has disposed the owner, and the hold must last until it is collected. */
+  /** For when the user has disposed the owner, and the reference must last until it is collected. */
   markDisposed(): void {
     noteDisposed(this);
   }
@@ -167,7 +168,7 @@ export abstract class Resource implements Disposable {
     markAsOfThisCopy(Resource.prototype);
   }
 
-  /** Takes over one hold on `handle`. */
+  /** Takes over one reference of `refCount`. */
   protected constructor(refCount: RefCount) {
     this.reference = new Reference(this, refCount);
   }

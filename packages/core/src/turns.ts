@@ -26,11 +26,11 @@ export function maySpin(now: number): boolean {
 /**
  * Makes the next wait yield to the event loop, after which unreachable resources can be collected.
  */
-export function demandTurn(): void {
+export function requestYield(): void {
   timeTurnFrom(-Infinity);
 }
 
 /** Await this after a wait that may have finished at once. It yields to the event loop when due. */
-export function turnIfDue(): Promise<void> | undefined {
+export function yieldIfDue(): Promise<void> | undefined {
   return maySpin(performance.now()) ? undefined : new Promise((resolve) => setImmediate(resolve));
 }

@@ -187,7 +187,7 @@ export class ContextState implements HandleOwner {
    * Runs the `afterWork` and `whenIdle` actions that are ready. They would otherwise pile up in a
    * loop that never awaits.
    */
-  runDueFrees(): void {
+  pollDeferredFrees(): void {
     if (!capturing.current) poller.poll();
   }
 

@@ -7,7 +7,7 @@ const linux = { missing: process.platform === 'linux' ? undefined : 'Linux' };
 
 describeBackends('the capture lock', [linux], (backend) => {
   const setUp = `
-    import { asCapture, betweenCaptures } from '${import.meta.resolve('@warpline/core/internal')}';
+    import { withCaptureLock, withAllCaptureLocks } from '${import.meta.resolve('@warpline/core/internal')}';
     import { resolveBackend } from '${import.meta.resolve('@warpline/cuda/raw')}';
     import { once } from 'node:events';
     import { parentPort, Worker, workerData } from 'node:worker_threads';
@@ -40,25 +40,34 @@ describeBackends('the capture lock', [linux], (backend) => {
   }
 
   test('a synchronizing call waits for a capture', async () => {
-    expect(await whileHeld('asCapture', 200, 'call(betweenCaptures)')).toBe('after true');
+    expect(await whileHeld('withCaptureLock', 200, 'call(withAllCaptureLocks)')).toBe('after true');
   });
 
   test("a thread's first capture waits for such a call, which knew nothing of it", async () => {
-    expect(await whileHeld('betweenCaptures', 200, 'call(asCapture)')).toBe('after undefined');
+    expect(await whileHeld('withAllCaptureLocks', 200, 'call(withCaptureLock)')).toBe(
+      'after undefined',
+    );
   });
 
   test('captures do not wait for each other', async () => {
-    expect(await whileHeld('asCapture', 1500, 'call(asCapture)')).toBe('during undefined');
+    expect(await whileHeld('withCaptureLock', 1500, 'call(withCaptureLock)')).toBe(
+      'during undefined',
+    );
   });
 
   test('a capture that does not end is not waited for without end', async () => {
-    expect(await whileHeld('asCapture', Infinity, 'call(betweenCaptures)')).toBe('during false');
+    expect(await whileHeld('withCaptureLock', Infinity, 'call(withAllCaptureLocks)')).toBe(
+      'during false',
+    );
   });
 
-  test.each(['asCapture', 'betweenCaptures'])('a Worker that dies in %s lets go', async (lock) => {
-    const body = 'await worker.terminate(); call(betweenCaptures)';
-    expect(await whileHeld(lock, Infinity, body)).toBe('during true');
-  });
+  test.each(['withCaptureLock', 'withAllCaptureLocks'])(
+    'a Worker that dies in %s lets go',
+    async (lock) => {
+      const body = 'await worker.terminate(); call(withAllCaptureLocks)';
+      expect(await whileHeld(lock, Infinity, body)).toBe('during true');
+    },
+  );
 
   test('work is done though no file can be opened', async () => {
     const source = `${setUp}
@@ -68,7 +77,7 @@ describeBackends('the capture lock', [linux], (backend) => {
       console.log('begun');
       execFileSync('prlimit', ['--nofile=64', '--pid', String(process.pid)]);
       try { for (;;) openSync('/dev/null'); } catch {}
-      for (const lock of [asCapture, betweenCaptures]) lock(backend, () => console.log('done'));`;
+      for (const lock of [withCaptureLock, withAllCaptureLocks]) lock(backend, () => console.log('done'));`;
     expect(await runScript(source)).toEqual({
       status: 0,
       stdout: 'begun\ndone\ndone\n',

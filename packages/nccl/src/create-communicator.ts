@@ -43,7 +43,7 @@ export interface CommunicatorOptions extends JoinOptions {
 }
 
 /** The settings of one rank that is about to join. */
-interface Seat {
+interface RankConfig {
   readonly context: Context;
   readonly rank: number;
   readonly size: number;
@@ -88,7 +88,7 @@ function checkRank({ rank, size }: CommunicatorOptions): { rank: number; size: n
 
 /** Checks where the id is to come from, and gives the way to get it. */
 function idSource(
-  { context: { backend }, rank, size }: Seat,
+  { context: { backend }, rank, size }: RankConfig,
   { id, idFile }: CommunicatorOptions,
 ): (deadline: Deadline) => Promise<Uint8Array> {
   if (id !== undefined && idFile !== undefined) {
@@ -114,16 +114,19 @@ function idSource(
 }
 
 async function join(
-  seat: Seat,
+  rankConfig: RankConfig,
   getId: (deadline: Deadline) => Promise<Uint8Array>,
   deadline: Deadline,
 ): Promise<Communicator> {
   // Allocating the token also keeps the context alive while the rank joins.
-  const token = seat.context.alloc('u32', 1);
+  const token = rankConfig.context.alloc('u32', 1);
   try {
-    const context = stateOf(seat.context);
-    const connection = await connect({ ...seat, context, id: await getId(deadline) }, deadline);
-    return new Communicator({ ...seat, connection, token });
+    const context = stateOf(rankConfig.context);
+    const connection = await connect(
+      { ...rankConfig, context, id: await getId(deadline) },
+      deadline,
+    );
+    return new Communicator({ ...rankConfig, connection, token });
   } catch (error) {
     token.dispose();
     throw error;
@@ -143,10 +146,10 @@ export async function createCommunicator(
   checkOptions(options, 'options', ['rank', 'size', 'id', 'idFile', ...JOIN_OPTIONS]);
   const { timeoutMs, joinTimeoutMs } = checkJoin(options);
   const { rank, size } = checkRank(options);
-  const seat = { context, rank, size, timeoutMs, hasLocalPeers: false };
-  const getId = idSource(seat, options);
+  const rankConfig = { context, rank, size, timeoutMs, hasLocalPeers: false };
+  const getId = idSource(rankConfig, options);
   using deadline = new Deadline(joinTimeoutMs, options.signal);
-  return await join(seat, getId, deadline);
+  return await join(rankConfig, getId, deadline);
 }
 
 /**
@@ -171,8 +174,8 @@ export async function createCommunicators(
   using deadline = new Deadline(joinTimeoutMs, options.signal);
   let id: Promise<Uint8Array> | undefined;
   const joins = contexts.map((context, rank) => {
-    const seat = { context, rank, size, timeoutMs, hasLocalPeers: size > 1 };
-    return join(seat, () => (id ??= makeUniqueId(context.backend)), deadline);
+    const rankConfig = { context, rank, size, timeoutMs, hasLocalPeers: size > 1 };
+    return join(rankConfig, () => (id ??= makeUniqueId(context.backend)), deadline);
   });
   try {
     return await Promise.all(joins);

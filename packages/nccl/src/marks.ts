@@ -5,7 +5,7 @@ import type { ContextState } from '@warpline/cuda/internal';
 
 const spare = new WeakMap<ContextState, bigint[]>();
 
-export function borrowMark(context: ContextState): bigint {
+export function borrowProgressWord(context: ContextState): bigint {
   return spare.get(context)?.pop() ?? context.allocateHostUntilEnd(4, CU_MEMHOSTALLOC_PORTABLE);
 }
 

@@ -1,6 +1,6 @@
 import { type WaitOptions, WarplineError } from '@warpline/core';
 import { RefCount } from '@warpline/core/internal';
-import type { Copying, CopyWatch, Engine, MemoryKind, Queue, Storage } from './engine/engine.ts';
+import type { CopyHooks, Copying, Engine, MemoryKind, Queue, Storage } from './engine/engine.ts';
 import { UnfinishedCopies } from './unfinished-copies.ts';
 import { waitWith } from './waiting.ts';
 
@@ -68,7 +68,7 @@ export class DeviceState {
   }
 
   /** Leaves the copy that `start` begins to end by itself. Its stream's `finish` reports a failure. */
-  leaveRunning(start: (watch: CopyWatch) => Copying): void {
+  leaveRunning(start: (watch: CopyHooks) => Copying): void {
     this.#unfinished.add(this.queue, start);
   }
 

@@ -24,7 +24,7 @@ import {
   Resource,
   runScoped,
   toHostArray,
-  turnIfDue,
+  yieldIfDue,
 } from '@warpline/core/internal';
 import type { KernelArgument } from './arguments.ts';
 import { resolveBackend } from './backends.ts';
@@ -129,7 +129,7 @@ export class Device extends Resource implements AsyncDisposable {
     try {
       const kernel = new Kernel<Args>(this, await engine.build(request));
       announce(kernel.warnings);
-      await turnIfDue();
+      await yieldIfDue();
       return kernel;
     } finally {
       engine.refCount.release();

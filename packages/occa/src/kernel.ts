@@ -1,5 +1,10 @@
 import type { Diagnostic, KernelParameter } from '@warpline/core';
-import { argumentCountError, checkNotDisposed, Resource, turnIfDue } from '@warpline/core/internal';
+import {
+  argumentCountError,
+  checkNotDisposed,
+  Resource,
+  yieldIfDue,
+} from '@warpline/core/internal';
 import { type ArgumentCheck, argumentCheck, type KernelArgument } from './arguments.ts';
 import type { Device } from './device.ts';
 import type { DeviceState } from './device-state.ts';
@@ -50,7 +55,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   /** Runs it without blocking, in any mode, and resolves when it has ended. */
   async runAsync(...args: Args): Promise<void> {
     await this.#runnable.runAsync(this.#state.queue, this.#checked(args));
-    await turnIfDue();
+    await yieldIfDue();
   }
 
   /** Works in place, on the array that the call made for its arguments. */

@@ -27,14 +27,14 @@ import {
   hostArrayTypes,
   MemoryBase,
   scalarBytes,
-  turnIfDue,
+  yieldIfDue,
 } from '@warpline/core/internal';
 import { copyBetween, isHostData } from './copying.ts';
 import type { Device } from './device.ts';
 import type { Allocation } from './device-state.ts';
 import {
+  type CopyHooks,
   type Copying,
-  type CopyWatch,
   type Region,
   regionOf,
   type SharedArray,
@@ -305,7 +305,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
     checkOptions(options, 'options', AWAITED_OPTIONS);
     checkSignal(options.signal);
     await this.#transfer(method, host, options, { signal: options.signal });
-    await turnIfDue();
+    await yieldIfDue();
   }
 
   #copyWithHost(method: Transfer, host: WriteData<T>, options: CopyOptions): void {
@@ -317,7 +317,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
     method: Transfer,
     data: WriteData<T>,
     options: CopyOptions,
-    watch: CopyWatch = {},
+    watch: CopyHooks = {},
   ): Copying {
     const { storage, byteOffset } = this.region;
     const writes = method === 'write' || method === 'writeSync';

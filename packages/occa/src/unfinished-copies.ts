@@ -1,4 +1,4 @@
-import type { Copying, CopyWatch, Queue } from './engine/engine.ts';
+import type { CopyHooks, Copying, Queue } from './engine/engine.ts';
 
 /** A copy made with `async`, which the next `finish` of its stream waits for. */
 export interface UnfinishedCopy {
@@ -23,7 +23,7 @@ export class UnfinishedCopies {
   readonly #copies = new Set<UnfinishedCopy>();
 
   /** Runs `start`, and keeps the copy that it leaves running in `queue`, if any. */
-  add(queue: Queue, start: (watch: CopyWatch) => Copying): void {
+  add(queue: Queue, start: (watch: CopyHooks) => Copying): void {
     const copy: UnfinishedCopy = { queue, origin: undefined };
     const onFailure = (error: unknown): void => {
       if (copy.failure) return;

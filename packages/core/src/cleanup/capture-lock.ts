@@ -42,7 +42,7 @@ function awaitSynchronizers(backend: Backend, deadline: number): void {
 }
 
 /** Runs `work`, a whole stream capture, under this thread's capture lock. */
-export function asCapture<R>(backend: Backend, work: () => R): R {
+export function withCaptureLock<R>(backend: Backend, work: () => R): R {
   const list = ownCleanupList(backend);
   if (!list) return work();
   const deadline = performance.now() + LONGEST_WAIT_MS;
@@ -60,7 +60,7 @@ export function asCapture<R>(backend: Backend, work: () => R): R {
  * Runs `work`, which may synchronize a whole context, while no thread is capturing. If the locks
  * cannot be had in time, `work` runs anyway, with `isSafe` false.
  */
-export function betweenCaptures<R>(backend: Backend, work: (isSafe: boolean) => R): R {
+export function withAllCaptureLocks<R>(backend: Backend, work: (isSafe: boolean) => R): R {
   // Ensures that there is at least one lock to hold, so that newer threads can see this call.
   ownCleanupList(backend);
   const deadline = performance.now() + LONGEST_WAIT_MS;

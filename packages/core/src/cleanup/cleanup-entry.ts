@@ -53,7 +53,7 @@ export class CleanupEntry {
   }
 
   /** The handle's word in the list, which outlives this thread. Undefined for an unlisted entry. */
-  get listedWord(): BigUint64Array | undefined {
+  get handleSlot(): BigUint64Array | undefined {
     return this.#place && this.#out;
   }
 

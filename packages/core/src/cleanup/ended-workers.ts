@@ -1,7 +1,7 @@
 import type { Backend, NativeResult } from '../native/backend.ts';
 import type { Signature } from '../native/signature.ts';
 import { areFreesPostponed } from '../ownership.ts';
-import { betweenCaptures } from './capture-lock.ts';
+import { withAllCaptureLocks } from './capture-lock.ts';
 import {
   ARGUMENT_COUNT,
   type Calls,
@@ -70,7 +70,7 @@ export function cleanUpEndedWorkers(backend: Backend): void {
     executor.run(idle, 'contents');
     const synchronizes = (list: CleanupList): boolean => list.entries('synchronizing').length > 0;
     if (idle.some(synchronizes))
-      betweenCaptures(backend, (isSafe) => isSafe && executor.run(idle, 'synchronizing'));
+      withAllCaptureLocks(backend, (isSafe) => isSafe && executor.run(idle, 'synchronizing'));
     const ready = idle.filter((list) => !synchronizes(list));
     executor.run(ready, 'containers');
     executor.run(ready, 'root');

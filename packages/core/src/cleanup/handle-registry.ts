@@ -28,7 +28,7 @@ export interface Releasers<Name extends string> {
 }
 
 /** One native object, or one reference to it. */
-export interface Owned {
+export interface TrackedHandle {
   /** The native handle, or zero if creation failed. */
   readonly native: bigint;
   release(): void;
@@ -76,7 +76,7 @@ export class HandleRegistry<Name extends string> {
   }
 
   /** As `create`, but with its own `release`, so that one handle can be listed several times. */
-  own(name: Name, make: (out: BigUint64Array) => void): Owned {
+  own(name: Name, make: (out: BigUint64Array) => void): TrackedHandle {
     const entry = isWorker ? this.reserve(name) : undefined;
     const native = entry ? entry.fill(make) : outWord(make);
     return {

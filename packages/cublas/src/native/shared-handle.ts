@@ -1,5 +1,5 @@
 import type { Backend } from '@warpline/core';
-import { betweenCaptures, HandleRegistry, perBackend } from '@warpline/core/internal';
+import { HandleRegistry, perBackend, withAllCaptureLocks } from '@warpline/core/internal';
 import { type ContextState, deviceFaultIn, type StreamState } from '@warpline/cuda/internal';
 import { cublasMath_t, cublasPointerMode_t } from '../generated/cublas-constants.ts';
 import { Launcher } from '../kernels/launcher.ts';
@@ -85,7 +85,7 @@ export class SharedHandle {
       if (status !== 0) throw failure('cublasCreate_v2', status);
     });
     context.atEnd(() =>
-      betweenCaptures(context.backend, () => registry.release('cublasDestroy_v2', native)),
+      withAllCaptureLocks(context.backend, () => registry.release('cublasDestroy_v2', native)),
     );
     return new SharedHandle(context, native);
   }

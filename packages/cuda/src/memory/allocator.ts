@@ -4,11 +4,11 @@ import {
   cleanUp,
   cleanUpEndedWorkers,
   cStruct,
-  demandTurn,
   EarlyCollector,
   outWord,
   RefCount,
   reclaimDropped,
+  requestYield,
 } from '@warpline/core/internal';
 import {
   CUmemAccess_flags,
@@ -167,7 +167,7 @@ export class Allocator {
 
   /** Frees the blocks that are cached for a stream. Call before it is destroyed. */
   forgetStream(stream: StreamState): void {
-    this.#cache.freeThoseOf(stream);
+    this.#cache.freeForStream(stream);
   }
 
   trim(): void {
@@ -227,7 +227,7 @@ export class Allocator {
   }
 
   #obtain(byteLength: number, stream: StreamState): bigint {
-    demandTurn();
+    requestYield();
     this.#collector.collectIfDue();
     return this.#try(byteLength, stream) ?? this.#retry(byteLength, stream);
   }

@@ -53,7 +53,7 @@ export class BlockCache {
     else this.#byStream.set(stream, (classes ?? new Map()).set(capacity, [address]));
   }
 
-  freeThoseOf(stream: StreamState): void {
+  freeForStream(stream: StreamState): void {
     const classes = this.#byStream.get(stream) ?? [];
     this.#byStream.delete(stream);
     for (const [capacity, addresses] of classes) {
@@ -63,6 +63,6 @@ export class BlockCache {
   }
 
   freeAll(): void {
-    for (const stream of this.#byStream.keys()) this.freeThoseOf(stream);
+    for (const stream of this.#byStream.keys()) this.freeForStream(stream);
   }
 }

@@ -113,7 +113,7 @@ export function hostShortage(requestedBytes: number): OutOfMemoryError {
 }
 
 function lockNew(context: ContextState, byteLength: number): LockedRange {
-  context.runDueFrees();
+  context.pollDeferredFrees();
   const size = Math.max(byteLength, 1);
   const attempt = (): bigint | undefined => allocatePinned(context, size);
   const address = attempt() ?? afterRecovery(context, attempt);
@@ -154,7 +154,7 @@ export function createPinnedArray<T extends DType>(
 function lockExisting(context: ContextState, view: ArrayBufferView): RefCount {
   const { buffer, byteOffset, byteLength } = view;
   if (byteLength === 0) return new RefCount(() => {});
-  context.runDueFrees();
+  context.pollDeferredFrees();
   const address = context.backend.addressOf(view);
   const register = (): number => {
     let status = 0;

@@ -4,9 +4,9 @@ import {
   checkOneOf,
   checkOptions,
   cStruct,
-  demandTurn,
   hostArrayTypes,
   RefCount,
+  requestYield,
 } from '@warpline/core/internal';
 import { CUmemAttach_flags, CUmemLocationLayout, CUmemLocationType } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
@@ -29,8 +29,8 @@ function allocateManaged(context: ContextState, byteLength: number): Block {
       ),
     );
   const { allocator } = context;
-  demandTurn();
-  context.runDueFrees();
+  requestYield();
+  context.pollDeferredFrees();
   allocator.managedCollector.collectIfDue();
   const address = attempt() ?? afterRecovery(context, attempt);
   if (address === undefined) {

@@ -12,7 +12,7 @@ export interface Slot {
    * The last transfer queued for this slot, until that transfer ends. Undefined if the slot is
    * free.
    */
-  claimant: Transfer | undefined;
+  lastTransfer: Transfer | undefined;
 }
 
 const KiB = 2 ** 10;
@@ -52,11 +52,11 @@ function slotsIn(bytes: Uint8Array, address: bigint, slotBytes: number): Slot[] 
   return Array.from({ length: bytes.length / slotBytes }, (_, index) => ({
     address: address + BigInt(index * slotBytes),
     bytes: bytes.subarray(index * slotBytes, (index + 1) * slotBytes),
-    claimant: undefined,
+    lastTransfer: undefined,
   }));
 }
 
-const isFree = ({ claimant }: Slot): boolean => !claimant;
+const isFree = ({ lastTransfer }: Slot): boolean => !lastTransfer;
 
 type SizeClass = (typeof SIZE_CLASSES)[number] & { readonly slots: Slot[]; turn: number };
 
@@ -90,7 +90,7 @@ export class Staging {
       if (free) return free;
     }
     for (const group of usable) {
-      const own = group.slots.filter(({ claimant }) => claimant?.stream === stream);
+      const own = group.slots.filter(({ lastTransfer }) => lastTransfer?.stream === stream);
       if (own.length > 0) return own[group.turn++ % own.length] as Slot;
     }
     const extra = this.#grow(usable.at(-1) as SizeClass);

@@ -56,7 +56,8 @@ export function runTransfer(request: TransferRequest): Transfer | undefined {
   const { usage } = device.block;
   const route = routeOf(request);
   const slot = 'bytes' in route ? route : undefined;
-  const isOnePart = !slot || (!slot.claimant && shape.rowBytes <= partSize(slot, shape.rowBytes));
+  const isOnePart =
+    !slot || (!slot.lastTransfer && shape.rowBytes <= partSize(slot, shape.rowBytes));
   if (!isOnePart || shape.rows > 1 || signal || usage.pendingTransfer) {
     return new Transfer(request, route);
   }

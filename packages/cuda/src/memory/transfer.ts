@@ -68,8 +68,8 @@ export class Transfer extends Completion {
     this.#slot = slot;
     this.#steps = isEnqueued
       ? this.#awaitArrival()
-      : this.#run([usage.pendingTransfer, slot?.claimant], locked);
-    if (slot) slot.claimant = this;
+      : this.#run([usage.pendingTransfer, slot?.lastTransfer], locked);
+    if (slot) slot.lastTransfer = this;
     usage.pendingTransfer = this;
     usage.invalidate();
     stream.pendingTransfers.add(this);
@@ -129,7 +129,7 @@ export class Transfer extends Completion {
     }
     this.#awaited = undefined;
     this.#markEnqueued();
-    if (this.#slot?.claimant === this) this.#slot.claimant = undefined;
+    if (this.#slot?.lastTransfer === this) this.#slot.lastTransfer = undefined;
     for (const refCount of this.#holds) refCount.release();
     // A program that only blocks never runs the promise that holds this.
     this.#request = { ...this.#request, host: NO_ARRAY };

@@ -1,11 +1,11 @@
 import { WarplineError } from '@warpline/core';
 import {
-  asCapture,
   type CleanupEntry,
   cleanUp,
   outWord,
   RefCount,
   runScoped,
+  withCaptureLock,
 } from '@warpline/core/internal';
 import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
@@ -29,8 +29,8 @@ export interface Recording {
  * writes the graph's handle into `graph`, so that it can be freed.
  */
 function beginCapture({ context, native }: StreamState, graph: CleanupEntry): CleanupEntry {
-  const { listedWord } = graph;
-  const target = listedWord ? context.backend.addressOf(listedWord) : 0n;
+  const { handleSlot } = graph;
+  const target = handleSlot ? context.backend.addressOf(handleSlot) : 0n;
   const ending = context.registry.reserve('cuStreamEndCapture', target);
   ending.fill((out) => {
     out[0] = native;
@@ -99,7 +99,7 @@ export function record(context: ContextState, stream: StreamState, work: () => u
   const capture = new Capture();
   const graph = stream.context.registry.reserve('cuGraphDestroy');
   try {
-    asCapture(context.backend, () => captureInto(graph, stream, capture, work));
+    withCaptureLock(context.backend, () => captureInto(graph, stream, capture, work));
     return instantiate(context, graph.handle, capture);
   } catch (error) {
     capture.releaseAll();

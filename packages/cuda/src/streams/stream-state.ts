@@ -1,5 +1,5 @@
 import { WarplineError } from '@warpline/core';
-import { maySpin, type Owned, RefCount } from '@warpline/core/internal';
+import { maySpin, RefCount, type TrackedHandle } from '@warpline/core/internal';
 import { CUresult, CUstream_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { isWrongContext } from '../driver/failures.ts';
@@ -59,7 +59,7 @@ export class StreamState implements TimelineStream {
   readonly pendingTransfers = new Set<Transfer>();
   readonly timeline: Timeline;
   /** Keeps a terminated Worker's objects from being freed while work is left here. */
-  readonly #idleProbe: Owned;
+  readonly #idleProbe: TrackedHandle;
   #unrecordedReady: ReadyEvent | undefined;
   /** Whether `#unrecordedReady` must be recorded before more work gets in front of it. */
   #recordIsDue = false;

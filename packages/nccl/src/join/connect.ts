@@ -2,7 +2,7 @@ import { cStruct, messageOf } from '@warpline/core/internal';
 import type { ContextState } from '@warpline/cuda/internal';
 import { Connection } from '../connection.ts';
 import { NCCL_API_MAGIC, ncclConfig_tLayout } from '../generated/nccl-constants.ts';
-import { borrowMark, returnMark } from '../marks.ts';
+import { borrowProgressWord, returnMark } from '../marks.ts';
 import { failedCall, ncclFailure, OLDEST_VERSION, rawNccl } from '../native/library.ts';
 import { Watchdog } from '../watchdog/watchdog.ts';
 import type { Deadline } from './deadline.ts';
@@ -37,7 +37,7 @@ async function startJoining(request: ConnectRequest, deadline: Deadline): Promis
   const { context, id, rank, size, timeoutMs } = request;
   const watchdog = await Watchdog.start(context.backend);
   deadline.throwIfOver();
-  const markAddress = borrowMark(context);
+  const markAddress = borrowProgressWord(context);
   const event = context.borrowEvent();
   const nccl = rawNccl(context.backend);
   const out = new BigUint64Array(1);

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { OutOfMemoryError } from '@warpline/core';
-import { demandTurn, RefCount, reclaimDropped } from '@warpline/core/internal';
+import { RefCount, reclaimDropped, requestYield } from '@warpline/core/internal';
 
 /** A garbage collection is forced whenever the total has doubled, from this size on. */
 const LEAST_BYTES_TO_COLLECT = 2 ** 30;
@@ -35,7 +35,7 @@ export class Budget {
     }
     this.#unmeasuredBytes += byteLength;
     if (this.#unmeasuredBytes > UNMEASURED_BYTES) {
-      demandTurn();
+      requestYield();
       const fits = (): boolean => byteLength <= this.#room(this.#liveBytes);
       if (!recovering(flushFrees, fits)) throw this.shortage(byteLength);
       this.#unmeasuredBytes = 0;

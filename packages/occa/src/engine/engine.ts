@@ -40,7 +40,7 @@ export interface Queue {
 }
 
 /** Cancellation and callbacks for a copy to or from a host array. */
-export interface CopyWatch {
+export interface CopyHooks {
   /** Ends the copy early. Its promise rejects only once the copy no longer touches the array. */
   readonly signal?: AbortSignal | undefined;
   /** Told of a failure as it happens, for a caller who blocks and so cannot see the promise. */
@@ -63,9 +63,9 @@ export interface Storage {
   readonly native: bigint;
   /** The same bytes, where the host can touch them. */
   readonly host: ArrayBufferView | undefined;
-  read(queue: Queue, byteOffset: number, target: HostArray, watch: CopyWatch): Copying;
+  read(queue: Queue, byteOffset: number, target: HostArray, watch: CopyHooks): Copying;
   readSync(queue: Queue, byteOffset: number, target: HostArray): void;
-  write(queue: Queue, byteOffset: number, data: HostArray, watch: CopyWatch): Copying;
+  write(queue: Queue, byteOffset: number, data: HostArray, watch: CopyHooks): Copying;
   writeSync(queue: Queue, byteOffset: number, data: HostArray): void;
   /** The source is of the same engine, and may overlap. */
   copy(queue: Queue, byteOffset: number, source: Region, byteLength: number): void;

@@ -77,7 +77,7 @@ export function allocateNatively(
  * Keeps a host array alive while a device uses it in place: it is not garbage-collected, nor freed
  * if it is another device's pinned memory, until the result is released.
  */
-export function holdOn(host: ArrayBufferView, parent?: RefCount): RefCount {
+export function retainHostArray(host: ArrayBufferView, parent?: RefCount): RefCount {
   const held = [{ host, owner: nativeOwnerOf(host)?.retain() }];
   return new RefCount(() => held.pop()?.owner?.release(), parent);
 }

@@ -1,6 +1,6 @@
 import type { HostArray } from '@warpline/core';
 import { checkHostIntact } from '@warpline/core/internal';
-import type { CopyWatch } from './engine.ts';
+import type { CopyHooks } from './engine.ts';
 
 /** A copy gives the event loop a turn after this much, which takes about a millisecond. */
 const PIECE_BYTES = 4 * 2 ** 20;
@@ -22,14 +22,14 @@ export class HostCopy {
    */
   #array: HostArray | undefined;
   readonly #total: number;
-  readonly #watch: CopyWatch;
+  readonly #watch: CopyHooks;
   readonly #backwards: boolean;
   #taken = 0;
   #handedOut = 0;
   #failure: { error: unknown } | undefined;
 
   /** Copy `backwards` when the target overlaps the end of the source. */
-  constructor(array: HostArray, watch: CopyWatch, backwards = false) {
+  constructor(array: HostArray, watch: CopyHooks, backwards = false) {
     this.#array = array;
     this.#total = array.byteLength;
     this.#watch = watch;

@@ -8,7 +8,7 @@ import { cacheKey, messageOf, perBackend, readCache, writeCache } from '@warplin
 import { splitWords } from '../../flags.ts';
 import { once } from '../building.ts';
 import { runProgram } from './processes.ts';
-import { inScratch, UnfitFolder } from './scratch.ts';
+import { inScratch, UnusableFolderError } from './scratch.ts';
 
 /** A C++ compiler that has been seen to run. */
 export interface Compiler {
@@ -75,7 +75,8 @@ function compileLibrary(request: LibraryRequest): Promise<Buffer> {
     // The compiler's own files go there too, and so are deleted even if it is killed.
     const { failure, stderr } = await runProgram(command, { env: { TMPDIR: folder } });
     if (!failure && existsSync(output)) return readFile(output);
-    if (stderr.includes('No space left on device')) throw new UnfitFolder('the disk is full');
+    if (stderr.includes('No space left on device'))
+      throw new UnusableFolderError('the disk is full');
     if (failure && stderr) throw new CompilerRefusal(stderr);
     throw new WarplineError(
       'COMPILE_FAILED',
@@ -124,7 +125,7 @@ export function loadImage(backend: Backend, image: Buffer): Promise<NativeLibrar
       try {
         return backend.open(path);
       } catch (error) {
-        throw new UnfitFolder(messageOf(error));
+        throw new UnusableFolderError(messageOf(error));
       }
     }),
   );

@@ -5,7 +5,7 @@ import { RefCount } from '@warpline/core/internal';
 import { compileOkl } from '../../okl/compile.ts';
 import { dependsOnUnseenFiles, pickKernel, readLog, targetError } from '../building.ts';
 import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
-import { allocateNatively, allocateOnHeap, holdOn } from '../host-arrays.ts';
+import { allocateNatively, allocateOnHeap, retainHostArray } from '../host-arrays.ts';
 import { libcOf } from '../libc.ts';
 import type { OrderedContext } from '../ordered/storage.ts';
 import { WorkList } from '../ordered/work-list.ts';
@@ -31,7 +31,7 @@ class CpuEngine implements Engine, OrderedContext {
   readonly refCount = new RefCount(() => {});
   readonly work = new WorkList();
   readonly defaultQueue = this.work.createQueue(RefCount.none);
-  readonly isQuiet = true;
+  readonly isIdle = true;
   readonly mode: CpuMode;
   backend: Backend;
   readonly #compiler: Compiler;
@@ -71,7 +71,7 @@ class CpuEngine implements Engine, OrderedContext {
 
   wrapHost(host: HostArray): Storage {
     const address = this.backend.addressOf(host);
-    return new CpuStorage(this, { refCount: holdOn(host, this.refCount), address, host });
+    return new CpuStorage(this, { refCount: retainHostArray(host, this.refCount), address, host });
   }
 
   wrapNative(address: bigint): Storage {

@@ -17,7 +17,7 @@ async function* parents(): AsyncGenerator<string> {
 }
 
 /** Thrown by `inScratch` work to have it retried under the next candidate folder. */
-export class UnfitFolder extends Error {}
+export class UnusableFolderError extends Error {}
 
 async function inFolder<R>(parent: string, work: (folder: string) => Promise<R>): Promise<R> {
   await mkdir(parent, { recursive: true, mode: 0o700 });
@@ -39,7 +39,8 @@ export async function inScratch<R>(work: (folder: string) => Promise<R>): Promis
     try {
       return await inFolder(parent, work);
     } catch (error) {
-      if (!(error instanceof UnfitFolder || (error as NodeJS.ErrnoException).syscall)) throw error;
+      if (!(error instanceof UnusableFolderError || (error as NodeJS.ErrnoException).syscall))
+        throw error;
       failures.push(`${parent}: ${messageOf(error)}`);
     }
   }

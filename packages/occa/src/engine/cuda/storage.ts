@@ -2,7 +2,7 @@ import { bytesPerElement, type DType, type HostArray } from '@warpline/core';
 import { dtypeOf, hostArrayTypes, type RefCount } from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
 import { startHostCopy } from '@warpline/cuda/internal';
-import type { Copying, CopyWatch, Region, Storage } from '../engine.ts';
+import type { CopyHooks, Copying, Region, Storage } from '../engine.ts';
 import type { CudaQueue } from './queue.ts';
 
 const BIT_PATTERNS: Readonly<Record<number, DType>> = { 1: 'u8', 2: 'u16', 4: 'u32', 8: 'u64' };
@@ -49,7 +49,7 @@ export class CudaStorage implements Storage {
     { stream }: CudaQueue,
     byteOffset: number,
     host: HostArray,
-    { signal, onFailure, onStart }: CopyWatch,
+    { signal, onFailure, onStart }: CopyHooks,
   ): Copying {
     using part = this.#facing(byteOffset, host);
     const transfer = startHostCopy(part, direction, host, { stream, signal });
@@ -60,7 +60,7 @@ export class CudaStorage implements Storage {
     return transfer.finish();
   }
 
-  read(queue: CudaQueue, byteOffset: number, target: HostArray, watch: CopyWatch): Copying {
+  read(queue: CudaQueue, byteOffset: number, target: HostArray, watch: CopyHooks): Copying {
     return this.#transfer('download', queue, byteOffset, target, watch);
   }
 
@@ -69,7 +69,7 @@ export class CudaStorage implements Storage {
     part.readIntoSync(target, { stream });
   }
 
-  write(queue: CudaQueue, byteOffset: number, data: HostArray, watch: CopyWatch): Copying {
+  write(queue: CudaQueue, byteOffset: number, data: HostArray, watch: CopyHooks): Copying {
     return this.#transfer('upload', queue, byteOffset, data, watch);
   }
 

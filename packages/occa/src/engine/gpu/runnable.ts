@@ -54,7 +54,7 @@ const MOST_GROUPS_YZ = 65535;
 /**
  * A launch whose `@inner` loops may outgrow its group, and the device flag that it sets if they do.
  */
-interface Gamble {
+interface OverflowCheck {
   readonly kernel: DeviceKernel;
   readonly shape: Triple;
   readonly flag: Storage;
@@ -105,13 +105,13 @@ export class GpuRunnable implements Runnable {
   }
 
   run(queue: Queue, values: readonly Argument[]): void {
-    const gambles: Gamble[] = [];
+    const gambles: OverflowCheck[] = [];
     try {
       this.#enqueue(queue, values, gambles);
-      for (const gamble of gambles) {
+      for (const overflowCheck of gambles) {
         const flag = new Int32Array(1);
-        gamble.flag.readSync(queue, 0, flag);
-        this.#settle(gamble, flag);
+        overflowCheck.flag.readSync(queue, 0, flag);
+        this.#settle(overflowCheck, flag);
       }
     } finally {
       for (const { flag } of gambles) flag.refCount.release();
@@ -119,13 +119,13 @@ export class GpuRunnable implements Runnable {
   }
 
   async runAsync(queue: Queue, values: readonly Argument[]): Promise<void> {
-    const gambles: Gamble[] = [];
+    const gambles: OverflowCheck[] = [];
     try {
       this.#enqueue(queue, values, gambles);
-      const settled = gambles.map(async (gamble) => {
+      const settled = gambles.map(async (overflowCheck) => {
         const flag = new Int32Array(1);
-        await gamble.flag.read(queue, 0, flag, {});
-        this.#settle(gamble, flag);
+        await overflowCheck.flag.read(queue, 0, flag, {});
+        this.#settle(overflowCheck, flag);
       });
       await Promise.all([...settled, queue.finish()]);
     } finally {
@@ -133,7 +133,7 @@ export class GpuRunnable implements Runnable {
     }
   }
 
-  #enqueue(queue: Queue, values: readonly Argument[], gambles: Gamble[]): void {
+  #enqueue(queue: Queue, values: readonly Argument[], gambles: OverflowCheck[]): void {
     const frame = this.#converters.map((convert, index) => convert(values[index] as Argument));
     this.#host.run(frame, (index) => this.#launch(queue, index, frame, gambles));
   }
@@ -142,7 +142,7 @@ export class GpuRunnable implements Runnable {
     throw cannotRun(this.name, loop.at, reason, 'UNSUPPORTED');
   }
 
-  #settle({ kernel, shape }: Gamble, [overflowed]: Int32Array): void {
+  #settle({ kernel, shape }: OverflowCheck, [overflowed]: Int32Array): void {
     if (!overflowed) return;
     this.#refuse(
       kernel,
@@ -178,7 +178,7 @@ export class GpuRunnable implements Runnable {
     return shape;
   }
 
-  #launch(queue: Queue, index: number, frame: Frame, gambles: Gamble[]): void {
+  #launch(queue: Queue, index: number, frame: Frame, gambles: OverflowCheck[]): void {
     const kernel = this.#host.kernels[index] as DeviceKernel;
     const loaded = this.#functions[index] as DeviceFunction;
     const [x, y, z] = kernel.groups(frame);
@@ -193,13 +193,13 @@ export class GpuRunnable implements Runnable {
     const inputs = kernel.inputs.map((input) => frame[input.index] as Value);
     let overflow: Region | undefined;
     if (kernel.reportsOverflow) {
-      let gamble = gambles.find((each) => each.kernel === kernel);
-      if (!gamble) {
-        gamble = { kernel, shape, flag: this.#engine.allocate(queue, 4, 'device') };
-        gambles.push(gamble);
-        gamble.flag.fill(queue, 0, 1, new Uint8Array(4));
+      let overflowCheck = gambles.find((each) => each.kernel === kernel);
+      if (!overflowCheck) {
+        overflowCheck = { kernel, shape, flag: this.#engine.allocate(queue, 4, 'device') };
+        gambles.push(overflowCheck);
+        overflowCheck.flag.fill(queue, 0, 1, new Uint8Array(4));
       }
-      overflow = regionOf(gamble.flag, 0, 'i32', 1);
+      overflow = regionOf(overflowCheck.flag, 0, 'i32', 1);
     }
     for (let firstZ = 0; firstZ < z; firstZ += MOST_GROUPS_YZ) {
       for (let firstY = 0; firstY < y; firstY += MOST_GROUPS_YZ) {

@@ -2,7 +2,7 @@ import { type Backend, type HostArray, NativeError, WarplineError } from '@warpl
 import { noteNativeOwner, outWord, RefCount, Reference } from '@warpline/core/internal';
 import { Budget, hostBudget } from '../budget.ts';
 import type { MemoryKind } from '../engine.ts';
-import { allocateNatively, allocateOnHeap, holdOn, lend } from '../host-arrays.ts';
+import { allocateNatively, allocateOnHeap, lend, retainHostArray } from '../host-arrays.ts';
 import type { Place } from '../ordered/storage.ts';
 import type { LiboccaContext } from './context.ts';
 import { LiboccaStorage } from './storage.ts';
@@ -63,7 +63,9 @@ export class Allocator {
   wrapHost(host: HostArray): LiboccaStorage {
     const { backend, refCount, traits } = this.#context;
     if (!traits.onHost) throw this.#unsupported('cannot use a host array in place: use `from`');
-    return this.#wrap(backend.addressOf(host), host.byteLength, holdOn(host, refCount), { host });
+    return this.#wrap(backend.addressOf(host), host.byteLength, retainHostArray(host, refCount), {
+      host,
+    });
   }
 
   wrapNative(native: bigint, byteLength: number): LiboccaStorage {
@@ -118,7 +120,7 @@ export class Allocator {
       return [made[0] as bigint, made[1] as bigint];
     } catch (error) {
       if (!(error instanceof NativeError)) throw error;
-      context.noteHalfMadeMemory();
+      context.noteFailedAllocation();
       throw new NativeError(error, 'OUT_OF_MEMORY');
     }
   }

@@ -6,9 +6,9 @@ import type { DeviceMode } from '../../modes.ts';
 import { diagnose } from '../../okl/source.ts';
 import { dependsOnUnseenFiles, once, withoutOptimizing } from '../building.ts';
 import { type Compiler, targetOf, throughCache } from '../cpu/compiler.ts';
-import { inScratch, UnfitFolder } from '../cpu/scratch.ts';
+import { inScratch, UnusableFolderError } from '../cpu/scratch.ts';
 import type { BuildRequest } from '../engine.ts';
-import { type BuildOrder, inChild } from './child.ts';
+import { type BuildArguments, inChild } from './child.ts';
 import type { Libocca } from './library.ts';
 import { TRAITS } from './modes.ts';
 import { type PreparedSource, spell } from './source.ts';
@@ -19,7 +19,7 @@ export interface BuildTarget {
   readonly libocca: Libocca;
   readonly mode: DeviceMode;
   readonly name: string;
-  readonly opening: BuildOrder['device'];
+  readonly opening: BuildArguments['device'];
 }
 
 /**
@@ -132,15 +132,16 @@ export async function withBuild<R>(
   request: BuildRequest,
   source: PreparedSource,
   compiler: Compiler | undefined,
-  load: (kernel: BuildOrder['kernel']) => R,
+  load: (kernel: BuildArguments['kernel']) => R,
 ): Promise<R> {
   const { backend, libocca, mode, opening } = target;
   const properties = propertiesOf(mode, request, source, compiler);
   const prefix = `${dirname(libocca.includeDirectory)}/`;
   // Only the launchers of GPU kernels, and kernels with vectors, are compiled against libocca.
   if (source.usesVectors || !TRAITS[mode].onHost) plainWords([prefix], "libocca's folder");
-  const orderIn = (folder: string): BuildOrder['kernel'] => {
-    if (!PLAIN_WORD.test(folder)) throw new UnfitFolder('libocca would give this name to a shell');
+  const orderIn = (folder: string): BuildArguments['kernel'] => {
+    if (!PLAIN_WORD.test(folder))
+      throw new UnusableFolderError('libocca would give this name to a shell');
     return [prefix, `${folder}/`, join(folder, SOURCE_FILE), source.name, properties];
   };
   const build = (): Promise<Buffer> =>

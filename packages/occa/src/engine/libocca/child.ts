@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Backend } from '@warpline/core';
 import { runProgram } from '../cpu/processes.ts';
-import { UnfitFolder } from '../cpu/scratch.ts';
+import { UnusableFolderError } from '../cpu/scratch.ts';
 
 /** The arguments of the shim's `open` and `build`. */
-export interface BuildOrder {
+export interface BuildArguments {
   readonly device: readonly [mode: string, properties: string];
   readonly kernel: readonly [
     prefix: string,
@@ -18,10 +18,10 @@ export interface BuildOrder {
 }
 
 /** What child-main.ts is to do: load the shim, and then make a build if there is one. */
-export interface ChildOrder {
+export interface ChildRequest {
   readonly backend: string;
   readonly shim: string;
-  readonly build: BuildOrder | undefined;
+  readonly build: BuildArguments | undefined;
 }
 
 /**
@@ -32,9 +32,9 @@ export async function inChild(
   backend: Backend,
   image: Buffer,
   folder: string,
-  build?: BuildOrder,
+  build?: BuildArguments,
 ): Promise<{ failure: string | undefined; log: string }> {
-  const order: ChildOrder = { backend: backend.name, shim: join(folder, 'shim.so'), build };
+  const order: ChildRequest = { backend: backend.name, shim: join(folder, 'shim.so'), build };
   await writeFile(order.shim, image);
   const main = fileURLToPath(new URL('./child-main.js', import.meta.url));
   const { failure, stdout, stderr } = await runProgram(
@@ -46,6 +46,6 @@ export async function inChild(
   );
   const log = stdout + stderr;
   if (failure && /No space left on device|failed to map segment/.test(log))
-    throw new UnfitFolder(log.trim());
+    throw new UnusableFolderError(log.trim());
   return { failure, log };
 }

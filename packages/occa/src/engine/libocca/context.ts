@@ -12,10 +12,10 @@ export interface LiboccaContext extends OrderedContext {
   readonly traits: ModeTraits;
   readonly stream: NativeStream;
   /** Allocates temporary device memory for one copy. */
-  allocateSpare(byteLength: number): LiboccaStorage;
+  allocateTemporary(byteLength: number): LiboccaStorage;
   /**
    * Records a failed allocation. libocca then keeps a buffer whose destructor may abort the
    * process, so the device must never be freed.
    */
-  noteHalfMadeMemory(): void;
+  noteFailedAllocation(): void;
 }

@@ -75,15 +75,15 @@ class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
     return this.shim.backend;
   }
 
-  get isQuiet(): boolean {
-    return this.stream.isQuiet;
+  get isIdle(): boolean {
+    return this.stream.isIdle;
   }
 
   pause(): Promise<void> {
     return this.stream.pause();
   }
 
-  noteHalfMadeMemory(): void {
+  noteFailedAllocation(): void {
     this.#hasHalfMadeMemory = true;
   }
 
@@ -102,7 +102,7 @@ class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
     });
   }
 
-  allocateSpare(byteLength: number): LiboccaStorage {
+  allocateTemporary(byteLength: number): LiboccaStorage {
     // This is called from inside a job of the work list, so the list cannot be completed here.
     return this.#allocator.allocate(byteLength, 'device', () => this.stream.finishSync());
   }

@@ -48,7 +48,7 @@ export class LiboccaStorage extends OrderedStorage {
       this.#copyApart(to, other, from, byteLength);
       return;
     }
-    const spare = this.#context.allocateSpare(Math.min(byteLength, SPARE_BYTES));
+    const spare = this.#context.allocateTemporary(Math.min(byteLength, SPARE_BYTES));
     try {
       for (let done = 0; done < byteLength; done += SPARE_BYTES) {
         const size = Math.min(byteLength - done, SPARE_BYTES);

@@ -26,7 +26,7 @@ export class NativeStream {
     this.#owner = owner;
   }
 
-  get isQuiet(): boolean {
+  get isIdle(): boolean {
     return this.#finished === this.#enqueued;
   }
 
@@ -46,13 +46,13 @@ export class NativeStream {
   }
 
   finishSync(): void {
-    if (this.isQuiet) return;
+    if (this.isIdle) return;
     const { shim, native } = this.#owner;
     this.#conclude(this.#enqueued, () => shim.call('finish', native));
   }
 
   pause(): Promise<void> {
-    return this.isQuiet ? setImmediate() : this.finish();
+    return this.isIdle ? setImmediate() : this.finish();
   }
 
   /**
@@ -63,7 +63,7 @@ export class NativeStream {
     const refCount = new RefCount(() => this.isBroken || free(), parent);
     parent.release();
     return new RefCount(() => {
-      if (this.isQuiet || this.isBroken) return refCount.release();
+      if (this.isIdle || this.isBroken) return refCount.release();
       this.#frees.push({ after: this.#enqueued, refCount });
       // A failure is reported to whoever waits for a result.
       this.finish().catch(() => {});

@@ -1,5 +1,5 @@
 import { isMainThread } from 'node:worker_threads';
-import { type Owned, RefCount } from '@warpline/core/internal';
+import { RefCount, type TrackedHandle } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { recovering } from '../budget.ts';
 import { isExhaustion, writing } from './library.ts';
@@ -34,7 +34,12 @@ export class OpenClBuffer {
   #queue: OpenClQueue | undefined;
 
   /** Takes over `reference` and one count of `backing`, which is released after the `cl_mem`. */
-  constructor(context: OpenClContext, reference: Owned, backing: RefCount, host?: ArrayBufferView) {
+  constructor(
+    context: OpenClContext,
+    reference: TrackedHandle,
+    backing: RefCount,
+    host?: ArrayBufferView,
+  ) {
     const { native, untrack } = reference;
     const use = { array: host };
     inUse.add(use);
@@ -175,7 +180,7 @@ function createBuffer(
   flags: number,
   byteLength: number,
   host?: ArrayBufferView,
-): Owned {
+): TrackedHandle {
   const size = Math.max(byteLength, 1);
   return registry.own(
     'clReleaseMemObject',

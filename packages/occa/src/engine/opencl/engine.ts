@@ -4,9 +4,9 @@ import {
   cleanUpEndedWorkers,
   HANDLE,
   isWorker,
-  type Owned,
   outWord,
   RefCount,
+  type TrackedHandle,
 } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { compileOkl } from '../../okl/compile.ts';
@@ -14,7 +14,7 @@ import { Budget, hostBudget } from '../budget.ts';
 import { pickKernel } from '../building.ts';
 import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from '../engine.ts';
 import { GpuRunnable } from '../gpu/runnable.ts';
-import { allocateOnHeap, holdOn } from '../host-arrays.ts';
+import { allocateOnHeap, retainHostArray } from '../host-arrays.ts';
 import { OpenClBuffer } from './buffer.ts';
 import type { DeviceFacts } from './devices.ts';
 import { OpenClFunction } from './function.ts';
@@ -30,7 +30,7 @@ import {
 import { buildProgram } from './program.ts';
 import { type OpenClContext, OpenClQueue } from './queue.ts';
 import { Releases } from './releases.ts';
-import { settleEnqueued } from './staging.ts';
+import { flushEnqueuedFrees } from './staging.ts';
 import { OpenClStorage } from './storage.ts';
 
 /** By device id, since all contexts on a device share its memory. */
@@ -97,7 +97,7 @@ class OpenClEngine implements Engine, OpenClContext {
   /** Blocks until the frees that wait for work in flight have happened. */
   settle(): void {
     for (const queue of this.queues) queue.flushCopies();
-    settleEnqueued(this);
+    flushEnqueuedFrees(this);
     cleanUpEndedWorkers(this.backend);
   }
 
@@ -116,7 +116,10 @@ class OpenClEngine implements Engine, OpenClContext {
   }
 
   wrapHost(data: HostArray): Storage {
-    return new OpenClStorage(this, OpenClBuffer.over(this, data, holdOn(data, this.refCount)));
+    return new OpenClStorage(
+      this,
+      OpenClBuffer.over(this, data, retainHostArray(data, this.refCount)),
+    );
   }
 
   wrapNative(native: bigint, byteLength: number): Storage {
@@ -140,7 +143,7 @@ class OpenClEngine implements Engine, OpenClContext {
   async build({ source, name, compilerFlags }: BuildRequest): Promise<Runnable> {
     const compilation = compileOkl(source, this.mode, { name, limits: this.device.limits });
     const kernel = pickKernel(compilation, name);
-    const references: Owned[] = [];
+    const references: TrackedHandle[] = [];
     const refCount = new RefCount(() => {
       for (const { release } of references.reverse()) release();
     }, this.refCount);

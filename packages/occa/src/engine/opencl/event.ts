@@ -1,5 +1,5 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { type Owned, outInt, outWord, RefCount } from '@warpline/core/internal';
+import { outInt, outWord, RefCount, type TrackedHandle } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import { openClFailure } from './library.ts';
 import type { OpenClContext } from './queue.ts';
@@ -17,7 +17,7 @@ export class OpenClEvent {
   readonly #id: bigint;
 
   /** Takes over the reference. */
-  constructor(context: OpenClContext, { native: id, release }: Owned) {
+  constructor(context: OpenClContext, { native: id, release }: TrackedHandle) {
     this.refCount = new RefCount(release, context.root);
     this.native = BigUint64Array.of(id);
     this.#context = context;

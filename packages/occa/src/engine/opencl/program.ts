@@ -4,8 +4,8 @@ import {
   cacheKey,
   cString,
   cStringArray,
-  type Owned,
   readCache,
+  type TrackedHandle,
   writeCache,
 } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
@@ -17,7 +17,7 @@ import type { OpenClContext } from './queue.ts';
 /** Builds a program off the main thread, and releases it if that fails. Returns the log of a failure. */
 async function build(
   context: OpenClContext,
-  { native: program, release }: Owned,
+  { native: program, release }: TrackedHandle,
   options: string,
 ): Promise<{ status: number; log: string } | undefined> {
   const { backend, raw, cl, device } = context;
@@ -41,7 +41,7 @@ async function fromBinary(
   context: OpenClContext,
   binary: Buffer,
   options: string,
-): Promise<Owned | undefined> {
+): Promise<TrackedHandle | undefined> {
   const { backend, raw, device, native, registry } = context;
   const [sizes, binaries] = [BigInt(binary.length), backend.addressOf(binary)].map((word) =>
     BigUint64Array.of(word),
@@ -80,7 +80,7 @@ export async function buildProgram(
   context: OpenClContext,
   compilation: Compilation,
   flags: readonly string[],
-): Promise<Owned> {
+): Promise<TrackedHandle> {
   const { backend, raw, device, native, registry } = context;
   const isCacheable = !dependsOnUnseenFiles(compilation, flags);
   const options = [

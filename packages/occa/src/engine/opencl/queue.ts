@@ -4,7 +4,7 @@ import * as CL from '../../generated/opencl-constants.ts';
 import { atExit } from '../at-exit.ts';
 import type { Budget } from '../budget.ts';
 import type { Marker, Queue } from '../engine.ts';
-import { briefJob, WorkList } from '../ordered/work-list.ts';
+import { syncJob, WorkList } from '../ordered/work-list.ts';
 import type { DeviceFacts } from './devices.ts';
 import { OpenClEvent } from './event.ts';
 import { type OpenCl, type OpenClRegistry, writing } from './library.ts';
@@ -57,7 +57,7 @@ export class OpenClQueue implements Queue {
   /** Copies with host arrays that are not yet wholly enqueued. */
   readonly copies = new WorkList();
   /** Enqueued pieces of downloads, which the host has yet to put into their arrays. */
-  readonly landings = new WorkList();
+  readonly pendingDownloads = new WorkList();
   readonly #context: OpenClContext;
   #flushing = false;
 
@@ -125,24 +125,27 @@ export class OpenClQueue implements Queue {
   async finish(): Promise<void> {
     let ended: Promise<unknown> | undefined;
     const watch = (): void => {
-      ended = Promise.all([this.reached(), this.landings.mark().wait()]);
+      ended = Promise.all([this.reached(), this.pendingDownloads.mark().wait()]);
       // Its failure is reported below, a few microtasks later.
       ended.catch(() => {});
     };
     if (this.copies.idle) watch();
-    else await this.copies.add(briefJob(watch), [this.refCount]);
+    else await this.copies.add(syncJob(watch), [this.refCount]);
     await ended;
   }
 
   finishSync(): void {
     this.flushCopies();
-    this.landings.completeAll();
+    this.pendingDownloads.completeAll();
     this.#context.cl.clFinish(this.native);
   }
 
   mark(): OpenClMarker {
     this.flushCopies();
-    return new OpenClMarker(this.event(), this.landings.idle ? undefined : this.landings.mark());
+    return new OpenClMarker(
+      this.event(),
+      this.pendingDownloads.idle ? undefined : this.pendingDownloads.mark(),
+    );
   }
 
   waitFor({ event }: OpenClMarker): void {
@@ -159,13 +162,16 @@ export class OpenClQueue implements Queue {
         event.refCount.release();
       }
       if (!landed) return;
-      void this.landings.add({ start: () => landed.wait(), complete: () => landed.waitSync() }, []);
+      void this.pendingDownloads.add(
+        { start: () => landed.wait(), complete: () => landed.waitSync() },
+        [],
+      );
     };
     if (other.copies.idle) {
       join();
       return;
     }
-    const { complete } = briefJob(() => cleanUp(join));
+    const { complete } = syncJob(() => cleanUp(join));
     const start = (): Promise<void> => other.copies.mark().wait().then(complete);
     void this.copies.add({ start, complete }, [other.refCount, this.refCount]);
   }

@@ -3,7 +3,7 @@
 
 import { CleanupEntry, copyFromNative, HANDLE, RefCount } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
-import type { CopyWatch } from '../engine.ts';
+import type { CopyHooks } from '../engine.ts';
 import type { HostCopy, Piece } from '../host-copy.ts';
 import { OpenClBuffer } from './buffer.ts';
 import { openClFailure, writing } from './library.ts';
@@ -15,7 +15,7 @@ export interface StagedCopy {
   readonly buffer: OpenClBuffer;
   readonly byteOffset: number;
   readonly copy: HostCopy;
-  readonly watch: CopyWatch;
+  readonly watch: CopyHooks;
 }
 
 /** For each host buffer, the queues that have an unfinished download into it. */
@@ -30,18 +30,18 @@ function downloadsInto(copy: HostCopy): OpenClQueue[] {
 }
 
 /** Blocks until the frees that wait only for enqueued work have happened. */
-export function settleEnqueued({ queues, releases }: OpenClContext): void {
-  for (const queue of queues) queue.landings.completeAll();
+export function flushEnqueuedFrees({ queues, releases }: OpenClContext): void {
+  for (const queue of queues) queue.pendingDownloads.completeAll();
   releases.sweep(true);
 }
 
 /** Runs `work` with a temporary buffer, which is freed once the commands that use it have ended. */
-export function withSpare<R>(
+export function withTemporary<R>(
   context: OpenClContext,
   contents: number | Uint8Array,
   work: (spare: OpenClBuffer) => R,
 ): R {
-  const flushFrees = (): void => settleEnqueued(context);
+  const flushFrees = (): void => flushEnqueuedFrees(context);
   const spare =
     typeof contents === 'number'
       ? OpenClBuffer.allocate(context, contents, flushFrees)
@@ -82,8 +82,8 @@ async function inPieces(
 export async function upload(request: StagedCopy): Promise<void> {
   const { context, queue, buffer, byteOffset, copy } = request;
   const enqueue = (piece: Piece): void => {
-    if (downloadsInto(copy).includes(queue)) queue.landings.completeAll();
-    withSpare(context, copy.bytesOf(piece), (spare) =>
+    if (downloadsInto(copy).includes(queue)) queue.pendingDownloads.completeAll();
+    withTemporary(context, copy.bytesOf(piece), (spare) =>
       buffer.copy(queue, byteOffset + piece.at, spare, 0, piece.byteLength),
     );
   };
@@ -150,7 +150,7 @@ function whenMapped(
         isOver = true;
       }
     };
-    return queue.landings.add({ start: () => event.wait().then(take), complete }, held);
+    return queue.pendingDownloads.add({ start: () => event.wait().then(take), complete }, held);
   } finally {
     for (const refCount of held) refCount.release();
   }
@@ -162,7 +162,7 @@ export async function download(request: StagedCopy): Promise<void> {
   let failure: { error: unknown } | undefined;
   const enqueue = (piece: Piece): void => {
     if (failure) throw failure.error;
-    landed = withSpare(context, piece.byteLength, (spare) => {
+    landed = withTemporary(context, piece.byteLength, (spare) => {
       spare.copy(queue, 0, buffer, byteOffset + piece.at, piece.byteLength);
       return whenMapped(request, spare, piece.byteLength, () => copy.bytesOf(piece));
     }).catch((error) => {

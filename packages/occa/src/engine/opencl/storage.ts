@@ -1,11 +1,11 @@
 import type { HostArray } from '@warpline/core';
 import { abortable, type RefCount } from '@warpline/core/internal';
-import { type CopyWatch, detaching, type Region, type Storage } from '../engine.ts';
-import { holdOn, isLent, isResizable } from '../host-arrays.ts';
+import { type CopyHooks, detaching, type Region, type Storage } from '../engine.ts';
+import { isLent, isResizable, retainHostArray } from '../host-arrays.ts';
 import { HostCopy } from '../host-copy.ts';
 import { OpenClBuffer, type Transfer } from './buffer.ts';
 import type { OpenClContext, OpenClQueue } from './queue.ts';
-import { download, upload, withSpare } from './staging.ts';
+import { download, upload, withTemporary } from './staging.ts';
 
 /**
  * Waits for the work now in `queue`, and then releases `hold`. A blocking finish releases it too.
@@ -16,7 +16,7 @@ async function whenEnded(queue: OpenClQueue, hold: RefCount, signal?: AbortSigna
   try {
     const event = queue.event();
     held.push(event.refCount);
-    ended = queue.landings.add(
+    ended = queue.pendingDownloads.add(
       { start: () => event.wait(), complete: () => event.waitSync() },
       held,
     );
@@ -52,11 +52,11 @@ export class OpenClStorage implements Storage {
     this.#context = context;
   }
 
-  read(queue: OpenClQueue, at: number, target: HostArray, watch: CopyWatch): Promise<void> {
+  read(queue: OpenClQueue, at: number, target: HostArray, watch: CopyHooks): Promise<void> {
     return this.#transferAsync('clEnqueueReadBuffer', queue, at, target, watch);
   }
 
-  write(queue: OpenClQueue, at: number, data: HostArray, watch: CopyWatch): Promise<void> {
+  write(queue: OpenClQueue, at: number, data: HostArray, watch: CopyHooks): Promise<void> {
     return this.#transferAsync('clEnqueueWriteBuffer', queue, at, data, watch);
   }
 
@@ -79,7 +79,7 @@ export class OpenClStorage implements Storage {
       this.buffer.copy(queue, byteOffset, from, source.byteOffset, byteLength);
       return;
     }
-    withSpare(this.#context, byteLength, (spare) => {
+    withTemporary(this.#context, byteLength, (spare) => {
       spare.copy(queue, 0, from, source.byteOffset, byteLength);
       this.buffer.copy(queue, byteOffset, spare, 0, byteLength);
     });
@@ -111,7 +111,7 @@ export class OpenClStorage implements Storage {
       return;
     }
     // The array may overlap the buffer's own bytes.
-    withSpare(this.#context, array.byteLength, (spare) => {
+    withTemporary(this.#context, array.byteLength, (spare) => {
       if (command === 'clEnqueueReadBuffer') spare.copy(queue, 0, buffer, at, array.byteLength);
       else buffer.moveTo(queue);
       spare.transfer(queue, command, 0, array);
@@ -121,7 +121,7 @@ export class OpenClStorage implements Storage {
 
   #transferSync(command: Transfer, queue: OpenClQueue, at: number, array: HostArray): void {
     queue.flushCopies();
-    queue.landings.completeAll();
+    queue.pendingDownloads.completeAll();
     try {
       this.#enqueueDirectly(command, queue, at, array);
     } finally {
@@ -134,7 +134,7 @@ export class OpenClStorage implements Storage {
     queue: OpenClQueue,
     byteOffset: number,
     array: HostArray,
-    watch: CopyWatch,
+    watch: CopyHooks,
   ): Promise<void> {
     if (isResizable(array)) {
       this.#transferSync(command, queue, byteOffset, array);
@@ -151,6 +151,6 @@ export class OpenClStorage implements Storage {
     // cannot be cancelled after that, so an abort is reported only once it has ended.
     queue.flushCopies();
     this.#enqueueDirectly(command, queue, byteOffset, array);
-    return whenEnded(queue, holdOn(array), watch.signal);
+    return whenEnded(queue, retainHostArray(array), watch.signal);
   }
 }

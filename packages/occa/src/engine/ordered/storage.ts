@@ -1,8 +1,8 @@
 import type { Backend, HostArray } from '@warpline/core';
 import { abortable, type RefCount } from '@warpline/core/internal';
 import {
+  type CopyHooks,
   type Copying,
-  type CopyWatch,
   detaching,
   type Queue,
   type Region,
@@ -20,7 +20,7 @@ export interface OrderedContext {
   /** Yields to the event loop, and resolves when a copy could run without blocking. */
   pause(): Promise<void>;
   /** Whether a copy at the head of the work list could run now without blocking. */
-  readonly isQuiet: boolean;
+  readonly isIdle: boolean;
 }
 
 /** The native identity and owner of an allocation. */
@@ -70,14 +70,14 @@ export abstract class OrderedStorage implements Storage {
     }
   }
 
-  read(_: Queue, byteOffset: number, target: HostArray, watch: CopyWatch): Copying {
+  read(_: Queue, byteOffset: number, target: HostArray, watch: CopyHooks): Copying {
     const { work } = this.#context;
     const copying = this.#transfer(byteOffset, target, true, watch);
     if (!copying) work.reportFailure();
     return copying?.then(() => work.reportFailure());
   }
 
-  write(_: Queue, byteOffset: number, data: HostArray, watch: CopyWatch): Copying {
+  write(_: Queue, byteOffset: number, data: HostArray, watch: CopyHooks): Copying {
     return this.#transfer(byteOffset, data, false, watch);
   }
 
@@ -104,7 +104,7 @@ export abstract class OrderedStorage implements Storage {
     this.#context.work.inTurn(work, [this.refCount]);
   }
 
-  #transfer(byteOffset: number, array: HostArray, toHost: boolean, watch: CopyWatch): Copying {
+  #transfer(byteOffset: number, array: HostArray, toHost: boolean, watch: CopyHooks): Copying {
     const context = this.#context;
     const lead = (this.address ?? 0n) + BigInt(byteOffset) - context.backend.addressOf(array);
     const targetLead = toHost ? -lead : lead;
@@ -119,7 +119,7 @@ export abstract class OrderedStorage implements Storage {
       return undefined;
     }
     // A copy of one piece with nothing ahead of it is then over at once.
-    if (context.work.idle && context.isQuiet) copy.step(move);
+    if (context.work.idle && context.isIdle) copy.step(move);
     if (copy.isDone) return undefined;
     const start = async (): Promise<void> => {
       while (!copy.isDone) {

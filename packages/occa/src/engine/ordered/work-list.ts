@@ -17,7 +17,7 @@ interface Entry {
 }
 
 /** Wraps short synchronous work as a job that runs at most once. */
-export function briefJob(work: () => void): Job {
+export function syncJob(work: () => void): Job {
   let outcome: { error?: unknown } | undefined;
   const complete = (): void => {
     if (!outcome) {
@@ -42,7 +42,7 @@ class ListMarker implements Marker {
   constructor(list: WorkList) {
     this.#list = list;
     this.#reached = list.add(
-      briefJob(() => {
+      syncJob(() => {
         this.#milliseconds = performance.now();
       }),
       [],
@@ -93,7 +93,7 @@ export class WorkList {
         this.#failure ??= { error };
       }
     };
-    void this.add(briefJob(keepingFailure), held);
+    void this.add(syncJob(keepingFailure), held);
   }
 
   /** Throws, once, where work that `inTurn` put off has failed. */
