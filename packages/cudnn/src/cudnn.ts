@@ -8,7 +8,14 @@ import {
   RefCount,
 } from '@warpline/core/internal';
 import { Context, type Stream, type StreamOptions } from '@warpline/cuda';
-import { awaitCopies, checkNotCapturing, privateContext, startStep } from '@warpline/cuda/internal';
+import {
+  awaitCopies,
+  checkNotCapturing,
+  placeOf,
+  privateContext,
+  resolveStream,
+  startStep,
+} from '@warpline/cuda/internal';
 import { Algorithm, type Platform } from './algorithm.ts';
 import { BindingRules, type Bindings, HeldArrays } from './bindings.ts';
 import { checkGraph, type OperationGraph, type TensorTypes, type ValuesOf } from './graph/graph.ts';
@@ -281,6 +288,13 @@ export class Cudnn extends SingleOperations {
     await awaitCopies(held.arrays, signal);
     using gpu = privateContext(this.#state.context);
     using stream = gpu.createStream();
+    // Other work of the streams that use the arrays would disturb the timings, so they begin after it.
+    const own = resolveStream(gpu, stream);
+    for (const array of held.arrays) {
+      const { usage } = placeOf(array);
+      usage.pendingTransfer?.enqueueRest();
+      for (const other of usage.activeStreams()) own.waitFor(other);
+    }
     const job = {
       state: this.#state,
       gpu,

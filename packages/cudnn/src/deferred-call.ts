@@ -9,73 +9,103 @@ import {
 import { type ArrayUse, type Bindings, overlap } from './bindings.ts';
 import type { TensorTypes } from './graph/graph.ts';
 
+/** In the order of their calls. */
 const waiting = new Set<DeferredCall>();
 
 /**
  * A single operation that cannot be enqueued at its call, since it waits for its plan or for an
  * earlier such operation. It holds its stream and its arrays, and copies its inputs, so that later
- * writes do not reach it. Only an input that an earlier one has yet to write is read in place.
- * Until it is disposed, any other kind of work on its output is refused.
+ * writes do not reach it. An input that an earlier one has yet to write is copied once that one is
+ * enqueued. Until it is disposed, any other kind of work on its output is refused.
  */
 export class DeferredCall implements Disposable {
-  readonly bindings: Bindings<TensorTypes>;
   /** Resolves when the earlier calls that it conflicts with have been enqueued, or have failed. */
   readonly turn: Promise<unknown>;
+  readonly #gpu: Context;
   readonly #stream: StreamState;
-  readonly #held: DeviceArray[] = [];
-  /** Those of the caller's arrays that it has yet to read or write. */
-  readonly #uses: readonly ArrayUse[];
+  /** By name: a view of the caller's array, or the copy of an input. */
+  readonly #held = new Map<string, DeviceArray>();
   readonly #ended: Promise<void>;
   readonly #marks: (() => void)[] = [];
+  /** Those of the caller's arrays that it has yet to read or write. */
+  #uses: readonly ArrayUse[];
+  #failure: { error: unknown } | undefined;
   #end = (): void => {};
 
   /** Whether a new call must come after one that is waiting. */
   static blocks(uses: readonly ArrayUse[]): boolean {
-    return DeferredCall.#conflictingWith(uses).length > 0;
+    return DeferredCall.#conflictingWith(uses, [...waiting]).length > 0;
   }
 
-  static #conflictingWith(uses: readonly ArrayUse[]): DeferredCall[] {
+  static #conflictingWith(uses: readonly ArrayUse[], calls: DeferredCall[]): DeferredCall[] {
     const conflicts = (own: ArrayUse): boolean =>
       uses.some((use) => (use.isOutput || own.isOutput) && overlap(use, own));
-    return [...waiting].filter((call) => call.#uses.some(conflicts));
+    return calls.filter((call) => call.#uses.some(conflicts));
   }
 
   constructor(gpu: Context, stream: StreamState, uses: readonly ArrayUse[]) {
-    this.turn = Promise.all(DeferredCall.#conflictingWith(uses).map((call) => call.#ended));
-    this.#uses = uses.filter((use) => use.isOutput || DeferredCall.blocks([use]));
+    const earlier = DeferredCall.#conflictingWith(uses, [...waiting]);
+    this.turn = Promise.all(earlier.map((call) => call.#ended));
     this.#ended = new Promise((resolve) => {
       this.#end = resolve;
     });
+    this.#gpu = gpu;
     this.#stream = stream;
+    this.#uses = uses;
     stream.refCount.retain();
     try {
-      ignoringPendingWrites(() => {
-        for (const use of uses) this.#hold(gpu, use);
-      });
+      for (const { name, array, isOutput } of uses) {
+        this.#held.set(name, array.view(0));
+        if (isOutput) this.#marks.push(addPendingWrite(placeOf(array)));
+      }
+      this.#copyInputs(earlier);
     } catch (error) {
       this[Symbol.dispose]();
       throw error;
     }
-    const named = uses.map(({ name }, at) => [name, this.#held[at]]);
-    this.bindings = Object.fromEntries(named);
     waiting.add(this);
+  }
+
+  /** What it is to run on. It throws where an input could not be copied. */
+  get bindings(): Bindings<TensorTypes> {
+    if (this.#failure) throw this.#failure.error;
+    return Object.fromEntries(this.#held) as Bindings<TensorTypes>;
   }
 
   [Symbol.dispose](): void {
     waiting.delete(this);
+    // Its caller resumes before the calls that read its output do, and may overwrite that at once.
+    const calls = [...waiting];
+    const readsOutput = (call: DeferredCall): boolean =>
+      call.#uses.some(
+        (use) => !use.isOutput && DeferredCall.#conflictingWith([use], [this]).length,
+      );
+    for (const call of calls.filter(readsOutput)) {
+      try {
+        call.#copyInputs(calls.slice(0, calls.indexOf(call)));
+      } catch (error) {
+        call.#failure ??= { error };
+      }
+    }
     for (const unmark of this.#marks) unmark();
-    for (const array of this.#held) array.dispose();
+    for (const array of this.#held.values()) array.dispose();
     this.#stream.refCount.release();
     // A call that failed early must not let later ones overtake those before it.
     void this.turn.then(this.#end);
   }
 
-  #hold(gpu: Context, use: ArrayUse): void {
-    const { array, descriptor, isOutput } = use;
-    const isInPlace = this.#uses.includes(use);
-    this.#held.push(
-      isInPlace ? array.view(0) : copyOn(gpu, this.#stream, array, descriptor.length),
-    );
-    if (isOutput) this.#marks.push(addPendingWrite(placeOf(array).block.usage, use));
+  /** Copies the inputs that none of `earlier` has yet to write. */
+  #copyInputs(earlier: DeferredCall[]): void {
+    for (const use of this.#uses) {
+      if (use.isOutput || DeferredCall.#conflictingWith([use], earlier).length > 0) continue;
+      const { name, descriptor } = use;
+      const view = this.#held.get(name) as DeviceArray;
+      const copy = ignoringPendingWrites(() =>
+        copyOn(this.#gpu, this.#stream, view, descriptor.length),
+      );
+      view.dispose();
+      this.#held.set(name, copy);
+      this.#uses = this.#uses.filter((each) => each !== use);
+    }
   }
 }

@@ -142,7 +142,11 @@ describeBackends(
           'extern "C" __global__ void saxpy(int n, float a, const float* x, float* y) {}',
         )
       ).kernel('saxpy');
+      const graphs = new Map(
+        [out, both, beside].map((each) => [each, gpu.capture(() => each.fill(2))]),
+      );
       const uses = (array) => [
+        () => graphs.get(array).launch(),
         () => array.fill(1),
         () => x.copyFrom(array, { length: 8 }),
         () => array.readSync(),
@@ -155,6 +159,17 @@ describeBackends(
       for (const use of uses(beside)) use();
       await call;
       for (const use of uses(out)) use();
+      for (const graph of graphs.values()) graph.dispose();
+    });
+
+    test('an operation reads what an earlier one wrote, though that is overwritten at once', async () => {
+      imitateCopies();
+      const [x, between] = [1, 2].map((n) => tensor(gpu.from(new Float32Array(8).fill(n)), [8]));
+      const first = cudnn.compute({ x }, (v) => ops.abs(v.x), { out: between });
+      const second = cudnn.compute({ x: between }, (v) => ops.tanh(ops.erf(ops.sin(v.x))));
+      await first;
+      between.array.fill(9);
+      expect(await firstOf((await second).array)).toBe(1);
     });
 
     test('cached plans give their workspaces up when memory runs short', async () => {

@@ -27,6 +27,7 @@ import {
 import type { Context } from '../context.ts';
 import { inspectDeviceArray } from '../inspect.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
+import { checkNoPendingWrite } from '../streams/pending-writes.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { Block } from './block.ts';
@@ -38,7 +39,6 @@ import {
 } from './copy-shape.ts';
 import { copyOnDevice, type DevicePlace, fillOnDevice, placeIn } from './device-copy.ts';
 import { checkHostNotDisposed } from './host-memory.ts';
-import { checkNoPendingWrite } from './pending-writes.ts';
 import { runTransfer } from './start-transfer.ts';
 import type { Transfer, TransferRequest } from './transfer.ts';
 
@@ -89,11 +89,10 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     }
   }
 
-  /** @internal Where `value` lies, if it is an array that work may use with no further check. */
+  /** @internal Where `value` lies, if it is an array that is still usable. */
   static livePlaceOf(value: unknown): DevicePlace | undefined {
     const isArray = typeof value === 'object' && value !== null && #place in value;
-    const place = isArray && !value.disposed ? value.#place : undefined;
-    return place?.block.usage.pendingWrites ? undefined : place;
+    return isArray && !value.disposed ? value.#place : undefined;
   }
 
   /** The context that made it. */
@@ -105,18 +104,15 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     return this.reference.released || this.#place.block.detached;
   }
 
-  /** @internal Where it lies, for work that is about to use it. */
+  /** @internal */
   get place(): DevicePlace {
     checkNotDisposed(this);
-    const { block, address } = this.#place;
-    if (block.usage.pendingWrites) checkNoPendingWrite(block.usage, address, this.byteLength);
     return this.#place;
   }
 
   /** The device pointer. Warpline does not see work that uses it: keep the array until that ends. */
   get address(): bigint {
-    checkNotDisposed(this);
-    return this.#place.address;
+    return this.place.address;
   }
 
   /** A part of the same memory. It keeps that memory alive until it is disposed itself. */
@@ -247,6 +243,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     checkOptions(options, 'options', knownOptions);
     checkSignal(options.signal);
     checkHostNotDisposed(host);
+    checkNoPendingWrite(device);
     checkNotCapturing('A copy to or from the host');
     const size = bytesPerElement(this.dtype);
     const shape =

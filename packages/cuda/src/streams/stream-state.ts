@@ -7,6 +7,7 @@ import type { Transfer } from '../memory/transfer.ts';
 import { AccessLog } from './access-log.ts';
 import { capturing } from './capture.ts';
 import { Fence } from './fence.ts';
+import { checkNoPendingWrite } from './pending-writes.ts';
 import { poller } from './poller.ts';
 import { Timeline, type TimelineStream } from './timeline.ts';
 import type { Accesses, MemoryRange, ReadyEvent, Usage } from './usage.ts';
@@ -164,6 +165,7 @@ export class StreamState implements TimelineStream {
     const { usage } = range;
     const free = isWrite || range.isAlwaysWritten ? usage.freeToWrite : usage.freeToRead;
     if (free === this && !this.#recordIsDue && !capturing.current) return;
+    if (!this.isCapturing) checkNoPendingWrite(range);
     usage.pendingTransfer?.enqueueRest();
     this.#orderAnew(range, isWrite, usage.isExclusive);
   }
@@ -195,7 +197,7 @@ export class StreamState implements TimelineStream {
       return;
     }
     this.#track(usage);
-    if (!usage.log) usage.freeToRead = this;
+    if (!usage.log && !usage.pendingWrites) usage.freeToRead = this;
   }
 
   #separateWork(): void {
@@ -224,9 +226,12 @@ export class StreamState implements TimelineStream {
     const { log } = usage;
     this.#track(usage);
     log?.order(timeline, range, isWrite, isForced);
-    if (usage.pendingTransfer) return;
-    if (log?.isFreeFor(timeline, false) ?? true) usage.freeToRead = this;
-    if (log?.isFreeFor(timeline, true) ?? true) usage.freeToWrite = this;
+    const followsAll = log?.isFreeFor(timeline, true) ?? true;
+    // The memory can then be freed, or reused, in this stream's order alone.
+    if (followsAll && usage.streams.length > 1) usage.streams = [this];
+    if (usage.pendingTransfer || usage.pendingWrites) return;
+    if (followsAll) usage.freeToWrite = this;
+    if (followsAll || log?.isFreeFor(timeline, false)) usage.freeToRead = this;
   }
 
   #noteAnew(range: MemoryRange, isWrite: boolean): void {
@@ -238,7 +243,9 @@ export class StreamState implements TimelineStream {
     usage.log ??= new AccessLog();
     range.access = usage.log.note(this.timeline, range, isWrite);
     // Another stream may have been ordered between this one's `order` and now.
-    if (usage.freeToRead !== this) usage.invalidate();
+    if (usage.freeToRead === this) return;
+    usage.invalidate();
+    if (!usage.streams.includes(this)) usage.streams = [...usage.streams, this];
   }
 
   /** Call before its work goes into a capture, inside which no event can follow its earlier work. */

@@ -1,5 +1,4 @@
 import type { RefCount } from '@warpline/core/internal';
-import type { PendingWrite } from '../memory/pending-writes.ts';
 import type { Transfer } from '../memory/transfer.ts';
 import type { Access, AccessLog, Span } from './access-log.ts';
 import type { Fence } from './fence.ts';
@@ -44,7 +43,7 @@ export class Usage {
   /** The latest host copy that has parts yet to enqueue. Later work must not overtake it. */
   pendingTransfer: Transfer | undefined;
   /** Ranges that work which is not enqueued yet will write. */
-  pendingWrites: readonly PendingWrite[] | undefined;
+  pendingWrites: readonly Span[] | undefined;
   /** Whether its uses are ordered even on streams that are not, as a workspace's must be. */
   isExclusive = false;
   /** How many graphs hold it. */

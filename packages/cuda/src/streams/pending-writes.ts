@@ -1,19 +1,16 @@
 // Memory that a library has been asked to write, by work that it cannot enqueue yet. Other work on
 // that memory would overtake the write, so it is refused.
 import { WarplineError } from '@warpline/core';
-import type { Usage } from '../streams/usage.ts';
-
-/** A range of device addresses. */
-export interface PendingWrite {
-  readonly start: bigint;
-  readonly end: bigint;
-}
+import type { Span } from './access-log.ts';
+import type { MemoryRange } from './usage.ts';
 
 let areIgnored = false;
 
 /** Marks a range until the function that is returned is called. */
-export function addPendingWrite(usage: Usage, write: PendingWrite): () => void {
+export function addPendingWrite({ usage, start, end }: MemoryRange): () => void {
+  const write: Span = { start, end };
   usage.pendingWrites = [...(usage.pendingWrites ?? []), write];
+  usage.invalidate();
   return () => {
     const others = usage.pendingWrites?.filter((each) => each !== write);
     usage.pendingWrites = others?.length ? others : undefined;
@@ -31,14 +28,9 @@ export function ignoringPendingWrites<R>(work: () => R): R {
   }
 }
 
-export function checkNoPendingWrite(
-  { pendingWrites }: Usage,
-  address: bigint,
-  byteLength: number,
-): void {
-  const overlaps = ({ start, end }: PendingWrite): boolean =>
-    address < end && start < address + BigInt(byteLength);
-  if (areIgnored || !pendingWrites?.some(overlaps)) return;
+export function checkNoPendingWrite({ usage, start, end }: MemoryRange): void {
+  const { pendingWrites } = usage;
+  if (areIgnored || !pendingWrites?.some((write) => write.start < end && start < write.end)) return;
   throw new WarplineError(
     'INVALID_STATE',
     'The array is the `out` of an operation that has not been enqueued yet. Await that operation first.',
