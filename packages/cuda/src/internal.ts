@@ -12,6 +12,7 @@ import type { Stream, StreamOptions } from './streams/stream.ts';
 import type { StreamState } from './streams/stream-state.ts';
 
 export { prepareNvrtc } from './compile/nvrtc.ts';
+export { readBlockTraits } from './kernels/block-traits.ts';
 export * from './library-support.ts';
 export { toDeviceArray } from './memory/device-array.ts';
 export { addPendingWrite, ignoringPendingWrites } from './memory/pending-writes.ts';

@@ -8,6 +8,7 @@ const controls = {
   fakeFailuresLeft: { result: 'i32', parameters: [] },
   fakeHold: { result: 'void', parameters: ['string', 'i32'] },
   fakeIsHolding: { result: 'i32', parameters: [] },
+  fakeLastShape: { result: 'void', parameters: ['pointer'] },
   fakeLiveObjects: { result: 'i32', parameters: [] },
   fakeSetPools: { result: 'void', parameters: ['i32'] },
 } as const;

@@ -3,6 +3,7 @@ import { checkInteger, outInt } from '@warpline/core/internal';
 import { CUfunction_attribute } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { byMemberName, type MemberName } from '../driver/enum-names.ts';
+import type { BlockTraits } from './block-traits.ts';
 import { Extent } from './extent.ts';
 
 /** A `CU_FUNC_ATTRIBUTE_*` of the driver in camel case, such as `numRegs`. */
@@ -29,11 +30,20 @@ export class KernelLimits {
   readonly #mostThreads: number;
   readonly #mostSharedBytes: number;
   readonly #hasClusters: boolean;
+  readonly #staticSharedBytes: number;
+  readonly #readTraits: () => BlockTraits | undefined;
+  /** Null until they are first needed, and undefined if the image cannot be read. */
+  #knownTraits: BlockTraits | undefined | null = null;
   #allowedSharedBytes = 0;
   #bestBlockSize = 0;
   #bestBlockSharedBytes = -1;
 
-  constructor(context: ContextState, name: string, native: bigint) {
+  constructor(
+    context: ContextState,
+    name: string,
+    native: bigint,
+    readTraits: () => BlockTraits | undefined,
+  ) {
     const { device } = context;
     const limit = (of: 'maxGridDim' | 'maxBlockDim'): Extent =>
       new Extent(
@@ -48,8 +58,10 @@ export class KernelLimits {
     this.largestGrid = limit('maxGridDim');
     this.largestBlock = limit('maxBlockDim');
     this.#mostThreads = this.attribute('maxThreadsPerBlock');
+    this.#readTraits = readTraits;
+    this.#staticSharedBytes = this.attribute('sharedSizeBytes');
     this.#mostSharedBytes =
-      device.attribute('maxSharedMemoryPerBlockOptin') - this.attribute('sharedSizeBytes');
+      device.attribute('maxSharedMemoryPerBlockOptin') - this.#staticSharedBytes;
     this.#hasClusters = device.attribute('clusterLaunch') === 1;
     if (this.#hasClusters && this.attribute('requiredClusterWidth') > 0) {
       const sides = (['Width', 'Height', 'Depth'] as const).map((side) =>
@@ -103,6 +115,46 @@ export class KernelLimits {
       );
     }
     block.checkWithin(this.largestBlock);
+  }
+
+  get #traits(): BlockTraits | undefined {
+    if (this.#knownTraits === null) this.#knownTraits = this.#readTraits();
+    return this.#knownTraits;
+  }
+
+  /** Why the kernel's result may depend on its block, as a phrase. Undefined if any block will do. */
+  #dependenceOnBlock(sharedBytes: number): string | undefined {
+    if (this.#staticSharedBytes > 0 || sharedBytes > 0) return 'uses shared memory';
+    const traits = this.#traits;
+    if (!traits) return 'may have a barrier (its image is compressed, or of an unknown layout)';
+    return traits.hasBarrier ? 'has a barrier' : undefined;
+  }
+
+  /** The block that the kernel states. A mere bound counts only where the result may depend on it. */
+  statedBlock(sharedBytes: number): readonly [number, number, number] | undefined {
+    const traits = this.#traits;
+    return traits?.required ?? (this.#dependenceOnBlock(sharedBytes) ? traits?.bound : undefined);
+  }
+
+  /**
+   * Sets `block` for a launch that gives only `threads`, in `rank` dimensions. Returns false where
+   * any block will do. Throws where the block matters and the kernel does not state it.
+   */
+  readStatedBlock(block: Extent, rank: number, sharedBytes: number): boolean {
+    const stated = this.statedBlock(sharedBytes);
+    const dependence = this.#dependenceOnBlock(sharedBytes);
+    if (stated) {
+      block.read(stated, 1);
+      // A bound of 256 may have been meant for a block of 256 x 1, or of 16 x 16.
+      if (rank === 1 || this.#traits?.required || block.x < block.total) return true;
+    } else if (!dependence) {
+      return false;
+    }
+    const lack = stated
+      ? `states its block's ${block.total} threads but not their shape`
+      : 'states no block with __launch_bounds__';
+    const expected = `given for ${this.#name}, which ${dependence} and ${lack}`;
+    throw new ArgumentError('block', expected, 'only threads');
   }
 
   /** The block size with the highest occupancy. */

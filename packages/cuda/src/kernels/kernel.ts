@@ -16,6 +16,7 @@ import { launchAlone } from '../streams/fault-finder.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { Usage } from '../streams/usage.ts';
 import { ArgumentBlock } from './argument-block.ts';
+import type { BlockTraits } from './block-traits.ts';
 import { Extent } from './extent.ts';
 import { type KernelAttribute, KernelLimits } from './kernel-limits.ts';
 import { ConfigBlock, type Dimensions, type LaunchConfig } from './launch-config.ts';
@@ -43,6 +44,8 @@ export interface KernelParts {
   readonly native: bigint;
   readonly parameters: readonly KernelParameter[];
   readonly usage: Usage;
+  /** Reads the image, so it is called only when a block must be chosen. */
+  readonly readBlockTraits: () => BlockTraits | undefined;
 }
 
 /** A `__global__` function of a module. It can be launched until that module is disposed. */
@@ -64,7 +67,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   #driver: RawDriver | undefined;
 
   /** @internal */
-  constructor(module: Module, { name, native, parameters, usage }: KernelParts) {
+  constructor(module: Module, { name, native, parameters, usage, readBlockTraits }: KernelParts) {
     super();
     const { state } = module.context;
     this.name = name;
@@ -74,7 +77,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     this.#moduleLabel = `The module of ${name}`;
     this.#native = native;
     this.#usage = usage;
-    this.#limits = new KernelLimits(state, name, native);
+    this.#limits = new KernelLimits(state, name, native, readBlockTraits);
     this.#config = new ConfigBlock(state, this.#limits);
     this.#arguments = new ArgumentBlock(state, name, parameters);
   }
@@ -158,7 +161,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     this.#limits.setAttribute(name, checkInteger(value, 'value', -1, 2 ** 31 - 1));
   }
 
-  /** The occupancy of a block, by default of the one that `{ threads }` would pick. */
+  /** The occupancy of a block: by default the one that `{ threads }` would use, or else the best. */
   occupancy(
     options: {
       readonly block?: Dimensions | undefined;
@@ -172,7 +175,10 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     const { sharedBytes = 0 } = options;
     limits.allowSharedBytes(sharedBytes);
     const block = new Extent('block');
-    block.read(options.block ?? limits.bestBlockSize(sharedBytes), 1);
+    block.read(
+      options.block ?? limits.statedBlock(sharedBytes) ?? limits.bestBlockSize(sharedBytes),
+      1,
+    );
     limits.checkBlock(block);
     const blocksPerMultiprocessor = limits.blocksPerMultiprocessor(block.total, sharedBytes);
     const warpSize = device.attribute('warpSize');

@@ -27,7 +27,9 @@ export interface LaunchOptions extends StreamOptions {
 
 /**
  * The shape of a launch. With `threads`, the grid is rounded up to cover at least that many, so the
- * kernel must check its bounds; the block is chosen by occupancy unless given. Zero launches nothing.
+ * kernel must check its bounds. Zero launches nothing. Without `block`, a kernel that uses shared
+ * memory or a barrier gets the block that it states, as with `__launch_bounds__`, and throws if it
+ * states none. Any other kernel gets one by occupancy.
  */
 export type LaunchConfig = LaunchOptions &
   (
@@ -183,8 +185,13 @@ export class ConfigBlock {
     }
     if (config.grid !== undefined) grid.read(config.grid, 0);
     else threads.read(config.threads, 0);
-    if (config.grid !== undefined || config.block !== undefined) block.read(config.block, 1);
-    else this.#chooseBlock(limits.bestBlockSize(sharedBytes));
+    if (config.grid !== undefined || config.block !== undefined) {
+      block.read(config.block, 1);
+    } else {
+      const rank = typeof config.threads === 'number' ? 1 : config.threads.length;
+      if (!limits.readStatedBlock(block, rank, sharedBytes))
+        this.#chooseBlock(limits.bestBlockSize(sharedBytes));
+    }
     limits.checkBlock(block);
 
     if (config.grid === undefined) {

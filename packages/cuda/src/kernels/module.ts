@@ -15,6 +15,7 @@ import type { Block } from '../memory/block.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import type { KernelInfo, ObjectCode } from '../object-code.ts';
 import type { Usage } from '../streams/usage.ts';
+import { readBlockTraits } from './block-traits.ts';
 import { type DeclaredSignature, resolveParameters } from './declared-signature.ts';
 import { Kernel, type KernelArgument } from './kernel.ts';
 
@@ -103,6 +104,7 @@ export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource 
       native,
       parameters,
       usage: this.#usage,
+      readBlockTraits: () => readBlockTraits(this.code, info.symbol),
     });
     if (signature === undefined) this.#kernels.set(name, kernel as Kernel);
     return kernel;

@@ -183,6 +183,11 @@ describeOnGpu('kernels', (rig) => {
     kernel.launch({ threads: 100_000 }, out);
     expect(kernel.occupancy()).toMatchObject({ blockSize: (await out.read())[0], ratio: 1 });
     kernel.launch({ threads: 3 }, out);
+    expect([...(await out.read())]).toEqual([256]);
+    const free = await kernelOf('__global__ void k(int* out) { *out = blockDim.x; }');
+    free.launch({ threads: 100_000 }, out);
+    expect(free.occupancy()).toMatchObject({ blockSize: (await out.read())[0], ratio: 1 });
+    free.launch({ threads: 3 }, out);
     expect([...(await out.read())]).toEqual([32]);
     expect(kernel.occupancy({ block: 32, sharedBytes: 40_000 }).ratio).toBeLessThan(0.2);
     kernel.setAttribute('preferredSharedMemoryCarveout', 50);
