@@ -1,16 +1,22 @@
-import { checkOptions } from './checks.ts';
+import { setImmediate } from 'node:timers/promises';
+import { checkOptions, checkSignal } from './checks.ts';
 import type { DType, HostArray, TypedArray } from './dtype.ts';
 import { checkDType, dtypeOf, holds, hostArrayTypes } from './dtype.ts';
 import { ArgumentError, describe } from './errors.ts';
+import { checkHostIntact } from './memory/lending.ts';
 import { minifloatOf } from './minifloat.ts';
 import { scalarCodec } from './scalars.ts';
 
 /** Values on the host: a TypedArray or a plain array. */
 export type HostData = TypedArray | readonly (number | bigint | boolean)[];
 
-/** Options of {@link convert}. */
+/** How {@link convert}, and a device's `from` and `upload`, read their data. */
 export interface ConvertOptions {
-  /** The element type of `data`, where that holds raw bits: `'f16'` for a `Uint16Array`, say. */
+  /**
+   * The element type that `data` holds. A `Uint16Array` has raw bits with `'f16'`, and integers
+   * with `'u16'`. It must be given where `data` could be either: a `Uint16Array` for `f16` or
+   * `bf16`, and a `Uint8Array` for an 8-bit float.
+   */
   readonly from?: DType | undefined;
 }
 
@@ -43,6 +49,94 @@ function checkHostData(data: unknown, argument: string): asserts data is HostDat
   }
 }
 
+/** The element type that `data` holds, or undefined for a plain array. Refuses to guess at bits. */
+function sourceType(data: HostData, dtype: DType, from: DType | undefined): DType | undefined {
+  if (from !== undefined) {
+    checkDType(from, 'from');
+    checkHolds(data, from, 'data');
+    return from;
+  }
+  const own = dtypeOf(data);
+  const received = describe(data);
+  if (own !== dtype && minifloatOf(dtype) && holds(data, dtype)) {
+    const choice = `'${dtype}' if the data holds raw bits, or '${own}' if it holds integers to convert`;
+    throw new ArgumentError('The option `from`', choice, `none, with ${received}`);
+  }
+  return own;
+}
+
+/** So many elements convert in well under a millisecond. */
+const CHUNK_LENGTH = 4096;
+/** How long a conversion that somebody awaits may keep the event loop from turning. */
+const SLICE_MS = 2;
+
+/** A conversion of `data` to a new array, which can be done in slices. It borrows `data`. */
+export class Conversion<T extends DType = DType> {
+  /** Its elements are set as the conversion goes on. */
+  readonly result: HostArray<T, ArrayBuffer>;
+  readonly #data: HostData;
+  readonly #dtype: T;
+  readonly #decode: ((bits: number) => number) | undefined;
+  readonly #encode: (value: number | bigint) => number | bigint | undefined;
+  #converted = 0;
+
+  /** The arguments must have been checked. `from` is the element type that `data` holds. */
+  constructor(data: HostData, dtype: T, from?: DType) {
+    this.result = new hostArrayTypes[dtype](data.length);
+    this.#data = data;
+    this.#dtype = dtype;
+    // A Float16Array gives its values, and needs no decoding.
+    this.#decode = from && from !== dtypeOf(data) ? minifloatOf(from)?.decode : undefined;
+    this.#encode = encoderFor(dtype);
+  }
+
+  /** Converts for a moment, and says whether that was all. */
+  advance(): boolean {
+    const data = this.#data;
+    const { length } = this.result;
+    if (ArrayBuffer.isView(data)) checkHostIntact(data, length * data.BYTES_PER_ELEMENT);
+    const deadline = performance.now() + SLICE_MS;
+    do this.#convertTo(Math.min(this.#converted + CHUNK_LENGTH, length));
+    while (this.#converted < length && performance.now() < deadline);
+    return this.#converted === length;
+  }
+
+  /** Converts the rest, and lets the event loop turn between slices. */
+  async finish(signal?: AbortSignal): Promise<HostArray<T, ArrayBuffer>> {
+    checkSignal(signal);
+    while (!this.advance()) {
+      await setImmediate();
+      signal?.throwIfAborted();
+    }
+    return this.result;
+  }
+
+  /** `finish`, blocking. */
+  finishSync(): HostArray<T, ArrayBuffer> {
+    this.#convertTo(this.result.length);
+    return this.result;
+  }
+
+  #convertTo(end: number): void {
+    const { result } = this;
+    const data = this.#data;
+    const decode = this.#decode;
+    const encode = this.#encode;
+    for (let index = this.#converted; index < end; index++) {
+      const given: unknown = data[index];
+      const value = decode ? decode(given as number) : typeof given === 'boolean' ? +given : given;
+      const stored =
+        typeof value === 'number' || typeof value === 'bigint' ? encode(value) : undefined;
+      if (stored === undefined) {
+        const { expected } = scalarCodec(this.#dtype);
+        throw new ArgumentError(`data[${index}]`, expected, describe(value));
+      }
+      result[index] = stored;
+    }
+    this.#converted = end;
+  }
+}
+
 /**
  * Converts values to a new array of another element type. Floats round to nearest, ties to even;
  * the 8-bit floats saturate. A value that an integer type cannot hold exactly is an error.
@@ -59,25 +153,7 @@ export function convert<T extends DType>(
   checkHostData(data, 'data');
   checkDType(dtype);
   checkOptions(options, 'options', ['from']);
-  const { from } = options;
-  if (from !== undefined) {
-    checkDType(from, 'from');
-    checkHolds(data, from, 'data');
-  }
-  const decode = from && minifloatOf(from)?.decode;
-  const encode = encoderFor(dtype);
-  const result = new hostArrayTypes[dtype](data.length);
-  for (let index = 0; index < data.length; index++) {
-    const given: unknown = data[index];
-    const value = decode ? decode(given as number) : typeof given === 'boolean' ? +given : given;
-    const stored =
-      typeof value === 'number' || typeof value === 'bigint' ? encode(value) : undefined;
-    if (stored === undefined) {
-      throw new ArgumentError(`data[${index}]`, scalarCodec(dtype).expected, describe(value));
-    }
-    result[index] = stored;
-  }
-  return result;
+  return new Conversion(data, dtype, sourceType(data, dtype, options.from)).finishSync();
 }
 
 export function checkHolds(data: unknown, dtype: DType, argument: string): void {
@@ -87,17 +163,33 @@ export function checkHolds(data: unknown, dtype: DType, argument: string): void 
   }
 }
 
+/** Elements on their way to a device. They are not set until `conversion`, if any, has finished. */
+export interface HostElements<T extends DType = DType> {
+  readonly dtype: T;
+  readonly elements: HostArray<T>;
+  readonly conversion?: Conversion<T> | undefined;
+}
+
+type HostDataOptions = ConvertOptions & { readonly dtype?: DType | undefined };
+
 /**
- * Data for a new array, and its element type: `dtype`, or else the TypedArray's own. Data that
- * already holds that type is taken as it stands, with no copy; anything else is converted.
+ * Data for a new array, and its element type: `dtype`, or else the type that the data holds. Data
+ * of that type is taken as it stands, with no copy. Any other comes with its conversion.
  */
-export function toHostArray(
-  data: HostData,
-  dtype: DType | undefined,
-): { dtype: DType; elements: HostArray } {
+export function planHostArray(data: HostData, { dtype, from }: HostDataOptions): HostElements {
   checkHostData(data, 'data');
-  const wanted = dtype ?? dtypeOf(data);
+  if (from !== undefined) checkDType(from, 'from');
+  const wanted = dtype ?? from ?? dtypeOf(data);
   checkDType(wanted, dtype === undefined ? 'dtype, for a plain array,' : 'dtype');
-  const asItStands = holds(data, wanted) && wanted !== 'bool';
-  return { dtype: wanted, elements: asItStands ? data : convert(data, wanted) };
+  const source = sourceType(data, wanted, from);
+  if (source === wanted && wanted !== 'bool') return { dtype: wanted, elements: data as HostArray };
+  const conversion = new Conversion(data, wanted, source);
+  return { dtype: wanted, elements: conversion.result, conversion };
+}
+
+/** `planHostArray`, with the conversion done. */
+export function toHostArray(data: HostData, options: HostDataOptions): HostElements {
+  const planned = planHostArray(data, options);
+  planned.conversion?.finishSync();
+  return planned;
 }

@@ -1,5 +1,5 @@
 import { convert } from '@warpline/core';
-import { scalarBytes } from '@warpline/core/internal';
+import { elementsToWrite, scalarBytes } from '@warpline/core/internal';
 import { describe, expect, test } from 'vitest';
 
 const formats = [
@@ -105,4 +105,34 @@ test.each([
 
 test.each([-1, -(2 ** 32), -(2 ** 40) - 3, 2 ** 53 - 1])('%i packs as an i64', (value) => {
   expect(new BigInt64Array(scalarBytes('i64', value, 'x').buffer)[0]).toBe(BigInt(value));
+});
+
+test.each(formats)('an array that could hold the bits of $dtype must say so', ({ dtype, bits }) => {
+  const [Storage, integer] = bits === 16 ? [Uint16Array, 'u16'] : [Uint8Array, 'u8'];
+  const data = Storage.of(48);
+  expect(() => convert(data, dtype)).toThrow(
+    `\`from\` must be '${dtype}' if the data holds raw bits, or '${integer}' if it holds integers`,
+  );
+  expect(convert(data, dtype, { from: dtype })).toEqual(data);
+  expect(convert(data, dtype, { from: integer })).toEqual(convert([48], dtype));
+  expect(convert(Int32Array.of(48), dtype)).toEqual(convert([48], dtype));
+});
+
+test.runIf('Float16Array' in globalThis)('a Float16Array holds values, and needs no `from`', () => {
+  const halves = globalThis.Float16Array.of(1.5, -300);
+  expect(convert(halves, 'f16')).toEqual(new Uint16Array(halves.buffer));
+  expect([...convert(halves, 'f32', { from: 'f16' })]).toEqual([1.5, -300]);
+});
+
+test('a byte that is no bool is found wherever it lies', () => {
+  for (let offset = 0; offset < 4; offset++) {
+    for (let length = 0; length < 13; length++) {
+      const bytes = new Uint8Array(offset + length).fill(1).subarray(offset);
+      expect(elementsToWrite(bytes, 'bool')).toBe(bytes);
+      for (let at = 0; at < length; at++) {
+        bytes.fill(1)[at] = 2 << (at % 7);
+        expect([...elementsToWrite(bytes, 'bool')]).toEqual(Array(length).fill(1));
+      }
+    }
+  }
 });

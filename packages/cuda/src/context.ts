@@ -1,6 +1,7 @@
 import type {
   Backend,
   BackendChoice,
+  ConvertOptions,
   DType,
   DTypeOf,
   HostData,
@@ -18,6 +19,7 @@ import {
   checkObject,
   checkOptions,
   describe,
+  planHostArray,
   Resource,
   runScoped,
   toHostArray,
@@ -142,16 +144,19 @@ export class Context extends Resource implements AsyncDisposable {
 
   /**
    * A new array with the elements of `data`. It is done with `data` when it returns, and may block
-   * to be so. With `dtype` the values are converted, unless `data` already holds that type's bits.
+   * to be so. With `dtype` the values are converted. `from` says that `data` holds a type's raw bits.
    */
   from<T extends DType>(
     data: HostData,
-    options: StreamOptions & { readonly dtype: T },
+    options: StreamOptions & ConvertOptions & { readonly dtype: T },
   ): DeviceArray<T>;
   from<A extends TypedArray>(data: A, options?: StreamOptions): DeviceArray<DTypeOf<A>>;
-  from(data: HostData, options: StreamOptions & { readonly dtype?: DType } = {}): DeviceArray {
-    const stream = this.#streamOf(options, ['stream', 'dtype']);
-    const { dtype, elements: host } = toHostArray(data, options.dtype);
+  from(
+    data: HostData,
+    options: StreamOptions & ConvertOptions & { readonly dtype?: DType } = {},
+  ): DeviceArray {
+    const stream = this.#streamOf(options, ['stream', 'dtype', 'from']);
+    const { dtype, elements: host } = toHostArray(data, options);
     checkHostNotDisposed(host);
     return DeviceArray.create(this, stream, dtype, host.length, (device) => {
       if (host.length === 0) return;
@@ -165,7 +170,7 @@ export class Context extends Resource implements AsyncDisposable {
   /** As `from`, without blocking. `data` is borrowed until the promise settles. */
   upload<T extends DType>(
     data: HostData,
-    options: StreamOptions & WaitOptions & { readonly dtype: T },
+    options: StreamOptions & WaitOptions & ConvertOptions & { readonly dtype: T },
   ): Promise<DeviceArray<T>>;
   upload<A extends TypedArray>(
     data: A,
@@ -173,14 +178,19 @@ export class Context extends Resource implements AsyncDisposable {
   ): Promise<DeviceArray<DTypeOf<A>>>;
   async upload(
     data: HostData,
-    options: StreamOptions & WaitOptions & { readonly dtype?: DType } = {},
+    options: StreamOptions & WaitOptions & ConvertOptions & { readonly dtype?: DType } = {},
   ): Promise<DeviceArray> {
-    checkOptions(options, 'options', ['stream', 'signal', 'dtype']);
-    const { stream, signal } = options;
-    const { dtype, elements } = toHostArray(data, options.dtype);
+    checkOptions(options, 'options', ['stream', 'signal', 'dtype', 'from']);
+    const { stream = this.stream, signal } = options;
+    const { dtype, elements, conversion } = planHostArray(data, options);
     const array = this.alloc(dtype, elements.length, { stream });
     try {
-      await array.write(elements, { stream, signal });
+      if (conversion) {
+        checkNotCapturing('A copy to or from the host');
+        if (!conversion.advance()) await conversion.finish(signal);
+      }
+      // The stream may have been disposed during the conversion. A new array is ready on any.
+      await array.write(elements, { stream: stream.disposed ? undefined : stream, signal });
       return array;
     } catch (error) {
       array.dispose();

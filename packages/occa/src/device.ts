@@ -3,6 +3,7 @@ import {
   type Backend,
   type BackendChoice,
   bytesPerElement,
+  type ConvertOptions,
   type DType,
   type DTypeOf,
   type ForeignMemory,
@@ -21,9 +22,9 @@ import {
   checkOptions,
   describe,
   dtypeOf,
+  planHostArray,
   Resource,
   runScoped,
-  toHostArray,
   turnIfDue,
 } from '@warpline/core/internal';
 import type { KernelArgument } from './arguments.ts';
@@ -166,22 +167,25 @@ export class Device extends Resource implements AsyncDisposable {
 
   /**
    * New memory with the elements of `data`. It is done with `data` when it returns, and may block to
-   * be so. With `dtype` the values are converted, unless `data` already holds that type's bits.
+   * be so. With `dtype` the values are converted. `from` says that `data` holds a type's raw bits.
    */
   from<T extends DType>(
     data: HostData,
-    options: MemoryProperties & { readonly dtype: T },
+    options: MemoryProperties & ConvertOptions & { readonly dtype: T },
   ): DeviceMemory<T>;
   from<A extends TypedArray>(data: A, options?: MemoryProperties): DeviceMemory<DTypeOf<A>>;
-  from(data: HostData, options: MemoryProperties & { readonly dtype?: DType } = {}): DeviceMemory {
-    const { memory, elements } = this.#allocFor(data, options, ['dtype']);
-    return initialized(memory, () => memory.writeSync(elements));
+  from(
+    data: HostData,
+    options: MemoryProperties & ConvertOptions & { readonly dtype?: DType } = {},
+  ): DeviceMemory {
+    const { memory, elements, conversion } = this.#allocFor(data, options, ['dtype', 'from']);
+    return initialized(memory, () => memory.writeSync(conversion?.finishSync() ?? elements));
   }
 
   /** As `from`, without blocking. `data` is borrowed until the promise settles. */
   upload<T extends DType>(
     data: HostData,
-    options: MemoryProperties & WaitOptions & { readonly dtype: T },
+    options: MemoryProperties & WaitOptions & ConvertOptions & { readonly dtype: T },
   ): Promise<DeviceMemory<T>>;
   upload<A extends TypedArray>(
     data: A,
@@ -189,14 +193,22 @@ export class Device extends Resource implements AsyncDisposable {
   ): Promise<DeviceMemory<DTypeOf<A>>>;
   async upload(
     data: HostData,
-    options: MemoryProperties & WaitOptions & { readonly dtype?: DType } = {},
+    options: MemoryProperties & WaitOptions & ConvertOptions & { readonly dtype?: DType } = {},
   ): Promise<DeviceMemory> {
-    const { memory, elements } = this.#allocFor(data, options, ['dtype', 'signal']);
-    await memory.write(elements, { signal: options.signal }).catch((error) => {
+    const { memory, elements, conversion } = this.#allocFor(data, options, [
+      'dtype',
+      'from',
+      'signal',
+    ]);
+    const { signal } = options;
+    try {
+      if (conversion && !conversion.advance()) await conversion.finish(signal);
+      await memory.write(elements, { signal });
+      return memory;
+    } catch (error) {
       memory.dispose();
       throw error;
-    });
-    return memory;
+    }
   }
 
   /**
@@ -287,12 +299,12 @@ export class Device extends Resource implements AsyncDisposable {
 
   #allocFor(
     data: HostData,
-    options: MemoryProperties & { readonly dtype?: DType },
+    options: MemoryProperties & ConvertOptions & { readonly dtype?: DType },
     others: readonly string[],
   ) {
     const state = this.#live;
     const kind = kindOf(options, others);
-    const { dtype, elements } = toHostArray(data, options.dtype);
+    const { dtype, elements, conversion } = planHostArray(data, options);
     return {
       memory: new DeviceMemory(
         this,
@@ -301,6 +313,7 @@ export class Device extends Resource implements AsyncDisposable {
         elements.length,
       ),
       elements,
+      conversion,
     };
   }
 

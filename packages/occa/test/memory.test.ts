@@ -1,7 +1,7 @@
 import { bytesPerElement, dtypes } from '@warpline/core';
 import { hostArrayTypes } from '@warpline/core/internal';
 import { createDevice } from '@warpline/occa';
-import { assertSameBytes, randomBytes } from '@warpline/testkit';
+import { assertSameBytes, longestStall, randomBytes } from '@warpline/testkit';
 import { describeBackends } from '@warpline/testkit/vitest';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -15,9 +15,36 @@ const DOUBLE = `@kernel void twice(const int n, int *x) {
 const withCode = (code: string): unknown => expect.objectContaining({ code });
 
 describeEngines('Memory', (bench) => {
+  test.each(['from', 'upload'] as const)(
+    '%s takes bits or integers as it is told',
+    async (method) => {
+      const make = async (from?: 'f16' | 'u16') => {
+        using memory = await bench.device[method](Uint16Array.of(0x3c00), { dtype: 'f16', from });
+        return [...(await memory.read({ as: 'f32' }))];
+      };
+      await expect(make()).rejects.toThrow("'f16' if the data holds raw bits, or 'u16'");
+      expect([await make('f16'), await make('u16')]).toEqual([[1], [0x3c00]]);
+    },
+  );
+
+  test('lets the event loop turn while an upload or a read converts', async () => {
+    const values = new Float32Array(8_000_000).map((_, index) => index % 2000);
+    // Staging memory is made now, so that its time does not count below.
+    using first = await bench.device.upload(values);
+    await first.read();
+    const stall = await longestStall(async () => {
+      using memory = await bench.device.upload(values, { dtype: 'f16' });
+      await memory.read({ length: 1 });
+    });
+    expect(stall).toBeLessThan(0.5);
+    expect(await longestStall(() => first.read({ as: 'f16' }))).toBeLessThan(0.5);
+    using halves = await bench.device.upload(values, { dtype: 'f16' });
+    assertSameBytes(await halves.read({ as: 'f32' }), values);
+  });
+
   test.each(dtypes.filter((dtype) => dtype !== 'bool'))('keeps every bit of %s', async (dtype) => {
     const data = new hostArrayTypes[dtype](randomBytes(40 * bytesPerElement(dtype)).buffer);
-    using memory = bench.device.from(data, { dtype });
+    using memory = bench.device.from(data, { dtype, from: dtype });
     expect(memory).toMatchObject({
       dtype,
       length: 40,

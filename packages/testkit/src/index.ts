@@ -1,4 +1,5 @@
 export * from './child.ts';
+export * from './event-loop.ts';
 export * from './fake-driver.ts';
 export * from './native-fixtures.ts';
 export * from './numeric.ts';

@@ -1,5 +1,5 @@
 import { checkOptions } from '../checks.ts';
-import { checkHolds, convert } from '../convert.ts';
+import { Conversion, checkHolds, type HostElements } from '../convert.ts';
 import {
   bytesPerElement,
   checkDType,
@@ -51,21 +51,22 @@ export abstract class MemoryBase<T extends DType> extends Resource {
   async read<As extends DType = T>(
     options: ReadOptions<As> & WaitOptions = {},
   ): Promise<HostArray<As, ArrayBuffer>> {
-    const { target, range, finish } = this.#planRead(options);
+    const { target, range, conversion } = this.#planRead(options);
+    const { signal } = options;
     await this.readInto(target, range);
-    return finish();
+    return conversion?.finish(signal) ?? (target as HostArray<DType> as HostArray<As, ArrayBuffer>);
   }
 
   /** `read`, blocking. */
   readSync<As extends DType = T>(options: ReadOptions<As> = {}): HostArray<As, ArrayBuffer> {
-    const { target, range, finish } = this.#planRead(options);
+    const { target, range, conversion } = this.#planRead(options);
     this.readIntoSync(target, range);
-    return finish();
+    return conversion?.finishSync() ?? (target as HostArray<DType> as HostArray<As, ArrayBuffer>);
   }
 
   #planRead<As extends DType>(
     options: ReadOptions<As>,
-  ): { target: HostArray<T>; range: CopyOptions; finish(): HostArray<As, ArrayBuffer> } {
+  ): { target: HostArray<T>; range: CopyOptions; conversion: Conversion<As> | undefined } {
     checkNotDisposed(this);
     checkOptions(options, 'options', [...READ_OPTIONS, ...this.transferOptionNames]);
     const { dtype } = this;
@@ -76,20 +77,36 @@ export abstract class MemoryBase<T extends DType> extends Resource {
     return {
       target,
       range: { ...others, sourceOffset: offset, length },
-      finish: () =>
-        (as === dtype ? target : convert(target, as, { from: dtype })) as HostArray<
-          As,
-          ArrayBuffer
-        >,
+      conversion: as === dtype ? undefined : new Conversion(target, as as As, dtype),
     };
   }
 }
 
-/** The elements that `write` was given: a plain array converted, a host array checked. */
+/** Whether a byte is neither 0 nor 1, and so no `bool` to C++. It tests four at a time. */
+function hasOddBool(bytes: Uint8Array): boolean {
+  const start = -bytes.byteOffset & 3;
+  const count = Math.max(Math.floor((bytes.length - start) / 4), 0);
+  const words = count > 0 ? new Int32Array(bytes.buffer, bytes.byteOffset + start, count) : [];
+  let seen = 0;
+  for (let index = 0; index < count; index++) seen |= words[index] as number;
+  for (const byte of [...bytes.subarray(0, start), ...bytes.subarray(start + 4 * count)])
+    seen |= byte;
+  return (seen & ~0x01010101) !== 0;
+}
+
+/** The elements that `write` was given: a host array checked, or a plain array to be converted. */
+export function planWrite<T extends DType>(data: WriteData<T>, dtype: T): HostElements<T> {
+  if (!Array.isArray(data)) {
+    checkHolds(data, dtype, 'data');
+    if (dtype !== 'bool' || !hasOddBool(data as Uint8Array))
+      return { dtype, elements: data as HostArray<T> };
+  }
+  const conversion = new Conversion(data, dtype);
+  return { dtype, elements: conversion.result, conversion };
+}
+
+/** The elements of `planWrite`, with the conversion done. */
 export function elementsToWrite<T extends DType>(data: WriteData<T>, dtype: T): HostArray<T> {
-  if (Array.isArray(data)) return convert(data, dtype);
-  checkHolds(data, dtype, 'data');
-  // Any byte but 0 and 1 is no `bool` to C++.
-  const isOddBool = dtype === 'bool' && (data as Uint8Array).some((byte) => byte > 1);
-  return isOddBool ? convert(data, dtype) : (data as HostArray<T>);
+  const { elements, conversion } = planWrite(data, dtype);
+  return conversion?.finishSync() ?? elements;
 }

@@ -72,7 +72,7 @@ export function sample<T extends DType>(
     new Float64Array(offset + length).map(() => 2 * random() - 1),
     dtype,
   );
-  using whole = gpu.from(stored, { dtype });
+  using whole = gpu.from(stored, { dtype, from: dtype });
   return {
     array: whole.view(offset),
     values: convert(stored, 'f64', { from: dtype }).subarray(offset),

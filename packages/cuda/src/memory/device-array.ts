@@ -10,6 +10,7 @@ import type {
 } from '@warpline/core';
 import { ArgumentError, bytesPerElement, WarplineError } from '@warpline/core';
 import {
+  type Conversion,
   checkCast,
   checkedByteLength,
   checkHolds,
@@ -22,6 +23,7 @@ import {
   deviceArrayOf,
   elementsToWrite,
   MemoryBase,
+  planWrite,
   scalarBytes,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
@@ -165,8 +167,15 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
    * on the same stream sees them, whether or not the promise is awaited first.
    */
   async write(data: WriteData<T>, options: DeviceCopyOptions & WaitOptions = {}): Promise<void> {
-    const elements = elementsToWrite(data, this.dtype);
-    await this.startTransfer('upload', elements, options)?.finish();
+    const { elements, conversion } = planWrite(data, this.dtype);
+    const unfinished = conversion?.advance() ? undefined : conversion;
+    await this.startTransfer(
+      'upload',
+      elements,
+      options,
+      AWAITED_COPY_OPTIONS,
+      unfinished,
+    )?.finish();
   }
 
   /** `write`, blocking. */
@@ -242,6 +251,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     host: HostArray<T>,
     options: DeviceCopyOptions & WaitOptions,
     knownOptions: readonly string[] = AWAITED_COPY_OPTIONS,
+    conversion?: Conversion,
   ): Transfer | undefined {
     const device = this.place;
     checkOptions(options, 'options', knownOptions);
@@ -255,7 +265,15 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
         : checkShape(this.length, host.length, size, options);
     const stream = this.#context.resolveStream(options.stream);
     if (shape.rowBytes === 0) return undefined;
-    return runTransfer({ direction, stream, device, host, shape, signal: options.signal });
+    return runTransfer({
+      direction,
+      stream,
+      device,
+      host,
+      shape,
+      signal: options.signal,
+      conversion,
+    });
   }
 }
 

@@ -57,7 +57,7 @@ export function runTransfer(request: TransferRequest): Transfer | undefined {
   const route = routeOf(request);
   const slot = 'bytes' in route ? route : undefined;
   const isOnePart = !slot || (!slot.claimant && shape.rowBytes <= partSize(slot, shape.rowBytes));
-  if (!isOnePart || shape.rows > 1 || signal || usage.pendingTransfer) {
+  if (!isOnePart || shape.rows > 1 || signal || usage.pendingTransfer || request.conversion) {
     return new Transfer(request, route);
   }
 

@@ -1,7 +1,8 @@
-import { checkHostIntact, cleanUp, type RefCount } from '@warpline/core/internal';
+import { type Conversion, checkHostIntact, cleanUp, type RefCount } from '@warpline/core/internal';
 import { Completion } from '../streams/completion.ts';
 import type { Fence } from '../streams/fence.ts';
 import type { StreamState } from '../streams/stream-state.ts';
+import { convertInTurns, type NextPoll } from './convert-in-turns.ts';
 import { type CopyShape, splitShape, withRows } from './copy-shape.ts';
 import type { DevicePlace } from './device-copy.ts';
 import { type CopyEnd, enqueueCopy } from './enqueue-copy.ts';
@@ -18,6 +19,8 @@ export interface TransferRequest {
   readonly shape: CopyShape;
   /** Once aborted, the transfer leaves the host array alone. */
   readonly signal?: AbortSignal | undefined;
+  /** What has yet to set the elements of an upload's `host`. */
+  readonly conversion?: Conversion | undefined;
 }
 
 /** A part on its way through the slot. */
@@ -29,7 +32,7 @@ interface Part {
 
 const NO_ARRAY = new Uint8Array(0);
 
-type Steps = Generator<Fence | Transfer, void, void>;
+type Steps = Generator<Fence | NextPoll | Transfer, void, void>;
 
 /**
  * A copy between the host and the device. Ordinary memory passes through a slot of our own in
@@ -44,7 +47,7 @@ export class Transfer extends Completion {
   readonly #slot: Slot | undefined;
   readonly #steps: Steps;
   #followers: StreamState[] | undefined;
-  #awaited: Fence | Transfer | undefined;
+  #awaited: Fence | NextPoll | Transfer | undefined;
 
   /** With `isEnqueued`, the whole copy has just been put in the stream, from the route's start. */
   constructor(request: TransferRequest, route: Slot | LockedRange, isEnqueued = false) {
@@ -125,7 +128,7 @@ export class Transfer extends Completion {
     if (this.#slot?.claimant === this) this.#slot.claimant = undefined;
     for (const refCount of this.#holds) refCount.release();
     // A program that only blocks never runs the promise that holds this.
-    this.#request = { ...this.#request, host: NO_ARRAY };
+    this.#request = { ...this.#request, host: NO_ARRAY, conversion: undefined };
     this.settle(failure);
   }
 
@@ -146,7 +149,8 @@ export class Transfer extends Completion {
       const earlier = predecessors.pop();
       if (earlier) yield earlier;
     }
-    const { stream, device, shape, signal } = this.#request;
+    const { stream, device, shape, signal, conversion } = this.#request;
+    if (conversion) yield* convertInTurns(conversion, signal);
     stream.useAfterOthers(device.block.usage);
     if (this.#slot) {
       yield* this.#stage(this.#slot);

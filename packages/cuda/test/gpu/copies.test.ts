@@ -25,7 +25,7 @@ describeOnAnyDriver('copies', (rig) => {
       dtype === 'bool' ? byte & 1 : byte,
     );
     const host = new hostArrayTypes[dtype](bytes.buffer);
-    using array = rig.gpu.from(host, { dtype });
+    using array = rig.gpu.from(host, { dtype, from: dtype });
     using copy = array.clone();
     using middle = array.view(3, 90);
     const value = dtype === 'bool' ? 1 : dtype.startsWith('u') ? 6 : -6;

@@ -6,7 +6,7 @@ import { assertSameBytes, randomBytes } from '../numeric.ts';
 
 /** A device under test. */
 export interface ModelledDevice {
-  from(data: HostArray, options: { dtype: DType }): Memory;
+  from(data: HostArray, options: { dtype: DType; from: DType }): Memory;
   /** What its undisposed memory comes to, where it keeps count. */
   liveBytes?(): number | Promise<number>;
   /** Wraps each step, for instance to put it on one of several streams. `pick` is random. */
@@ -55,7 +55,7 @@ class Run {
     // Few distinct small sizes, so that freed memory is soon used again.
     const length = scale % 4 ? 16 * (size % 5) : size % this.#longest;
     const bytes = randomBytes(length * bytesPerElement(dtype), seed).slice();
-    this.#add(this.#device.from(hostArray(dtype, bytes.slice()), { dtype }), bytes);
+    this.#add(this.#device.from(hostArray(dtype, bytes.slice()), { dtype, from: dtype }), bytes);
   }
 
   view(twin: Twin, [first, second]: Picks): void {
