@@ -5,6 +5,55 @@ import { SAXPY } from './support.ts';
 
 const urlOf = (source) => `data:text/javascript,${encodeURIComponent(source)}`;
 
+const SLOW = `#include <cuda_fp16.h>\n${SAXPY}`;
+
+/** Declares a `backend` that runs `statement` as soon as the first compile is under way. */
+const announcing = (name: string, statement: string) => `
+  import { resolveBackend } from '${import.meta.resolve('@warpline/cuda/raw')}';
+  const real = await resolveBackend('${name}');
+  // Starts the background thread, so that a compile begins as soon as it is handed over.
+  await real.run([]);
+  let isFirst = true;
+  const run = (calls) => {
+    const running = real.run(calls);
+    if (isFirst) setTimeout(() => ${statement}, 5);
+    isFirst = false;
+    return running;
+  };
+  const backend = { ...real, run };`;
+
+describeBackends('during the first compile', [needs.nvrtc], (backend) => {
+  const compiling = (before: string, statement: string) =>
+    runScript(
+      `import { compile } from '@warpline/cuda';
+       ${before}
+       ${announcing(backend, statement)}
+       await compile(${JSON.stringify(SLOW)}, { arch: 'sm_90', backend, cache: false });
+       console.log('compiled');
+       process.exit();`,
+      { cwd: import.meta.dirname },
+    );
+
+  test.each(['SIGINT', 'SIGTERM'])('%s ends the process as usual', async (signal) => {
+    expect(await compiling('', `process.kill(process.pid, '${signal}')`)).toEqual({
+      status: signal,
+      stdout: '',
+      stderr: '',
+    });
+  });
+
+  test.each(['SIGINT', 'SIGTERM'])('a listener for %s runs, whenever it comes', async (signal) => {
+    const listen = `
+      process.on('${signal}', () => {}).once('${signal}', () => console.log('heard'));
+      const signal = () => process.kill(process.pid, '${signal}');`;
+    expect(await compiling(listen, 'setInterval(signal, 1)')).toEqual({
+      status: 0,
+      stdout: 'heard\ncompiled\n',
+      stderr: '',
+    });
+  });
+});
+
 describeBackends('after the first compile', [needs.nvrtc], (backend) => {
   const signalled = (signal: string, before = '') =>
     runScript(
@@ -22,21 +71,15 @@ describeBackends('after the first compile', [needs.nvrtc], (backend) => {
 
   test.concurrent('SIGTERM ends the process, though a Worker was terminated within that compile', async () => {
     const inWorker = `
+      import { parentPort } from 'node:worker_threads';
       import { compile } from '${import.meta.resolve('@warpline/cuda')}';
-      await compile('', { arch: 'sm_90', backend: '${backend}', cache: false });`;
+      ${announcing(backend, 'parentPort.postMessage(0)')}
+      await compile(${JSON.stringify(SLOW)}, { arch: 'sm_90', backend, cache: false });`;
     const terminate = `
+      import { once } from 'node:events';
       import { Worker } from 'node:worker_threads';
-      import { resolveBackend } from '@warpline/cuda/raw';
-      const backend = await resolveBackend('${backend}');
-      const signature = { parameters: ['i32', 'pointer', 'pointer'], result: 'i32' };
-      const sigaction = backend.bind(backend.open('libc.so.6').symbol('sigaction'), signature);
-      const action = new BigUint64Array(19);
-      const handler = () => (sigaction(15, null, action), action[0]);
-      const own = handler();
-      const source = ${JSON.stringify(urlOf(inWorker))};
-      const worker = new Worker(new URL(source), { execArgv: [] });
-      const deadline = Date.now() + 30_000;
-      while (handler() === own) if (Date.now() > deadline) throw new Error('No compile began');
+      const worker = new Worker(new URL(${JSON.stringify(urlOf(inWorker))}), { execArgv: [] });
+      await once(worker, 'message');
       await worker.terminate();`;
     expect(await signalled('SIGTERM', terminate)).toEqual({
       status: 'SIGTERM',

@@ -57,7 +57,7 @@ export class HandleState implements Site {
     const state = new HandleState(gpu);
     try {
       // cuDNN compiles with the same NVRTC.
-      await prepareNvrtc(state.backend);
+      prepareNvrtc(state.backend);
       state.#running = await state.#createNative();
       state.checkDevice();
       return state;

@@ -3,9 +3,7 @@ import {
   bindInterface,
   CleanupEntry,
   checkStatuses,
-  createMapping,
   cStringArray,
-  findMappings,
   fromCString,
   HANDLE_ADDRESS,
   nvrtcSpec,
@@ -19,11 +17,16 @@ import {
 import { nvrtcResult } from '../generated/nvrtc-constants.ts';
 import { nvrtcInterface } from '../generated/nvrtc-interface.ts';
 import type { Job } from './options.ts';
-import { runKeepingSignalHandlers } from './signal-handlers.ts';
+import { keepFromSignalHandlers } from './signal-handlers.ts';
 
-/** Opens NVRTC through a backend. */
+/** Opens NVRTC through a backend, and keeps it from taking over SIGINT and SIGTERM. */
 export const rawNvrtc: (backend: Backend) => RawInterface<typeof nvrtcInterface> = perBackend(
-  (backend) => bindInterface(openToolkitLibrary(backend, nvrtcSpec), nvrtcInterface),
+  (backend) => {
+    const library = openToolkitLibrary(backend, nvrtcSpec);
+    const compiler = library.symbol('nvrtcCompileProgram');
+    if (process.platform === 'linux' && compiler) keepFromSignalHandlers(backend, compiler);
+    return bindInterface(library, nvrtcInterface);
+  },
 );
 
 function failure(functionName: string, status: number, log?: string, advice?: string): NativeError {
@@ -42,7 +45,7 @@ const checkedNvrtc = perBackend((backend) => checkStatuses(rawNvrtc(backend), fa
 function createProgram(
   backend: Backend,
   text: string,
-  name: string | null,
+  name: string,
   headers: Readonly<Record<string, string>>,
 ): Disposable & { readonly program: bigint } {
   const { nvrtcDestroyProgram: destroy } = rawNvrtc(backend);
@@ -61,29 +64,9 @@ function createProgram(
   };
 }
 
-/** Spares later Workers the short compile, in which they would block behind others' long ones. */
-const COMPILED_MARK = 'warpline-nvrtc-prepared';
-
-let firstCompile: Promise<void> | undefined;
-
-async function compileNothing(backend: Backend): Promise<void> {
-  if (process.platform !== 'linux' || findMappings(COMPILED_MARK).length > 0) return;
-  using made = createProgram(backend, '#error', null, {});
-  const call = rawNvrtc(backend).nvrtcCompileProgram.prepare(made.program, 0, null);
-  await runKeepingSignalHandlers(backend, call);
-  createMapping(backend, COMPILED_MARK, 1);
-}
-
-/**
- * NVRTC takes over SIGINT and SIGTERM during its first compile in a process, and gives them back
- * damaged. This makes that compile a short one, and mends them. Await it before anything compiles.
- */
-export function prepareNvrtc(backend: Backend): Promise<void> {
-  firstCompile ??= compileNothing(backend).catch((error) => {
-    firstCompile = undefined;
-    throw error;
-  });
-  return firstCompile;
+/** Call it before a native library compiles with NVRTC, which would take over SIGINT and SIGTERM. */
+export function prepareNvrtc(backend: Backend): void {
+  rawNvrtc(backend);
 }
 
 /** Macros go here: as `-D` flags, names such as `width` or `type` would also rewrite NVRTC's built-in header. */
@@ -118,7 +101,6 @@ export async function runNvrtc(
   job: Job,
   expressions: readonly string[],
 ): Promise<Compilation> {
-  await prepareNvrtc(backend);
   const nvrtc = checkedNvrtc(backend);
   const headers = { ...job.headers, [PRELUDE_HEADER]: job.prelude };
   using made = createProgram(backend, job.text, job.name, headers);
