@@ -40,3 +40,4 @@ export * from './ownership.ts';
 export * from './parameters.ts';
 export * from './scalars.ts';
 export * from './turns.ts';
+export * from './uncloneable.ts';

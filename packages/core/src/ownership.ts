@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { debug } from './debug.ts';
 import { markAsOfThisCopy, messageOf, WarplineError } from './errors.ts';
 import { noteCollected, noteDisposed, noteMade } from './leaks.ts';
+import { UNCLONEABLE } from './uncloneable.ts';
 
 let postponed: RefCount[] | undefined;
 
@@ -70,6 +71,8 @@ let promotionQueued = false;
 
 /** A JavaScript object's hold on a handle: given up explicitly, or once the object is collected. */
 export class Reference {
+  /** Cloning a `Resource` reaches its reference, and stops here. */
+  readonly uncloneable: symbol = UNCLONEABLE;
   #refCount: RefCount | undefined;
   /** Set while this is among the young, at `#index`. */
   #owner: object | undefined;

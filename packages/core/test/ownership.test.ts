@@ -16,6 +16,11 @@ test('a child keeps its parent alive, and disposing twice frees once', () => {
   expect(freed).toEqual(['child', 'parent']);
 });
 
+test('no resource can be cloned', () => {
+  using thing = new Thing(new RefCount(() => {}));
+  expect(() => structuredClone(thing)).toThrow('cannot be cloned or sent to another thread');
+});
+
 test('a dropped resource is reclaimed, and a held one is not', async () => {
   const [dropped, kept] = [vi.fn(), vi.fn()];
   (() => void new Thing(new RefCount(() => dropped())))();

@@ -6,6 +6,7 @@ import {
   checkOptions,
   debug,
   FactoryMade,
+  UNCLONEABLE,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
 import type { RawDriver } from '../driver/driver.ts';
@@ -54,6 +55,8 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   readonly name: string;
   /** What every launch is checked against. */
   readonly parameters: readonly KernelParameter[];
+  /** @internal */
+  readonly uncloneable: symbol = UNCLONEABLE;
   readonly #module: Module;
   readonly #moduleLabel: string;
   readonly #native: bigint;

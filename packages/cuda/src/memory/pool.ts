@@ -3,6 +3,7 @@ import {
   checkNotDisposed,
   cleanUpEndedWorkers,
   FactoryMade,
+  UNCLONEABLE,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
 import type { Allocator } from './allocator.ts';
@@ -23,6 +24,8 @@ export interface PoolStatistics {
 
 /** Where a context's arrays come from. It keeps freed memory for reuse until it is trimmed. */
 export class MemoryPool extends FactoryMade {
+  /** @internal */
+  readonly uncloneable: symbol = UNCLONEABLE;
   readonly #context: Context;
 
   /** @internal */
