@@ -167,12 +167,13 @@ importers:
         specifier: workspace:*
         version: link:../core
     devDependencies:
-      '@warpline/backend-napi':
-        specifier: workspace:*
-        version: link:../backend-napi
       '@warpline/testkit':
         specifier: workspace:*
         version: link:../testkit
+    optionalDependencies:
+      '@warpline/backend-napi':
+        specifier: workspace:*
+        version: link:../backend-napi
 
   packages/cudnn:
     dependencies:
@@ -231,15 +232,16 @@ importers:
         specifier: workspace:*
         version: link:../core
     devDependencies:
-      '@warpline/backend-napi':
-        specifier: workspace:*
-        version: link:../backend-napi
       '@warpline/cuda':
         specifier: workspace:*
         version: link:../cuda
       '@warpline/testkit':
         specifier: workspace:*
         version: link:../testkit
+    optionalDependencies:
+      '@warpline/backend-napi':
+        specifier: workspace:*
+        version: link:../backend-napi
 
   packages/testkit:
     dependencies:

@@ -34,7 +34,11 @@ function packagesInOrder() {
   function visit(name) {
     const manifest = manifestIn(join(root, 'packages', name));
     if (manifest.private) return;
-    const needs = { ...manifest.dependencies, ...manifest.peerDependencies };
+    const needs = {
+      ...manifest.dependencies,
+      ...manifest.optionalDependencies,
+      ...manifest.peerDependencies,
+    };
     for (const [dependency, version] of Object.entries(needs)) {
       if (dependency.startsWith('@warpline/')) visit(dependency.slice('@warpline/'.length));
       else if (provided[dependency] !== version)

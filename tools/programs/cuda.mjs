@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { compile, createContext, link } from '@warpline/cuda';
 
 const gpu = await createContext();
+assert.equal(gpu.backend.name, 'napi', 'A default install must use the addon');
 const { arch, name } = gpu.device;
 const source = `extern "C" __global__ void saxpy(int n, float a, const float* x, float* y) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -16,6 +16,7 @@ test.each([
   ['backend-ffi', 'koffi', 0],
 ])('%s depending on %s has %i problems', (name, dependency, count) => {
   expect(checkManifest(name, dependingOn(dependency))).toHaveLength(count);
+  expect(checkManifest(name, { optionalDependencies: { [dependency]: '*' } })).toHaveLength(count);
 });
 
 test.each([

@@ -18,16 +18,14 @@ export interface Selection {
 }
 
 const BOTH = ['npm', 'pnpm'] as const;
-const BASE = ['core', 'backend-ffi'];
+const BASE = ['core', 'backend-ffi', 'backend-napi'];
 
-/** The doctor must use the addon where it is installed, though the command does not depend on it. */
-const useCommand =
-  (backend: string) =>
-  async (project: Project): Promise<string> => {
-    const report = await project.run([project.bin('warpline'), 'doctor']);
-    assert.match(report, new RegExp(`ok +${backend} +in use[^]*ok +Serial`));
-    return /^Kernels run in.*/m.exec(report)?.[0] ?? '';
-  };
+/** The doctor must use the addon, though the command does not depend on it directly. */
+async function useCommand(project: Project): Promise<string> {
+  const report = await project.run([project.bin('warpline'), 'doctor']);
+  assert.match(report, /ok +napi +in use[\s\S]*ok +Serial/);
+  return /^Kernels run in.*/m.exec(report)?.[0] ?? '';
+}
 
 /**
  * With no GPU the fake driver imitates the kernel, which shows that the install has all that a
@@ -63,9 +61,15 @@ const useBackend =
     return project.runProgram('backend.mjs', [name]);
   };
 
+/** The addon is the default, and FFI can be chosen in its place. */
+async function useEitherBackend(project: Project): Promise<string> {
+  await project.runProgram('okl.mjs', ['ffi'], { env: { WARPLINE_BACKEND: 'ffi' } });
+  return project.runProgram('okl.mjs', ['napi']);
+}
+
 /** A binary for another machine must give way to FFI, and the documented command must mend it. */
 async function rebuildAddon(project: Project): Promise<string> {
-  await project.runProgram('okl.mjs', ['napi']);
+  await useEitherBackend(project);
   const binary = 'node_modules/@warpline/backend-napi/build/Release/warpline.node';
   const bytes = readFileSync(join(project.folder, binary));
   const ELF_MACHINE = 18;
@@ -81,22 +85,13 @@ async function rebuildAddon(project: Project): Promise<string> {
 
 /** The slowest come first. */
 export const selections: readonly Selection[] = [
-  { wanted: ['occa', 'backend-napi'], brings: BASE, managers: ['npm'], use: rebuildAddon },
+  { wanted: ['occa'], brings: BASE, managers: ['npm'], use: rebuildAddon },
+  { wanted: publishedPackages().map(({ id }) => id), brings: [], managers: BOTH, use: useCommand },
+  { wanted: ['occa'], brings: BASE, managers: ['pnpm'], use: useEitherBackend },
+  // The addon is optional: a machine that cannot build it packs no tarball of it.
   {
-    wanted: publishedPackages().map(({ id }) => id),
-    brings: [],
-    managers: BOTH,
-    use: useCommand('napi'),
-  },
-  {
-    wanted: ['occa', 'backend-napi'],
-    brings: BASE,
-    managers: ['pnpm'],
-    use: (project) => project.runProgram('okl.mjs', ['napi']),
-  },
-  {
-    wanted: ['occa'],
-    brings: BASE,
+    wanted: ['occa', 'backend-ffi'],
+    brings: ['core'],
     managers: BOTH,
     use: (project) => project.runProgram('okl.mjs', ['ffi']),
   },
@@ -105,7 +100,7 @@ export const selections: readonly Selection[] = [
     wanted: ['cli'],
     brings: [...BASE, 'cuda', 'nccl', 'occa'],
     managers: BOTH,
-    use: useCommand('ffi'),
+    use: useCommand,
   },
   ...['cublas', 'cudnn', 'nccl'].flatMap((id): Selection[] => {
     const brings = id === 'cudnn' ? [...BASE, 'fusion'] : BASE;
