@@ -5,6 +5,6 @@
  * well, but it must be defined on each object, which takes longer than allocating an array.
  */
 export const UNCLONEABLE: unique symbol = Symbol(
-  'A Warpline object cannot be cloned or sent to another thread. Send the data that read() gives, ' +
-    'or an address from detach() for the other thread to wrap()',
+  // Newer versions of V8 cut a description short at 128 characters.
+  'A Warpline object cannot be cloned or sent to another thread. Send its data from read() or its address from detach()',
 );

@@ -18,7 +18,8 @@ export interface Selection {
 }
 
 const BOTH = ['npm', 'pnpm'] as const;
-const BASE = ['core', 'backend-ffi', 'backend-napi'];
+const WITHOUT_ADDON = ['core', 'backend-ffi'];
+const BASE = [...WITHOUT_ADDON, 'backend-napi'];
 
 /** The doctor must use the addon, though the command does not depend on it directly. */
 async function useCommand(project: Project): Promise<string> {
@@ -85,9 +86,9 @@ async function rebuildAddon(project: Project): Promise<string> {
 
 /** The slowest come first. */
 export const selections: readonly Selection[] = [
-  { wanted: ['occa'], brings: BASE, managers: ['npm'], use: rebuildAddon },
+  { wanted: ['occa', 'backend-napi'], brings: WITHOUT_ADDON, managers: ['npm'], use: rebuildAddon },
   { wanted: publishedPackages().map(({ id }) => id), brings: [], managers: BOTH, use: useCommand },
-  { wanted: ['occa'], brings: BASE, managers: ['pnpm'], use: useEitherBackend },
+  { wanted: ['occa'], brings: BASE, managers: BOTH, use: useEitherBackend },
   // The addon is optional: a machine that cannot build it packs no tarball of it.
   {
     wanted: ['occa', 'backend-ffi'],
@@ -96,6 +97,7 @@ export const selections: readonly Selection[] = [
     use: (project) => project.runProgram('okl.mjs', ['ffi']),
   },
   { wanted: ['cuda'], brings: BASE, managers: BOTH, use: useCuda() },
+  { wanted: ['fusion'], brings: [...BASE, 'cuda'], managers: ['npm'], use: useCuda() },
   {
     wanted: ['cli'],
     brings: [...BASE, 'cuda', 'nccl', 'occa'],
