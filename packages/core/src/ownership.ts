@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { debug } from './debug.ts';
 import { markAsOfThisCopy, messageOf, WarplineError } from './errors.ts';
 import { noteCollected, noteDisposed, noteMade } from './leaks.ts';
+import { UNCLONEABLE } from './uncloneable.ts';
 
 let postponed: RefCount[] | undefined;
 
@@ -71,6 +72,8 @@ let promotionQueued = false;
 
 /** A JavaScript object's reference to something counted. It is released explicitly, or once the object is collected. */
 export class Reference {
+  /** Cloning a `Resource` reaches its reference, and stops here. */
+  readonly uncloneable: symbol = UNCLONEABLE;
   #refCount: RefCount | undefined;
   /** Set while this is in `young`, at `#index`. */
   #owner: object | undefined;
