@@ -61,11 +61,10 @@ export function attentionFormula(dtype: TensorDType, scale: number, isCausal: bo
     );
     const scores = apply('multiply', products, scale);
     const isVisible = apply('greaterOrEqual', iota('i64', [length, keyLength], [1, -1]), 0);
-    const weights = softmax(
-      isCausal ? apply('select', isVisible, scores, -Infinity) : scores,
-      3,
-      false,
-    );
+    const visible = isCausal ? apply('select', isVisible, scores, -Infinity) : scores;
+    // A query whose scores are all -Infinity attends to nothing, as in cuDNN and PyTorch.
+    const isMasked = apply('equal', reduce('max', visible, [3]), -Infinity);
+    const weights = apply('select', isMasked, 0, softmax(visible, 3, false));
     const rows = placeAxes(copy(weights), 5, [0, 1, 2, 4]);
     return cast(contract(rows, forEachHead(cast(values, dtype), heads, [4, 3]), 4), dtype);
   };

@@ -52,6 +52,21 @@ describeOnGpu('Special values', (rig) => {
     expect(await compute([2], { x: [1e30, 1.7e30] }, scaled)).toEqual([0, 1]);
   });
 
+  test.each([
+    ['cudnn', 2],
+    ['generated', 1],
+  ])('a query whose scores are all -Infinity gives zeros, on %s kernels', async (_, keys) => {
+    const half = (values: Float32Array, rows: number) =>
+      tensor(rig.gpu.from(values, { dtype: 'f16' }), [1, 1, rows, 8]);
+    using q = half(new Float32Array(16).fill(1).with(0, -Infinity), 2);
+    using k = half(new Float32Array(8 * keys).fill(1), keys);
+    using y = await rig.cudnn.attention(q, k, k);
+    expect([...(await y.array.read({ as: 'f32' }))]).toEqual([
+      ...Array(8).fill(0),
+      ...Array(8).fill(1),
+    ]);
+  });
+
   test.each<Layout>(['NHWC', 'NCHW'])(
     'NaN passes through a convolution, a bias and relu in %s',
     async (layout) => {
