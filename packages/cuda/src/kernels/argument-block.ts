@@ -11,7 +11,6 @@ import type { ContextState } from '../context-state.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import type { DevicePlace } from '../memory/device-copy.ts';
 import type { StreamState } from '../streams/stream-state.ts';
-import type { MemoryRange } from '../streams/usage.ts';
 import { checkPointer } from './pointer-argument.ts';
 import { footprint, StructValue } from './struct.ts';
 
@@ -44,10 +43,10 @@ export class ArgumentBlock {
   readonly #places: (DevicePlace | undefined)[];
   /** For each parameter, whether the kernel may write through it. */
   readonly #mayWrite: readonly boolean[];
-  /** The memory behind the latest arguments, and which is written. Only the first `#rangeCount` are current. */
-  readonly #ranges: MemoryRange[] = [];
-  readonly #isWritten: boolean[] = [];
-  #rangeCount = 0;
+  /** The arrays in the structs among the latest arguments. */
+  readonly #members: { readonly place: DevicePlace; readonly isWritten: boolean }[] = [];
+  /** Whether the latest arguments may have other arrays than those of the last launch. */
+  hasNewArrays = true;
 
   constructor(context: ContextState, kernel: string, parameters: readonly KernelParameter[]) {
     this.#kernel = kernel;
@@ -77,7 +76,7 @@ export class ArgumentBlock {
   begin(count: number): void {
     if (count !== this.#slots.length)
       throw argumentCountError(this.#kernel, this.#parameters, count);
-    this.#rangeCount = 0;
+    if (this.#members.length > 0) this.#members.length = 0;
   }
 
   /** Throws, naming the argument, where it does not fit. */
@@ -86,9 +85,7 @@ export class ArgumentBlock {
     const kind = slot & 15;
     if (typeof value !== 'number') {
       const place = kind === POINTER ? DeviceArray.livePlaceOf(value) : undefined;
-      if (place && place === this.#places[index])
-        this.#add(place, this.#mayWrite[index] as boolean);
-      else this.#check(index, value);
+      if (!place || place !== this.#places[index]) this.#check(index, value);
     } else if (kind === INT && (value | 0) === value) {
       this.#data.setInt32(slot - INT, value, true);
     } else if (kind === FLOAT && Math.abs(value) < LARGEST_FLOAT) {
@@ -102,21 +99,23 @@ export class ArgumentBlock {
     (this.#packers[index] as Packer)(value);
   }
 
-  #add(range: MemoryRange, isWritten: boolean): void {
-    this.#isWritten[this.#rangeCount] = isWritten;
-    this.#ranges[this.#rangeCount++] = range;
-  }
-
   /** Orders a stream for a launch with the arrays that were last packed. */
   orderOn(stream: StreamState): void {
-    for (let at = 0; at < this.#rangeCount; at++)
-      stream.order(this.#ranges[at] as MemoryRange, this.#isWritten[at] as boolean);
+    for (let index = 0; index < this.#places.length; index++) {
+      const place = this.#places[index];
+      if (place) stream.order(place, this.#mayWrite[index] as boolean);
+    }
+    for (const { place, isWritten } of this.#members) stream.order(place, isWritten);
   }
 
   /** Call once that launch is enqueued. */
   noteOn(stream: StreamState): void {
-    for (let at = 0; at < this.#rangeCount; at++)
-      stream.note(this.#ranges[at] as MemoryRange, this.#isWritten[at] as boolean);
+    for (let index = 0; index < this.#places.length; index++) {
+      const place = this.#places[index];
+      if (place) stream.note(place, this.#mayWrite[index] as boolean);
+    }
+    for (const { place, isWritten } of this.#members) stream.note(place, isWritten);
+    this.hasNewArrays = false;
   }
 
   #packerFor({ type }: KernelParameter, index: number, offset: number, label: string): Packer {
@@ -133,8 +132,8 @@ export class ArgumentBlock {
         const place =
           value === null ? undefined : this.#placeOf(checkPointer(value, type, label), label);
         data.setBigUint64(offset, place?.address ?? 0n, true);
+        this.hasNewArrays ||= place !== this.#places[index];
         this.#places[index] = place;
-        if (place) this.#add(place, !type.isConst);
       };
     }
     const bytes = new Uint8Array(data.buffer, offset, type.byteLength);
@@ -153,7 +152,8 @@ export class ArgumentBlock {
       for (const { path, array, isWritten } of value.arrays) {
         const member = `${label}, at ${path},`;
         checkNotDisposed(array, member);
-        this.#add(this.#placeOf(array, member), isWritten);
+        this.#members.push({ place: this.#placeOf(array, member), isWritten });
+        this.hasNewArrays = true;
       }
     };
   }

@@ -69,6 +69,9 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   /** The launch of whatever the two blocks hold, and the driver that it goes through. */
   #call!: () => NativeResult;
   #driver: RawDriver | undefined;
+  /** Where the last launch ran, and that stream's `version` just after it. */
+  #lastStream: StreamState | undefined;
+  #lastVersion = 0;
 
   /** @internal */
   constructor(module: Module, { name, native, parameters, usage, readBlockTraits }: KernelParts) {
@@ -106,6 +109,17 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     for (let index = 0; index < args.length; index++) this.#arguments.pack(index, args[index]);
     const stream = this.#context.resolveStream(config.stream);
     if (!hasThreads) return;
+    // A loop that repeats one launch has nothing new to wait for, or to log.
+    const isRepeat =
+      stream === this.#lastStream &&
+      !this.#arguments.hasNewArrays &&
+      stream.isUnchangedSince(this.#lastVersion);
+    if (isRepeat) this.#enqueue();
+    else this.#enqueueInOrder(stream);
+  }
+
+  #enqueueInOrder(stream: StreamState): void {
+    this.#lastStream = undefined;
     stream.beginWork();
     stream.order(this.#variables, false);
     this.#arguments.orderOn(stream);
@@ -114,6 +128,9 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     else this.#enqueue();
     stream.note(this.#variables, false);
     this.#arguments.noteOn(stream);
+    if (debug.faults || capturing.current) return;
+    this.#lastStream = stream;
+    this.#lastVersion = stream.version;
   }
 
   #enqueue(): void {

@@ -10,7 +10,7 @@ import { Fence } from './fence.ts';
 import { checkNoPendingWrite } from './pending-writes.ts';
 import { poller } from './poller.ts';
 import { Timeline, type TimelineStream } from './timeline.ts';
-import type { Accesses, MemoryRange, ReadyEvent, Usage } from './usage.ts';
+import { type Accesses, type MemoryRange, type ReadyEvent, Usage } from './usage.ts';
 
 /** How long a wait may keep the thread, in the hope of being over without a trip through the poller. */
 const SPIN_MS = 0.03;
@@ -153,6 +153,22 @@ export class StreamState implements TimelineStream {
   noteAll({ reads, writes }: Accesses): void {
     for (const range of reads) this.note(range, false);
     for (const range of writes) this.note(range, true);
+  }
+
+  /** It grows whenever its epoch ends, or any memory is used in a way that others may have to wait for. */
+  get version(): number {
+    return this.timeline.epoch + Usage.invalidations;
+  }
+
+  /** Whether work that was logged at `version` can be enqueued again with no `order` and no `note`. */
+  isUnchangedSince(version: number): boolean {
+    return (
+      version === this.version &&
+      latestStream === this &&
+      this.#checkpointsLeft === 0 &&
+      !this.#recordIsDue &&
+      !capturing.current
+    );
   }
 
   /** Call before each piece of work, and before its calls of `order`. */

@@ -27,6 +27,8 @@ export interface Accesses {
 
 /** Which streams may still touch a resource, and how. `StreamState` keeps it up to date. */
 export class Usage {
+  /** How many times any has been invalidated. */
+  static invalidations = 0;
   /** What a graph holds to keep the resource alive. */
   readonly refCount: RefCount;
   /** The stream in whose order the resource came to exist. */
@@ -64,6 +66,7 @@ export class Usage {
 
   /** Makes every stream's next use take the path that looks for work to wait for. */
   invalidate(): void {
+    Usage.invalidations++;
     this.freeToRead = undefined;
     this.freeToWrite = undefined;
   }

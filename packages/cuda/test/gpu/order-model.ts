@@ -46,6 +46,7 @@ class Program implements Disposable {
   readonly #views: Pair[] = [];
   readonly #graphs: Step[] = [];
   readonly #checks: Promise<unknown>[] = [];
+  #latest: { step: Step; stream: Stream } | undefined;
 
   constructor(gpu: Context, dice: Dice, axpys: readonly Axpy[], delay) {
     [this.#gpu, this.#dice, this.#axpys, this.#delay] = [gpu, dice, axpys, delay];
@@ -62,6 +63,7 @@ class Program implements Disposable {
       const stream = dice.pick(this.#streams);
       // A long run on one stream uses up its checkpoints, and fills the logs with spans.
       for (let left = dice.oneIn(40) ? 90 : 1; left > 0; left--) this.#act(stream);
+      if (dice.oneIn(5)) this.#repeat();
       if (dice.oneIn(50)) await stream.synchronize();
     }
     for (const whole of this.#wholes) this.#read(whole, dice.pick(this.#streams));
@@ -111,8 +113,17 @@ class Program implements Disposable {
     else if (roll < 27) this.#graphs.push(this.#capture(stream));
     else {
       const step = roll < 37 && this.#graphs.length > 0 ? dice.pick(this.#graphs) : this.#step();
+      this.#latest = { step, stream };
       step.enqueue(stream);
       step.apply();
+    }
+  }
+
+  /** A launch that repeats the last takes a shorter path, whatever has come between them. */
+  #repeat(): void {
+    for (let left = this.#dice.pick([1, 12]); this.#latest && left > 0; left--) {
+      this.#latest.step.enqueue(this.#latest.stream);
+      this.#latest.step.apply();
     }
   }
 
