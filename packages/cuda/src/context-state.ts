@@ -58,7 +58,7 @@ export class ContextState implements HandleOwner {
     this.#connection = this.#connect(backend);
     this.refCount = new RefCount(() => this.whenIdle(() => {}), this.#resources);
     try {
-      this.defaultStream = StreamState.defaultOf(this);
+      this.defaultStream = StreamState.ownedBy(this, 'default');
       this.allocator = new Allocator(this);
       this.staging = new Staging(this);
     } catch (error) {
@@ -90,13 +90,13 @@ export class ContextState implements HandleOwner {
 
   /** For allocations that must not enter a capture, or wait for the user's streams. */
   get sideStream(): StreamState {
-    this.#sideStream ??= StreamState.ownedBy(this);
+    this.#sideStream ??= StreamState.ownedBy(this, 'internal');
     return this.#sideStream;
   }
 
   /** For frees that wait for several streams, and must hold up none. */
   get freeingStream(): StreamState {
-    this.#freeingStream ??= StreamState.ownedBy(this);
+    this.#freeingStream ??= StreamState.ownedBy(this, 'internal');
     return this.#freeingStream;
   }
 

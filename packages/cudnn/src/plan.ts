@@ -31,7 +31,7 @@ type Workspace = ReturnType<ContextState['allocator']['allocate']>;
 function allocateWorkspace({ allocator, sideStream }: ContextState, byteLength: number): Workspace {
   const workspace = allocator.allocate(byteLength, sideStream);
   try {
-    sideStream.noteReady(workspace.usage);
+    sideStream.ordering.noteReady(workspace.usage);
     workspace.usage.isExclusive = true;
     return workspace;
   } catch (error) {
@@ -114,7 +114,7 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
     const writes = [...this.#scratch];
     for (const [at, array] of arrays.entries())
       (this.#rules.isOutput[at] ? writes : reads).push(placeOf(array));
-    stream.use(this.#usage);
+    stream.ordering.keepAlive(this.#usage);
     stream.enqueue({ reads, writes }, () =>
       this.#executable.enqueue(stream, this.#state.runningOn(stream)),
     );

@@ -14,7 +14,7 @@ export function withScratch<T extends DType>(
 ): void {
   const scratch = allocateOn(context, stream, dtype, length);
   try {
-    stream.use(placeOf(scratch).block.usage);
+    stream.ordering.keepAlive(placeOf(scratch).block.usage);
     enqueue(scratch);
   } finally {
     scratch.dispose();

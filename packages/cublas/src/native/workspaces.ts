@@ -43,7 +43,7 @@ export class Workspaces {
     const capture = capturing.current;
     if (capture) return this.#useInCapture(capture, stream);
     const { workspace } = this.#ofStreams.get(stream) ?? this.#addFor(stream);
-    stream.use(workspace.usage);
+    stream.ordering.keepAlive(workspace.usage);
     return workspace;
   }
 
@@ -81,8 +81,8 @@ export class Workspaces {
     if (workspace) return workspace;
     workspace = this.#allocate(stream);
     try {
-      workspace.usage.home?.noteReady(workspace.usage);
-      stream.use(workspace.usage);
+      workspace.usage.home?.ordering.noteReady(workspace.usage);
+      stream.ordering.keepAlive(workspace.usage);
     } finally {
       workspace.usage.refCount.release();
     }

@@ -103,18 +103,18 @@ export class ArgumentBlock {
   orderOn(stream: StreamState): void {
     for (let index = 0; index < this.#places.length; index++) {
       const place = this.#places[index];
-      if (place) stream.order(place, this.#mayWrite[index] as boolean);
+      if (place) stream.ordering.order(place, this.#mayWrite[index] as boolean);
     }
-    for (const { place, isWritten } of this.#members) stream.order(place, isWritten);
+    for (const { place, isWritten } of this.#members) stream.ordering.order(place, isWritten);
   }
 
   /** Call once that launch is enqueued. */
   noteOn(stream: StreamState): void {
     for (let index = 0; index < this.#places.length; index++) {
       const place = this.#places[index];
-      if (place) stream.note(place, this.#mayWrite[index] as boolean);
+      if (place) stream.ordering.note(place, this.#mayWrite[index] as boolean);
     }
-    for (const { place, isWritten } of this.#members) stream.note(place, isWritten);
+    for (const { place, isWritten } of this.#members) stream.ordering.note(place, isWritten);
     this.hasNewArrays = false;
   }
 

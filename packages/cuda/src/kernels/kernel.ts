@@ -113,24 +113,24 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     const isRepeat =
       stream === this.#lastStream &&
       !this.#arguments.hasNewArrays &&
-      stream.isUnchangedSince(this.#lastVersion);
+      stream.ordering.isUnchangedSince(this.#lastVersion);
     if (isRepeat) this.#enqueue();
     else this.#enqueueInOrder(stream);
   }
 
   #enqueueInOrder(stream: StreamState): void {
     this.#lastStream = undefined;
-    stream.beginWork();
-    stream.order(this.#variables, false);
+    stream.ordering.beginWork();
+    stream.ordering.order(this.#variables, false);
     this.#arguments.orderOn(stream);
     this.#config.setStream(stream);
     if (debug.faults) this.#enqueueWatched(stream);
     else this.#enqueue();
-    stream.note(this.#variables, false);
+    stream.ordering.note(this.#variables, false);
     this.#arguments.noteOn(stream);
     if (debug.faults || capturing.current) return;
     this.#lastStream = stream;
-    this.#lastVersion = stream.version;
+    this.#lastVersion = stream.ordering.version;
   }
 
   #enqueue(): void {

@@ -83,7 +83,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     const array = new DeviceArray(context, block, dtype, length);
     try {
       initialize?.(array.#place);
-      block.usage.home?.noteReady(block.usage);
+      block.usage.home?.ordering.noteReady(block.usage);
       return array;
     } catch (error) {
       array.dispose();

@@ -50,7 +50,7 @@ export function copyOnDevice(
     // The driver's copies are undefined for ranges that overlap.
     const block = target.block.context.allocator.allocate(shape.rows * shape.rowBytes, stream);
     try {
-      block.usage.home?.noteReady(block.usage);
+      block.usage.home?.ordering.noteReady(block.usage);
       const between = placeIn(block, 0, block.byteLength);
       const packed = { offset: 0, pitch: shape.rowBytes };
       copyOnDevice(stream, source, between, { ...shape, target: packed });

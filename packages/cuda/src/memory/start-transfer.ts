@@ -66,11 +66,11 @@ export function runTransfer(request: TransferRequest): Transfer | undefined {
   const isUpload = direction === 'upload';
   const onHost = isUpload ? shape.source : shape.target;
   const range = deviceRangeOf(request);
-  stream.beginWork();
-  stream.orderHostCopy(range, isUpload);
+  stream.ordering.beginWork();
+  stream.ordering.orderHostCopy(range, isUpload);
   if (slot && isUpload) copyOnHost(backend, request, slot, 0, shape);
   enqueueLinear(request, slot ? slot.address : route.address + BigInt(onHost.offset));
-  stream.note(range, isUpload);
+  stream.ordering.note(range, isUpload);
   const crossingMs = Math.min(shape.rowBytes / SLOW_BUS_BYTES_PER_MS, LONGEST_CROSSING_MS);
   if (!stream.guard(() => stream.drainsSoon(crossingMs))) return new Transfer(request, route, true);
   if (slot && !isUpload) copyOnHost(backend, request, slot, 0, shape);

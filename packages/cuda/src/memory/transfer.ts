@@ -158,8 +158,8 @@ export class Transfer extends Completion {
     }
     const { stream, shape, signal, direction, conversion } = this.#request;
     if (conversion) yield* convertInTurns(conversion, signal);
-    stream.beginWork();
-    stream.orderHostCopy(this.#range, direction === 'upload');
+    stream.ordering.beginWork();
+    stream.ordering.orderHostCopy(this.#range, direction === 'upload');
     if (this.#slot) {
       yield* this.#stage(this.#slot);
     } else if (locked) {
@@ -217,7 +217,7 @@ export class Transfer extends Completion {
     const { stream, direction } = this.#request;
     if (direction === 'upload') enqueueCopy(stream, hostEnd, this.#deviceEnd, shape);
     else enqueueCopy(stream, this.#deviceEnd, hostEnd, shape);
-    stream.note(this.#range, direction === 'upload');
+    stream.ordering.note(this.#range, direction === 'upload');
   }
 
   #fence(): Fence {

@@ -23,18 +23,18 @@ export class Capture {
 
   join(stream: StreamState): void {
     if (!this.streams.has(stream))
-      this.streams.set(stream, new Timeline(stream, stream.timeline.isOrdered));
+      this.streams.set(stream, new Timeline(stream, stream.ordering.timeline.isOrdered));
   }
 
-  order(stream: StreamState, range: MemoryRange, isWrite: boolean, isForced: boolean): void {
+  order(timeline: Timeline, range: MemoryRange, isWrite: boolean, isForced: boolean): void {
     this.keep(range.usage);
-    this.#logs.get(range.usage)?.order(stream.currentTimeline, range, isWrite, isForced);
+    this.#logs.get(range.usage)?.order(timeline, range, isWrite, isForced);
   }
 
-  note(stream: StreamState, range: MemoryRange, isWrite: boolean): void {
+  note(timeline: Timeline, range: MemoryRange, isWrite: boolean): void {
     const log = this.#logs.get(range.usage) ?? new AccessLog();
     this.#logs.set(range.usage, log);
-    log.note(stream.currentTimeline, range, isWrite);
+    log.note(timeline, range, isWrite);
     (isWrite ? this.writes : this.reads).add(range);
   }
 

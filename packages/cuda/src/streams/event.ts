@@ -63,7 +63,7 @@ export class Event extends Resource {
     this.context.state.resultChecks.inherit(target.context.resultChecks);
     this.#marker.record(target);
     this.#recorded = capturing.current ?? 'device';
-    this.#clock = target.currentTimeline.clock();
+    this.#clock = target.ordering.currentTimeline.clock();
     return this;
   }
 
@@ -120,12 +120,12 @@ export class Event extends Resource {
     const capture = capturing.current;
     const isInside = capture && this.#recorded === capture;
     if (!isInside) this.#recordedOnDevice('Waiting for an event from outside');
-    stream.recordDueReady();
+    stream.ordering.recordDueReady();
     stream.context.resultChecks.inherit(this.context.state.resultChecks);
-    if (capture) stream.prepareForCapture();
+    if (capture) stream.ordering.prepareForCapture();
     stream.waitForEvent(this.handle);
     capture?.join(stream);
-    stream.currentTimeline.noteWaited(this.#clock);
+    stream.ordering.currentTimeline.noteWaited(this.#clock);
   }
 
   #recordedOnDevice(operation: string): ContextState {

@@ -32,7 +32,7 @@ export class FirstContents {
         const saved = placeIn(allocator.allocate(byteLength, sideStream), 0, byteLength);
         this.#arrays.push({ place, saved });
         copyWhole(sideStream, place, saved);
-        sideStream.noteReady(saved.usage);
+        sideStream.ordering.noteReady(saved.usage);
       }
     } catch (error) {
       this.refCount.release();

@@ -68,7 +68,7 @@ export class Graph extends Resource {
     const stream = this.context.resolveStream(options?.stream);
     const { usages, accesses, executable, kernels } = this.#recording;
     this.#firstContents.restoreOn(stream);
-    for (const usage of usages) stream.use(usage);
+    for (const usage of usages) stream.ordering.keepAlive(usage);
     const replay = (): void => stream.context.cu.cuGraphLaunch(executable, stream.native);
     stream.enqueue(accesses, () => {
       if (debug.faults)

@@ -60,7 +60,7 @@ function captureInto(
 ): void {
   const { context } = stream;
   let thrown: { error: unknown } | undefined;
-  stream.prepareForCapture();
+  stream.ordering.prepareForCapture();
   graph.fill((out) => {
     const ending = beginCapture(stream, graph);
     capture.join(stream);

@@ -39,7 +39,7 @@ export class Stream extends Resource {
     super(state === state.context.defaultStream ? RefCount.none : state.refCount);
     this.context = context;
     this.priority = priority;
-    this.ordered = state.timeline.isOrdered;
+    this.ordered = state.ordering.timeline.isOrdered;
     this.#state = state;
   }
 

@@ -25,7 +25,7 @@ export interface Accesses {
   readonly writes: readonly MemoryRange[];
 }
 
-/** Which streams may still touch a resource, and how. `StreamState` keeps it up to date. */
+/** Which streams may still touch a resource, and how. `Ordering` keeps it up to date. */
 export class Usage {
   /** How many times any has been invalidated. */
   static invalidations = 0;

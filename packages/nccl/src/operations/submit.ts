@@ -15,7 +15,7 @@ function prepareStreams(operations: readonly Operation[]): Map<Connection, Strea
   for (const { connection, stream, blocks, accesses } of operations) {
     connection.guard(stream.context);
     for (const { context } of blocks) connection.guard(context);
-    stream.orderAll(accesses);
+    stream.ordering.orderAll(accesses);
     // NCCL joins a group's streams in the same way.
     const lead = leads.get(connection);
     if (lead) lead.waitFor(stream);
@@ -72,7 +72,7 @@ export function submit(operations: readonly Operation[]): void {
     callNccl(operations, connections);
     const functionName = operations.length === 1 ? call.functionName : 'ncclGroupEnd';
     for (const connection of connections) blockUntilLaunched(connection, functionName);
-    for (const { stream, accesses } of operations) stream.noteAll(accesses);
+    for (const { stream, accesses } of operations) stream.ordering.noteAll(accesses);
     for (const end of ends) end();
   } catch (error) {
     // The ranks are out of step for good. NCCL's thread may yet launch, so nothing is freed before
