@@ -217,10 +217,12 @@ export function checkFinite(value: unknown, argument: string): number {
 
 /** An input of the graph, described in another way. */
 export function redescribe<T extends TensorDType>(
-  { descriptor: { dtype, alignment }, source }: Value<T>,
+  value: Value<T>,
   shape: Shape,
   order: Shape,
   strides?: Shape,
 ): Value<T> {
+  const { descriptor, source } = value;
+  const { dtype, alignment } = descriptor;
   return new Value(new TensorDescriptor(dtype, shape, order, strides, alignment), source);
 }
