@@ -172,6 +172,17 @@ describeBackends(
       expect(await firstOf((await second).array)).toBe(1);
     });
 
+    test('an output may be the array of an input that is never read', async () => {
+      const { x } = smallArrays();
+      const described = describeTensor('f32', [64]);
+      const graph = defineGraph({ dy: described, x: described }, (v) => ({
+        dx: ops.gradient('negate', v.dy, v.x),
+      }));
+      using plan = await cudnn.plan(graph);
+      using dy = gpu.zeros('f32', 64);
+      expect(() => plan.run({ dy, x, dx: x })).not.toThrow();
+    });
+
     test('cached plans give their workspaces up when memory runs short', async () => {
       gpu.pool.limitBytes = 100 * MiB;
       for (let round = 0; round < 8; round++) {

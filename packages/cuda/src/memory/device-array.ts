@@ -60,15 +60,18 @@ export function toDeviceArray(value: unknown): DeviceArray | undefined {
  */
 export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implements Memory<T> {
   readonly #context: Context;
-  readonly #place: DevicePlace;
-  readonly #isView: boolean;
+  readonly #block: Block;
+  /** Undefined unless it is a view. */
+  readonly #byteOffset: number | undefined;
+  /** Made at its first use, which keeps `alloc` cheap. */
+  #place: DevicePlace | undefined;
 
   /** @internal Takes over one hold on the block. A view gives its `byteOffset` in that. */
   constructor(context: Context, block: Block, dtype: T, length: number, byteOffset?: number) {
     super(block.usage.refCount, dtype, length);
     this.#context = context;
-    this.#place = placeIn(block, byteOffset ?? 0, this.byteLength);
-    this.#isView = byteOffset !== undefined;
+    this.#block = block;
+    this.#byteOffset = byteOffset;
   }
 
   /** @internal A new array from the pool. What `initialize` enqueues is seen by every stream. */
@@ -82,7 +85,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     const block = context.state.allocator.allocate(checkedByteLength(dtype, length), stream);
     const array = new DeviceArray(context, block, dtype, length);
     try {
-      initialize?.(array.#place);
+      initialize?.(array.place);
       block.usage.home?.ordering.noteReady(block.usage);
       return array;
     } catch (error) {
@@ -91,7 +94,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     }
   }
 
-  /** @internal Where `value` lies, if it is an array that is still usable. */
+  /** @internal Where `value` lies, if it is an array that has been used and is still usable. */
   static livePlaceOf(value: unknown): DevicePlace | undefined {
     const isArray = typeof value === 'object' && value !== null && #place in value;
     return isArray && !value.disposed ? value.#place : undefined;
@@ -103,12 +106,13 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
   }
 
   override get disposed(): boolean {
-    return this.reference.released || this.#place.block.detached;
+    return this.reference.released || this.#block.detached;
   }
 
   /** @internal */
   get place(): DevicePlace {
     checkNotDisposed(this);
+    this.#place ??= placeIn(this.#block, this.#byteOffset ?? 0, this.byteLength);
     return this.#place;
   }
 
@@ -217,11 +221,12 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
    */
   detach(): DetachedMemory {
     const { block } = this.place;
-    const obstacle = this.#isView
-      ? 'it is a view'
-      : block.origin !== 'the pool'
-        ? `it belongs to ${block.origin}`
-        : block.usage.graphs > 0 && 'a graph has captured it';
+    const obstacle =
+      this.#byteOffset !== undefined
+        ? 'it is a view'
+        : block.origin !== 'the pool'
+          ? `it belongs to ${block.origin}`
+          : block.usage.graphs > 0 && 'a graph has captured it';
     if (obstacle)
       throw new WarplineError('INVALID_STATE', `This array cannot be detached: ${obstacle}`);
     block.usage.pendingTransfer?.enqueueRest();

@@ -56,9 +56,10 @@ export class Dataflow {
     return !this.#wantedExactly.has(value);
   }
 
-  /** Whether an input reaches an output, and each of its elements affects only those in its place. */
+  /** Whether an input is never read, or else reaches an output and affects it only element by element. */
   isReadInPlace(input: string, descriptor: TensorDescriptor, output: string): boolean {
     const views = this.values.filter(({ source }) => 'input' in source && source.input === input);
+    if (views.length === 0) return true;
     const affected = topologicalOrder(views, (value) => this.readersOf(value));
     return (
       affected.every((value) => value.meaning?.isPointwise ?? value.descriptor === descriptor) &&

@@ -162,7 +162,7 @@ function columns(nest: LoopNest, chunking: Chunking): GpuSchedule {
   const unroll = columnUnroll(nest, chunking);
   const chunks = product(chunkCounts(nest.shape, keptAxes(nest), chunking));
   const length = rowLength(nest) / splits;
-  const forDevice = Math.min(TUNING.deviceThreads / chunks / splits, length / unroll / 2);
+  const forDevice = Math.min(TUNING.columnThreads / chunks / splits, length / unroll / 2);
   const y = Math.min(
     powerOfTwo(Math.max(forDevice, length / TUNING.longestTotal)),
     blockThreads / Math.min(powerOfTwo(chunks), LEAST_NEIGHBOURS),

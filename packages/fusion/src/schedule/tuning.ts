@@ -4,6 +4,8 @@ export const TUNING = {
   blockThreads: 256,
   /** About as many threads as a large GPU runs at once. */
   deviceThreads: 2 ** 18,
+  /** So many are enough for columns, whose threads each have several loads in flight. */
+  columnThreads: 2 ** 17,
   /** How many chunks a thread loads before it uses any, so that their latencies overlap. */
   pointwiseUnroll: 2,
   scalarUnroll: 4,
@@ -29,6 +31,6 @@ export const TUNING = {
    * Nothing is split for speed from `enoughRows` on, or up to `shortLength`. Otherwise splits aim at
    * `partials` results in all. None is longer than `longestSplit`, which bounds the rounding error.
    */
-  rowSplits: { enoughRows: 512, shortLength: 2 ** 15, partials: 2048, longestSplit: 2 ** 20 },
+  rowSplits: { enoughRows: 512, shortLength: 2 ** 15, partials: 4096, longestSplit: 2 ** 20 },
   columnSplits: { enoughRows: 2 ** 16, shortLength: 256, partials: 2 ** 18, longestSplit: 2 ** 14 },
 };
