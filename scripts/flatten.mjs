@@ -2,13 +2,33 @@
 // 40 kB for each module, which is most of what importing a package costs. Run it after tsc, in the
 // package's folder. The single modules stay, for the files that a package starts as programs.
 import { readFileSync } from 'node:fs';
-import { relative, resolve, sep } from 'node:path';
+import { dirname, relative, resolve, sep } from 'node:path';
 import { build } from 'rolldown';
 
 const dist = resolve('dist');
-const { exports } = JSON.parse(readFileSync('package.json', 'utf8'));
+const { name, exports } = JSON.parse(readFileSync('package.json', 'utf8'));
 /** @type {string[]} */
-const entries = Object.values(exports).flatMap((entry) => entry.default ?? []);
+const allEntries = Object.values(exports).flatMap(({ default: file }) =>
+  file ? resolve(file) : [],
+);
+
+/**
+ * Whether an entry imports other entries alone. It is left as it is: joining it would move their
+ * code into a shared file, which is one more for each of them to load.
+ * @param {string} file
+ */
+function isFacade(file) {
+  const imports = [...readFileSync(file, 'utf8').matchAll(/ from ['"](\.[^'"]*)['"]/g)];
+  return (
+    imports.length > 0 &&
+    imports.every(([, path = '']) => allEntries.includes(resolve(dirname(file), path)))
+  );
+}
+
+const entries = allEntries.filter((file) => !isFacade(file));
+
+/** cuda's main entry needs all that its entries share, so that is one file and not one for each subset. */
+const groups = name === '@warpline/cuda' ? [{ name: 'shared', minShareCount: 2 }] : [];
 
 /** Has `import.meta.url` go on meaning the module's own file. */
 const keepModuleUrls = {
@@ -34,5 +54,10 @@ await build({
   platform: 'node',
   external: (specifier) => /^(node:|@warpline\/)/.test(specifier),
   plugins: [keepModuleUrls, keepClassesConstant],
-  output: { dir: dist, chunkFileNames: 'joined-[name].js', comments: false },
+  output: {
+    dir: dist,
+    chunkFileNames: 'joined-[name].js',
+    comments: false,
+    codeSplitting: { groups },
+  },
 });

@@ -30,3 +30,14 @@ test.each([
   const manifest = dependingOn('@warpline/core', '@warpline/backend-ffi');
   expect(checkImports('cuda', manifest, file, text)).toHaveLength(count);
 });
+
+test.each([
+  ['cublas', '@warpline/core/internal', 1],
+  ['cudnn', '@warpline/core/internal/driver', 1],
+  ['cudnn', '@warpline/cuda/internal', 1],
+  ['cudnn', '@warpline/cuda/library', 0],
+  ['nccl', '@warpline/cuda/internal', 0],
+])('%s importing %s has %i problems', (name, specifier, count) => {
+  const manifest = dependingOn('@warpline/core', '@warpline/cuda');
+  expect(checkImports(name, manifest, 'src/a.ts', `import '${specifier}';`)).toHaveLength(count);
+});

@@ -1,29 +1,10 @@
-import { ArgumentError } from '@warpline/core';
-import { RefCount } from '@warpline/core/internal';
-import type { Context, Stream } from '@warpline/cuda';
-import {
-  checkNoKnownFault,
-  type MemoryRange,
-  placeOf,
-  StreamBinding,
-  type StreamState,
-} from '@warpline/cuda/internal';
-import type { Launcher } from './kernels/launcher.ts';
+import { RefCount } from '@warpline/core/library';
+import type { Context, DeviceArray, Stream } from '@warpline/cuda';
+import { checkOnDevice, enqueue, StreamBinding, StreamWorkspaces } from '@warpline/cuda/library';
 import { PlanCache } from './matmul/plan-cache.ts';
-import type { CheckedLibraries } from './native/library.ts';
-import type { LtRegistry, ScalarPlace, SharedHandle } from './native/shared-handle.ts';
-import { type Workspace, Workspaces } from './native/workspaces.ts';
+import { type Call, STAGING_BYTES } from './native/call.ts';
+import type { ScalarPlace, SharedHandle } from './native/shared-handle.ts';
 import type { Operand } from './operands.ts';
-
-/** What one native call needs. Use it at once: the next call sets the handle up anew. */
-export interface Call extends CheckedLibraries {
-  readonly context: Context;
-  readonly launcher: Launcher;
-  readonly ltRegistry: LtRegistry;
-  readonly handle: bigint;
-  readonly stream: StreamState;
-  readonly workspace: Workspace;
-}
 
 /** Where an operation runs, and what it touches. */
 export interface Work {
@@ -38,7 +19,7 @@ export interface Work {
 export class CublasState {
   readonly context: Context;
   readonly shared: SharedHandle;
-  readonly workspaces: Workspaces;
+  readonly workspaces: StreamWorkspaces;
   readonly plans = new PlanCache();
   readonly refCount: RefCount;
   readonly streams: StreamBinding;
@@ -47,7 +28,7 @@ export class CublasState {
     this.context = context;
     this.shared = shared;
     this.streams = new StreamBinding(context);
-    this.workspaces = new Workspaces(shared.context, workspaceBytes);
+    this.workspaces = new StreamWorkspaces(shared.context, STAGING_BYTES + workspaceBytes);
     this.refCount = new RefCount(() => {
       this.workspaces.releaseAll();
       this.streams.set(undefined);
@@ -57,28 +38,20 @@ export class CublasState {
 
   /** Runs `work`, which enqueues one operation, on the stream given or else the current one. */
   enqueue<R>({ stream: given, reads, writes, scalars = 'host' }: Work, work: (call: Call) => R): R {
-    const rangeOf = (operand: Operand): MemoryRange => this.#placeOf(operand);
-    const accesses = { reads: reads.map(rangeOf), writes: writes.map(rangeOf) };
     const { context, shared } = this;
-    checkNoKnownFault(shared.context);
+    const arrayOf = ({ name, array }: Operand): DeviceArray => {
+      checkOnDevice(array, name, context.device.ordinal);
+      return array;
+    };
+    const [inputs, outputs] = [reads.map(arrayOf), writes.map(arrayOf)];
+    shared.context.checkNoKnownFault();
     const stream = this.streams.resolve(given);
-    const workspace = this.workspaces.use(stream);
-    return stream.enqueue(accesses, () => {
-      shared.configure(stream, workspace, scalars);
-      const { blas, lt } = shared.libraries;
-      const { launcher, ltRegistry, native: handle } = shared;
-      return work({ blas, lt, context, launcher, ltRegistry, handle, stream, workspace });
+    const memory = this.workspaces.use(stream);
+    return enqueue({ context: shared.context, stream, reads: inputs, writes: outputs }, () => {
+      const workspace = shared.configure(stream, memory, scalars);
+      const { launcher, lt: ltLibrary, native: handle } = shared;
+      const [blas, lt] = [shared.blas.functions, ltLibrary.functions];
+      return work({ blas, lt, ltLibrary, context, launcher, handle, stream, workspace });
     });
-  }
-
-  #placeOf({ name, array }: Operand): MemoryRange {
-    const place = placeOf(array);
-    const { context, origin } = place.block;
-    const { ordinal } = this.context.device;
-    if (context.device.ordinal !== ordinal && origin !== 'managed memory') {
-      const received = `one on device ${context.device.ordinal}`;
-      throw new ArgumentError(name, `an array on device ${ordinal}`, received);
-    }
-    return place;
   }
 }

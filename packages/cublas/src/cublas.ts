@@ -6,13 +6,13 @@ import {
   describe,
   inspectAs,
   Resource,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import { Context, type Stream } from '@warpline/cuda';
-import { checkNotCapturing, deviceFaultIn, stateOf } from '@warpline/cuda/internal';
+import { checkNotCapturing, LibraryContext } from '@warpline/cuda/library';
 import { CublasState } from './cublas-state.ts';
 import type { BlasType, Fp8Type, ProductType, ScaleType, WideType } from './element-types.ts';
 import { matmul } from './matmul/matmul.ts';
-import { SharedHandle } from './native/shared-handle.ts';
+import { sharedHandleOf } from './native/shared-handle.ts';
 import { gemm, gemv } from './operations/gemm.ts';
 import { asum, type CheckReduction, dot, iamax, nrm2 } from './operations/reductions.ts';
 import {
@@ -249,12 +249,12 @@ export async function createCublas(context: Context, options: CublasOptions = {}
   checkNotCapturing('Opening cuBLAS');
   const { stream, workspaceBytes = usualWorkspaceBytes(context) } = options;
   checkInteger(workspaceBytes, 'workspaceBytes', LEAST_WORKSPACE_BYTES);
-  const contextState = stateOf(context);
-  contextState.refCount.retain();
+  const libraryContext = LibraryContext.of(context);
+  libraryContext.refCount.retain();
   let cublas: Cublas | undefined;
   try {
-    const shared = await SharedHandle.of(contextState);
-    const fault = deviceFaultIn(contextState);
+    const shared = await sharedHandleOf(libraryContext);
+    const fault = libraryContext.findFault();
     if (fault) throw fault;
     cublas = new Cublas(new CublasState(context, shared, workspaceBytes));
     cublas.setStream(stream);
@@ -263,6 +263,6 @@ export async function createCublas(context: Context, options: CublasOptions = {}
     cublas?.dispose();
     throw error;
   } finally {
-    contextState.refCount.release();
+    libraryContext.refCount.release();
   }
 }

@@ -1,7 +1,7 @@
 import { ArgumentError, bytesPerElement, type DType } from '@warpline/core';
-import { checkNotDisposed, describe } from '@warpline/core/internal';
+import { describe } from '@warpline/core/library';
 import type { DeviceArray } from '@warpline/cuda';
-import { toDeviceArray } from '@warpline/cuda/internal';
+import { checkDeviceArray } from '@warpline/cuda/library';
 import {
   checkFits,
   overlaps,
@@ -24,12 +24,7 @@ export function checkArray<T extends DType>(
   name: string,
   dtypes: readonly T[],
 ): NamedArray<T> {
-  const array = toDeviceArray(value);
-  if (!array || !dtypes.includes(array.dtype as T)) {
-    throw new ArgumentError(name, `a device array of ${dtypes.join(' or ')}`, describe(value));
-  }
-  checkNotDisposed(array, `The array ${name}`);
-  return { name, array: array as DeviceArray<T> };
+  return { name, array: checkDeviceArray(value, name, dtypes) };
 }
 
 export function operandOf<T extends DType>(

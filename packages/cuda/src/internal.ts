@@ -11,17 +11,10 @@ import type { Transfer } from './memory/transfer.ts';
 import type { Stream, StreamOptions } from './streams/stream.ts';
 import type { StreamState } from './streams/stream-state.ts';
 
-export { prepareNvrtc } from './compile/nvrtc.ts';
 export { readBlockTraits } from './kernels/block-traits.ts';
-export * from './library-support.ts';
-export { toDeviceArray } from './memory/device-array.ts';
-export { startStep } from './profiling/ranges.ts';
-export { capturing, checkNotCapturing } from './streams/capture.ts';
-export { addPendingWrite, ignoringPendingWrites } from './streams/pending-writes.ts';
 export type { ResultCheck } from './streams/result-checks.ts';
-export { StreamBinding } from './streams/stream-binding.ts';
 export { streamsWithFailedChecks } from './streams/stream-state.ts';
-export { type Accesses, type MemoryRange, Usage } from './streams/usage.ts';
+export type { Accesses } from './streams/usage.ts';
 export type { ContextState, DevicePlace, StreamState };
 
 export function stateOf(context: Context): ContextState {

@@ -1,5 +1,5 @@
 import { ArgumentError, bytesPerElement, type Memory } from '@warpline/core';
-import { checkNotDisposed, checkOptions, sameShape, sameStrides } from '@warpline/core/internal';
+import { checkNotDisposed, checkOptions, sameShape, sameStrides } from '@warpline/core/library';
 import type { DeviceArray } from '@warpline/cuda';
 import type { OperationGraph, TensorTypes } from './graph/graph.ts';
 import type { Executable } from './planning/executable.ts';

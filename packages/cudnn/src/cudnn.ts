@@ -6,17 +6,11 @@ import {
   describe,
   inspectAs,
   RefCount,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import { Context, type Stream, type StreamOptions } from '@warpline/cuda';
-import {
-  awaitCopies,
-  checkNotCapturing,
-  placeOf,
-  privateContext,
-  resolveStream,
-  startStep,
-} from '@warpline/cuda/internal';
-import { Algorithm, type Platform } from './algorithm.ts';
+import { awaitCopies, checkNotCapturing, waitForUsers } from '@warpline/cuda/library';
+import { Algorithm } from './algorithm.ts';
+import type { Platform } from './algorithm-data.ts';
 import { BindingRules, type Bindings, HeldArrays } from './bindings.ts';
 import { checkGraph, type OperationGraph, type TensorTypes, type ValuesOf } from './graph/graph.ts';
 import type { Value } from './graph/value.ts';
@@ -98,7 +92,9 @@ export class Cudnn extends SingleOperations {
   /** The `cudnnHandle_t`. Reading it makes the context current and sets the stream: read it anew for each raw call. */
   get handle(): bigint {
     checkNotDisposed(this);
-    return this.#state.runningOn(this.#state.streams.resolve());
+    const stream = this.#state.streams.resolve();
+    this.#state.context.enter();
+    return this.#state.runningOn(stream);
   }
 
   /** Sends later work, its plans' too, to `stream` and keeps that alive. `undefined` follows the context again. */
@@ -210,7 +206,7 @@ export class Cudnn extends SingleOperations {
     const planner = new Planner(this.#state, checkGraph(graph), checkLimits(options), settings);
     const state = this.#state;
     state.checkDevice();
-    using _step = startStep(state.backend, `${step} ${planner.graph.operations}`);
+    using _step = state.context.startStep(`${step} ${planner.graph.operations}`);
     state.refCount.retain();
     let result: R | undefined;
     try {
@@ -286,15 +282,10 @@ export class Cudnn extends SingleOperations {
     for (const algorithm of algorithms ?? []) planner.check(algorithm, 'Each of algorithms');
     const given = algorithms && [...algorithms];
     await awaitCopies(held.arrays, signal);
-    using gpu = privateContext(this.#state.context);
+    using gpu = this.#state.context.open();
     using stream = gpu.createStream();
     // Other work of the streams that use the arrays would disturb the timings, so they begin after it.
-    const own = resolveStream(gpu, stream);
-    for (const array of held.arrays) {
-      const { usage } = placeOf(array);
-      usage.pendingTransfer?.enqueueRest();
-      for (const other of usage.activeStreams()) own.waitFor(other);
-    }
+    waitForUsers(stream, held.arrays);
     const job = {
       state: this.#state,
       gpu,

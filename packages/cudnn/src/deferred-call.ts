@@ -1,11 +1,5 @@
 import type { Context, DeviceArray } from '@warpline/cuda';
-import {
-  addPendingWrite,
-  copyOn,
-  ignoringPendingWrites,
-  placeOf,
-  type StreamState,
-} from '@warpline/cuda/internal';
+import { type LibraryStream, reserveOutput, withReservedOutputs } from '@warpline/cuda/library';
 import { type ArrayUse, type Bindings, overlap } from './bindings.ts';
 import type { TensorTypes } from './graph/graph.ts';
 
@@ -22,7 +16,7 @@ export class DeferredCall implements Disposable {
   /** Resolves when the earlier calls that it conflicts with have been enqueued, or have failed. */
   readonly turn: Promise<unknown>;
   readonly #gpu: Context;
-  readonly #stream: StreamState;
+  readonly #stream: LibraryStream;
   /** By name: a view of the caller's array, or the copy of an input. */
   readonly #held = new Map<string, DeviceArray>();
   readonly #ended: Promise<void>;
@@ -43,7 +37,7 @@ export class DeferredCall implements Disposable {
     return calls.filter((call) => call.#uses.some(conflicts));
   }
 
-  constructor(gpu: Context, stream: StreamState, uses: readonly ArrayUse[]) {
+  constructor(gpu: Context, stream: LibraryStream, uses: readonly ArrayUse[]) {
     const earlier = DeferredCall.#conflictingWith(uses, [...waiting]);
     this.turn = Promise.all(earlier.map((call) => call.#ended));
     this.#ended = new Promise((resolve) => {
@@ -56,7 +50,7 @@ export class DeferredCall implements Disposable {
     try {
       for (const { name, array, isOutput } of uses) {
         this.#held.set(name, array.view(0));
-        if (isOutput) this.#marks.push(addPendingWrite(placeOf(array)));
+        if (isOutput) this.#marks.push(reserveOutput(array));
       }
       this.#copyInputs(earlier);
     } catch (error) {
@@ -100,8 +94,8 @@ export class DeferredCall implements Disposable {
       if (use.isOutput || DeferredCall.#conflictingWith([use], earlier).length > 0) continue;
       const { name, descriptor } = use;
       const view = this.#held.get(name) as DeviceArray;
-      const copy = ignoringPendingWrites(() =>
-        copyOn(this.#gpu, this.#stream, view, descriptor.length),
+      const copy = withReservedOutputs(() =>
+        this.#stream.copyOf(this.#gpu, view, descriptor.length),
       );
       view.dispose();
       this.#held.set(name, copy);

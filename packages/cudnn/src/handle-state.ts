@@ -1,18 +1,15 @@
 import type { Backend } from '@warpline/core';
-import { cleanUp, driverCudaVersion, RefCount } from '@warpline/core/internal';
+import { cleanUp, driverCudaVersion, RefCount } from '@warpline/core/library';
 import type { Context } from '@warpline/cuda';
 import {
-  type ContextState,
-  checkNoKnownFault,
-  deviceFaultIn,
-  prepareNvrtc,
+  LibraryContext,
+  type LibraryStream,
+  type Owned,
   StreamBinding,
-  type StreamState,
-  stateOf,
-} from '@warpline/cuda/internal';
+} from '@warpline/cuda/library';
 import { GpuKernel, type LoopNest } from '@warpline/fusion/internal';
-import type { Platform } from './algorithm.ts';
-import { callInBackground, checkedCudnn, cudnnVersion, registryOf } from './native/library.ts';
+import type { Platform } from './algorithm-data.ts';
+import { callInBackground, cudnnOf, cudnnVersion } from './native/library.ts';
 import type { Target } from './planning/engines.ts';
 import type { Site } from './planning/site.ts';
 
@@ -25,24 +22,24 @@ const MOST_PLANNING_HANDLES = 16;
  */
 export class HandleState implements Site {
   readonly gpu: Context;
-  readonly context: ContextState;
+  readonly context: LibraryContext;
   readonly platform: Platform;
   /** Held by the `Cudnn`, by each plan and by each build. */
   readonly refCount: RefCount;
   readonly streams: StreamBinding;
-  readonly #natives: bigint[] = [];
+  readonly #natives: Owned[] = [];
   readonly #idle: bigint[] = [];
   readonly #waiting: (() => void)[] = [];
   #borrowers = 0;
   #running = 0n;
   /** The stream set on the running handle. It is retained, so that cuDNN's pointer stays valid. */
-  #attached: StreamState | undefined;
+  #attached: LibraryStream | undefined;
 
   private constructor(gpu: Context) {
     const { name, arch } = gpu.device;
     this.gpu = gpu;
     this.streams = new StreamBinding(gpu);
-    this.context = stateOf(gpu);
+    this.context = LibraryContext.of(gpu);
     this.platform = Object.freeze({
       cudnnVersion: cudnnVersion(gpu.backend),
       deviceName: name,
@@ -57,7 +54,7 @@ export class HandleState implements Site {
     const state = new HandleState(gpu);
     try {
       // cuDNN compiles with the same NVRTC.
-      prepareNvrtc(state.backend);
+      state.context.prepareNvrtc();
       state.#running = await state.#createNative();
       state.checkDevice();
       return state;
@@ -73,17 +70,15 @@ export class HandleState implements Site {
 
   /** Throws where the device has faulted, which a build that touches no memory may not notice. */
   checkDevice(): void {
-    const fault = deviceFaultIn(this.context);
+    const fault = this.context.findFault();
     if (fault) throw fault;
   }
 
-  /** The handle for this thread, with the context current and `stream` set. */
-  runningOn(stream: StreamState): bigint {
-    checkNoKnownFault(this.context);
-    this.context.makeCurrent();
+  /** The handle for this thread, with `stream` set. The context must be current. */
+  runningOn(stream: LibraryStream): bigint {
     const previous = this.#attached;
     if (previous !== stream) {
-      checkedCudnn(this).cudnnSetStream(this.#running, stream.native);
+      cudnnOf(this).functions.cudnnSetStream(this.#running, stream.native);
       this.#attached = stream;
       stream.refCount.retain();
       previous?.refCount.release();
@@ -114,17 +109,17 @@ export class HandleState implements Site {
    * Disposes a plan once the device is idle: unloading its code makes the driver wait for the
    * device.
    */
-  discard(built: Disposable, users?: readonly StreamState[]): void {
-    const destroy = new RefCount(() => built[Symbol.dispose](), this.refCount);
-    this.context.whenIdle(() => destroy.release(), users);
+  discard(built: Disposable): void {
+    this.context.whenIdle(() => built[Symbol.dispose](), this.refCount);
   }
 
   async #createNative(): Promise<bigint> {
-    const native = await registryOf(this).createInBackground('cudnnDestroy', (out) =>
-      callInBackground(this, 'cudnnCreate', out),
+    const handle = await cudnnOf(this).ownInBackground(
+      (out) => callInBackground(this, 'cudnnCreate', out),
+      'cudnnDestroy',
     );
-    this.#natives.push(native);
-    return native;
+    this.#natives.push(handle);
+    return handle.native;
   }
 
   #destroy(): void {
@@ -134,8 +129,7 @@ export class HandleState implements Site {
     // thread would not help: the call would still stall this one, and new work could start before
     // it.
     context.whenIdle(() => {
-      for (const native of this.#natives)
-        cleanUp(() => registryOf(this).release('cudnnDestroy', native));
+      for (const { destroy } of this.#natives) cleanUp(destroy);
       this.#attached?.refCount.release();
     });
   }

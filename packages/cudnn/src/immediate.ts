@@ -1,6 +1,6 @@
 import { ArgumentError } from '@warpline/core';
-import { checkObject, checkOptions, describe, sameShape, showShape } from '@warpline/core/internal';
-import { allocateOn, checkNotCapturing, ignoringPendingWrites } from '@warpline/cuda/internal';
+import { checkObject, checkOptions, describe, sameShape, showShape } from '@warpline/core/library';
+import { checkNotCapturing, withReservedOutputs } from '@warpline/cuda/library';
 import { BindingRules, type Bindings } from './bindings.ts';
 import { DeferredCall } from './deferred-call.ts';
 import { defineGraph, type OperationGraph, type TensorTypes } from './graph/graph.ts';
@@ -56,15 +56,16 @@ function storedIn(out: Tensor | undefined, result: Value): Value {
 export class Immediate {
   readonly #state: HandleState;
   readonly #recent = new Map<string, Entry>();
+  readonly #stopReclaiming: () => void;
 
   constructor(state: HandleState) {
     this.#state = state;
-    state.context.reclaimers.add(this.#evictIdle);
+    this.#stopReclaiming = state.context.onMemoryShortage(() => this.#evictIdle());
   }
 
-  readonly #evictIdle = (): void => {
+  #evictIdle(): void {
     for (const [key, { holders }] of this.#recent) if (holders === 1) this.#evict(key);
-  };
+  }
 
   async compute(
     inputs: Record<string, Tensor>,
@@ -101,10 +102,9 @@ export class Immediate {
     const enqueue = (plan: Plan, bindings: Bindings<TensorTypes>): Tensor => {
       const descriptor = graph.tensors[RESULT] as Tensor['descriptor'];
       const out =
-        given ??
-        new Tensor(descriptor, allocateOn(gpu, stream, descriptor.dtype, descriptor.length));
+        given ?? new Tensor(descriptor, stream.alloc(gpu, descriptor.dtype, descriptor.length));
       try {
-        ignoringPendingWrites(() => plan.enqueue({ [RESULT]: out, ...bindings }, stream));
+        withReservedOutputs(() => plan.enqueue({ [RESULT]: out, ...bindings }, stream));
         return out;
       } catch (error) {
         if (!given) out.dispose();
@@ -123,7 +123,7 @@ export class Immediate {
   }
 
   clear(): void {
-    this.#state.context.reclaimers.delete(this.#evictIdle);
+    this.#stopReclaiming();
     for (const key of [...this.#recent.keys()]) this.#evict(key);
   }
 

@@ -1,4 +1,5 @@
-export { Algorithm, type AlgorithmChanges, type Platform } from './algorithm.ts';
+export { Algorithm, type AlgorithmChanges } from './algorithm.ts';
+export type { Platform } from './algorithm-data.ts';
 export type { Bindings } from './bindings.ts';
 export {
   type BenchmarkOptions,
@@ -16,7 +17,8 @@ export {
   type ValuesOf,
 } from './graph/graph.ts';
 export type { FloatDType, Product, Value } from './graph/value.ts';
-export type { Activation, ActivationOptions, Differentiable } from './ops/activation.ts';
+export type { Differentiable } from './ops/activation.ts';
+export type { Activation, ActivationOptions } from './ops/activation-settings.ts';
 export type { AttentionOptions } from './ops/attention.ts';
 export type { ConvolutionOptions } from './ops/convolution.ts';
 export * as ops from './ops/index.ts';

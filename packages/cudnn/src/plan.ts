@@ -1,18 +1,6 @@
-import {
-  checkNotDisposed,
-  checkOptions,
-  inspectAs,
-  RefCount,
-  Resource,
-} from '@warpline/core/internal';
+import { checkNotDisposed, checkOptions, inspectAs, Resource } from '@warpline/core/library';
 import type { DeviceArray, StreamOptions } from '@warpline/cuda';
-import {
-  type ContextState,
-  type MemoryRange,
-  placeOf,
-  type StreamState,
-  Usage,
-} from '@warpline/cuda/internal';
+import { enqueue, type LibraryStream, PlanWorkspace } from '@warpline/cuda/library';
 import type { Algorithm } from './algorithm.ts';
 import { BindingRules, type Bindings } from './bindings.ts';
 import type { OperationGraph, TensorTypes } from './graph/graph.ts';
@@ -25,40 +13,13 @@ export type PlanSource = 'heuristics' | 'tuning' | 'cache' | 'given';
 
 const RUN_OPTIONS = ['stream'];
 
-type Workspace = ReturnType<ContextState['allocator']['allocate']>;
-
-/** On the side stream, so that the first run waits for none of the user's work. */
-function allocateWorkspace({ allocator, sideStream }: ContextState, byteLength: number): Workspace {
-  const workspace = allocator.allocate(byteLength, sideStream);
-  try {
-    sideStream.ordering.noteReady(workspace.usage);
-    workspace.usage.isExclusive = true;
-    return workspace;
-  } catch (error) {
-    workspace.usage.refCount.release();
-    throw error;
-  }
-}
-
-/** Takes over the executable, even where it throws. */
-function acquire(
-  state: HandleState,
-  executable: Executable,
-): { usage: Usage; workspace: Workspace } {
-  const { context } = state;
-  let workspace: Workspace;
-  try {
-    workspace = allocateWorkspace(context, executable.workspaceBytes);
-  } catch (error) {
-    state.discard(executable);
-    throw error;
-  }
-  const release = (): void => {
-    workspace.usage.refCount.release();
-    state.discard(executable, usage.activeStreams());
-  };
-  const usage: Usage = new Usage(new RefCount(release, state.refCount));
-  return { usage, workspace };
+/** Takes over the executable, even where it throws. It is made out here so that it cannot capture the `Plan`. */
+function workspaceOf({ context, refCount }: HandleState, executable: Executable): PlanWorkspace {
+  return new PlanWorkspace(context, {
+    byteLength: executable.workspaceBytes,
+    destroy: () => executable[Symbol.dispose](),
+    parent: refCount,
+  });
 }
 
 /** A graph that is ready to run, with a workspace of its own. It outlives the handle that made it. */
@@ -75,17 +36,14 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
   readonly workspaceBytes: number;
   readonly #state: HandleState;
   readonly #executable: Executable;
-  readonly #usage: Usage;
-  readonly #workspace: Workspace;
+  readonly #workspace: PlanWorkspace;
   readonly #rules: BindingRules;
-  /** The workspace, if it has any. Runs take turns at it. */
-  readonly #scratch: readonly MemoryRange[];
   #addresses: readonly bigint[] = [];
 
   /** @internal */
   constructor(state: HandleState, graph: OperationGraph<Types>, built: Built, source: PlanSource) {
-    const { usage, workspace } = acquire(state, built.executable);
-    super(usage.refCount);
+    const workspace = workspaceOf(state, built.executable);
+    super(workspace.refCount);
     this.graph = graph;
     this.algorithm = built.algorithm;
     this.parts = built.executable.parts;
@@ -93,9 +51,7 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
     this.workspaceBytes = workspace.byteLength;
     this.#state = state;
     this.#executable = built.executable;
-    this.#usage = usage;
     this.#workspace = workspace;
-    this.#scratch = workspace.byteLength > 0 ? [workspace.usage.wholeRange()] : [];
     this.#rules = new BindingRules(graph as OperationGraph, state.gpu.device.ordinal);
   }
 
@@ -107,15 +63,14 @@ export class Plan<Types extends TensorTypes = TensorTypes> extends Resource {
   }
 
   /** @internal */
-  enqueue(bindings: Bindings<TensorTypes>, stream: StreamState): void {
+  enqueue(bindings: Bindings<TensorTypes>, stream: LibraryStream): void {
     const arrays = this.#rules.resolve(bindings);
     if (arrays.some(({ address }, index) => address !== this.#addresses[index])) this.#bind(arrays);
-    const reads: MemoryRange[] = [];
-    const writes = [...this.#scratch];
+    const reads: DeviceArray[] = [];
+    const writes: DeviceArray[] = [];
     for (const [at, array] of arrays.entries())
-      (this.#rules.isOutput[at] ? writes : reads).push(placeOf(array));
-    stream.ordering.keepAlive(this.#usage);
-    stream.enqueue({ reads, writes }, () =>
+      (this.#rules.isOutput[at] ? writes : reads).push(array);
+    enqueue({ context: this.#state.context, stream, reads, writes, plan: this.#workspace }, () =>
       this.#executable.enqueue(stream, this.#state.runningOn(stream)),
     );
   }

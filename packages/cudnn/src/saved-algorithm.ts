@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { types } from 'node:util';
 import { ArgumentError, WarplineError } from '@warpline/core';
-import { describe } from '@warpline/core/internal';
-import type { AlgorithmData, PartData, Platform } from './algorithm.ts';
+import { describe } from '@warpline/core/library';
+import type { AlgorithmData, PartData, Platform } from './algorithm-data.ts';
 import { KNOB_NAMES } from './planning/engines.ts';
 
 // docs/cudnn.md describes this format. Any change to it needs a new version.

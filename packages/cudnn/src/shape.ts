@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, describe, rowMajorOrder, type Shape } from '@warpline/core/internal';
+import { checkInteger, describe, rowMajorOrder, type Shape } from '@warpline/core/library';
 
 export const MAX_RANK = 8;
 

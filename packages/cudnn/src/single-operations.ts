@@ -1,8 +1,8 @@
-import { checkObject, Resource } from '@warpline/core/internal';
+import { checkObject, Resource } from '@warpline/core/library';
 import type { Stream } from '@warpline/cuda';
 import type { ValuesOf } from './graph/graph.ts';
 import type { FloatDType, Product, Value } from './graph/value.ts';
-import type { Activation, ActivationOptions } from './ops/activation.ts';
+import type { Activation, ActivationOptions } from './ops/activation-settings.ts';
 import type { AttentionOptions } from './ops/attention.ts';
 import type { ConvolutionOptions } from './ops/convolution.ts';
 import * as ops from './ops/index.ts';

@@ -12,7 +12,7 @@ import {
   rowMajorOrder,
   type Shape,
   showShape,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import { channelsLastOrder, checkSizes } from './shape.ts';
 
 export const TENSOR_DTYPES = [

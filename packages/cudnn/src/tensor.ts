@@ -5,9 +5,9 @@ import {
   checkObject,
   describe,
   inspectAs,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import type { DeviceArray } from '@warpline/cuda';
-import { toDeviceArray } from '@warpline/cuda/internal';
+import { toDeviceArray } from '@warpline/cuda/library';
 import {
   checkDescriptor,
   describeTensor,

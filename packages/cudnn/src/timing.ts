@@ -1,8 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { WarplineError } from '@warpline/core';
-import { abortable, checkSignal } from '@warpline/core/internal';
+import { abortable, checkSignal } from '@warpline/core/library';
 import type { Context, Event, Stream } from '@warpline/cuda';
-import { awaitCopies, captureAlone } from '@warpline/cuda/internal';
+import { awaitCopies, captureAlone } from '@warpline/cuda/library';
 import type { Algorithm } from './algorithm.ts';
 import type { HeldArrays } from './bindings.ts';
 import type { HandleState } from './handle-state.ts';

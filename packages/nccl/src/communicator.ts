@@ -5,9 +5,10 @@ import {
   inspectAs,
   RefCount,
   Resource,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import type { Context, DeviceArray, StreamOptions } from '@warpline/cuda';
-import { checkNotCapturing, resolveStream } from '@warpline/cuda/internal';
+import { resolveStream } from '@warpline/cuda/internal';
+import { checkNotCapturing } from '@warpline/cuda/library';
 import type { Connection } from './connection.ts';
 import * as calls from './operations/calls.ts';
 import { enqueue, isGrouping } from './operations/group.ts';

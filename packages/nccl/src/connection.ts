@@ -1,5 +1,5 @@
 import { WarplineError } from '@warpline/core';
-import { RefCount } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/library';
 import {
   type ContextState,
   type ResultCheck,

@@ -8,7 +8,8 @@ import {
   toPath,
 } from '@warpline/core/internal';
 import { Context } from '@warpline/cuda';
-import { checkNotCapturing, stateOf } from '@warpline/cuda/internal';
+import { stateOf } from '@warpline/cuda/internal';
+import { checkNotCapturing } from '@warpline/cuda/library';
 import { Communicator } from './communicator.ts';
 import { connect } from './join/connect.ts';
 import { Deadline } from './join/deadline.ts';

@@ -2,15 +2,24 @@
 import { isMainThread } from 'node:worker_threads';
 import type { Backend } from '@warpline/core';
 import { bindInterface, messageOf } from '@warpline/core/internal';
-import type { Connection } from './connection.ts';
 import { openNccl } from './native/library.ts';
+import type { Failure, Health } from './watchdog/health.ts';
+
+/** What the end of a program needs of a communicator's connection. */
+interface OpenConnection {
+  readonly context: { readonly backend: Backend };
+  readonly health: Health;
+  drain(): Promise<void>;
+  fail(failure: Failure): void;
+  closeNow(): void;
+}
 
 /** How long NCCL gets to destroy or abort a communicator before it is abandoned. */
 export const CLOSING_GRACE_MS = 10_000;
 
 const EXITING = { problem: 'The process is exiting.' };
 
-const open = new Set<Connection>();
+const open = new Set<OpenConnection>();
 let uncaught: { error: unknown } | undefined;
 
 /** On `beforeExit`, awaits the operations in flight, because other ranks depend on them. */
@@ -57,7 +66,7 @@ function closeAll(code: number): void {
 }
 
 /** Closes `connection` at exit, unless the returned function is called first. */
-export function closeAtExit(connection: Connection): () => void {
+export function closeAtExit(connection: OpenConnection): () => void {
   if (open.size === 0) {
     process.on('beforeExit', finishOperations).on('uncaughtExceptionMonitor', noteUncaught);
     // First, because the backends' own listeners stop the threads that closing needs.

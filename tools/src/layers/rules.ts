@@ -18,6 +18,10 @@ const allowed: Readonly<Record<string, readonly string[]>> = {
   testkit: ['core'],
 };
 
+/** The packages that are written on the library kit, and import no internals of core or cuda. */
+const ON_THE_KIT = ['cublas', 'cudnn'];
+const INTERNALS = /^@warpline\/(core|cuda)\/internal/;
+
 /** The one file of a package that may name a backend, and only to hand core a lazy loader. */
 const LOADER_FILE = 'src/backends.ts';
 
@@ -61,6 +65,9 @@ export function checkImports(
     if (specifier.startsWith('.')) {
       const ascents = specifier.split('/').filter((part) => part === '..').length;
       return ascents < depth ? [] : [`reaches out of its package's source: ${specifier}`];
+    }
+    if (ON_THE_KIT.includes(name) && INTERNALS.test(specifier)) {
+      return [`must use the library kit in place of ${specifier}`];
     }
     const sibling = siblingOf(specifier);
     if (sibling && backends.includes(sibling) && file !== LOADER_FILE) {

@@ -1,6 +1,5 @@
 import { NativeError } from '@warpline/core';
-import { outInt } from '@warpline/core/internal';
-import type { Call } from '../cublas-state.ts';
+import { outInt } from '@warpline/core/library';
 import { FP8_ALIGNMENT, isFp8 } from '../element-types.ts';
 import { cublasStatus_t } from '../generated/cublas-constants.ts';
 import {
@@ -8,6 +7,7 @@ import {
   cublasLtMatmulHeuristicResult_tLayout as HeuristicResult,
   cublasLtMatmulPreferenceAttributes_t as Preference,
 } from '../generated/cublaslt-constants.ts';
+import type { Call } from '../native/call.ts';
 import { cublasFailure } from '../native/library.ts';
 import type { Operand } from '../operands.ts';
 import type { Descriptors } from './descriptors.ts';
@@ -76,13 +76,11 @@ export function chooseAlgorithm(
   descriptors: Descriptors,
   problem: Problem,
 ): Uint8Array {
-  const { lt, ltRegistry, handle, stream } = call;
+  const { lt, ltLibrary, handle, stream } = call;
   const { operation, layouts } = descriptors;
   const best = new Uint8Array(HeuristicResult.size);
-  const preference = ltRegistry.create(
-    'cublasLtMatmulPreferenceDestroy',
-    lt.cublasLtMatmulPreferenceCreate,
-  );
+  const owned = ltLibrary.own(lt.cublasLtMatmulPreferenceCreate, 'cublasLtMatmulPreferenceDestroy');
+  const preference = owned.native;
   let found = 0;
   try {
     setPreferences(call, preference, problem);
@@ -92,7 +90,7 @@ export function chooseAlgorithm(
   } catch (error) {
     if (!(error instanceof NativeError && error.code === 'UNSUPPORTED')) throw error;
   } finally {
-    ltRegistry.release('cublasLtMatmulPreferenceDestroy', preference);
+    owned.destroy();
   }
   const [offset, size] = HeuristicResult.fields.algo;
   if (found > 0) return best.subarray(offset, offset + size);

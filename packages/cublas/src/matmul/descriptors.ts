@@ -1,5 +1,5 @@
-import { cleanUp } from '@warpline/core/internal';
-import type { Call } from '../cublas-state.ts';
+import { cleanUp } from '@warpline/core/library';
+import type { Owned } from '@warpline/cuda/library';
 import { computeTypeCode, dataTypeCodes, type ElementType, scaleTypeOf } from '../element-types.ts';
 import {
   cublasLtEpilogue_t as Epilogue,
@@ -7,14 +7,13 @@ import {
   cublasLtMatmulDescAttributes_t as MatmulAttribute,
   cublasLtPointerMode_t as PointerMode,
 } from '../generated/cublaslt-constants.ts';
-import type { CheckedLibraries } from '../native/library.ts';
-import type { LtRegistry } from '../native/shared-handle.ts';
+import type { Call } from '../native/call.ts';
 import { operationCode } from '../operations/product.ts';
 import { needsStagedFactors } from '../operations/staged-factors.ts';
 import type { Region } from '../shapes/region.ts';
 import type { Attachment, Problem } from './problem.ts';
 
-type Lt = CheckedLibraries['lt'];
+type Lt = Call['lt'];
 
 const POINTER_ATTRIBUTES: readonly (readonly [Attachment, number])[] = [
   ['bias', MatmulAttribute.CUBLASLT_MATMUL_DESC_BIAS_POINTER],
@@ -36,11 +35,11 @@ export class Descriptors {
   readonly operation: bigint;
   /** Of the left and right factors, the addend and the result. */
   readonly layouts: readonly [bigint, bigint, bigint, bigint];
-  readonly #undo: (() => void)[] = [];
-  readonly #registry: LtRegistry;
+  readonly #owned: Owned[] = [];
+  readonly #library: Call['ltLibrary'];
 
-  constructor({ lt, ltRegistry }: Call, problem: Problem) {
-    this.#registry = ltRegistry;
+  constructor({ lt, ltLibrary }: Call, problem: Problem) {
+    this.#library = ltLibrary;
     const { left, right, result, addendType } = problem;
     try {
       this.operation = this.#createOperation(lt, problem);
@@ -68,13 +67,13 @@ export class Descriptors {
   }
 
   destroy(): void {
-    for (const undo of this.#undo.splice(0)) cleanUp(undo);
+    for (const { destroy } of this.#owned.splice(0)) cleanUp(destroy);
   }
 
-  #create(...[destroy, make]: Parameters<LtRegistry['create']>): bigint {
-    const descriptor = this.#registry.create(destroy, make);
-    this.#undo.push(() => this.#registry.release(destroy, descriptor));
-    return descriptor;
+  #create(destroy: keyof Lt, create: (out: BigUint64Array) => void): bigint {
+    const descriptor = this.#library.own(create, destroy);
+    this.#owned.push(descriptor);
+    return descriptor.native;
   }
 
   #createOperation(lt: Lt, problem: Problem): bigint {

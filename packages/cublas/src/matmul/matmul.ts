@@ -1,4 +1,5 @@
-import type { Call, CublasState } from '../cublas-state.ts';
+import type { CublasState } from '../cublas-state.ts';
+import type { Call } from '../native/call.ts';
 import { enqueueIndirectly, isDirect } from '../operations/indirect-product.ts';
 import { needsStagedFactors, stageFactors } from '../operations/staged-factors.ts';
 import type { MatmulOptions } from '../options.ts';

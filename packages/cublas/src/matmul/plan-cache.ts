@@ -1,4 +1,4 @@
-import type { Call } from '../cublas-state.ts';
+import type { Call } from '../native/call.ts';
 import type { Operand } from '../operands.ts';
 import { needsStagedFactors } from '../operations/staged-factors.ts';
 import { alignmentOf, chooseAlgorithm } from './algorithm.ts';

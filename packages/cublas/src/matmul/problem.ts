@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, checkOneOf, checkOptions, describe } from '@warpline/core/internal';
+import { checkInteger, checkOneOf, checkOptions, describe } from '@warpline/core/library';
 import {
   BLAS_TYPES,
   type BlasType,

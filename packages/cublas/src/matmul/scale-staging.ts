@@ -1,7 +1,8 @@
 // cuBLASLt refuses a scale that is not aligned to 16 bytes, as most elements of an array of scales
 // are not. Such a one is copied by way of the workspace, which the stream has to itself.
-import type { Call } from '../cublas-state.ts';
+
 import { FP8_ALIGNMENT } from '../element-types.ts';
+import type { Call } from '../native/call.ts';
 import { alignmentOf } from './algorithm.ts';
 import type { Problem } from './problem.ts';
 
@@ -14,7 +15,7 @@ export function withAlignedScales(
   enqueue: (aligned: Problem) => void,
 ): void {
   const copy = (target: bigint, source: bigint): void =>
-    stream.context.cu.cuMemcpyDtoDAsync_v2(target, source, 4, stream.native);
+    stream.context.driver.cuMemcpyDtoDAsync_v2(target, source, 4, stream.native);
   const attachments = { ...problem.attachments };
   for (const [index, name] of SCALARS.entries()) {
     const operand = attachments[name];

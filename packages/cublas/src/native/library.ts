@@ -1,44 +1,21 @@
 import { type Backend, type ErrorCode, NativeError } from '@warpline/core';
+import { statusName } from '@warpline/core/library';
+import type { RawInterface } from '@warpline/core/raw';
 import {
-  bindInterface,
-  type CheckedInterface,
-  checkStatuses,
-  cublasLtSpec,
-  type LibrarySpec,
-  openToolkitLibrary,
-  perBackend,
-  type RawInterface,
-  statusName,
-} from '@warpline/core/internal';
+  bindToolkitLibrary,
+  Library,
+  type ToolkitLibrary,
+  toolkitLibraries,
+} from '@warpline/cuda/library';
 import { cublasStatus_t } from '../generated/cublas-constants.ts';
 import { cublasInterface } from '../generated/cublas-interface.ts';
 import { cublasLtInterface } from '../generated/cublaslt-interface.ts';
 
-/** The functions of both libraries, throwing where the status is not success. */
-export interface CheckedLibraries {
-  readonly blas: CheckedInterface<typeof cublasInterface>;
-  readonly lt: CheckedInterface<typeof cublasLtInterface>;
-}
-
-const cublasSpec: LibrarySpec = {
-  ...cublasLtSpec,
+const cublasSpec: ToolkitLibrary = {
+  ...toolkitLibraries.cublasLt,
   name: 'cuBLAS',
   fileName: (major, windows) => (windows ? `cublas64_${major}.dll` : `libcublas.so.${major}`),
 };
-
-/** Opens cuBLASLt through a backend. Its functions return their status. */
-export const rawCublasLt: (backend: Backend) => RawInterface<typeof cublasLtInterface> = perBackend(
-  (backend) => bindInterface(openToolkitLibrary(backend, cublasLtSpec), cublasLtInterface),
-);
-
-/** Opens cuBLAS through a backend. Its functions return their status. */
-export const rawCublas: (backend: Backend) => RawInterface<typeof cublasInterface> = perBackend(
-  (backend) => {
-    // cuBLAS needs cuBLASLt, which the system's loader may not be able to find.
-    rawCublasLt(backend);
-    return bindInterface(openToolkitLibrary(backend, cublasSpec), cublasInterface);
-  },
-);
 
 const explanations: { readonly [status: number]: readonly [ErrorCode, string] } = {
   [cublasStatus_t.CUBLAS_STATUS_NOT_INITIALIZED]: [
@@ -63,12 +40,27 @@ export function cublasFailure(functionName: string, status: number, advice?: str
   return new NativeError(failure, code, advice ?? usualAdvice);
 }
 
-export function checkedLibraries(
-  backend: Backend,
-  failure: (functionName: string, status: number) => Error = cublasFailure,
-): CheckedLibraries {
-  return {
-    blas: checkStatuses(rawCublas(backend), failure),
-    lt: checkStatuses(rawCublasLt(backend), failure),
-  };
-}
+const failure = (functionName: string, status: number): Error =>
+  cublasFailure(functionName, status);
+
+export const cublasLt: Library<typeof cublasLtInterface> = new Library({
+  open: (backend) => bindToolkitLibrary(backend, toolkitLibraries.cublasLt, cublasLtInterface),
+  failure,
+});
+
+export const cublas: Library<typeof cublasInterface> = new Library({
+  open(backend) {
+    // cuBLAS needs cuBLASLt, which the system's loader may not be able to find.
+    cublasLt.raw(backend);
+    return bindToolkitLibrary(backend, cublasSpec, cublasInterface);
+  },
+  failure,
+  destructors: { cublasDestroy_v2: 'synchronizing' },
+});
+
+/** Opens cuBLASLt through a backend. Its functions return their status. */
+export const rawCublasLt: (backend: Backend) => RawInterface<typeof cublasLtInterface> =
+  cublasLt.raw;
+
+/** Opens cuBLAS through a backend. Its functions return their status. */
+export const rawCublas: (backend: Backend) => RawInterface<typeof cublasInterface> = cublas.raw;

@@ -1,6 +1,6 @@
-import { checkOptions } from '@warpline/core/internal';
+import { checkOptions } from '@warpline/core/library';
 import type { Stream } from '@warpline/cuda';
-import type { Call, CublasState } from '../cublas-state.ts';
+import type { CublasState } from '../cublas-state.ts';
 import {
   BLAS_TYPES,
   computeTypeCode,
@@ -10,6 +10,7 @@ import {
 } from '../element-types.ts';
 import { cublasGemmAlgo_t, cublasPointerMode_t } from '../generated/cublas-constants.ts';
 import { plainProblem } from '../matmul/problem.ts';
+import type { Call } from '../native/call.ts';
 import { checkArray, type Operand } from '../operands.ts';
 import { GEMM_OPTIONS, GEMV_OPTIONS, type GemmOptions, type GemvOptions } from '../options.ts';
 import { gemvAsProduct, gemvShape, productShape } from '../shapes/matrix-shape.ts';

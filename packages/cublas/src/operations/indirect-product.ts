@@ -1,8 +1,7 @@
 // Products that the libraries are not given as they stand: those with nothing to multiply, where
 // cuBLASLt may return early and skip the addend or the epilogue, those with both a bias and amax,
 // and those that are too large.
-import { scalarBytes } from '@warpline/core/internal';
-import type { Call } from '../cublas-state.ts';
+import { scalarBytes } from '@warpline/core/library';
 import {
   type BlasType,
   type ElementType,
@@ -13,7 +12,7 @@ import {
 import { epilogueKernel } from '../kernels/epilogue.ts';
 import { MOST_THREADS } from '../kernels/launcher.ts';
 import type { Problem } from '../matmul/problem.ts';
-import { withScratch } from '../native/scratch.ts';
+import type { Call } from '../native/call.ts';
 import { type NamedArray, type Operand, operandOf, partOf } from '../operands.ts';
 import {
   type Axes,
@@ -43,7 +42,7 @@ export function isDirect(product: Product | Problem): boolean {
 }
 
 function clearAmax({ stream }: Call, { attachments: { amax } }: Problem): void {
-  if (amax) stream.context.cu.cuMemsetD32Async(amax.address, 0, 1, stream.native);
+  if (amax) stream.context.driver.cuMemsetD32Async(amax.address, 0, 1, stream.native);
 }
 
 /** Makes the result of `sums`, which stand for `alpha × left × right` and are 0 if left out. */
@@ -133,7 +132,7 @@ function* blocksOf({ shape }: Problem, size: Axes): Generator<Piece> {
 /** Sums each block in f32 or f64, so that its result is rounded, and its epilogue run, only once. */
 function enqueueThroughSums(call: Call, problem: Problem, size: Axes, multiply: Multiply): void {
   const dtype = scaleTypeOf(problem.left.array.dtype);
-  withScratch(call, dtype, size.m * size.n * size.batch, (array) => {
+  call.stream.withScratch(call.context, dtype, size.m * size.n * size.batch, (array) => {
     let isFirstBlock = true;
     for (const block of blocksOf(problem, size)) {
       let adds = false;

@@ -1,12 +1,11 @@
 // Reductions of vectors that span more than cuBLAS is given. Its results for pieces of them would
 // not do, since it rounds each to the vectors' type.
 import type { DType } from '@warpline/core';
-import type { Call } from '../cublas-state.ts';
 import type { BlasType } from '../element-types.ts';
 import type { IndexType } from '../kernels/decrement.ts';
 import { MOST_THREADS } from '../kernels/launcher.ts';
 import { mergeKernel, PARTIAL_BYTES, scanKernel } from '../kernels/reduction.ts';
-import { withScratch } from '../native/scratch.ts';
+import type { Call } from '../native/call.ts';
 import type { Operand } from '../operands.ts';
 import type { Reduction } from './reductions.ts';
 
@@ -27,7 +26,7 @@ export function enqueueLongReduction(
   const { dtype } = x.array;
   // The rounds write to two parts in turn, of which the second need hold only the second round.
   const firstBytes = MOST_THREADS * PARTIAL_BYTES;
-  withScratch(call, 'u8', firstBytes + firstBytes / FAN_IN, ({ address }) => {
+  call.stream.withScratch(call.context, 'u8', firstBytes + firstBytes / FAN_IN, ({ address }) => {
     let [partials, out] = [address, address + BigInt(firstBytes)];
     launcher.launch(stream, scanKernel(name, dtype), MOST_THREADS, {
       out: partials,

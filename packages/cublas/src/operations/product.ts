@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { scalarBytes } from '@warpline/core/internal';
+import { scalarBytes } from '@warpline/core/library';
 import { type ElementType, scalesToZero, scaleTypeOf } from '../element-types.ts';
 import { cublasOperation_t } from '../generated/cublas-constants.ts';
 import { checkApart, type NamedArray, type Operand, operandOf } from '../operands.ts';

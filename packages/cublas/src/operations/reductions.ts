@@ -1,6 +1,5 @@
 import { bytesPerElement, type DType } from '@warpline/core';
-import { checkOptions } from '@warpline/core/internal';
-import type { Call } from '../cublas-state.ts';
+import { checkOptions } from '@warpline/core/library';
 import {
   BLAS_TYPES,
   type BlasType,
@@ -10,6 +9,7 @@ import {
 } from '../element-types.ts';
 import type { ReductionName } from '../kernels/reduction.ts';
 import { restoreNanKernel } from '../kernels/restore-nan.ts';
+import type { Call } from '../native/call.ts';
 import type { Operand } from '../operands.ts';
 import {
   VECTOR_OPTIONS,

@@ -1,10 +1,11 @@
 // The three ways to get a reduction's result: into a device array, awaited, or blocking.
 import { convert, type DType, type Memory, type WaitOptions } from '@warpline/core';
-import { checkSignal, hostArrayTypes } from '@warpline/core/internal';
+import { checkSignal, hostArrayTypes } from '@warpline/core/library';
 import type { StreamOptions } from '@warpline/cuda';
-import { checkNotCapturing, type StreamState } from '@warpline/cuda/internal';
-import type { Call, CublasState } from '../cublas-state.ts';
+import { checkNotCapturing, HostResult, type LibraryStream } from '@warpline/cuda/library';
+import type { CublasState } from '../cublas-state.ts';
 import { decrementKernel, type IndexType } from '../kernels/decrement.ts';
+import type { Call } from '../native/call.ts';
 import { checkApart, checkExactOperand } from '../operands.ts';
 import { isWithinSpan } from '../shapes/pieces.ts';
 import { enqueueLongReduction } from './long-reduction.ts';
@@ -12,9 +13,11 @@ import type { CheckReduction, Reduction } from './reductions.ts';
 
 export type ResultOptions = StreamOptions & WaitOptions & { readonly out?: Memory | undefined };
 
-/** A result on its way to the host. `value` may be called once `fence` has been reached. */
+/** A result on its way to the host. `value` may be called once `slot` has been read into `result`. */
 interface Pending {
-  readonly fence: ReturnType<StreamState['fence']>;
+  readonly slot: HostResult;
+  readonly stream: LibraryStream;
+  readonly result: ArrayBufferView;
   value(): number;
 }
 
@@ -41,7 +44,7 @@ export function reduceOnDevice(
   const { stream } = options;
   state.enqueue({ stream, reads: reduction.inputs, writes: [out], scalars: 'device' }, (call) => {
     if (isEmpty(reduction))
-      context.cu.cuMemsetD8Async(address, 0, elementBytes, call.stream.native);
+      context.driver.cuMemsetD8Async(address, 0, elementBytes, call.stream.native);
     else enqueue(call, reduction, address, array.dtype);
     if (reduction.name === 'iamax') {
       launcher.launch(call.stream, decrementKernel(array.dtype as IndexType), 1, { address });
@@ -51,26 +54,21 @@ export function reduceOnDevice(
 
 function sendToHost(state: CublasState, reduction: Reduction, options: StreamOptions): Pending {
   checkNotCapturing('Returning a result to the host, rather than into `out`,');
-  const { context, resultSlots } = state.shared;
   const [dtype] = reduction.resultTypes;
   const result = new hostArrayTypes[dtype](1);
   const work = { stream: options.stream, reads: reduction.inputs, writes: [] };
-  const { slot, stream } = state.enqueue({ ...work, scalars: 'device' }, (call) => {
-    // After a failure the slot is not given back, since work that writes to it may be under way.
-    const borrowed = resultSlots.borrow();
-    if (isEmpty(reduction)) borrowed.bytes.fill(0);
-    else enqueue(call, reduction, borrowed.address, dtype);
-    return { slot: borrowed, stream: call.stream };
-  });
-  const fence = stream.fence();
-  context.refCount.retain();
-  fence.onSettled(() => {
-    new Uint8Array(result.buffer).set(slot.bytes.subarray(0, result.byteLength));
-    resultSlots.giveBack(slot);
-    context.refCount.release();
+  const sent = state.enqueue({ ...work, scalars: 'device' }, (call) => {
+    const slot = new HostResult(state.shared.context);
+    if (isEmpty(reduction)) slot.clear();
+    else enqueue(call, reduction, slot.address, dtype);
+    return { slot, stream: call.stream };
   });
   const base = reduction.name === 'iamax' ? 1 : 0;
-  return { fence, value: () => (convert(result, 'f64', { from: dtype })[0] as number) - base };
+  return {
+    ...sent,
+    result,
+    value: () => (convert(result, 'f64', { from: dtype })[0] as number) - base,
+  };
 }
 
 export async function reduceToHost(
@@ -80,8 +78,8 @@ export async function reduceToHost(
 ): Promise<number> {
   const reduction = check(['signal']);
   checkSignal(options.signal);
-  const { fence, value } = sendToHost(state, reduction, options);
-  await fence.wait(options.signal);
+  const { slot, stream, result, value } = sendToHost(state, reduction, options);
+  await slot.readInto(result, stream, options.signal);
   return value();
 }
 
@@ -90,7 +88,7 @@ export function reduceToHostSync(
   check: CheckReduction,
   options: StreamOptions,
 ): number {
-  const { fence, value } = sendToHost(state, check([]), options);
-  fence.waitSync();
+  const { slot, stream, result, value } = sendToHost(state, check([]), options);
+  slot.readIntoSync(result, stream);
   return value();
 }

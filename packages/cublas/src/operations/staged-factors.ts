@@ -1,6 +1,6 @@
 // When cuBLAS sees a `beta` of 1 and a result in place, it rounds the product to the result's type
 // and has the memory system add it, which rounds again. It cannot see factors on the device.
-import type { Call } from '../cublas-state.ts';
+import type { Call } from '../native/call.ts';
 import type { Operand } from '../operands.ts';
 import type { Product } from './product.ts';
 
@@ -27,7 +27,7 @@ export function stageFactors(
 ): [alpha: bigint, beta: bigint] {
   const write = (offset: bigint, bits: number): bigint => {
     const address = workspace.stagingAddress + offset;
-    stream.context.cu.cuMemsetD32Async(address, bits, 1, stream.native);
+    stream.context.driver.cuMemsetD32Async(address, bits, 1, stream.native);
     return address;
   };
   const one = write(BETA_OFFSET, ONE);

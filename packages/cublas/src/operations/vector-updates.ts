@@ -1,5 +1,5 @@
 import type { Pointer } from '@warpline/core';
-import { checkOptions, scalarBytes } from '@warpline/core/internal';
+import { checkOptions, scalarBytes } from '@warpline/core/library';
 import type { CublasState } from '../cublas-state.ts';
 import {
   BLAS_TYPES,

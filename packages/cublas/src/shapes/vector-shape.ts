@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { checkInteger } from '@warpline/core/internal';
+import { checkInteger } from '@warpline/core/library';
 import type { VectorOptions, VectorPairOptions } from '../options.ts';
 import { type Region, vectorRegion } from './region.ts';
 

@@ -1,5 +1,5 @@
 // The three passes of a convolution as plain sums, for what cuDNN does not get.
-import { product, type Shape } from '@warpline/core/internal';
+import { product, type Shape } from '@warpline/core/library';
 import {
   apply,
   cast,

@@ -1,4 +1,4 @@
-import { packedStrides, product, rowMajorOrder, type Shape } from '@warpline/core/internal';
+import { packedStrides, product, rowMajorOrder, type Shape } from '@warpline/core/library';
 import {
   apply,
   cast,

@@ -1,5 +1,5 @@
 // Matrix products and attention as plain sums, for what cuDNN does not get. They use no tensor cores.
-import { rowMajorOrder, type Shape } from '@warpline/core/internal';
+import { rowMajorOrder, type Shape } from '@warpline/core/library';
 import {
   apply,
   cast,

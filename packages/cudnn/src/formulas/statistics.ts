@@ -1,5 +1,5 @@
 // Reductions, and the operations that scale each element by a statistic of its row.
-import { product, type Shape } from '@warpline/core/internal';
+import { product, type Shape } from '@warpline/core/library';
 import { apply, cast, type Node, reduce, registerType } from '@warpline/fusion/internal';
 import { widened } from './types.ts';
 

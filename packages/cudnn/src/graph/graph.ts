@@ -7,10 +7,11 @@ import {
   inspectAs,
   runScoped,
   showShape,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import { checkDescriptor, type TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
 import { Dataflow } from './dataflow.ts';
-import { type Program, toPrograms } from './program.ts';
+import type { Program } from './program.ts';
+import { toPrograms } from './to-programs.ts';
 import { Value } from './value.ts';
 
 /** The element type of each of a graph's tensors, by name. */

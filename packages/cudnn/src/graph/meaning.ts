@@ -1,8 +1,6 @@
 import type { Node } from '@warpline/fusion/internal';
 import type { Convolution } from '../formulas/convolution.ts';
-import type { Activation } from '../ops/activation.ts';
-import type { Scaling } from '../ops/scaling.ts';
-import type { Value } from './value.ts';
+import type { Activation } from '../ops/activation-settings.ts';
 
 /** An operation that cuDNN runs far faster than a generated kernel does. */
 export type ProductOperation =
@@ -10,11 +8,17 @@ export type ProductOperation =
   | { readonly kind: 'matmul' }
   | { readonly kind: 'attention'; readonly scale: number; readonly causal: boolean };
 
-/** How a value is computed from others. */
-export interface Meaning {
+/** The factors of `alpha * result + beta * output`. */
+export interface Scaling {
+  readonly alpha: number;
+  readonly beta: number;
+}
+
+/** How a value is computed from others, which are of type `V`. */
+export interface MeaningOf<V> {
   /** What a plan's parts call it. A number has none. */
   readonly name?: string;
-  readonly operands: readonly Value[];
+  readonly operands: readonly V[];
   /**
    * The value as generated code, before any scaling. A node may be of a wider type than its value:
    * one of 16 bits stays in f32 until something rounds it.
@@ -31,10 +35,4 @@ export interface Meaning {
   readonly product?: ProductOperation;
   /** Set for an activation with its default settings. */
   readonly activation?: Activation | undefined;
-}
-
-/** Says how a new value is computed, and gives it back. */
-export function meaning<V extends Value>(value: V, how: Meaning): V {
-  value.meaning = how;
-  return value;
 }

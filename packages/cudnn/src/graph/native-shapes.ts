@@ -5,7 +5,7 @@ import {
   type Shape,
   type Strided,
   sameStrides,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import type { Program } from './program.ts';
 
 export interface Axes extends Strided {

@@ -7,11 +7,11 @@ import {
   sameShape,
   scalarBytes,
   showShape,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import * as fusion from '@warpline/fusion/internal';
 import type { AttributeName, Attributes, DescriptorKind } from '../native/attributes.ts';
 import { TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
-import type { Meaning } from './meaning.ts';
+import type { MeaningOf } from './meaning.ts';
 
 /** A floating-point element type. */
 export type FloatDType = 'f16' | 'bf16' | 'f32' | 'f64';
@@ -65,6 +65,8 @@ export interface Routine {
   readonly priority: 'last' | 'first' | 'only';
 }
 
+export type Meaning = MeaningOf<Value>;
+
 export type Source =
   | { readonly input: string; readonly owner: symbol }
   | { readonly constant: Uint8Array }
@@ -107,6 +109,12 @@ export class Value<T extends TensorDType = TensorDType> extends FactoryMade {
 }
 
 inspectAs(Value, ({ dtype, shape }) => ({ dtype, shape }));
+
+/** Says how a new value is computed, and gives it back. */
+export function meaning<V extends Value>(value: V, how: Meaning): V {
+  value.meaning = how;
+  return value;
+}
 
 function ownersOf(source: Source): readonly symbol[] {
   if ('input' in source) return [source.owner];

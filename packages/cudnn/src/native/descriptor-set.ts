@@ -1,5 +1,6 @@
-import { cleanUp, outWord } from '@warpline/core/internal';
+import { cleanUp, outWord } from '@warpline/core/library';
 import { cudnnBackendDescriptorType_t } from '@warpline/core/raw';
+import type { Owned } from '@warpline/cuda/library';
 import {
   type Attribute,
   type AttributeName,
@@ -9,9 +10,7 @@ import {
   type DescriptorKind,
   encode,
 } from './attributes.ts';
-import { type Connection, callInBackground, checkedCudnn, registryOf } from './library.ts';
-
-const DESTROY = 'cudnnBackendDestroyDescriptor';
+import { type BoundCudnn, type Connection, callInBackground, cudnnOf } from './library.ts';
 
 /**
  * Backend descriptors that end together. Destroying one twice aborts the process, so this is the
@@ -19,24 +18,26 @@ const DESTROY = 'cudnnBackendDestroyDescriptor';
  */
 export class DescriptorSet implements Disposable {
   readonly #connection: Connection;
-  #owned: bigint[] = [];
+  #owned: Owned[] = [];
 
   constructor(connection: Connection) {
     this.#connection = connection;
   }
 
-  get #dnn(): ReturnType<typeof checkedCudnn> {
-    return checkedCudnn(this.#connection);
+  get #dnn(): BoundCudnn['functions'] {
+    return cudnnOf(this.#connection).functions;
   }
 
   /** A descriptor that is not finalized. */
   create(kind: DescriptorKind, attributes: Attributes = {}): bigint {
     const dnn = this.#dnn;
     const code = cudnnBackendDescriptorType_t[`CUDNN_BACKEND_${kind}_DESCRIPTOR`];
-    const descriptor = registryOf(this.#connection).create(DESTROY, (out) =>
-      dnn.cudnnBackendCreateDescriptor(code, out),
+    const owned = cudnnOf(this.#connection).own(
+      (out) => dnn.cudnnBackendCreateDescriptor(code, out),
+      'cudnnBackendDestroyDescriptor',
     );
-    this.#owned.push(descriptor);
+    this.#owned.push(owned);
+    const descriptor = owned.native;
     for (const [name, value] of Object.entries(attributes) as [AttributeName, Attribute?][]) {
       if (!value) continue;
       const [type, { length }] = value;
@@ -116,8 +117,6 @@ export class DescriptorSet implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    for (const descriptor of this.#owned.splice(0).reverse()) {
-      cleanUp(() => registryOf(this.#connection).release(DESTROY, descriptor));
-    }
+    for (const { destroy } of this.#owned.splice(0).reverse()) cleanUp(destroy);
   }
 }

@@ -5,23 +5,14 @@ import {
   type RunCalls,
   WarplineError,
 } from '@warpline/core';
-import {
-  type CheckedInterface,
-  checkStatuses,
-  dottedVersion,
-  fromCString,
-  HandleRegistry,
-  OLDEST_CUDNN,
-  perBackend,
-  statusName,
-} from '@warpline/core/internal';
+import { dottedVersion, fromCString, OLDEST_CUDNN, statusName } from '@warpline/core/library';
 import {
   cudnnStatus_t,
   type dnnInterface,
   type Interfaces,
   interfacesOf,
 } from '@warpline/core/raw';
-import { type ContextState, checkNoKnownFault, deviceFaultIn } from '@warpline/cuda/internal';
+import { type BoundLibrary, Library, type LibraryContext } from '@warpline/cuda/library';
 
 const LOG_BYTES = 4096;
 
@@ -60,66 +51,25 @@ function ownFailure(functionName: string, status: number, log: Uint8Array): Nati
 export interface Connection {
   readonly backend: Backend;
   /** Undefined when planning for a GPU's profile, without the device itself. */
-  readonly context?: ContextState;
+  readonly context?: LibraryContext;
 }
 
-function failure(
-  { context }: Connection,
-  functionName: string,
-  status: number,
-  log: Uint8Array,
-): WarplineError {
-  return (context && deviceFaultIn(context)) ?? ownFailure(functionName, status, log);
-}
+const cudnn = new Library<typeof dnnInterface>({
+  open: rawCudnn,
+  failure(functionName, status, backend) {
+    // cuDNN keeps its explanation on the thread whose call failed.
+    const log = new Uint8Array(LOG_BYTES);
+    rawCudnn(backend).cudnnGetLastErrorString(log, log.length);
+    return ownFailure(functionName, status, log);
+  },
+  destructors: { cudnnDestroy: 'parent' },
+});
 
-/** The error for a call that has just failed on this thread, where cuDNN keeps its explanation. */
-function failureHere(connection: Connection, functionName: string, status: number): WarplineError {
-  const log = new Uint8Array(LOG_BYTES);
-  rawCudnn(connection.backend).cudnnGetLastErrorString(log, log.length);
-  return failure(connection, functionName, status, log);
-}
+export type BoundCudnn = BoundLibrary<typeof dnnInterface>;
 
-type CheckedCudnn = CheckedInterface<typeof dnnInterface>;
-
-const checked = new WeakMap<Connection, (backend: Backend) => CheckedCudnn>();
-
-/** The same functions, throwing with cuDNN's own explanation where the status is not success. */
-export function checkedCudnn(connection: Connection): CheckedCudnn {
-  let through = checked.get(connection);
-  if (!through) {
-    through = perBackend((backend) =>
-      checkStatuses(rawCudnn(backend), (name, status) => failureHere(connection, name, status)),
-    );
-    checked.set(connection, through);
-  }
-  return through(connection.backend);
-}
-
-type CudnnRegistry = HandleRegistry<Extract<keyof RawCudnn, `cudnn${string}Destroy${string}`>>;
-
-const registries = new WeakMap<Connection, CudnnRegistry>();
-
-/** The registry through which a connection creates and destroys its handles and descriptors. */
-export function registryOf(connection: Connection): CudnnRegistry {
-  let registry = registries.get(connection);
-  if (!registry) {
-    registry = new HandleRegistry(connection.context ?? connection, {
-      open: rawCudnn,
-      stages: { cudnnDestroy: 'containers' },
-      failure: (name, status) => failureHere(connection, name, status),
-    });
-    registries.set(connection, registry);
-  }
-  return registry;
-}
-
-/**
- * Makes the context current. It is a separate batch so that a failure stops the cuDNN call, which
- * would otherwise run in whatever context the thread had before.
- */
-async function enter(context: ContextState, run: RunCalls): Promise<void> {
-  const [status] = await run([context.raw.cuCtxSetCurrent.prepare(context.native)]);
-  if (status !== 0) throw context.failure('cuCtxSetCurrent', status as number);
+/** cuDNN's checked functions, and the owner of its handles and descriptors. */
+export function cudnnOf(connection: Connection): BoundCudnn {
+  return cudnn.in(connection.context ?? connection);
 }
 
 /** Makes a slow call on a background thread. The explanation of a failure is read there too. */
@@ -129,15 +79,13 @@ export async function callInBackground<Name extends keyof RawCudnn>(
   ...args: Parameters<RawCudnn[Name]['prepare']>
 ): Promise<void> {
   const { backend, context } = connection;
-  if (context) checkNoKnownFault(context);
+  context?.checkNoKnownFault();
   const raw = rawCudnn(backend);
   const log = new Uint8Array(LOG_BYTES);
   const readLog = raw.cudnnGetLastErrorString.prepare(log, log.length);
   const call = (raw[name].prepare as (...values: unknown[]) => NativeCall)(...args);
-  const [, status] = await backend.withThread(async (run) => {
-    if (context) await enter(context, run);
-    // The first read discards what an earlier call left on that thread.
-    return run([readLog, call, readLog]);
-  });
-  if (status !== 0) throw failure(connection, name, status as number, log);
+  // The first read discards what an earlier call left on that thread.
+  const work = (run: RunCalls): ReturnType<RunCalls> => run([readLog, call, readLog]);
+  const [, status] = await (context ?? backend).withThread(work);
+  if (status !== 0) throw context?.findFault() ?? ownFailure(name, status as number, log);
 }

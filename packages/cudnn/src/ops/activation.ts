@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { checkOneOf, checkOptions } from '@warpline/core/internal';
+import { checkOneOf, checkOptions } from '@warpline/core/library';
 import { activationFormulas } from '../formulas/activations.ts';
 import {
   checkFinite,
@@ -10,6 +10,7 @@ import {
   type Value,
 } from '../graph/value.ts';
 import type { AttributeName, Attributes } from '../native/attributes.ts';
+import type { Activation, ActivationOptions } from './activation-settings.ts';
 import {
   cos,
   divide,
@@ -23,23 +24,6 @@ import {
   sin,
 } from './pointwise.ts';
 import { byFormula, pointwise } from './pointwise-node.ts';
-
-interface ActivationSettings {
-  relu: { readonly negativeSlope?: number | undefined; readonly max?: number | undefined };
-  elu: { readonly alpha?: number | undefined };
-  softplus: { readonly beta?: number | undefined };
-  silu: never;
-  gelu: never;
-  geluTanh: never;
-  sigmoid: never;
-  tanh: never;
-}
-
-/** The name of an activation function. */
-export type Activation = keyof ActivationSettings;
-
-/** The settings of an activation function. Some have none. */
-export type ActivationOptions<Name extends Activation = Activation> = ActivationSettings[Name];
 
 const activations = {
   relu: [

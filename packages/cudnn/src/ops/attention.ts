@@ -1,8 +1,14 @@
 import { ArgumentError } from '@warpline/core';
-import { checkBoolean, checkOptions, showShape } from '@warpline/core/internal';
+import { checkBoolean, checkOptions, showShape } from '@warpline/core/library';
 import { attentionFormula } from '../formulas/products.ts';
-import { meaning } from '../graph/meaning.ts';
-import { checkFinite, checkRank, checkShaped, checkValue, type Value } from '../graph/value.ts';
+import {
+  checkFinite,
+  checkRank,
+  checkShaped,
+  checkValue,
+  meaning,
+  type Value,
+} from '../graph/value.ts';
 import { dataType, int64 } from '../native/attributes.ts';
 import { matmulNode } from './matmul.ts';
 import { add, divide, log, multiply, select } from './pointwise.ts';

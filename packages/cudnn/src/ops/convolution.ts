@@ -1,8 +1,7 @@
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, checkOptions, type Shape, showShape } from '@warpline/core/internal';
+import { checkInteger, checkOptions, type Shape, showShape } from '@warpline/core/library';
 import { cudnnConvolutionMode_t } from '@warpline/core/raw';
 import { type Convolution, convolutionFormula } from '../formulas/convolution.ts';
-import { type Meaning, meaning } from '../graph/meaning.ts';
 import {
   checkRank,
   checkShaped,
@@ -11,6 +10,8 @@ import {
   FLOAT_DTYPES,
   type FloatDType,
   like,
+  type Meaning,
+  meaning,
   type Operation,
   type Product,
   productTypes,

@@ -7,15 +7,15 @@ import {
   rowMajorOrder,
   type Shape,
   showShape,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import { matmulFormula } from '../formulas/products.ts';
-import { meaning } from '../graph/meaning.ts';
 import {
   checkRank,
   checkValue,
   emit,
   FLOAT_DTYPES,
   type FloatDType,
+  meaning,
   type Product,
   productTypes,
   redescribe,

@@ -6,11 +6,10 @@ import {
   type Shape,
   sameShape,
   showShape,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import { cudnnBackendNormFwdPhase_t, cudnnBackendNormMode_t } from '@warpline/core/raw';
 import { cast } from '@warpline/fusion/internal';
 import * as formulas from '../formulas/statistics.ts';
-import { meaning } from '../graph/meaning.ts';
 import {
   checkFinite,
   checkRank,
@@ -23,6 +22,7 @@ import {
   FLOAT_DTYPES,
   type FloatDType,
   like,
+  meaning,
   type Operation,
   type Ports,
   type Value,

@@ -1,14 +1,15 @@
-import { broadcastShapes, rowMajorOrder, sameShape } from '@warpline/core/internal';
+import { broadcastShapes, rowMajorOrder, sameShape } from '@warpline/core/library';
 import { cudnnPointwiseMode_t } from '@warpline/core/raw';
 import * as fusion from '@warpline/fusion/internal';
 import { widened } from '../formulas/types.ts';
-import { type Meaning, meaning } from '../graph/meaning.ts';
 import {
   checkValue,
   computeType,
   constant,
   emit,
   type FloatDType,
+  type Meaning,
+  meaning,
   type Value,
 } from '../graph/value.ts';
 import { type Attributes, dataType } from '../native/attributes.ts';

@@ -1,9 +1,15 @@
-import { checkOneOf } from '@warpline/core/internal';
+import { checkOneOf } from '@warpline/core/library';
 import { cudnnOpTensorOp_t } from '@warpline/core/raw';
 import { apply, type Node, type OperationName } from '@warpline/fusion/internal';
 import { converted } from '../formulas/types.ts';
-import { meaning } from '../graph/meaning.ts';
-import { checkValue, constant, FLOAT_DTYPES, type FloatDType, type Value } from '../graph/value.ts';
+import {
+  checkValue,
+  constant,
+  FLOAT_DTYPES,
+  type FloatDType,
+  meaning,
+  type Value,
+} from '../graph/value.ts';
 import { TENSOR_DTYPES, type TensorDType } from '../tensor-descriptor.ts';
 import {
   byFormula,

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { checkOneOf, checkOptions, type Shape, showShape } from '@warpline/core/internal';
+import { checkOneOf, checkOptions, type Shape, showShape } from '@warpline/core/library';
 import {
   cudnnNanPropagation_t,
   cudnnPaddingMode_t,
@@ -7,7 +7,6 @@ import {
   cudnnResampleMode_t,
 } from '@warpline/core/raw';
 import * as formulas from '../formulas/pooling.ts';
-import { meaning } from '../graph/meaning.ts';
 import {
   checkRank,
   checkShaped,
@@ -17,6 +16,7 @@ import {
   FLOAT_DTYPES,
   type FloatDType,
   like,
+  meaning,
   type Operation,
   type RoutineCall,
   type Value,

@@ -7,10 +7,9 @@ import {
   rowMajorOrder,
   type Shape,
   sameShape,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import { cudnnReduceTensorOp_t } from '@warpline/core/raw';
 import { reductionFormulas } from '../formulas/statistics.ts';
-import { meaning } from '../graph/meaning.ts';
 import {
   checkValue,
   computeType,
@@ -18,6 +17,7 @@ import {
   FLOAT_DTYPES,
   type FloatDType,
   like,
+  meaning,
   type Value,
 } from '../graph/value.ts';
 import { type Attributes, dataType } from '../native/attributes.ts';

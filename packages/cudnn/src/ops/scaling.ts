@@ -1,6 +1,7 @@
-import { scalarBytes } from '@warpline/core/internal';
+import { scalarBytes } from '@warpline/core/library';
 import { apply, cast, type Node } from '@warpline/fusion/internal';
 import { widened } from '../formulas/types.ts';
+import type { Scaling } from '../graph/meaning.ts';
 import { checkFinite } from '../graph/value.ts';
 import type { TensorDType } from '../tensor-descriptor.ts';
 
@@ -10,11 +11,6 @@ export interface ScalingOptions {
   readonly alpha?: number | undefined;
   /** By default 0, and then the output is not read. Any other needs the result to be an output. */
   readonly beta?: number | undefined;
-}
-
-export interface Scaling {
-  readonly alpha: number;
-  readonly beta: number;
 }
 
 export const SCALING_OPTIONS = ['alpha', 'beta'];

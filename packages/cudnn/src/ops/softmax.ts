@@ -1,12 +1,12 @@
-import { checkBoolean, checkOptions } from '@warpline/core/internal';
+import { checkBoolean, checkOptions } from '@warpline/core/library';
 import type { Node } from '@warpline/fusion/internal';
 import * as formulas from '../formulas/statistics.ts';
-import { meaning } from '../graph/meaning.ts';
 import {
   checkShaped,
   checkValue,
   FLOAT_DTYPES,
   type FloatDType,
+  meaning,
   type Value,
 } from '../graph/value.ts';
 import { checkAxis } from '../shape.ts';

@@ -6,10 +6,9 @@ import {
   rowMajorOrder,
   type Shape,
   showShape,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import * as fusion from '@warpline/fusion/internal';
-import { meaning } from '../graph/meaning.ts';
-import { checkValue, emit, FLOAT_DTYPES, redescribe, Value } from '../graph/value.ts';
+import { checkValue, emit, FLOAT_DTYPES, meaning, redescribe, Value } from '../graph/value.ts';
 import { checkAxis, checkSizes } from '../shape.ts';
 import {
   describeTensor,

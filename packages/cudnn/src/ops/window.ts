@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, checkOptions, type Shape, showShape } from '@warpline/core/internal';
+import { checkInteger, checkOptions, type Shape, showShape } from '@warpline/core/library';
 import { checkSizes } from '../shape.ts';
 
 /** One number for all spatial axes, or one for each. */

@@ -1,7 +1,7 @@
 import { uidOf } from '../graph/lower.ts';
 import { int64 } from '../native/attributes.ts';
 import { DescriptorSet } from '../native/descriptor-set.ts';
-import { type Connection, checkedCudnn } from '../native/library.ts';
+import { type Connection, cudnnOf } from '../native/library.ts';
 import type { EngineConfig, NativePlan } from './engines.ts';
 import { type Form, programOf } from './forms/form.ts';
 
@@ -51,7 +51,7 @@ export class EngineCall implements Disposable {
   }
 
   enqueue(handle: bigint): void {
-    const dnn = checkedCudnn(this.#connection);
+    const dnn = cudnnOf(this.#connection).functions;
     for (const pack of this.#variantPacks)
       dnn.cudnnBackendExecute(handle, this.#plan.descriptor, pack);
   }

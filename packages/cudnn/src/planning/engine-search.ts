@@ -1,5 +1,5 @@
 import { NativeError } from '@warpline/core';
-import { checkSignal } from '@warpline/core/internal';
+import { checkSignal } from '@warpline/core/library';
 import { type Choice, EngineCall } from './engine-call.ts';
 import { objectionTo } from './engine-rules.ts';
 import {

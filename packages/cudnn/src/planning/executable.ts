@@ -1,5 +1,5 @@
-import { alignUp } from '@warpline/core/internal';
-import type { StreamState } from '@warpline/cuda/internal';
+import { alignUp } from '@warpline/core/library';
+import type { LibraryStream } from '@warpline/cuda/library';
 import type { BufferId, GpuKernel, Location, Step } from '@warpline/fusion/internal';
 import type { EngineCall } from './engine-call.ts';
 import type { Split } from './split.ts';
@@ -83,7 +83,7 @@ export class Executable implements Disposable {
   }
 
   /** `handle` is cuDNN's, and is set to `stream`. */
-  enqueue(stream: StreamState, handle: bigint): void {
+  enqueue(stream: LibraryStream, handle: bigint): void {
     for (const runner of this.#runners) {
       if ('choice' in runner) runner.enqueue(handle);
       else runner.launch(stream);

@@ -1,4 +1,4 @@
-import { checkBoolean, checkInteger } from '@warpline/core/internal';
+import { checkBoolean, checkInteger } from '@warpline/core/library';
 
 /** Which algorithms may be used. */
 export interface AlgorithmOptions {

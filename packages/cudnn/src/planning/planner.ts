@@ -1,5 +1,5 @@
 import { ArgumentError, WarplineError } from '@warpline/core';
-import { cacheKey, checkSignal, readCache, writeCache } from '@warpline/core/internal';
+import { cacheKey, checkSignal, readCache, writeCache } from '@warpline/core/library';
 import { Algorithm, checkAlgorithm } from '../algorithm.ts';
 import type { OperationGraph } from '../graph/graph.ts';
 import { checkPlatform, decodeAlgorithm } from '../saved-algorithm.ts';

@@ -1,5 +1,6 @@
 // Between an algorithm, which knows forms by name, and the forms of one graph.
-import { Algorithm, type Part, type Platform } from '../algorithm.ts';
+import { Algorithm } from '../algorithm.ts';
+import type { Part, Platform } from '../algorithm-data.ts';
 import type { OperationGraph } from '../graph/graph.ts';
 import type { Choice } from './engine-call.ts';
 import { digestOf, type Form, problemOf, programOf } from './forms/form.ts';

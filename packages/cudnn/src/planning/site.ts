@@ -1,5 +1,5 @@
 import type { LoopNest } from '@warpline/fusion/internal';
-import type { Platform } from '../algorithm.ts';
+import type { Platform } from '../algorithm-data.ts';
 import type { Connection } from '../native/library.ts';
 import type { Target } from './engines.ts';
 import type { Kernel } from './executable.ts';

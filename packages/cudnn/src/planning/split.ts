@@ -2,8 +2,7 @@
 import * as fusion from '@warpline/fusion/internal';
 import { converted } from '../formulas/types.ts';
 import type { Dataflow, Destination } from '../graph/dataflow.ts';
-import type { Meaning } from '../graph/meaning.ts';
-import type { Value } from '../graph/value.ts';
+import type { Meaning, Value } from '../graph/value.ts';
 import { scaled } from '../ops/scaling.ts';
 import type { TensorDescriptor } from '../tensor-descriptor.ts';
 import type { Form } from './forms/form.ts';

@@ -1,5 +1,5 @@
 import { scalarBytes } from '@warpline/core/internal';
-import type { ContextState, StreamState } from '@warpline/cuda/internal';
+import type { LibraryContext, LibraryStream } from '@warpline/cuda/library';
 import type { KernelCode } from '../emit/arguments.ts';
 import { ARGUMENT_BYTES, type CudaKernelCode, emitCuda } from '../emit/cuda/kernel.ts';
 import type { BufferId } from '../grouping/expression.ts';
@@ -24,13 +24,13 @@ export function packArguments(code: KernelCode): BigUint64Array {
  * stream of the memory that it uses, and keeps it undisposed while a CUDA graph may replay it.
  */
 export class GpuKernel implements Disposable {
-  readonly #context: ContextState;
+  readonly #context: LibraryContext;
   readonly #code: CudaKernelCode;
   readonly #hold: KernelHold;
   readonly #struct: BigUint64Array;
   readonly #parameters: BigUint64Array;
 
-  private constructor(context: ContextState, code: CudaKernelCode, hold: KernelHold) {
+  private constructor(context: LibraryContext, code: CudaKernelCode, hold: KernelHold) {
     this.#context = context;
     this.#code = code;
     this.#hold = hold;
@@ -39,7 +39,7 @@ export class GpuKernel implements Disposable {
   }
 
   /** Compiles off this thread, unless a cache has the code. `cache` is whether the disk's is used. */
-  static async build(context: ContextState, nest: LoopNest, cache = true): Promise<GpuKernel> {
+  static async build(context: LibraryContext, nest: LoopNest, cache = true): Promise<GpuKernel> {
     const code = emitCuda(nest);
     return new GpuKernel(context, code, await holdKernel(context, code.source, cache));
   }
@@ -51,10 +51,10 @@ export class GpuKernel implements Disposable {
     }
   }
 
-  launch({ native: stream }: StreamState): void {
+  launch({ native: stream }: LibraryStream): void {
     const { grid, block } = this.#code.schedule;
-    const { cu } = this.#context;
-    cu.cuLaunchKernel(
+    const { driver } = this.#context;
+    driver.cuLaunchKernel(
       this.#hold.native,
       ...grid,
       1,

@@ -1,7 +1,7 @@
 // Compiled kernels, shared by all that need the same text.
 import { cacheDirectory, RefCount } from '@warpline/core/internal';
 import { compile, type ObjectCode } from '@warpline/cuda';
-import { type ContextState, privateContext } from '@warpline/cuda/internal';
+import type { LibraryContext } from '@warpline/cuda/library';
 import { KERNEL_NAME } from '../emit/arguments.ts';
 import { CUDA_FLAGS } from '../emit/cuda/kernel.ts';
 
@@ -22,13 +22,13 @@ const MOST_IMAGES = 256;
 
 /** The latest images, by architecture and text. They spare the disk cache, and hold nothing native. */
 const images = new Map<string, Promise<ObjectCode>>();
-const loaded = new WeakMap<ContextState, Map<string, Entry>>();
+const loaded = new WeakMap<LibraryContext, Map<string, Entry>>();
 
 /** What was compiled past a disk cache must not keep a later call from filling that cache. */
 const keyOf = (source: string, cache: boolean): string => `${cache && cacheDirectory()} ${source}`;
 
 function imageOf(
-  { backend, device }: ContextState,
+  { backend, device }: LibraryContext,
   source: string,
   cache: boolean,
 ): Promise<ObjectCode> {
@@ -44,10 +44,10 @@ function imageOf(
   return image;
 }
 
-function load(context: ContextState, source: string, cache: boolean, forget: () => void): Entry {
+function load(context: LibraryContext, source: string, cache: boolean, forget: () => void): Entry {
   let unload = (): void => {};
   const start = async (): Promise<bigint> => {
-    using gpu = privateContext(context);
+    using gpu = context.open();
     const module = await gpu.load(await imageOf(context, source, cache));
     unload = () => module.dispose();
     return module.kernel(KERNEL_NAME).handle;
@@ -61,7 +61,7 @@ function load(context: ContextState, source: string, cache: boolean, forget: () 
 
 /** Compiles and loads a kernel, unless that has been done. `cache` is whether the disk cache is used. */
 export async function holdKernel(
-  context: ContextState,
+  context: LibraryContext,
   source: string,
   cache: boolean,
 ): Promise<KernelHold> {

@@ -1,12 +1,12 @@
 import type { Context, DeviceArray } from '@warpline/cuda';
-import { resolveStream, stateOf } from '@warpline/cuda/internal';
+import { LibraryContext, StreamBinding } from '@warpline/cuda/library';
 import { GpuKernel, type Program } from '@warpline/fusion/internal';
 import { nestsOf, POISON, type Runner } from './runner.ts';
 
 /** Enqueues a program on the context's stream. The arrays must have been made on that stream. */
 export async function enqueue(gpu: Context, program: Program, arrays: Record<string, DeviceArray>) {
   const kernels = await Promise.all(
-    nestsOf(program).map((nest) => GpuKernel.build(stateOf(gpu), nest)),
+    nestsOf(program).map((nest) => GpuKernel.build(LibraryContext.of(gpu), nest)),
   );
   const { byteLength, offsets } = program.workspace;
   using workspace = gpu.alloc('u8', byteLength);
@@ -17,7 +17,7 @@ export async function enqueue(gpu: Context, program: Program, arrays: Record<str
         ? arrays[buffer].address
         : workspace.address + BigInt(offsets.get(buffer)),
     );
-    kernel.launch(resolveStream(gpu));
+    kernel.launch(new StreamBinding(gpu).resolve());
   }
 }
 

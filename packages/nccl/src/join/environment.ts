@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, checkObject, describe } from '@warpline/core/internal';
+import { checkInteger, checkObject, describe } from '@warpline/core/library';
 
 /** The place that a launcher has given to this process. */
 export interface LaunchedRank {

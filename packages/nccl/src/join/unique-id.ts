@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { ArgumentError, type Backend, type BackendChoice } from '@warpline/core';
-import { checkOptions, describe } from '@warpline/core/internal';
+import { checkOptions, describe } from '@warpline/core/library';
 import { resolveBackend } from '@warpline/cuda/raw';
 import { NCCL_UNIQUE_ID_BYTES } from '../generated/nccl-constants.ts';
 import { failedCall, ncclFailure, rawNccl } from '../native/library.ts';

@@ -1,7 +1,7 @@
 // Each operation's arguments, checked and turned into a call of NCCL. What only moves data goes as
 // bytes, so that it takes every element type.
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, checkOneOf, checkOptions, describe } from '@warpline/core/internal';
+import { checkInteger, checkOneOf, checkOptions, describe } from '@warpline/core/library';
 import type { DeviceArray, StreamOptions } from '@warpline/cuda';
 import { ncclDataType_t, ncclRedOp_t } from '../generated/nccl-constants.ts';
 import { checkArray, checkParts } from './operands.ts';

@@ -1,5 +1,5 @@
 import { WarplineError } from '@warpline/core';
-import { runScoped } from '@warpline/core/internal';
+import { runScoped } from '@warpline/core/library';
 import { type Operation, releaseAll } from './operation.ts';
 import { submit } from './submit.ts';
 

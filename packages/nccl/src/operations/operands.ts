@@ -1,7 +1,7 @@
 import { ArgumentError, type DType } from '@warpline/core';
-import { checkNotDisposed, describe } from '@warpline/core/internal';
+import { describe } from '@warpline/core/library';
 import type { DeviceArray } from '@warpline/cuda';
-import { placeOf, toDeviceArray } from '@warpline/cuda/internal';
+import { checkDeviceArray, checkOnDevice } from '@warpline/cuda/library';
 
 /** A live array that the device `ordinal` can use, of one of `dtypes` if they are given. */
 export function checkArray(
@@ -10,17 +10,8 @@ export function checkArray(
   ordinal: number,
   dtypes?: readonly DType[],
 ): DeviceArray {
-  const array = toDeviceArray(value);
-  if (!array || (dtypes && !dtypes.includes(array.dtype))) {
-    const expected = `a device array${dtypes ? ` of ${dtypes.join(' or ')}` : ''}`;
-    throw new ArgumentError(name, expected, describe(value));
-  }
-  checkNotDisposed(array, `The array ${name}`);
-  const { context, origin } = placeOf(array).block;
-  if (context.device.ordinal !== ordinal && origin !== 'managed memory') {
-    const received = `one on device ${context.device.ordinal}`;
-    throw new ArgumentError(name, `an array on device ${ordinal}`, received);
-  }
+  const array = checkDeviceArray(value, name, dtypes);
+  checkOnDevice(array, name, ordinal);
   return array;
 }
 

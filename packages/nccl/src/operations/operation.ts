@@ -1,4 +1,4 @@
-import type { RefCount } from '@warpline/core/internal';
+import type { RefCount } from '@warpline/core/library';
 import {
   type Accesses,
   type DevicePlace,

@@ -1,5 +1,5 @@
 import type { Backend } from '@warpline/core';
-import { cString, fromCString, outInt } from '@warpline/core/internal';
+import { cString, fromCString, outInt } from '@warpline/core/library';
 import { ncclResult_t } from '../generated/nccl-constants.ts';
 import { type FailedCall, failedCall, type RawNccl } from '../native/library.ts';
 

@@ -1,8 +1,7 @@
 // cuDNN gets attention with two keys or more, a positive scale, and rows of whole 16-byte vectors.
-import { alignUp, rowMajorOrder } from '@warpline/core/internal';
+import { alignUp, rowMajorOrder } from '@warpline/core/library';
 import { apply, cast, type Node, resize } from '@warpline/fusion/internal';
-import type { Meaning } from '../../graph/meaning.ts';
-import type { Value } from '../../graph/value.ts';
+import type { Meaning, Value } from '../../graph/value.ts';
 import { attention } from '../../ops/attention.ts';
 import { FULL_ALIGNMENT, type TensorDescriptor } from '../../tensor-descriptor.ts';
 import { type Form, packed, vectorLength } from './form.ts';

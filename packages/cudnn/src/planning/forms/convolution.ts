@@ -1,12 +1,12 @@
 // cuDNN gets convolutions of packed, aligned tensors that share one layout, with even padding.
-import { isPacked, rowMajorOrder, type Shape, sameShape } from '@warpline/core/internal';
+import { isPacked, rowMajorOrder, type Shape, sameShape } from '@warpline/core/library';
 import { cast, type Node, stepsOf, view } from '@warpline/fusion/internal';
 import { type Convolution, isDepthwise } from '../../formulas/convolution.ts';
 import type { Dataflow } from '../../graph/dataflow.ts';
-import type { Meaning } from '../../graph/meaning.ts';
-import type { Value } from '../../graph/value.ts';
+import type { Scaling } from '../../graph/meaning.ts';
+import type { Meaning, Value } from '../../graph/value.ts';
 import * as ops from '../../ops/index.ts';
-import { isUnscaled, type Scaling } from '../../ops/scaling.ts';
+import { isUnscaled } from '../../ops/scaling.ts';
 import { channelsLastOrder } from '../../shape.ts';
 import type { TensorDescriptor, TensorDType } from '../../tensor-descriptor.ts';
 import {

@@ -1,8 +1,9 @@
-import { padShape, type Shape, sameShape } from '@warpline/core/internal';
+import { padShape, type Shape, sameShape } from '@warpline/core/library';
 import { type Node, reshape } from '@warpline/fusion/internal';
 import type { Dataflow } from '../../graph/dataflow.ts';
 import type { Value } from '../../graph/value.ts';
-import { type Activation, activation } from '../../ops/activation.ts';
+import { activation } from '../../ops/activation.ts';
+import type { Activation } from '../../ops/activation-settings.ts';
 import { add } from '../../ops/pointwise.ts';
 import type { TensorDescriptor } from '../../tensor-descriptor.ts';
 import { packed } from './form.ts';

@@ -1,5 +1,5 @@
 import { bytesPerElement } from '@warpline/core';
-import { cacheKey, type Shape } from '@warpline/core/internal';
+import { cacheKey, type Shape } from '@warpline/core/library';
 import type { Node } from '@warpline/fusion/internal';
 import { nativeShapes } from '../../graph/native-shapes.ts';
 import type { Program } from '../../graph/program.ts';

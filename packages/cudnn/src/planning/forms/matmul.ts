@@ -8,11 +8,10 @@ import {
   rowMajorOrder,
   type Shape,
   sameShape,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import { cast, type Node, resize, stepsOf, view } from '@warpline/fusion/internal';
 import type { Dataflow } from '../../graph/dataflow.ts';
-import type { Meaning } from '../../graph/meaning.ts';
-import type { Value } from '../../graph/value.ts';
+import type { Meaning, Value } from '../../graph/value.ts';
 import * as ops from '../../ops/index.ts';
 import { matrixOrder } from '../../ops/matmul.ts';
 import type { TensorDescriptor, TensorDType } from '../../tensor-descriptor.ts';

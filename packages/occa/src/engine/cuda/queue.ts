@@ -1,4 +1,4 @@
-import { RefCount } from '@warpline/core/internal';
+import { RefCount } from '@warpline/core/library';
 import type { Context, Event, Stream } from '@warpline/cuda';
 import { resolveStream } from '@warpline/cuda/internal';
 import type { Marker, Queue } from '../engine.ts';

@@ -1,12 +1,12 @@
 import { ArgumentError } from '@warpline/core';
 import { runScoped } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
-import type { Stream } from './stream.ts';
-import type { StreamState } from './stream-state.ts';
+import type { Stream } from '../streams/stream.ts';
+import { LibraryStream } from './stream.ts';
 
 interface HeldStream {
   readonly stream: Stream;
-  readonly state: StreamState;
+  readonly resolved: LibraryStream;
 }
 
 /** The stream that a library's handle works on. It is kept alive, even if its owner disposes it. */
@@ -28,9 +28,10 @@ export class StreamBinding {
   set(stream: Stream | undefined): void {
     const previous = this.#bound;
     this.#bound = stream === undefined ? undefined : this.#hold(stream);
-    previous?.state.refCount.release();
+    previous?.resolved.refCount.release();
   }
 
+  /** Binds a stream while `work` runs, which must not return a promise. */
   within<R>(stream: Stream, work: () => R): R {
     if (stream === undefined) throw new ArgumentError('stream', 'a Stream', 'undefined');
     const outer = this.#scoped;
@@ -40,21 +41,21 @@ export class StreamBinding {
       return runScoped('withStream', work);
     } finally {
       this.#scoped = outer;
-      held.state.refCount.release();
+      held.resolved.refCount.release();
     }
   }
 
   /** The stream for new work: the one given, or else `current`. */
-  resolve(given?: Stream): StreamState {
+  resolve(given?: Stream): LibraryStream {
     const held = this.#scoped ?? this.#bound;
-    if (given !== undefined || !held) return this.#context.resolveStream(given);
-    held.state.checkRecordable();
-    return held.state;
+    if (given !== undefined || !held) return LibraryStream.over(this.#context.resolveStream(given));
+    held.resolved.state.checkRecordable();
+    return held.resolved;
   }
 
   #hold(stream: Stream): HeldStream {
-    const state = this.#context.resolveStream(stream);
-    state.refCount.retain();
-    return { stream, state };
+    const resolved = this.resolve(stream);
+    resolved.refCount.retain();
+    return { stream, resolved };
   }
 }

@@ -1,0 +1,15 @@
+export type { CheckedInterface } from '@warpline/core/internal';
+export { LibraryContext, perContext } from './library/context.ts';
+export { reserveOutput, withReservedOutputs } from './library/deferred.ts';
+export { enqueue, type Work } from './library/enqueue.ts';
+export { HostResult } from './library/host-result.ts';
+export { BoundLibrary, Library, type LibraryDefinition, type Owned } from './library/library.ts';
+export { checkDeviceArray, checkOnDevice } from './library/operands.ts';
+export { PlanWorkspace, type PlanWorkspaceOptions } from './library/plan-workspace.ts';
+export { LibraryStream } from './library/stream.ts';
+export { StreamBinding } from './library/stream-binding.ts';
+export { StreamWorkspaces, type Workspace } from './library/stream-workspaces.ts';
+export { bindToolkitLibrary, type ToolkitLibrary, toolkitLibraries } from './library/toolkit.ts';
+export { awaitCopies, captureAlone, waitForUsers } from './library/tuning.ts';
+export { toDeviceArray } from './memory/device-array.ts';
+export { checkNotCapturing } from './streams/capture.ts';

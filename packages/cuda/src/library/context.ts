@@ -1,0 +1,157 @@
+import { type Backend, type NativeError, type RunCalls, WarplineError } from '@warpline/core';
+import { FactoryMade, RefCount } from '@warpline/core/internal';
+import { prepareNvrtc } from '../compile/nvrtc.ts';
+import { Context } from '../context.ts';
+import type { ContextState } from '../context-state.ts';
+import type { Device } from '../device.ts';
+import type { Driver } from '../driver/driver.ts';
+import { faultOf } from '../driver/failures.ts';
+import { type ProfilerRange, startStep } from '../profiling/ranges.ts';
+
+const contexts = new WeakMap<ContextState, LibraryContext>();
+
+function citing(fault: NativeError): WarplineError {
+  const message = `The device faulted earlier: ${fault.message}`;
+  return new WarplineError('DEVICE_FAULT', message, { cause: fault });
+}
+
+/**
+ * A context as a library sees it. It stays usable while its `refCount` is held, even after the user
+ * has disposed the `Context`.
+ */
+export class LibraryContext extends FactoryMade {
+  /** The GPU. */
+  readonly device: Device;
+  /** Make it the parent of whatever the library keeps in this context. */
+  readonly refCount: RefCount;
+  /** @internal */
+  readonly state: ContextState;
+
+  /** @internal */
+  constructor(state: ContextState) {
+    super();
+    this.device = state.device;
+    this.refCount = state.refCount;
+    this.state = state;
+  }
+
+  /** The same object at each call. It does not retain the context. */
+  static of(context: Context): LibraryContext {
+    return LibraryContext.over(context.state);
+  }
+
+  /** @internal */
+  static over(state: ContextState): LibraryContext {
+    let context = contexts.get(state);
+    if (!context) {
+      context = new LibraryContext(state);
+      contexts.set(state, context);
+    }
+    return context;
+  }
+
+  /** The current backend. The user may swap it, so do not keep it. */
+  get backend(): Backend {
+    return this.state.backend;
+  }
+
+  /** The driver's functions, which throw on failure, with this context current. Use them at once. */
+  get driver(): Driver {
+    return this.state.cu;
+  }
+
+  /** A `Context` of the library's own, which the user cannot dispose. The caller disposes it. */
+  open(): Context {
+    this.refCount.retain();
+    return new Context(this.state);
+  }
+
+  /** Makes the context current on this thread, unless its device is known to have faulted. */
+  enter(): void {
+    this.checkNoKnownFault();
+    this.state.makeCurrent();
+  }
+
+  /** Lends a background thread, on which the context is current, to a series of slow calls. */
+  withThread<R>(work: (run: RunCalls) => Promise<R>): Promise<R> {
+    const { state } = this;
+    return state.backend.withThread(async (run) => {
+      // A batch of its own, so that after a failure `work` does not run in some other context.
+      const [status] = await run([state.raw.cuCtxSetCurrent.prepare(state.native)]);
+      if (status !== 0) throw state.failure('cuCtxSetCurrent', status as number);
+      return work(run);
+    });
+  }
+
+  /** The error for a fault of the device, if it has had one. It may ask the driver. */
+  findFault(): WarplineError | undefined {
+    const fault = this.state.findFault();
+    return fault && citing(fault);
+  }
+
+  /** Throws where the device is known to have faulted. It makes no native call. */
+  checkNoKnownFault(): void {
+    const fault = faultOf(this.device.ordinal);
+    if (fault) throw citing(fault);
+  }
+
+  /** Has `destroy` run just before the context is released, the last registered first. */
+  atEnd(destroy: () => void): void {
+    this.state.atEnd(destroy);
+  }
+
+  /**
+   * Runs `destroy` once the device is idle, and holds `parent` until then. It is for calls that wait
+   * for the whole device, as any that unloads code does, and would otherwise stall the event loop.
+   */
+  whenIdle(destroy: () => void, parent?: RefCount): void {
+    const pending = new RefCount(destroy, parent);
+    this.state.whenIdle(() => pending.release());
+  }
+
+  /** Has `reclaim` free what the library caches when memory is short. The result unsubscribes. */
+  onMemoryShortage(reclaim: () => void): () => void {
+    const { reclaimers } = this.state;
+    reclaimers.add(reclaim);
+    return () => void reclaimers.delete(reclaim);
+  }
+
+  /** Loads a module on this thread, and gives its `CUmodule`. It lasts as long as the context. */
+  loadModule(image: Uint8Array): bigint {
+    const { state } = this;
+    const module = state.registry.create('cuModuleUnload', (out) =>
+      state.cu.cuModuleLoadDataEx(out, image, 0, null, null),
+    );
+    state.atEnd(() => state.registry.release('cuModuleUnload', module));
+    return module;
+  }
+
+  /** Call it before the library compiles with NVRTC, which would take over SIGINT and SIGTERM. */
+  prepareNvrtc(): void {
+    prepareNvrtc(this.backend);
+  }
+
+  /** Shows a slow step of the library in a profiler, until the result is disposed. */
+  startStep(name: string): ProfilerRange {
+    return startStep(this.backend, name);
+  }
+}
+
+/**
+ * Makes one value, such as a library's handle, for each context on first use. A failure is not
+ * remembered. The caller holds the context until the promise settles.
+ */
+export function perContext<H>(
+  create: (context: LibraryContext) => Promise<H>,
+): (context: LibraryContext) => Promise<H> {
+  const made = new WeakMap<LibraryContext, Promise<H>>();
+  return (context) => {
+    let value = made.get(context);
+    if (!value) {
+      value = create(context);
+      made.set(context, value);
+      value.catch(() => made.delete(context));
+    }
+    return value;
+  };
+}

@@ -1,0 +1,142 @@
+import type { Backend, NativeCall } from '@warpline/core';
+import {
+  type CheckedInterface,
+  checkStatuses,
+  FactoryMade,
+  type HandleFunction,
+  HandleRegistry,
+  perBackend,
+  withAllCaptureLocks,
+} from '@warpline/core/internal';
+import type { InterfaceTable, RawInterface } from '@warpline/core/raw';
+import { LibraryContext } from './context.ts';
+
+/** What the kit must know of a C library whose functions return a status, zero for success. */
+export interface LibraryDefinition<T extends InterfaceTable> {
+  /** Opens the library and binds its functions. It is called once for each backend. */
+  open(backend: Backend): RawInterface<T>;
+  /** Makes the error for a status. A fault of the device is reported in its place. */
+  failure(functionName: string, status: number, backend: Backend): Error;
+  /**
+   * The destroy functions that need care. A `parent` is that of an object which must outlast the
+   * library's others. A `synchronizing` one waits for the whole context, which would spoil any
+   * thread's capture, so it runs only between captures.
+   */
+  readonly destructors?: { readonly [Name in keyof T]?: 'parent' | 'synchronizing' };
+}
+
+/** A native object. If its Worker is terminated, another thread destroys it. */
+export interface Owned {
+  /** Its handle. */
+  readonly native: bigint;
+  /** Destroys it now, and throws if that fails. A second call does nothing. */
+  destroy(): void;
+}
+
+/** A context, or just a backend for the calls that need no GPU. */
+type Host = LibraryContext | { readonly backend: Backend };
+
+/** The clean-up stage of each kind of destructor. */
+const STAGES = { parent: 'containers', synchronizing: 'synchronizing' } as const;
+
+/** A library's checked functions and its objects, in one context. */
+export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
+  readonly #definition: LibraryDefinition<T>;
+  readonly #host: Host;
+  readonly #context: LibraryContext | undefined;
+  readonly #functionsFor: (backend: Backend) => CheckedInterface<T>;
+  readonly #registry: HandleRegistry<string>;
+
+  /** @internal */
+  constructor(definition: LibraryDefinition<T>, host: Host) {
+    super();
+    const { open, destructors = {} } = definition;
+    const failure = (name: string, status: number): Error => this.#failure(name, status);
+    const kinds = Object.entries<keyof typeof STAGES>(destructors);
+    this.#definition = definition;
+    this.#host = host;
+    this.#context = host instanceof LibraryContext ? host : undefined;
+    this.#functionsFor = perBackend((backend) => checkStatuses(open(backend), failure));
+    this.#registry = new HandleRegistry<string>(this.#context?.state ?? host, {
+      open: open as (backend: Backend) => Record<string, HandleFunction>,
+      stages: Object.fromEntries(kinds.map(([name, kind]) => [name, STAGES[kind]])),
+      failure,
+    });
+  }
+
+  /** The functions, which throw on failure. The user may swap the backend, so do not keep them. */
+  get functions(): CheckedInterface<T> {
+    return this.#functionsFor(this.#host.backend);
+  }
+
+  /** Calls a slow function on a background thread, with the context current there. */
+  async callInBackground<Name extends keyof T & string>(
+    name: Name,
+    ...args: Parameters<CheckedInterface<T>[Name]>
+  ): Promise<void> {
+    const { backend } = this.#host;
+    const { prepare } = this.#definition.open(backend)[name];
+    const call = (prepare as (...values: unknown[]) => NativeCall)(...args);
+    const status = this.#context
+      ? await this.#context.state.runInBackground(call)
+      : (await backend.run([call]))[0];
+    if (status !== 0) throw this.#failure(name, status as number);
+  }
+
+  /**
+   * Owns the handle that `create` writes to `out`. `destroy` names the function that takes it as
+   * its only argument. `create` must not call `own`.
+   */
+  own(create: (out: BigUint64Array) => void, destroy: keyof T & string): Owned {
+    return this.#owned(this.#registry.create(destroy, create), destroy);
+  }
+
+  /** As `own`, where `create` makes its call on a background thread. */
+  async ownInBackground(
+    create: (out: BigUint64Array) => Promise<void>,
+    destroy: keyof T & string,
+  ): Promise<Owned> {
+    return this.#owned(await this.#registry.createInBackground(destroy, create), destroy);
+  }
+
+  #owned(native: bigint, name: keyof T & string): Owned {
+    const release = (): void => this.#registry.release(name, native);
+    let isDestroyed = false;
+    const destroy = (): void => {
+      if (isDestroyed) return;
+      isDestroyed = true;
+      if (this.#definition.destructors?.[name] !== 'synchronizing') release();
+      else withAllCaptureLocks(this.#host.backend, release);
+    };
+    return { native, destroy };
+  }
+
+  #failure(functionName: string, status: number): Error {
+    // Made first, since a library may keep its explanation only until the next call.
+    const own = this.#definition.failure(functionName, status, this.#host.backend);
+    return this.#context?.findFault() ?? own;
+  }
+}
+
+/** A native library. Making one opens nothing. */
+export class Library<T extends InterfaceTable> {
+  /** Opens it through a backend. These functions return their status. */
+  readonly raw: (backend: Backend) => RawInterface<T>;
+  readonly #definition: LibraryDefinition<T>;
+  readonly #bound = new WeakMap<Host, BoundLibrary<T>>();
+
+  constructor(definition: LibraryDefinition<T>) {
+    this.raw = perBackend((backend) => definition.open(backend));
+    this.#definition = { ...definition, open: this.raw };
+  }
+
+  /** The library in a context, or on a bare backend for calls that need no GPU. */
+  in(host: Host): BoundLibrary<T> {
+    let bound = this.#bound.get(host);
+    if (!bound) {
+      bound = new BoundLibrary(this.#definition, host);
+      this.#bound.set(host, bound);
+    }
+    return bound;
+  }
+}
