@@ -8,10 +8,9 @@ import {
   pointerArgumentError,
   scalarCodec,
 } from '@warpline/core/internal';
-import { regionOn } from './copying.ts';
 import type { DeviceState } from './device-state.ts';
 import type { Argument } from './engine/engine.ts';
-import { DeviceMemory } from './memory.ts';
+import { DeviceMemory, regionOn } from './memory.ts';
 import { sizeOf, type Type } from './okl/types.ts';
 
 /** A struct or a vector by value: an object with each of its fields, or their values in order. */

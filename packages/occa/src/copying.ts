@@ -13,21 +13,13 @@ import {
   describe,
   hostArrayTypes,
 } from '@warpline/core/internal';
-import type { DeviceState } from './device-state.ts';
-import { type Region, regionOf } from './engine/engine.ts';
-import { DeviceMemory } from './memory.ts';
+import { type Queue, type Region, regionOf } from './engine/engine.ts';
 
 /** A copy between two devices goes through the host in pieces of this size. */
 const STAGING_BYTES = 64 * 2 ** 20;
 
 export function isHostData(value: unknown): value is WriteData<DType> {
   return Array.isArray(value) || ArrayBuffer.isView(value);
-}
-
-/** Where a device finds some memory, if it can use it with no copy. */
-export function regionOn(state: DeviceState, memory: unknown): Region | undefined {
-  if (memory instanceof DeviceMemory && memory.device.state === state) return memory.region;
-  return state.engine.borrow?.(memory, false);
 }
 
 function checkMemory(memory: Memory, dtype: DType, argument: string): void {
@@ -41,7 +33,20 @@ function checkMemory(memory: Memory, dtype: DType, argument: string): void {
   checkNotDisposed(memory, `The ${argument}`);
 }
 
-function copyThroughHost(
+/** Checks that both sides of a copy are live memory of `dtype`, and gives the elements to copy. */
+export function checkCopyBetween(
+  source: Memory,
+  target: Memory,
+  dtype: DType,
+  options: CopyOptions,
+): CopyRange {
+  checkMemory(target, dtype, 'target');
+  checkMemory(source, dtype, 'source');
+  return checkCopy(source.length, target.length, options);
+}
+
+/** Copies between memories that no one device can reach both of. It blocks. */
+export function copyThroughHost(
   source: Memory,
   target: Memory,
   { length, sourceOffset, targetOffset }: CopyRange,
@@ -56,42 +61,15 @@ function copyThroughHost(
   }
 }
 
-/** Copies between two memories, of which at least one is an OCCA device's. */
-export function copyBetween<T extends DType>(
-  source: Memory<T>,
-  target: Memory<T>,
-  options: CopyOptions,
-  wait: boolean,
+/** Enqueues a copy between regions that the device of `queue` can use. */
+export function copyRegions(
+  queue: Queue,
+  from: Region,
+  to: Region,
+  dtype: DType,
+  { length, sourceOffset, targetOffset }: CopyRange,
 ): void {
-  const own = (target instanceof DeviceMemory ? target : source) as DeviceMemory<T>;
-  checkMemory(target, own.dtype, 'target');
-  checkMemory(source, own.dtype, 'source');
-  const range = checkCopy(source.length, target.length, options);
-  if (range.length === 0) return;
-  const { state } = own.device;
-  const from = regionOn(state, source);
-  const to = regionOn(state, target);
-  if (!from || !to) {
-    copyThroughHost(source, target, range);
-    return;
-  }
-  const isOwn = (memory: Memory): boolean =>
-    memory instanceof DeviceMemory && memory.device.state === state;
-  const other = [source, target].find((memory) => !isOwn(memory));
-  // Another device's streams are not ours to order. A read of one element waits for their work.
-  other?.readSync({ length: 1 });
-  const size = bytesPerElement(own.dtype);
-  const start = regionOf(
-    from.storage,
-    from.byteOffset + range.sourceOffset * size,
-    own.dtype,
-    range.length,
-  );
-  to.storage.copy(
-    state.queue,
-    to.byteOffset + range.targetOffset * size,
-    start,
-    range.length * size,
-  );
-  if (wait || other) state.queue.finishSync();
+  const size = bytesPerElement(dtype);
+  const start = regionOf(from.storage, from.byteOffset + sourceOffset * size, dtype, length);
+  to.storage.copy(queue, to.byteOffset + targetOffset * size, start, length * size);
 }

@@ -22,6 +22,7 @@ import {
   checkOptions,
   describe,
   dtypeOf,
+  inspectAs,
   planHostArray,
   Resource,
   runScoped,
@@ -33,7 +34,6 @@ import { type BuildOptions, readBuildOptions } from './build-options.ts';
 import { DeviceState } from './device-state.ts';
 import type { Engine, MemoryKind, Storage } from './engine/engine.ts';
 import { isResizable, lend } from './engine/host-arrays.ts';
-import { inspectDevice } from './inspect.ts';
 import { Kernel } from './kernel.ts';
 import { DeviceMemory, initialized, type MemoryProperties } from './memory.ts';
 import type { DeviceMode, EngineName } from './modes.ts';
@@ -346,7 +346,13 @@ export class Device extends Resource implements AsyncDisposable {
   }
 }
 
-inspectDevice(Device);
+inspectAs(Device, ({ mode, name, engine, backend, allocatedBytes }) => ({
+  mode,
+  name,
+  engine,
+  backend: backend.name,
+  allocatedBytes,
+}));
 
 const announced = new Set<string>();
 

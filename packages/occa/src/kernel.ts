@@ -2,14 +2,15 @@ import type { Diagnostic, KernelParameter } from '@warpline/core';
 import {
   argumentCountError,
   checkNotDisposed,
+  inspectAs,
   Resource,
+  spellParameters,
   yieldIfDue,
 } from '@warpline/core/internal';
 import { type ArgumentCheck, argumentCheck, type KernelArgument } from './arguments.ts';
 import type { Device } from './device.ts';
 import type { DeviceState } from './device-state.ts';
 import type { Argument, Runnable } from './engine/engine.ts';
-import { inspectKernel } from './inspect.ts';
 
 /** A built `@kernel`. `Args` has TypeScript check each run too. */
 export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> extends Resource {
@@ -71,4 +72,8 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   }
 }
 
-inspectKernel(Kernel);
+inspectAs(Kernel, ({ name, parameters, device }) => ({
+  name,
+  parameters: spellParameters(parameters),
+  mode: device.mode,
+}));

@@ -25,13 +25,14 @@ import {
   deviceArrayOf,
   elementsToWrite,
   hostArrayTypes,
+  inspectAs,
   MemoryBase,
   scalarBytes,
   yieldIfDue,
 } from '@warpline/core/internal';
-import { copyBetween, isHostData } from './copying.ts';
+import { checkCopyBetween, copyRegions, copyThroughHost, isHostData } from './copying.ts';
 import type { Device } from './device.ts';
-import type { Allocation } from './device-state.ts';
+import type { Allocation, DeviceState } from './device-state.ts';
 import {
   type CopyHooks,
   type Copying,
@@ -39,7 +40,6 @@ import {
   regionOf,
   type SharedArray,
 } from './engine/engine.ts';
-import { inspectMemory } from './inspect.ts';
 
 /** Where new memory lies. The names are OCCA's. */
 export interface MemoryProperties {
@@ -336,7 +336,13 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   }
 }
 
-inspectMemory(DeviceMemory);
+inspectAs(DeviceMemory, ({ dtype, length, byteOffset, properties, device }) => ({
+  dtype,
+  length,
+  byteOffset: byteOffset || undefined,
+  ...Object.fromEntries(Object.entries(properties).filter(([, holds]) => holds)),
+  mode: device.mode,
+}));
 
 type Transfer = 'read' | 'readSync' | 'write' | 'writeSync';
 
@@ -349,4 +355,36 @@ export function initialized<M extends DeviceMemory>(memory: M, initialize: (memo
     memory.dispose();
     throw error;
   }
+}
+
+/** Where a device finds some memory, if it can use it with no copy. */
+export function regionOn(state: DeviceState, memory: unknown): Region | undefined {
+  if (memory instanceof DeviceMemory && memory.device.state === state) return memory.region;
+  return state.engine.borrow?.(memory, false);
+}
+
+/** Copies between two memories, of which at least one is an OCCA device's. */
+function copyBetween<T extends DType>(
+  source: Memory<T>,
+  target: Memory<T>,
+  options: CopyOptions,
+  wait: boolean,
+): void {
+  const own = (target instanceof DeviceMemory ? target : source) as DeviceMemory<T>;
+  const range = checkCopyBetween(source, target, own.dtype, options);
+  if (range.length === 0) return;
+  const { state } = own.device;
+  const from = regionOn(state, source);
+  const to = regionOn(state, target);
+  if (!from || !to) {
+    copyThroughHost(source, target, range);
+    return;
+  }
+  const isOwn = (memory: Memory): boolean =>
+    memory instanceof DeviceMemory && memory.device.state === state;
+  const other = [source, target].find((memory) => !isOwn(memory));
+  // Another device's streams are not ours to order. A read of one element waits for their work.
+  other?.readSync({ length: 1 });
+  copyRegions(state.queue, from, to, own.dtype, range);
+  if (wait || other) state.queue.finishSync();
 }

@@ -1,8 +1,7 @@
 import { ArgumentError, type WaitOptions } from '@warpline/core';
-import { checkNotDisposed, describe, RefCount, Resource } from '@warpline/core/internal';
+import { checkNotDisposed, describe, inspectAs, RefCount, Resource } from '@warpline/core/internal';
 import type { Device } from './device.ts';
 import type { Marker, Queue } from './engine/engine.ts';
-import { inspectStream, inspectTag } from './inspect.ts';
 import { waitWith } from './waiting.ts';
 
 /** Returns `value` if it is a live stream or tag of `device`. */
@@ -55,7 +54,7 @@ export class StreamTag extends Resource {
   }
 }
 
-inspectTag(StreamTag);
+inspectAs(StreamTag, ({ device }) => ({ mode: device.mode }));
 
 /** The default stream's queue is the device's own. */
 function streamHandle({ state }: Device, queue: Queue): RefCount {
@@ -110,4 +109,8 @@ export class Stream extends Resource {
   }
 }
 
-inspectStream(Stream);
+inspectAs(Stream, (stream) => ({
+  mode: stream.device.mode,
+  default: stream === stream.device.defaultStream,
+  current: stream === stream.device.stream,
+}));

@@ -1,5 +1,6 @@
 import { createSource, fail, type Source } from './source.ts';
-import { append, Token, type TokenKind, type Tokens } from './tokens.ts';
+import { Token, type TokenKind, type Tokens } from './syntax.ts';
+import { append } from './tokens.ts';
 
 const NAME = /[A-Za-z_$\p{ID_Start}][\w$\p{ID_Continue}]*/uy;
 const NUMBER = /\.?\d(?:[eEpP][+-]|'\w|[\w.]){0,1000}/y;

@@ -1,5 +1,56 @@
-import type { Token, Tokens } from './tokens.ts';
+// Tokens and the syntax tree. They are one structure: a name's token points to its declaration.
+import { noteAllocation } from './heap.ts';
+import type { Place, Source } from './source.ts';
 import type { Type } from './types.ts';
+
+export type TokenKind =
+  | 'name'
+  | 'number'
+  | 'string'
+  | 'character'
+  | 'punctuator'
+  /** Text that is no C token. It is an error only if it survives preprocessing. */
+  | 'invalid'
+  /** `#pragma`, with its words in `parts`. */
+  | 'pragma'
+  /** `@name`, with the tokens between its parentheses in `parts`. */
+  | 'attribute';
+
+export class Token implements Place {
+  kind: TokenKind;
+  text: string;
+  source: Source | undefined;
+  offset: number;
+  /** Whether white space came before it. */
+  spaced: boolean;
+  /** What the parser found a name to mean; `null` for a macro name that must stay as it is. */
+  meaning: Meaning | null | undefined = undefined;
+  parts: Token[] | undefined = undefined;
+
+  constructor(kind: TokenKind, text: string, place: Place, spaced = true) {
+    noteAllocation();
+    this.kind = kind;
+    this.text = text;
+    this.source = place.source;
+    this.offset = place.offset;
+    this.spaced = spaced;
+  }
+
+  /** A copy that stands at another place. */
+  movedTo(place: Place, spaced = this.spaced): Token {
+    const copy = new Token(this.kind, this.text, place, spaced);
+    copy.meaning = this.meaning;
+    copy.parts = this.parts;
+    return copy;
+  }
+
+  /** Another word at the same place. */
+  respelled(text: string): Token {
+    return new Token(this.kind, text, this, this.spaced);
+  }
+}
+
+export type Tokens = readonly Token[];
 
 /** What a name stands for. */
 export type Meaning = Variable | TypeName | Overloads | Namespace | FunctionStart;
@@ -210,4 +261,27 @@ export interface Program {
   readonly names: ReadonlySet<string>;
   /** The names that it declares at file level. */
   readonly declared: ReadonlyMap<string, Meaning>;
+}
+
+export function createVariable(
+  at: Token,
+  details: Pick<Variable, 'type' | 'storage'> & Partial<Variable>,
+): Variable {
+  return {
+    kind: 'variable',
+    at,
+    spelling: at.text,
+    isConst: false,
+    isReference: false,
+    isRestrict: false,
+    isGlobalPointer: false,
+    dimensions: undefined,
+    specifiers: [],
+    declarator: [],
+    initializer: [],
+    value: [],
+    constant: undefined,
+    pointee: undefined,
+    ...details,
+  };
 }

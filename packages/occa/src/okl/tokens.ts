@@ -1,55 +1,5 @@
-import { noteAllocation } from './heap.ts';
-import type { Place, Source } from './source.ts';
-import type { Meaning } from './syntax.ts';
-
-export type TokenKind =
-  | 'name'
-  | 'number'
-  | 'string'
-  | 'character'
-  | 'punctuator'
-  /** Text that is no C token. It is an error only if it survives preprocessing. */
-  | 'invalid'
-  /** `#pragma`, with its words in `parts`. */
-  | 'pragma'
-  /** `@name`, with the tokens between its parentheses in `parts`. */
-  | 'attribute';
-
-export class Token implements Place {
-  kind: TokenKind;
-  text: string;
-  source: Source | undefined;
-  offset: number;
-  /** Whether white space came before it. */
-  spaced: boolean;
-  /** What the parser found a name to mean; `null` for a macro name that must stay as it is. */
-  meaning: Meaning | null | undefined = undefined;
-  parts: Token[] | undefined = undefined;
-
-  constructor(kind: TokenKind, text: string, place: Place, spaced = true) {
-    noteAllocation();
-    this.kind = kind;
-    this.text = text;
-    this.source = place.source;
-    this.offset = place.offset;
-    this.spaced = spaced;
-  }
-
-  /** A copy that stands at another place. */
-  movedTo(place: Place, spaced = this.spaced): Token {
-    const copy = new Token(this.kind, this.text, place, spaced);
-    copy.meaning = this.meaning;
-    copy.parts = this.parts;
-    return copy;
-  }
-
-  /** Another word at the same place. */
-  respelled(text: string): Token {
-    return new Token(this.kind, text, this, this.spaced);
-  }
-}
-
-export type Tokens = readonly Token[];
+// Helpers for runs of tokens.
+import type { Token, Tokens } from './syntax.ts';
 
 /** +1 for an opening bracket, -1 for a closing one, 0 for anything else. */
 export function bracketStep({ text }: Token): number {

@@ -1,7 +1,15 @@
 import { noteAllocation } from './heap.ts';
 import { code } from './lexer.ts';
-import type { Block, Compound, CountedLoop, Declaration, Statement, Variable } from './syntax.ts';
-import { Token, type Tokens } from './tokens.ts';
+import {
+  type Block,
+  type Compound,
+  type CountedLoop,
+  type Declaration,
+  type Statement,
+  Token,
+  type Tokens,
+  type Variable,
+} from './syntax.ts';
 
 const NO_BLOCKS: readonly Block[] = [];
 

@@ -4,7 +4,7 @@ import { Budget, hostBudget } from '../budget.ts';
 import type { MemoryKind } from '../engine.ts';
 import { allocateNatively, allocateOnHeap, lend, retainHostArray } from '../host-arrays.ts';
 import type { Place } from '../ordered/storage.ts';
-import type { LiboccaContext } from './context.ts';
+import type { StorageContext } from './storage.ts';
 import { LiboccaStorage } from './storage.ts';
 
 const PROPERTIES = { device: '{}', pinned: '{host: true}', unified: '{unified: true}' };
@@ -33,10 +33,10 @@ function viewOf(
 
 /** Allocates one device's memory. `flushFrees` must block until the deferred frees have run. */
 export class Allocator {
-  readonly #context: LiboccaContext;
+  readonly #context: StorageContext;
   readonly #budget: Budget;
 
-  constructor(context: LiboccaContext, name: string, totalBytes: number) {
+  constructor(context: StorageContext, name: string, totalBytes: number) {
     this.#context = context;
     this.#budget = new Budget(`on ${name}`, (live) => (totalBytes || Infinity) - live);
   }

@@ -1,7 +1,6 @@
 import type { OrderedContext } from '../ordered/storage.ts';
 import type { ModeTraits } from './modes.ts';
 import type { Shim } from './shim.ts';
-import type { LiboccaStorage } from './storage.ts';
 import type { NativeStream } from './stream.ts';
 
 /** What a libocca device's memory, kernels and tags share. */
@@ -11,8 +10,6 @@ export interface LiboccaContext extends OrderedContext {
   readonly native: bigint;
   readonly traits: ModeTraits;
   readonly stream: NativeStream;
-  /** Allocates temporary device memory for one copy. */
-  allocateTemporary(byteLength: number): LiboccaStorage;
   /**
    * Records a failed allocation. libocca then keeps a buffer whose destructor may abort the
    * process, so the device must never be freed.

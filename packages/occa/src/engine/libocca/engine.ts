@@ -8,14 +8,13 @@ import type { BuildRequest, Engine, MemoryKind, Queue, Runnable, Storage } from 
 import { WorkList } from '../ordered/work-list.ts';
 import { Allocator } from './allocator.ts';
 import { type BuildTarget, withBuild } from './building.ts';
-import type { LiboccaContext } from './context.ts';
 import { type Libocca, loadShim, prepareLibocca } from './library.ts';
 import { type ModeTraits, TRAITS } from './modes.ts';
 import { createQueue } from './queue.ts';
 import { LiboccaRunnable, layoutOf } from './runnable.ts';
 import { type Shim, ShimStatus } from './shim.ts';
 import { prepareSource } from './source.ts';
-import type { LiboccaStorage } from './storage.ts';
+import type { LiboccaStorage, StorageContext } from './storage.ts';
 import { NativeStream } from './stream.ts';
 
 function describeDevice(shim: Shim, native: bigint): { name: string; totalBytes: number } {
@@ -24,7 +23,7 @@ function describeDevice(shim: Shim, native: bigint): { name: string; totalBytes:
   return { name: fromCString(text).trim(), totalBytes: Number(total) };
 }
 
-class LiboccaEngine implements Engine, LiboccaContext, BuildTarget {
+class LiboccaEngine implements Engine, StorageContext, BuildTarget {
   readonly kind = 'libocca';
   readonly refCount: RefCount;
   readonly work = new WorkList();

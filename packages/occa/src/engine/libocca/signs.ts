@@ -1,6 +1,7 @@
 // libocca prints `- -x` as `--x`, and cannot parse `a * -x`. Parentheses cure both.
 import { TYPE_WORDS } from '../../okl/parse/type-words.ts';
-import { closingOf, Token, type Tokens, words } from '../../okl/tokens.ts';
+import { Token, type Tokens } from '../../okl/syntax.ts';
+import { closingOf, words } from '../../okl/tokens.ts';
 
 /** The operators that libocca takes for prefixes when another operator follows. */
 const AMBIGUOUS = words('+ - * &');

@@ -2,6 +2,12 @@ import type { Storage } from '../engine.ts';
 import { OrderedStorage, type Place } from '../ordered/storage.ts';
 import type { LiboccaContext } from './context.ts';
 
+/** A libocca device that can allocate. */
+export interface StorageContext extends LiboccaContext {
+  /** Allocates temporary device memory for one copy. */
+  allocateTemporary(byteLength: number): LiboccaStorage;
+}
+
 /** A copy between overlapping ranges goes through a temporary buffer of at most this size. */
 const SPARE_BYTES = 16 * 2 ** 20;
 /** As much as stays in a processor's cache. */
@@ -13,9 +19,9 @@ const distance = (one: bigint, other: bigint): bigint => (one > other ? one - ot
 export class LiboccaStorage extends OrderedStorage {
   /** The shim's object. */
   readonly memory: bigint;
-  readonly #context: LiboccaContext;
+  readonly #context: StorageContext;
 
-  constructor(context: LiboccaContext, memory: bigint, place: Place) {
+  constructor(context: StorageContext, memory: bigint, place: Place) {
     super(context, place);
     this.memory = memory;
     this.#context = context;

@@ -1,8 +1,12 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { outInt, outWord, RefCount, type TrackedHandle } from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
-import { openClFailure } from './library.ts';
-import type { OpenClContext } from './queue.ts';
+import { type OpenCl, openClFailure } from './library.ts';
+
+interface EventContext extends OpenCl {
+  /** Keeps the `cl_context` alive. */
+  readonly root: RefCount;
+}
 
 /** A wait polls on every turn of the event loop for this long, and then backs off. */
 const SPIN_MS = 2;
@@ -13,11 +17,11 @@ export class OpenClEvent {
   readonly refCount: RefCount;
   /** The `cl_event`, as a wait list of one. */
   readonly native: BigUint64Array;
-  readonly #context: OpenClContext;
+  readonly #context: EventContext;
   readonly #id: bigint;
 
   /** Takes over the reference. */
-  constructor(context: OpenClContext, { native: id, release }: TrackedHandle) {
+  constructor(context: EventContext, { native: id, release }: TrackedHandle) {
     this.refCount = new RefCount(release, context.root);
     this.native = BigUint64Array.of(id);
     this.#context = context;

@@ -1,7 +1,14 @@
 import { setTimeout } from 'node:timers';
 import { cleanUp } from '@warpline/core/internal';
 import type { OpenClEvent } from './event.ts';
-import type { OpenClContext, OpenClQueue } from './queue.ts';
+import type { OpenCl } from './library.ts';
+
+/** A queue whose work a release waits for. */
+interface WatchedQueue {
+  readonly native: bigint;
+  /** Marks the end of what has been enqueued. The caller releases it. */
+  event(): OpenClEvent;
+}
 
 interface Release {
   readonly event: OpenClEvent;
@@ -25,19 +32,19 @@ function hasEnded(event: OpenClEvent, block: boolean): boolean {
  * then.
  */
 export class Releases {
-  readonly #context: OpenClContext;
+  readonly #context: OpenCl;
   /**
    * Pending releases by queue. A queue's events complete in order, so polling stops at the first
    * pending.
    */
-  readonly #waiting = new Map<OpenClQueue, Release[]>();
+  readonly #waiting = new Map<WatchedQueue, Release[]>();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(context: OpenClContext) {
+  constructor(context: OpenCl) {
     this.#context = context;
   }
 
-  after(queue: OpenClQueue, run: () => void): void {
+  after(queue: WatchedQueue, run: () => void): void {
     let event: OpenClEvent;
     try {
       event = queue.event();

@@ -1,14 +1,18 @@
 import { typeOf } from '../evaluate/typing.ts';
 import { Memo } from '../memo.ts';
-import { createVariable } from '../parse/declarations.ts';
 import {
   childrenOf,
   type Expression,
   ifUnderstood,
   parseExpression,
 } from '../parse/expressions.ts';
-import type { FunctionDeclaration, Variable } from '../syntax.ts';
-import { Token, type Tokens } from '../tokens.ts';
+import {
+  createVariable,
+  type FunctionDeclaration,
+  Token,
+  type Tokens,
+  type Variable,
+} from '../syntax.ts';
 import { declaredBy, expressionsOf, variablesIn, walk } from '../tree.ts';
 import { canPoint, UNKNOWN } from '../types.ts';
 

@@ -1,7 +1,13 @@
 import { typeOfValue } from '../evaluate/constants.ts';
 import { fail, type Warn } from '../source.ts';
-import type { Block, CountedLoop, FunctionDeclaration, Statement, Variable } from '../syntax.ts';
-import type { Token } from '../tokens.ts';
+import type {
+  Block,
+  CountedLoop,
+  FunctionDeclaration,
+  Statement,
+  Token,
+  Variable,
+} from '../syntax.ts';
 import {
   blocksOf,
   contains,

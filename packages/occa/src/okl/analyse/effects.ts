@@ -2,10 +2,16 @@ import { typeOf } from '../evaluate/typing.ts';
 import { noteAllocation } from '../heap.ts';
 import { isPureFunction } from '../library.ts';
 import { Memo } from '../memo.ts';
-import { createVariable } from '../parse/declarations.ts';
 import { changedBy, childrenOf, type Expression } from '../parse/expressions.ts';
-import type { Block, FunctionDeclaration, Statement, Variable } from '../syntax.ts';
-import { Token, type Tokens } from '../tokens.ts';
+import {
+  type Block,
+  createVariable,
+  type FunctionDeclaration,
+  type Statement,
+  Token,
+  type Tokens,
+  type Variable,
+} from '../syntax.ts';
 import { blocksOf, declaredBy, expressionsOf } from '../tree.ts';
 import { UNKNOWN } from '../types.ts';
 import { ANYWHERE, placesOf, reachableFrom, targetsOf, treeOf, withAllBehind } from './aliases.ts';

@@ -1,6 +1,5 @@
 import type { Expression } from '../parse/expressions.ts';
-import type { Block, Statement, Variable } from '../syntax.ts';
-import type { Tokens } from '../tokens.ts';
+import type { Block, Statement, Tokens, Variable } from '../syntax.ts';
 import { blocksOf, expressionsOf, keywordOf, variablesIn } from '../tree.ts';
 import { treeOf } from './aliases.ts';
 

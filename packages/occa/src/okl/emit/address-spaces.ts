@@ -4,8 +4,8 @@ import { code, joined } from '../lexer.ts';
 import { ifUnderstood, parseOperand } from '../parse/expressions.ts';
 import { readTypeName } from '../parse/type-words.ts';
 import { fail } from '../source.ts';
-import type { FunctionDeclaration, Overloads, Variable } from '../syntax.ts';
-import { append, closingOf, splitAtCommas, type Token, type Tokens } from '../tokens.ts';
+import type { FunctionDeclaration, Overloads, Token, Tokens, Variable } from '../syntax.ts';
+import { append, closingOf, splitAtCommas } from '../tokens.ts';
 import { elementOf } from '../types.ts';
 
 /** An address space of OpenCL. The private one needs no word. */

@@ -1,6 +1,6 @@
 import { code } from '../lexer.ts';
 import { type AtomicUpdate, OLD_VALUE } from '../lower/atomics.ts';
-import type { Tokens } from '../tokens.ts';
+import type { Tokens } from '../syntax.ts';
 
 /**
  * The statements of an atomic update, given that the target has `_okl_load` and `_okl_swap` (compare

@@ -2,8 +2,7 @@ import { effectsOfTokens } from '../analyse/effects.ts';
 import { integerOf, typeOfValue } from '../evaluate/constants.ts';
 import { code } from '../lexer.ts';
 import { isAscending, strideOf } from '../lower/ranges.ts';
-import type { CountedLoop, Range } from '../syntax.ts';
-import type { Token, Tokens } from '../tokens.ts';
+import type { CountedLoop, Range, Token, Tokens } from '../syntax.ts';
 import { nameOf } from '../tree.ts';
 import { isInteger, type ScalarType, sizeOf } from '../types.ts';
 

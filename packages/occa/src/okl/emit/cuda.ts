@@ -2,8 +2,16 @@ import { productOf } from '../launch/group-shape.ts';
 import type { DeviceKernel, Input } from '../launch/host-program.ts';
 import { footprintOf } from '../launch/nest-plan.ts';
 import { code, joined } from '../lexer.ts';
-import type { Axis, Barrier, Declaration, FunctionDeclaration, Verbatim } from '../syntax.ts';
-import { type Token, type Tokens, words } from '../tokens.ts';
+import type {
+  Axis,
+  Barrier,
+  Declaration,
+  FunctionDeclaration,
+  Token,
+  Tokens,
+  Verbatim,
+} from '../syntax.ts';
+import { words } from '../tokens.ts';
 import { declarationOf, declaratorNaming, nameOf, variablesIn } from '../tree.ts';
 import { INTEGER_NAMES, type ScalarType } from '../types.ts';
 import { CPP_EPILOGUE, cppPrelude, libraryQualifier } from './cpp-prelude.ts';

@@ -12,9 +12,11 @@ import type {
   Simple,
   Single,
   Statement,
+  Token,
+  Tokens,
   Variable,
 } from '../syntax.ts';
-import { type Token, type Tokens, textOf } from '../tokens.ts';
+import { textOf } from '../tokens.ts';
 import { isSequentialLoop, keywordOf } from '../tree.ts';
 import { type RecordType, sizeOf, type Type } from '../types.ts';
 import { countOf, iteratorDeclaration } from './counting.ts';

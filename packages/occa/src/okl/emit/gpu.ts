@@ -6,8 +6,15 @@ import { LIBRARY_CONSTANTS } from '../library.ts';
 import { type AtomicUpdate, readAtomic } from '../lower/atomics.ts';
 import { isBuiltInHeader } from '../preprocess/includes.ts';
 import { fail } from '../source.ts';
-import type { Atomic, Axis, CountedLoop, FunctionDeclaration, Single } from '../syntax.ts';
-import type { Token, Tokens } from '../tokens.ts';
+import type {
+  Atomic,
+  Axis,
+  CountedLoop,
+  FunctionDeclaration,
+  Single,
+  Token,
+  Tokens,
+} from '../syntax.ts';
 import { nameOf } from '../tree.ts';
 import { isFloating, isInteger, type ScalarType, sizeOf, spell } from '../types.ts';
 import { atomicStatements } from './atomic-update.ts';

@@ -2,7 +2,8 @@ import { commonType } from '../evaluate/arithmetic.ts';
 import { typeOfValue } from '../evaluate/constants.ts';
 import { code, joined } from '../lexer.ts';
 import { isPureFunction, realFunctionOf } from '../library.ts';
-import { append, closingOf, splitAtCommas, type Token, type Tokens } from '../tokens.ts';
+import type { Token, Tokens } from '../syntax.ts';
+import { append, closingOf, splitAtCommas } from '../tokens.ts';
 import { INTEGER_NAMES, isFloating, SCALARS, type ScalarType } from '../types.ts';
 
 /** Drops the `std::` from the library names that every mode has, since only the CPU has `std`. */

@@ -4,8 +4,8 @@ import { code } from '../lexer.ts';
 import { realFunctionOf } from '../library.ts';
 import { CAST_WORDS, childrenOf, type Expression } from '../parse/expressions.ts';
 import { readTypeName, TYPE_WORDS } from '../parse/type-words.ts';
-import type { Program } from '../syntax.ts';
-import { append, closingAngleOf, closingOf, type Token, type Tokens, words } from '../tokens.ts';
+import type { Program, Token, Tokens } from '../syntax.ts';
+import { append, closingAngleOf, closingOf, words } from '../tokens.ts';
 import { INTEGER_NAMES, VECTORS } from '../types.ts';
 import { literalOf } from './library-calls.ts';
 

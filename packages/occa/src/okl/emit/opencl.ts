@@ -13,9 +13,11 @@ import type {
   Overloads,
   Simple,
   Statement,
+  Token,
+  Tokens,
   Variable,
 } from '../syntax.ts';
-import { append, type Token, type Tokens, textOf } from '../tokens.ts';
+import { append, textOf } from '../tokens.ts';
 import { declarationOf, declaredBy, nameOf, walk } from '../tree.ts';
 import { elementOf, SCALARS, type ScalarType, sizeOf, spell, type Type } from '../types.ts';
 import { AddressSpaces, type Instance, isPointer } from './address-spaces.ts';

@@ -1,7 +1,6 @@
 import { code } from '../lexer.ts';
 import { readAtomic } from '../lower/atomics.ts';
-import type { Atomic, CountedLoop, Statement } from '../syntax.ts';
-import { Token } from '../tokens.ts';
+import { type Atomic, type CountedLoop, type Statement, Token } from '../syntax.ts';
 import { contains } from '../tree.ts';
 import { atomicStatements } from './atomic-update.ts';
 import { countOf } from './counting.ts';

@@ -1,6 +1,7 @@
 import { noteAllocation, noteOutput } from '../heap.ts';
 import { lineOf, type Place } from '../source.ts';
-import { bracketStep, type Token, type Tokens } from '../tokens.ts';
+import type { Token, Tokens } from '../syntax.ts';
+import { bracketStep } from '../tokens.ts';
 
 /** One statement or brace of the output. */
 export interface Line {

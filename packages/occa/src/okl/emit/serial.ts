@@ -11,9 +11,9 @@ import type {
   CountedLoop,
   Declaration,
   FunctionDeclaration,
+  Tokens,
   Variable,
 } from '../syntax.ts';
-import type { Tokens } from '../tokens.ts';
 import { declarationOf, declaratorNaming, nameOf } from '../tree.ts';
 import { sizeOf } from '../types.ts';
 import { countOf, iteratorDeclaration } from './counting.ts';

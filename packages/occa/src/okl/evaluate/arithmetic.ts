@@ -1,5 +1,5 @@
 import { NotUnderstood } from '../parse/expressions.ts';
-import type { Token } from '../tokens.ts';
+import type { Token } from '../syntax.ts';
 import {
   isFloating,
   SCALARS,

@@ -1,12 +1,12 @@
 import { ifUnderstood, NotUnderstood, parseExpression } from '../parse/expressions.ts';
 import { fail } from '../source.ts';
-import type { Token, Tokens } from '../tokens.ts';
+import type { Token, Tokens } from '../syntax.ts';
 import { variablesIn } from '../tree.ts';
 import { type ScalarType, type Type, UNKNOWN } from '../types.ts';
 import { truthOf } from './arithmetic.ts';
 import { Environment } from './environment.ts';
 import { compileTokens, initialize, tableOf } from './expressions.ts';
-import { withFuel } from './statements.ts';
+import { callHelper, withFuel } from './statements.ts';
 import { typeOf } from './typing.ts';
 import type { Computation } from './values.ts';
 
@@ -23,7 +23,9 @@ function mayBeConstant(tokens: Tokens): boolean {
 
 function fold(tokens: Tokens, prepare: (environment: Environment) => Computation) {
   if (!mayBeConstant(tokens)) return undefined;
-  const value = withFuel(MOST_STEPS, () => ifUnderstood(() => prepare(new Environment()).run([])));
+  const value = withFuel(MOST_STEPS, () =>
+    ifUnderstood(() => prepare(new Environment(callHelper)).run([])),
+  );
   return typeof value === 'object' ? undefined : value;
 }
 
@@ -47,7 +49,7 @@ export function integerOf(tokens: Tokens): number | undefined {
 export function prepareTablesOf(tokens: Tokens): void {
   for (const variable of variablesIn(tokens)) {
     if (variable.type.kind !== 'scalar')
-      withFuel(MOST_STEPS, () => ifUnderstood(() => tableOf(variable)));
+      withFuel(MOST_STEPS, () => ifUnderstood(() => tableOf(variable, callHelper)));
   }
 }
 
@@ -57,7 +59,7 @@ export function typeOfValue(tokens: Tokens): Type {
 
 /** Evaluates the condition of an `#if`, whose names are all gone. */
 export function evaluateCondition(tokens: Tokens): boolean {
-  const environment = new Environment();
+  const environment = new Environment(callHelper);
   environment.widest = true;
   try {
     // Standard C has only integers here. OCCA compares reals too, so they are let through.

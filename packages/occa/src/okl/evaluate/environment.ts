@@ -1,4 +1,4 @@
-import type { Variable } from '../syntax.ts';
+import type { Overloads, Token, Tokens, Variable } from '../syntax.ts';
 import type { Type } from '../types.ts';
 import type { Computation } from './values.ts';
 
@@ -7,6 +7,14 @@ export interface Slot {
   readonly index: number;
   readonly type: Type;
 }
+
+/** Prepares a call of one of the file's own functions, whose statements an expression cannot compile. */
+export type HelperCaller = (
+  at: Token,
+  overloads: Overloads,
+  templateArguments: Tokens,
+  values: readonly Computation[],
+) => Computation;
 
 /** What the code of one function can see while it is being prepared to run on the host. */
 export class Environment {
@@ -17,6 +25,11 @@ export class Environment {
   substitute: ((variable: Variable) => Computation | undefined) | undefined;
   /** Whether integers all have 64 bits, as in `#if`. */
   widest = false;
+  readonly callHelper: HelperCaller;
+
+  constructor(callHelper: HelperCaller) {
+    this.callHelper = callHelper;
+  }
 
   declare(variable: Variable, type: Type): Slot {
     const slot = { index: this.slots.size, type };

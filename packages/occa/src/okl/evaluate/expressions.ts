@@ -1,13 +1,11 @@
 import { tokenize } from '../lexer.ts';
 import { LIBRARY_CONSTANTS } from '../library.ts';
 import { type Expression, NotUnderstood, parseExpression } from '../parse/expressions.ts';
-import type { Variable } from '../syntax.ts';
-import type { Token, Tokens } from '../tokens.ts';
+import type { Token, Tokens, Variable } from '../syntax.ts';
 import { canPoint, SCALARS, sizeOf, type Type, VECTORS, VOID } from '../types.ts';
 import { commonType, constant, converted, operate, scalarTypeOf, truthOf } from './arithmetic.ts';
-import { Environment } from './environment.ts';
+import { Environment, type HelperCaller } from './environment.ts';
 import { callLibrary } from './library-calls.ts';
-import { callHelper } from './statements.ts';
 import { typeOf } from './typing.ts';
 import {
   type Computation,
@@ -76,11 +74,15 @@ export function initialize(type: Type, value: Expression, environment: Environme
 const tables = new WeakMap<Variable, Computation | undefined>();
 
 /** A file-level `const` array or struct. It is computed once. */
-export function tableOf(variable: Variable): Computation | undefined {
+export function tableOf(variable: Variable, callHelper: HelperCaller): Computation | undefined {
   const tokens = variable.value;
   if (!tables.has(variable) && variable.isConst && tokens.length > 0) {
     tables.set(variable, undefined);
-    const value = initialize(variable.type, parseExpression(tokens), new Environment()).run([]);
+    const value = initialize(
+      variable.type,
+      parseExpression(tokens),
+      new Environment(callHelper),
+    ).run([]);
     tables.set(variable, { type: variable.type, run: () => value });
   }
   return tables.get(variable);
@@ -98,7 +100,9 @@ function compileName({ at }: Expression, environment: Environment): Computation 
       return { type: slot.type, run: (frame) => frame[index] as Value };
     }
     const isTable = storage === 'file' && type.kind !== 'scalar';
-    const value = isTable ? tableOf(meaning) : environment.substitute?.(meaning);
+    const value = isTable
+      ? tableOf(meaning, environment.callHelper)
+      : environment.substitute?.(meaning);
     if (value) return value;
     throw new NotUnderstood(at, `the value of ${text} is not known on the host`);
   }
@@ -268,7 +272,7 @@ function compileCall({ at, callee, values }: Of<'call'>, environment: Environmen
   if (vector) return build(vector, values, at, environment);
   const computed = values.map((value) => compile(value, environment));
   if (at.meaning?.kind !== 'function') return callLibrary(at, computed);
-  return callHelper(at, at.meaning, callee.templateArguments, computed);
+  return environment.callHelper(at, at.meaning, callee.templateArguments, computed);
 }
 
 function compileNode(expression: Expression, environment: Environment): Computation {

@@ -1,6 +1,6 @@
 import { REAL_FUNCTIONS, realFunctionOf } from '../library.ts';
 import { NotUnderstood } from '../parse/expressions.ts';
-import type { Token } from '../tokens.ts';
+import type { Token } from '../syntax.ts';
 import { SCALARS, type ScalarType } from '../types.ts';
 import { commonType, converted, scalarTypeOf } from './arithmetic.ts';
 import { type Computation, conversionTo } from './values.ts';

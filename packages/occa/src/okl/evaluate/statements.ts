@@ -7,9 +7,11 @@ import type {
   FunctionDeclaration,
   Overloads,
   Statement,
+  Token,
+  Tokens,
   Variable,
 } from '../syntax.ts';
-import { splitAtCommas, type Token, type Tokens } from '../tokens.ts';
+import { splitAtCommas } from '../tokens.ts';
 import { keywordOf } from '../tree.ts';
 import { SCALARS, type Type, VOID } from '../types.ts';
 import { converted, truthOf } from './arithmetic.ts';
@@ -237,7 +239,7 @@ function prepareHelper(
     throw new NotUnderstood(at, 'recursion is beyond host code');
   }
   burnFuel(at);
-  const environment = new Environment();
+  const environment = new Environment(callHelper);
   const given = splitAtCommas(explicit);
   declaration.typeParameters.forEach(({ type }, position) => {
     const deduced = values[declaration.parameters.findIndex((each) => each.type === type)];

@@ -1,7 +1,7 @@
 import { tokenize } from '../lexer.ts';
 import { LIBRARY_CONSTANTS, realFunctionOf } from '../library.ts';
 import { type Expression, ifUnderstood, parseExpression } from '../parse/expressions.ts';
-import type { Token } from '../tokens.ts';
+import type { Token } from '../syntax.ts';
 import { SCALARS, type ScalarType, type Type, UNKNOWN } from '../types.ts';
 import { COMPARISONS, commonType } from './arithmetic.ts';
 import { readLiteral } from './values.ts';

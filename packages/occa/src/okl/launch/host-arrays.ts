@@ -1,8 +1,6 @@
 import { code, joined } from '../lexer.ts';
 import type { NameSupply } from '../parse/cursor.ts';
-import { createVariable } from '../parse/declarations.ts';
-import type { Variable } from '../syntax.ts';
-import type { Tokens } from '../tokens.ts';
+import { createVariable, type Tokens, type Variable } from '../syntax.ts';
 import { nameOf } from '../tree.ts';
 import { elementOf, sizeOf, type Type } from '../types.ts';
 

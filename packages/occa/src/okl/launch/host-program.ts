@@ -7,7 +7,7 @@ import {
   ownEffectsOf,
 } from '../analyse/effects.ts';
 import { Environment, type Slot } from '../evaluate/environment.ts';
-import { type Action, DO_NOTHING, StatementCompiler } from '../evaluate/statements.ts';
+import { type Action, callHelper, DO_NOTHING, StatementCompiler } from '../evaluate/statements.ts';
 import type { Frame } from '../evaluate/values.ts';
 import { noteAllocation } from '../heap.ts';
 import { NotUnderstood } from '../parse/expressions.ts';
@@ -75,7 +75,7 @@ class HostCompiler extends StatementCompiler {
   readonly #unseen: Variable[] = [];
 
   constructor(kernel: FunctionDeclaration, body: Block, options: PlanOptions) {
-    super(new Environment());
+    super(new Environment(callHelper));
     this.#symbol = `okl_${kernel.at.text}`;
     this.#options = options;
     this.#changed = changedOnHost(body);

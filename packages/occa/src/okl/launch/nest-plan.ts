@@ -10,8 +10,7 @@ import { splitAtBarriers } from '../lower/splitting.ts';
 import type { NameSupply } from '../parse/cursor.ts';
 import { ifUnderstood } from '../parse/expressions.ts';
 import { fail, type Warn } from '../source.ts';
-import type { Axis, CountedLoop, Storage, Variable } from '../syntax.ts';
-import type { Token } from '../tokens.ts';
+import type { Axis, CountedLoop, Storage, Token, Variable } from '../syntax.ts';
 import { contains, expressionsOf, isBarrier, isInner, walk, withBlocks } from '../tree.ts';
 import { sizeOf } from '../types.ts';
 import {

@@ -3,8 +3,8 @@ import { effectsOfTokens, isMemory } from '../analyse/effects.ts';
 import { typeOf } from '../evaluate/typing.ts';
 import { code } from '../lexer.ts';
 import { changedBy, childrenOf, type Expression } from '../parse/expressions.ts';
-import type { Atomic, Variable } from '../syntax.ts';
-import { sameTokens, type Token, type Tokens } from '../tokens.ts';
+import type { Atomic, Token, Tokens, Variable } from '../syntax.ts';
+import { sameTokens } from '../tokens.ts';
 import type { Type } from '../types.ts';
 
 /** The name under which `AtomicUpdate.next` finds the target's present value. */

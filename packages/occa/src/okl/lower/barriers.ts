@@ -6,8 +6,7 @@ import {
   isMemory,
   ownEffectsOf,
 } from '../analyse/effects.ts';
-import type { Barrier, Block, CountedLoop, Statement, Variable } from '../syntax.ts';
-import type { Token } from '../tokens.ts';
+import type { Barrier, Block, CountedLoop, Statement, Token, Variable } from '../syntax.ts';
 import { contains, isInner, isOuter, isSequentialLoop, keywordOf, withBlocks } from '../tree.ts';
 
 /** Pointers without `@restrict` may all lead to the same memory. */

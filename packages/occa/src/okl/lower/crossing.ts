@@ -3,9 +3,14 @@ import { objectsBehind } from '../analyse/aliases.ts';
 import { type Effects, effectsOfBlock, effectsOfTokens } from '../analyse/effects.ts';
 import { code } from '../lexer.ts';
 import type { NameSupply } from '../parse/cursor.ts';
-import { createVariable } from '../parse/declarations.ts';
-import type { Block, Statement, Variable } from '../syntax.ts';
-import type { Token, Tokens } from '../tokens.ts';
+import {
+  type Block,
+  createVariable,
+  type Statement,
+  type Token,
+  type Tokens,
+  type Variable,
+} from '../syntax.ts';
 import { declarationOf, declaratorNaming, nameOf, variablesIn } from '../tree.ts';
 import { spell } from '../types.ts';
 

@@ -4,12 +4,11 @@ import { converted, operate, truthOf } from '../evaluate/arithmetic.ts';
 import { integerOf } from '../evaluate/constants.ts';
 import { Environment } from '../evaluate/environment.ts';
 import { compileTokens, initialize } from '../evaluate/expressions.ts';
-import { withFuel } from '../evaluate/statements.ts';
+import { callHelper, withFuel } from '../evaluate/statements.ts';
 import { typeOf } from '../evaluate/typing.ts';
 import type { Computation, Frame } from '../evaluate/values.ts';
 import { type Expression, ifUnderstood, NotUnderstood } from '../parse/expressions.ts';
-import type { CountedLoop, Range, Variable } from '../syntax.ts';
-import type { Tokens } from '../tokens.ts';
+import type { CountedLoop, Range, Tokens, Variable } from '../syntax.ts';
 import { declaredBy, walk } from '../tree.ts';
 import { isInteger, SCALARS, sizeOf, type Type } from '../types.ts';
 import { isAscending, strideOf } from './ranges.ts';
@@ -117,7 +116,7 @@ export class ExtentFinder {
   }
 
   #count({ range, part, tile, at }: CountedLoop, host: Environment | undefined): Count {
-    const environment = new Environment();
+    const environment = new Environment(callHelper);
     environment.substitute = (variable) => this.#valueOf(variable, environment, host);
     this.#substitutions = 0;
     const sizeOfTile =

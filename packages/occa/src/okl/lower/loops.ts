@@ -3,8 +3,8 @@ import { allowOnly, argumentsOf, findAttribute } from '../parse/attributes.ts';
 import type { NameSupply } from '../parse/cursor.ts';
 import { checkExpression } from '../parse/expressions.ts';
 import { fail } from '../source.ts';
-import type { Axis, Block, CountedLoop, ForLoop, Statement } from '../syntax.ts';
-import { type Token, type Tokens, textOf } from '../tokens.ts';
+import type { Axis, Block, CountedLoop, ForLoop, Statement, Token, Tokens } from '../syntax.ts';
+import { textOf } from '../tokens.ts';
 import {
   expressionsOf,
   isInner,

@@ -3,8 +3,8 @@ import { constantOf, typeOfValue } from '../evaluate/constants.ts';
 import { code } from '../lexer.ts';
 import type { Expression } from '../parse/expressions.ts';
 import { fail } from '../source.ts';
-import type { ForLoop, Range, Variable } from '../syntax.ts';
-import { bracketStep, type Token, type Tokens, words } from '../tokens.ts';
+import type { ForLoop, Range, Token, Tokens, Variable } from '../syntax.ts';
+import { bracketStep, words } from '../tokens.ts';
 import { variablesIn } from '../tree.ts';
 import { isFloating, isInteger } from '../types.ts';
 

@@ -1,5 +1,6 @@
 import { fail, MOST_NESTING } from '../source.ts';
-import { bracketStep, closingOf, splitAtCommas, Token, type Tokens, words } from '../tokens.ts';
+import { Token, type Tokens } from '../syntax.ts';
+import { bracketStep, closingOf, splitAtCommas, words } from '../tokens.ts';
 
 const WITH_ARGUMENTS = words('outer inner tile barrier dim dimOrder max_inner_dims simd_length');
 const WITHOUT_ARGUMENTS = words(

@@ -1,17 +1,8 @@
 import { noteAllocation } from '../heap.ts';
 import { code } from '../lexer.ts';
 import { fail, MOST_NESTING } from '../source.ts';
-import type { Meaning, Variable } from '../syntax.ts';
-import {
-  append,
-  bracketStep,
-  closingAngleOf,
-  closingOf,
-  splitAtCommas,
-  Token,
-  type Tokens,
-  words,
-} from '../tokens.ts';
+import { type Meaning, Token, type Tokens, type Variable } from '../syntax.ts';
+import { append, bracketStep, closingAngleOf, closingOf, splitAtCommas, words } from '../tokens.ts';
 import { Scope } from './scope.ts';
 
 const STATEMENT_WORDS = words(

@@ -2,8 +2,17 @@ import { constantAs, integerOf, prepareTablesOf, typeOfValue } from '../evaluate
 import { code, joined } from '../lexer.ts';
 import { isPureFunction } from '../library.ts';
 import { fail, MOST_NESTING } from '../source.ts';
-import type { Declaration, Dimensions, Simple, Storage, Variable } from '../syntax.ts';
-import { append, splitAtCommas, Token, type Tokens } from '../tokens.ts';
+import {
+  createVariable,
+  type Declaration,
+  type Dimensions,
+  type Simple,
+  type Storage,
+  Token,
+  type Tokens,
+  type Variable,
+} from '../syntax.ts';
+import { append, splitAtCommas } from '../tokens.ts';
 import { variablesIn } from '../tree.ts';
 import { canPoint, type Type, UNKNOWN } from '../types.ts';
 import { allowOnly, argumentsOf, findAttribute } from './attributes.ts';
@@ -22,29 +31,6 @@ const ALLOWED: Readonly<Record<Context, readonly string[]>> = {
   parameter: [...ANYWHERE, '@implicitArg', '@shared', '@exclusive'],
   member: [],
 };
-
-export function createVariable(
-  at: Token,
-  details: Pick<Variable, 'type' | 'storage'> & Partial<Variable>,
-): Variable {
-  return {
-    kind: 'variable',
-    at,
-    spelling: at.text,
-    isConst: false,
-    isReference: false,
-    isRestrict: false,
-    isGlobalPointer: false,
-    dimensions: undefined,
-    specifiers: [],
-    declarator: [],
-    initializer: [],
-    value: [],
-    constant: undefined,
-    pointee: undefined,
-    ...details,
-  };
-}
 
 interface Declarator {
   readonly tokens: Token[];
@@ -275,7 +261,7 @@ export function parseDeclaration(
   leading: Tokens,
 ): Declaration | Simple {
   const at = cursor.peek();
-  const specifiers = parseSpecifiers(cursor);
+  const specifiers = parseSpecifiers(cursor, parseMember);
   specifiers.attributes.unshift(...leading);
   if (cursor.peek().text === ';') {
     allowOnly(specifiers.attributes, [], 'a type');
@@ -310,6 +296,11 @@ export function parseDeclaration(
   return { kind: 'typedef', at, tokens: code`${specifiers.tokens} ${joined(declarators, ',')}` };
 }
 
+/** Parses a data member of a struct or union, up to its semicolon. */
+export function parseMember(cursor: Cursor): Declaration | Simple {
+  return parseDeclaration(cursor, 'member', []);
+}
+
 /** `using Name = type`, as the typedef that means the same; any other `using` as it is. */
 export function parseUsing(cursor: Cursor): Simple {
   const at = cursor.peek();
@@ -327,7 +318,7 @@ export function parseUsing(cursor: Cursor): Simple {
     return { kind: 'typedef', at, tokens };
   }
   const name = cursor.takeThrough(cursor.index + 2)[1] as Token;
-  const specifiers = parseSpecifiers(cursor);
+  const specifiers = parseSpecifiers(cursor, parseMember);
   const declarator = parseDeclarator(cursor);
   allowOnly([...specifiers.attributes, ...declarator.attributes], [], 'an alias');
   const isReference = specifiers.isReference || declarator.isReference;

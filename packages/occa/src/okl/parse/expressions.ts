@@ -1,6 +1,7 @@
 import { noteAllocation } from '../heap.ts';
 import { fail, MOST_NESTING } from '../source.ts';
-import { closingAngleOf, closingOf, Token, type Tokens, words } from '../tokens.ts';
+import { Token, type Tokens } from '../syntax.ts';
+import { closingAngleOf, closingOf, words } from '../tokens.ts';
 import type { Type } from '../types.ts';
 import { readTypeName } from './type-words.ts';
 

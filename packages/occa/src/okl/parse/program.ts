@@ -1,11 +1,21 @@
 import { code } from '../lexer.ts';
 import { fail } from '../source.ts';
-import type { FunctionDeclaration, Item, Meaning, Program, TypeName, Variable } from '../syntax.ts';
-import { splitAtCommas, type Token, type Tokens } from '../tokens.ts';
+import {
+  createVariable,
+  type FunctionDeclaration,
+  type Item,
+  type Meaning,
+  type Program,
+  type Token,
+  type Tokens,
+  type TypeName,
+  type Variable,
+} from '../syntax.ts';
+import { splitAtCommas } from '../tokens.ts';
 import { type Type, UNKNOWN } from '../types.ts';
 import { allowOnly, checkBrackets, findAttribute, foldAttributes } from './attributes.ts';
 import { Cursor, type NameSupply } from './cursor.ts';
-import { createVariable, parseDeclaration, parseUsing, parseVariable } from './declarations.ts';
+import { parseDeclaration, parseMember, parseUsing, parseVariable } from './declarations.ts';
 import { parseSpecifiers, startsDeclaration } from './specifiers.ts';
 import { parseBlock, parsePragma } from './statements.ts';
 import { parameterListOf, skipVerbatim, templateHeadLength } from './verbatim.ts';
@@ -36,7 +46,7 @@ function parseParameters(cursor: Cursor): Variable[] {
   const parameters: Variable[] = [];
   if (cursor.accept(')')) return parameters;
   do {
-    const specifiers = parseSpecifiers(cursor);
+    const specifiers = parseSpecifiers(cursor, parseMember);
     if (specifiers.tokens.length === 0) fail(cursor.peek(), 'expected the type of a parameter');
     parameters.push(parseVariable(cursor, specifiers, 'parameter'));
   } while (cursor.accept(','));
@@ -49,7 +59,7 @@ function parseFunction(cursor: Cursor, open: number): FunctionDeclaration {
   return cursor.nested(() => {
     const template = cursor.takeThrough(cursor.index + templateHeadLength(cursor) - 1);
     const typeParameters = declareTemplateParameters(cursor, template);
-    const { tokens: specifiers, attributes, type, isConst } = parseSpecifiers(cursor);
+    const { tokens: specifiers, attributes, type, isConst } = parseSpecifiers(cursor, parseMember);
     let result: Type = type;
     while (/^(?:\*|&&?|const)$/.test(cursor.peek().text)) {
       const token = cursor.take();
@@ -129,7 +139,7 @@ function parseTemplate(cursor: Cursor): Item {
   // The body is parsed only to find its methods.
   cursor.nested(() => {
     declareTemplateParameters(cursor, cursor.takeThrough(start + length - 1));
-    parseSpecifiers(cursor);
+    parseSpecifiers(cursor, parseMember);
   });
   cursor.expect(';');
   return { kind: 'verbatim', at, tokens: cursor.tokens.slice(start, cursor.index) };

@@ -1,10 +1,17 @@
 import { constantOf } from '../evaluate/constants.ts';
 import { fail } from '../source.ts';
-import type { Dimensions, TypeName, Variable } from '../syntax.ts';
-import { append, closingAngleOf, closingOf, type Token, words } from '../tokens.ts';
+import {
+  createVariable,
+  type Declaration,
+  type Dimensions,
+  type Simple,
+  type Token,
+  type TypeName,
+  type Variable,
+} from '../syntax.ts';
+import { append, closingAngleOf, closingOf, words } from '../tokens.ts';
 import { layOut, SCALARS, type ScalarType, type Type, UNKNOWN } from '../types.ts';
 import type { Cursor } from './cursor.ts';
-import { createVariable, parseDeclaration } from './declarations.ts';
 import {
   fundamentalType,
   isTypeSpelling,
@@ -24,6 +31,9 @@ export interface Specifiers {
   isReference: boolean;
   dimensions: Dimensions | undefined;
 }
+
+/** Parses a member's declaration, since a struct may be defined among the specifiers. */
+type MemberParser = (cursor: Cursor) => Declaration | Simple;
 
 /** Words that are followed by parentheses and say nothing of the type that we could use. */
 export const ANNOTATIONS = words('__attribute__ alignas __align__ __declspec');
@@ -93,7 +103,7 @@ function parseEnumerators(cursor: Cursor, type: ScalarType, owner: TypeName, sco
 }
 
 /** The data members of a struct or union; undefined if something in it defeats our layout. */
-function parseMembers(cursor: Cursor): [string, Type][] | undefined {
+function parseMembers(cursor: Cursor, parseMember: MemberParser): [string, Type][] | undefined {
   const members: [string, Type][] = [];
   let plain = true;
   cursor.nested(() => {
@@ -103,7 +113,7 @@ function parseMembers(cursor: Cursor): [string, Type][] | undefined {
         if (skipVerbatim(cursor).some(({ text }) => text === 'virtual')) plain = false;
       } else {
         const start = cursor.index;
-        const member = parseDeclaration(cursor, 'member', []);
+        const member = parseMember(cursor);
         cursor.expect(';');
         const spelled = cursor.tokens.slice(start, cursor.index).map(({ text }) => text);
         if (spelled.includes('static') || spelled.includes('typedef')) continue;
@@ -123,7 +133,7 @@ function parseMembers(cursor: Cursor): [string, Type][] | undefined {
 }
 
 /** `struct`, `union`, `class` or `enum`, with its body if it has one. */
-function parseTagged(cursor: Cursor): Type {
+function parseTagged(cursor: Cursor, parseMember: MemberParser): Type {
   const keyword = cursor.take().text;
   const scoped = keyword === 'enum' && Boolean(cursor.accept('class') ?? cursor.accept('struct'));
   let plain = !cursor.packed;
@@ -146,7 +156,7 @@ function parseTagged(cursor: Cursor): Type {
   }
   let underlying: Type = SCALARS.i32;
   if (cursor.accept(':')) {
-    if (keyword === 'enum') underlying = parseSpecifiers(cursor).type;
+    if (keyword === 'enum') underlying = parseSpecifiers(cursor, parseMember).type;
     else while (cursor.peek().text !== '{') cursor.take();
     plain = false;
   }
@@ -158,7 +168,7 @@ function parseTagged(cursor: Cursor): Type {
     cursor.expect('}');
     return meaning.type;
   }
-  const members = parseMembers(cursor);
+  const members = parseMembers(cursor, parseMember);
   cursor.expect('}');
   plain &&= !ANNOTATIONS.has(cursor.peek().text);
   meaning.type =
@@ -166,7 +176,7 @@ function parseTagged(cursor: Cursor): Type {
   return meaning.type;
 }
 
-export function parseSpecifiers(cursor: Cursor): Specifiers {
+export function parseSpecifiers(cursor: Cursor, parseMember: MemberParser): Specifiers {
   const tokens: Token[] = [];
   const result: Specifiers = {
     tokens,
@@ -205,7 +215,7 @@ export function parseSpecifiers(cursor: Cursor): Specifiers {
       named ||= TYPE_OPERATORS.has(text);
     } else if (text === '[' && cursor.peek(1).text === '[') cursor.takeBracketed();
     else if (!named && TAG_WORDS.has(text)) {
-      result.type = parseTagged(cursor);
+      result.type = parseTagged(cursor, parseMember);
       named = true;
     } else if (!named && (kind === 'name' || text === '::')) {
       const { end, last } = afterQualifiedName(cursor, start);

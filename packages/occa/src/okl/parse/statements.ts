@@ -1,7 +1,16 @@
 import { noteAllocation } from '../heap.ts';
 import { fail } from '../source.ts';
-import type { Barrier, Block, Clause, Compound, Simple, Statement } from '../syntax.ts';
-import { append, bracketStep, closingOf, type Token, type Tokens, textOf } from '../tokens.ts';
+import type {
+  Barrier,
+  Block,
+  Clause,
+  Compound,
+  Simple,
+  Statement,
+  Token,
+  Tokens,
+} from '../syntax.ts';
+import { append, bracketStep, closingOf, textOf } from '../tokens.ts';
 import { blockOf } from '../tree.ts';
 import { allowOnly, findAttribute } from './attributes.ts';
 import type { Cursor } from './cursor.ts';

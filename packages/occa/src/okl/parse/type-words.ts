@@ -1,5 +1,6 @@
 import { MOST_NESTING } from '../source.ts';
-import { closingAngleOf, closingOf, type Token, type Tokens, words } from '../tokens.ts';
+import type { Token, Tokens } from '../syntax.ts';
+import { closingAngleOf, closingOf, words } from '../tokens.ts';
 import { CHAR, SCALARS, type Type, UNKNOWN, VOID } from '../types.ts';
 
 /** The keywords that together name a fundamental type. */

@@ -1,5 +1,6 @@
 import { fail } from '../source.ts';
-import { bracketStep, closingAngleOf, closingOf, type Token, words } from '../tokens.ts';
+import type { Token } from '../syntax.ts';
+import { bracketStep, closingAngleOf, closingOf, words } from '../tokens.ts';
 import type { Cursor } from './cursor.ts';
 
 const NOT_FUNCTION_NAMES = words(`__attribute__ alignas __align__ __declspec decltype typeof

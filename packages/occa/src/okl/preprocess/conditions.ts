@@ -1,6 +1,7 @@
 import { evaluateCondition } from '../evaluate/constants.ts';
 import { fail } from '../source.ts';
-import { closingOf, Token, type Tokens } from '../tokens.ts';
+import { Token, type Tokens } from '../syntax.ts';
+import { closingOf } from '../tokens.ts';
 
 /** What `#if` needs to know of the preprocessor. */
 export interface ConditionContext {

@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { fail } from '../source.ts';
-import { type Token, type Tokens, textOf, words } from '../tokens.ts';
+import type { Token, Tokens } from '../syntax.ts';
+import { textOf, words } from '../tokens.ts';
 
 /** What follows `#include`. */
 export interface HeaderName {

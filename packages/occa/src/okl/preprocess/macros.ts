@@ -1,6 +1,7 @@
 import { tokenize } from '../lexer.ts';
 import { fail, MOST_NESTING } from '../source.ts';
-import { append, closingOf, Token, type Tokens } from '../tokens.ts';
+import { Token, type Tokens } from '../syntax.ts';
+import { append, closingOf } from '../tokens.ts';
 
 export interface Macro {
   /** Undefined for an object-like macro. The variadic parameter, if any, is the last. */

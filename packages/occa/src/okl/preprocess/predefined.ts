@@ -1,7 +1,7 @@
 import { cacheKey } from '@warpline/core/internal';
 import { tokenize } from '../lexer.ts';
 import { lineOf } from '../source.ts';
-import type { Token } from '../tokens.ts';
+import type { Token } from '../syntax.ts';
 import { MacroTable } from './macros.ts';
 
 /** The macros that OCCA 2.0 and standard C define. */

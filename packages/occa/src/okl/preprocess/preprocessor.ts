@@ -12,7 +12,8 @@ import {
   tooLarge,
   type Warn,
 } from '../source.ts';
-import { sameTokens, Token, type Tokens, textOf } from '../tokens.ts';
+import { Token, type Tokens } from '../syntax.ts';
+import { sameTokens, textOf } from '../tokens.ts';
 import {
   Conditionals,
   type ConditionContext,
