@@ -1,37 +1,30 @@
-import type { Backend, NativeCall, NativeError } from '@warpline/core';
-import {
-  type CleanupEntry,
-  checkStatuses,
-  cleanUp,
-  type HandleOwner,
-  isWorker,
-  RefCount,
-} from '@warpline/core/internal';
+import type { Backend, NativeError } from '@warpline/core';
+import { type CleanupEntry, cleanUp, isWorker, RefCount } from '@warpline/core/internal';
 import { CUevent_flags, CUresult } from '@warpline/core/raw';
 import type { Device } from './device.ts';
-import { type Driver, type RawDriver, rawDriver } from './driver/driver.ts';
-import { driverFailure, type FailureDetails, faultOf } from './driver/failures.ts';
-import { type DriverRegistry, driverRegistry } from './driver/registry.ts';
+import { DriverConnection } from './driver/connection.ts';
+import { faultOf } from './driver/failures.ts';
 import { Allocator } from './memory/allocator.ts';
 import { Staging } from './memory/staging.ts';
 import { capturing } from './streams/capture.ts';
+import type { DeferredFrees } from './streams/deferred-frees.ts';
 import { poller } from './streams/poller.ts';
 import { ResultChecks } from './streams/result-checks.ts';
 import { StreamState, streamsOn } from './streams/stream-state.ts';
+import type { WaitableStream } from './streams/waitable-stream.ts';
 
 const IDLE_TRIES = 16;
 
-/** What a `Context` and all its children share. It lasts until the last of them is released. */
-export class ContextState implements HandleOwner {
-  readonly device: Device;
-  /** The primary `CUcontext`. */
-  readonly native: bigint;
+/**
+ * What a `Context` and all its children share. It lasts until the last of them is released.
+ * A part that needs less than all of it takes a `DriverConnection`, or an interface of its own.
+ */
+export class ContextState extends DriverConnection implements DeferredFrees {
   /** Held by the `Context` and by each child. */
   readonly refCount: RefCount;
   readonly defaultStream: StreamState;
   readonly allocator: Allocator;
   readonly staging: Staging;
-  readonly registry: DriverRegistry = driverRegistry(this);
   /** Callbacks that free what libraries have cached. They run when memory is short. */
   readonly reclaimers = new Set<() => void>();
   readonly resultChecks: ResultChecks = new ResultChecks();
@@ -39,7 +32,6 @@ export class ContextState implements HandleOwner {
   readonly streams: Set<StreamState> = new Set();
   /** Set once everything has been freed. Resolves when the primary context has been released. */
   ended: Promise<unknown> | undefined;
-  #connection: { backend: Backend; raw: RawDriver; cu: Driver };
   /** Keeps the native objects alive: until `refCount` is zero and all deferred frees have run. */
   readonly #resources = new RefCount(() => this.#destroy());
   readonly #events: bigint[] = [];
@@ -52,10 +44,8 @@ export class ContextState implements HandleOwner {
 
   /** Takes over one retain of the device's primary context. */
   constructor(backend: Backend, device: Device, primaryContext: CleanupEntry) {
-    this.device = device;
-    this.native = primaryContext.handle;
+    super(backend, device, primaryContext.handle);
     this.#primaryContext = primaryContext;
-    this.#connection = this.#connect(backend);
     this.refCount = new RefCount(() => this.whenIdle(() => {}), this.#resources);
     try {
       this.defaultStream = StreamState.ownedBy(this, 'default');
@@ -67,25 +57,6 @@ export class ContextState implements HandleOwner {
     } finally {
       this.#resources.release();
     }
-  }
-
-  get backend(): Backend {
-    return this.#connection.backend;
-  }
-
-  /** The driver with statuses unchecked, and with no context made current. */
-  get raw(): RawDriver {
-    return this.#connection.raw;
-  }
-
-  /** The driver, with this context current. Use it at once: other code may switch contexts. */
-  get cu(): Driver {
-    this.makeCurrent();
-    return this.#connection.cu;
-  }
-
-  get scope(): NonNullable<HandleOwner['scope']> {
-    return { enter: this.raw.cuCtxSetCurrent, handle: this.native };
   }
 
   /** For allocations that must not enter a capture, or wait for the user's streams. */
@@ -100,6 +71,11 @@ export class ContextState implements HandleOwner {
     return this.#freeingStream;
   }
 
+  /** The stream that allocates for `stream`. Inside a capture that is the side stream, which is not recorded. */
+  homeFor<S extends WaitableStream>(stream: S): S | StreamState {
+    return capturing.current ? this.sideStream : stream;
+  }
+
   /** The device's first fault. If none is recorded yet, a stream is queried to find out. */
   findFault(): NativeError | undefined {
     const { ordinal } = this.device;
@@ -110,32 +86,6 @@ export class ContextState implements HandleOwner {
       // Creating the error has already recorded the fault: see `driverFailure`.
     }
     return faultOf(ordinal);
-  }
-
-  makeCurrent(): void {
-    const status = this.raw.cuCtxSetCurrent.unchecked(this.native);
-    if (status !== 0) throw this.failure('cuCtxSetCurrent', status as number);
-  }
-
-  useBackend(backend: Backend): void {
-    this.#connection = this.#connect(backend);
-  }
-
-  failure(functionName: string, status: number, details?: FailureDetails): NativeError {
-    return driverFailure(functionName, status, { ...details, ordinal: this.device.ordinal });
-  }
-
-  /** Makes a slow driver call on a background thread, in this context, and gives its status. */
-  async runInBackground(call: NativeCall): Promise<number> {
-    const makeCurrent = this.raw.cuCtxSetCurrent.prepare(this.native);
-    this.refCount.retain();
-    try {
-      // The status of cuCtxSetCurrent is ignored: whatever `call` created must reach the caller.
-      const [, status] = await this.backend.run([makeCurrent, call]);
-      return status as number;
-    } finally {
-      this.refCount.release();
-    }
   }
 
   /** Lends an event without timing. It goes back through `returnEvent`. */
@@ -153,8 +103,7 @@ export class ContextState implements HandleOwner {
     this.#spareEvents.push(event);
   }
 
-  /** Runs `action` once the work now in `streams` has ended, or at once if there is none. */
-  afterWork(streams: readonly StreamState[], action: () => void): void {
+  afterWork(streams: readonly WaitableStream[], action: () => void): void {
     const pending = new RefCount(action, this.#resources);
     for (const stream of streams) {
       cleanUp(() => {
@@ -167,12 +116,7 @@ export class ContextState implements HandleOwner {
     pending.release();
   }
 
-  /**
-   * Runs `action` when the device and `users` are idle. It is for frees such as `cuMemFreeHost`, in
-   * which the driver waits for the whole device under a lock that stalls every thread. If new work
-   * keeps arriving, `action` runs anyway after `tries` waits.
-   */
-  whenIdle(action: () => void, users: readonly StreamState[] = [], tries = IDLE_TRIES): void {
+  whenIdle(action: () => void, users: readonly WaitableStream[] = [], tries = IDLE_TRIES): void {
     const { ordinal } = this.device;
     this.afterWork([...new Set([...streamsOn(ordinal), ...users])], () => {
       const isBusy = streamsOn(ordinal).some(
@@ -183,10 +127,6 @@ export class ContextState implements HandleOwner {
     });
   }
 
-  /**
-   * Runs the `afterWork` and `whenIdle` actions that are ready. They would otherwise pile up in a
-   * loop that never awaits.
-   */
   pollDeferredFrees(): void {
     if (!capturing.current) poller.poll();
   }
@@ -208,11 +148,6 @@ export class ContextState implements HandleOwner {
   /** Has `action` run just before the context is released, the last registered first. */
   atEnd(action: () => void): void {
     this.#finalizers.unshift(action);
-  }
-
-  #connect(backend: Backend): { backend: Backend; raw: RawDriver; cu: Driver } {
-    const raw = rawDriver(backend);
-    return { backend, raw, cu: checkStatuses(raw, (name, status) => this.failure(name, status)) };
   }
 
   #destroy(): void {

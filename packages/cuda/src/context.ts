@@ -19,6 +19,7 @@ import {
   checkObject,
   checkOptions,
   describe,
+  inspectAs,
   planHostArray,
   Resource,
   runScoped,
@@ -31,9 +32,8 @@ import type { CompileOptions, Source } from './compile/options.ts';
 import type { ContextState } from './context-state.ts';
 import type { Device } from './device.ts';
 import { faultOf } from './driver/failures.ts';
-import { inspectContext } from './inspect.ts';
 import { loadModule } from './kernels/load.ts';
-import type { KernelTypes, Module } from './kernels/module.ts';
+import { type KernelTypes, Module } from './kernels/module.ts';
 import type { LinkerOptions, LoadOptions } from './link/jit-options.ts';
 import { Linker } from './link/linker.ts';
 import { DeviceArray, toDeviceArray } from './memory/device-array.ts';
@@ -45,7 +45,7 @@ import {
   type PinnedArray,
 } from './memory/host-memory.ts';
 import { ManagedArray } from './memory/managed-array.ts';
-import { createFrom, createZeros } from './memory/new-arrays.ts';
+import { initializeFrom, initializeToZero } from './memory/new-arrays.ts';
 import { MemoryPool } from './memory/pool.ts';
 import type { Image } from './object-code.ts';
 import { type ProfilerRange, startRange, startStep, withRange } from './profiling/ranges.ts';
@@ -134,7 +134,10 @@ export class Context extends Resource implements AsyncDisposable {
 
   /** A new array of zeros. */
   zeros<T extends DType>(dtype: T, length: number, options?: StreamOptions): DeviceArray<T> {
-    return createZeros(this, this.#streamOf(options), dtype, length);
+    const stream = this.#streamOf(options);
+    return DeviceArray.create(this, stream, dtype, length, (place) =>
+      initializeToZero(place, this.#state.homeFor(stream), stream),
+    );
   }
 
   /**
@@ -153,7 +156,9 @@ export class Context extends Resource implements AsyncDisposable {
     const stream = this.#streamOf(options, ['stream', 'dtype', 'from']);
     const { dtype, elements: host } = toHostArray(data, options);
     checkHostNotDisposed(host);
-    return createFrom(this, stream, dtype, host);
+    return DeviceArray.create(this, stream, dtype, host.length, (place) =>
+      initializeFrom(place, this.#state.homeFor(stream), host),
+    );
   }
 
   /** As `from`, without blocking. `data` is borrowed until the promise settles. */
@@ -302,11 +307,11 @@ export class Context extends Resource implements AsyncDisposable {
   }
 
   /** Loads compiled code of any kind. What is not yet linked is linked on the way. */
-  load<Kernels extends KernelTypes = KernelTypes>(
+  async load<Kernels extends KernelTypes = KernelTypes>(
     image: Image,
     options: LoadOptions = {},
   ): Promise<Module<Kernels>> {
-    return loadModule(this, image, options);
+    return new Module<Kernels>(this, await loadModule(this.#live, image, options));
   }
 
   /** A new session of the driver's JIT linker. */
@@ -372,4 +377,9 @@ export class Context extends Resource implements AsyncDisposable {
   }
 }
 
-inspectContext(Context);
+inspectAs(Context, ({ device, backend, fault }) => ({
+  device: device.ordinal,
+  name: device.name,
+  backend: backend.name,
+  fault: fault?.statusName,
+}));

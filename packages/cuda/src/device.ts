@@ -5,6 +5,7 @@ import {
   driverCudaVersion,
   FactoryMade,
   fromCString,
+  inspectAs,
   outInt,
   outWord,
 } from '@warpline/core/internal';
@@ -13,7 +14,6 @@ import { resolveBackend } from './backends.ts';
 import { checkedDriver, type Driver, rawDriver } from './driver/driver.ts';
 import { byMemberName, type MemberName } from './driver/enum-names.ts';
 import { driverFailure } from './driver/failures.ts';
-import { inspectDevice } from './inspect.ts';
 
 /** A `CU_DEVICE_ATTRIBUTE_*` of the driver in camel case, such as `multiprocessorCount`. */
 export type DeviceAttribute = MemberName<typeof CUdevice_attribute, 'CU_DEVICE_ATTRIBUTE_'>;
@@ -82,7 +82,7 @@ export class Device extends FactoryMade {
   }
 }
 
-inspectDevice(Device);
+inspectAs(Device, ({ ordinal, name, arch, totalBytes }) => ({ ordinal, name, arch, totalBytes }));
 
 const OLDEST_CUDA = 12000;
 

@@ -51,7 +51,7 @@ export {
 export type { JitOptions, LinkerOptions, LoadOptions } from './link/jit-options.ts';
 export { type LinkOptions, link } from './link/link.ts';
 export { type LinkedCode, Linker, type LinkInputOptions } from './link/linker.ts';
-export type { DeviceCopyOptions } from './memory/copy-shape.ts';
+export type { DeviceCopyOptions } from './memory/copy-options.ts';
 export { DeviceArray } from './memory/device-array.ts';
 export type { HostRegistration, PinnedArray } from './memory/host-memory.ts';
 export { ManagedArray } from './memory/managed-array.ts';

@@ -7,11 +7,12 @@ import {
   describe,
   FactoryMade,
   fromCString,
+  inspectAs,
   readUserFile,
   toPath,
 } from '@warpline/core/internal';
 import { checkComplete, detectKind, type ImageKind } from './image-format.ts';
-import { inspectObjectCode } from './inspect.ts';
+import { kernelNames } from './inspect.ts';
 
 /** A kernel as the compiler saw it. */
 export interface KernelInfo {
@@ -96,7 +97,12 @@ export class ObjectCode extends FactoryMade {
   }
 }
 
-inspectObjectCode(ObjectCode);
+inspectAs(ObjectCode, (code) => ({
+  name: code.name,
+  kind: code.kind,
+  byteLength: code.bytes.length,
+  kernels: kernelNames(code.kernels),
+}));
 
 /** Checks and copies data at once. A file is read when the returned function is called. */
 export function imageReader(image: Image, name?: string): () => Promise<ObjectCode> {

@@ -1,5 +1,4 @@
-import { HandleRegistry } from '@warpline/core/internal';
-import type { ContextState } from '../context-state.ts';
+import { type HandleOwner, HandleRegistry } from '@warpline/core/internal';
 import { rawDriver } from './driver.ts';
 
 /** The driver calls that clean up after a dead Worker, each with its stage. */
@@ -20,8 +19,13 @@ const stages = {
 /** `cuMemFreeAsync` needs a stream, so pool memory is listed for clean-up under `cuMemFree_v2`. */
 export type DriverRegistry = HandleRegistry<keyof typeof stages | 'cuMemFreeAsync'>;
 
+interface RegistryOwner extends HandleOwner {
+  /** The error for a driver call that gave `status`. */
+  failure(functionName: string, status: number): Error;
+}
+
 /** The registry through which a context creates and releases its driver objects. */
-export function driverRegistry(context: ContextState): DriverRegistry {
+export function driverRegistry(context: RegistryOwner): DriverRegistry {
   const failure = (name: string, status: number): Error => context.failure(name, status);
   return new HandleRegistry(context, { open: rawDriver, stages, failure });
 }

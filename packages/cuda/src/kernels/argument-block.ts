@@ -7,7 +7,7 @@ import {
   describe,
   scalarCodec,
 } from '@warpline/core/internal';
-import type { ContextState } from '../context-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import type { DevicePlace } from '../memory/device-copy.ts';
 import type { StreamState } from '../streams/stream-state.ts';
@@ -48,7 +48,7 @@ export class ArgumentBlock {
   /** Whether the latest arguments may have other arrays than those of the last launch. */
   hasNewArrays = true;
 
-  constructor(context: ContextState, kernel: string, parameters: readonly KernelParameter[]) {
+  constructor(context: DriverConnection, kernel: string, parameters: readonly KernelParameter[]) {
     this.#kernel = kernel;
     this.#parameters = parameters;
     this.#ordinal = context.device.ordinal;

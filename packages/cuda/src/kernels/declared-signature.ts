@@ -6,7 +6,7 @@ import {
 } from '@warpline/core';
 import { argumentLabel, checkInteger, describe } from '@warpline/core/internal';
 import { CUresult } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import type { KernelInfo } from '../object-code.ts';
 import { footprint, parseTypeSpec, StructLayout, type TypeSpec } from './struct.ts';
 
@@ -43,7 +43,7 @@ function parseSignature(signature: DeclaredSignature): KernelParameter[] {
 }
 
 /** The driver knows each parameter's size, though not its type. */
-function parameterSizes(context: ContextState, kernel: bigint): number[] {
+function parameterSizes(context: DriverConnection, kernel: bigint): number[] {
   const sizes: number[] = [];
   const out = new BigUint64Array(2);
   context.makeCurrent();
@@ -68,7 +68,7 @@ function agrees(declared: ParameterType, compiled: ParameterType): boolean {
 
 /** The compiler's parameters where they are known, or else the declared ones. A declaration is checked either way. */
 export function resolveParameters(
-  context: ContextState,
+  context: DriverConnection,
   kernel: bigint,
   { name, parameters: compiled }: KernelInfo,
   signature: DeclaredSignature | undefined,

@@ -1,7 +1,7 @@
 import { ArgumentError, WarplineError } from '@warpline/core';
 import { checkInteger, outInt } from '@warpline/core/internal';
 import { CUfunction_attribute } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import { byMemberName, type MemberName } from '../driver/enum-names.ts';
 import type { BlockTraits } from './block-traits.ts';
 import { Extent } from './extent.ts';
@@ -24,7 +24,7 @@ export class KernelLimits {
   readonly largestBlock: Extent;
   /** From `__cluster_dims__`; all ones where the kernel has none. */
   readonly requiredCluster = new Extent('cluster');
-  readonly #context: ContextState;
+  readonly #context: DriverConnection;
   readonly #name: string;
   readonly #native: bigint;
   readonly #mostThreads: number;
@@ -39,7 +39,7 @@ export class KernelLimits {
   #bestBlockSharedBytes = -1;
 
   constructor(
-    context: ContextState,
+    context: DriverConnection,
     name: string,
     native: bigint,
     readTraits: () => BlockTraits | undefined,

@@ -6,14 +6,16 @@ import {
   checkOptions,
   debug,
   FactoryMade,
+  inspectAs,
+  spellParameters,
   UNCLONEABLE,
 } from '@warpline/core/internal';
-import type { Context } from '../context.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import type { RawDriver } from '../driver/driver.ts';
 import { isWrongContext } from '../driver/failures.ts';
-import { inspectKernel } from '../inspect.ts';
 import { capturing } from '../streams/capture.ts';
 import { launchAlone } from '../streams/fault-finder.ts';
+import type { Stream } from '../streams/stream.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { MemoryRange, Usage } from '../streams/usage.ts';
 import { ArgumentBlock } from './argument-block.ts';
@@ -49,6 +51,12 @@ export interface KernelParts {
   readonly readBlockTraits: () => BlockTraits | undefined;
 }
 
+/** What a launch needs of its context: the driver, and the stream to run on. */
+interface LaunchContext {
+  readonly state: DriverConnection;
+  resolveStream(stream: Stream | undefined): StreamState;
+}
+
 /** A `__global__` function of a module. It can be launched until that module is disposed. */
 export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> extends FactoryMade {
   /** The name by which it was asked for. */
@@ -65,7 +73,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   readonly #limits: KernelLimits;
   readonly #config: ConfigBlock;
   readonly #arguments: ArgumentBlock;
-  readonly #context: Context;
+  readonly #context: LaunchContext;
   /** The launch of whatever the two blocks hold, and the driver that it goes through. */
   #call!: () => NativeResult;
   #driver: RawDriver | undefined;
@@ -220,4 +228,8 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   }
 }
 
-inspectKernel(Kernel);
+inspectAs(
+  Kernel,
+  ({ name, parameters }) => ({ name, parameters: spellParameters(parameters) }),
+  ({ module }) => module.disposed,
+);

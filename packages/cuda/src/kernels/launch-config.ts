@@ -5,7 +5,7 @@ import {
   CUlaunchAttributeLayout,
   CUlaunchConfigLayout,
 } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import { Extent } from './extent.ts';
@@ -82,7 +82,7 @@ export class ConfigBlock {
   #hasThreads = false;
   #lastStream: StreamState | undefined;
 
-  constructor(context: ContextState, limits: KernelLimits) {
+  constructor(context: DriverConnection, limits: KernelLimits) {
     this.#limits = limits;
     this.address = context.backend.addressOf(this.#data);
     this.#data.setBigUint64(fields.attrs[0], this.address + BigInt(CONFIG_BYTES), true);

@@ -1,18 +1,20 @@
-import { checkNotDisposed, RefCount } from '@warpline/core/internal';
-import type { Context } from '../context.ts';
-import type { ContextState } from '../context-state.ts';
+import { RefCount } from '@warpline/core/internal';
+import type { DriverConnection } from '../driver/connection.ts';
 import { isRelocatableCubin, libraryMembers } from '../image-format.ts';
 import { JitSettings, type LoadOptions } from '../link/jit-options.ts';
 import { link } from '../link/link.ts';
 import { Linker } from '../link/linker.ts';
 import { type Image, nativeImage, type ObjectCode, toObjectCode } from '../object-code.ts';
 import { startStep } from '../profiling/ranges.ts';
+import type { DeferredFrees } from '../streams/deferred-frees.ts';
 import { Usage } from '../streams/usage.ts';
-import { Module } from './module.ts';
+import type { LoadedModule } from './module.ts';
+
+type ModuleContext = DriverConnection & DeferredFrees;
 
 /** Links what the driver cannot load as it is. */
 async function toLoadable(
-  context: ContextState,
+  context: DriverConnection,
   code: ObjectCode,
   options: LoadOptions,
 ): Promise<ObjectCode> {
@@ -40,7 +42,7 @@ async function toLoadable(
   return await linker.complete();
 }
 
-function moduleUsage(context: ContextState, native: bigint): Usage {
+function moduleUsage(context: ModuleContext, native: bigint): Usage {
   const unload = (): void =>
     context.whenIdle(
       () => context.registry.release('cuModuleUnload', native),
@@ -50,13 +52,12 @@ function moduleUsage(context: ContextState, native: bigint): Usage {
   return usage;
 }
 
+/** The caller takes over the one count of the result's `usage`, which keeps the module loaded. */
 export async function loadModule(
-  owner: Context,
+  context: ModuleContext,
   image: Image,
   options: LoadOptions,
-): Promise<Module> {
-  checkNotDisposed(owner);
-  const context = owner.state;
+): Promise<LoadedModule> {
   const settings = new JitSettings(context.backend, options, 'load');
   context.refCount.retain();
   try {
@@ -77,7 +78,7 @@ export async function loadModule(
       }
     });
     const log = [settings.infoLog, settings.errorLog].filter(Boolean).join('\n');
-    return new Module(owner, { native, usage: moduleUsage(context, native), code, log });
+    return { native, usage: moduleUsage(context, native), code, log };
   } finally {
     context.refCount.release();
   }

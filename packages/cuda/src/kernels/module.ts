@@ -5,12 +5,13 @@ import {
   checkOptions,
   checkString,
   describe,
+  inspectAs,
   Resource,
 } from '@warpline/core/internal';
 import { CUresult } from '@warpline/core/raw';
 import { variableSymbol } from '../compile/mangling.ts';
 import type { Context } from '../context.ts';
-import { inspectModule } from '../inspect.ts';
+import { kernelNames } from '../inspect.ts';
 import type { Block } from '../memory/block.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import type { KernelInfo, ObjectCode } from '../object-code.ts';
@@ -168,4 +169,8 @@ export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource 
   }
 }
 
-inspectModule(Module);
+inspectAs(Module, ({ code, context }) => ({
+  name: code.name,
+  kernels: kernelNames(code.kernels),
+  device: context.device.ordinal,
+}));

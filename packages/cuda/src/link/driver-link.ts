@@ -1,7 +1,7 @@
 import type { NativeCall, RunCalls } from '@warpline/core';
 import { copyFromNative } from '@warpline/core/internal';
 import { CUjitInputType } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import { nativeImage, type ObjectCode } from '../object-code.ts';
 import type { JitSettings } from './jit-options.ts';
 
@@ -24,7 +24,7 @@ const inputTypes: Readonly<Record<string, number>> = {
  * on one thread: a `CUlinkState` that moves between threads corrupts the heap.
  */
 export async function runDriverLink(
-  context: ContextState,
+  context: DriverConnection,
   run: RunCalls,
   settings: JitSettings,
   inputs: readonly DriverInput[],

@@ -1,6 +1,6 @@
 import { ArgumentError, WarplineError } from '@warpline/core';
 import { checkNotDisposed, checkObject, checkString, Resource } from '@warpline/core/internal';
-import type { ContextState } from '../context-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import { inspectOpaque } from '../inspect.ts';
 import { type Image, imageReader, ObjectCode, type ObjectCodeParts } from '../object-code.ts';
 import { startStep } from '../profiling/ranges.ts';
@@ -43,13 +43,13 @@ export class LinkedCode extends ObjectCode {
 
 /** The driver's JIT linker. It gathers inputs, and `complete` links them off the main thread. */
 export class Linker extends Resource {
-  readonly #context: ContextState;
+  readonly #context: DriverConnection;
   readonly #settings: JitSettings;
   readonly #target: LinkerOptions['target'];
   #inputs: (() => Promise<DriverInput>)[] | undefined = [];
 
   /** @internal */
-  constructor(context: ContextState, options: LinkerOptions) {
+  constructor(context: DriverConnection, options: LinkerOptions) {
     const settings = new JitSettings(context.backend, options, 'link');
     super(context.refCount.retain());
     this.#context = context;

@@ -17,17 +17,19 @@ import {
   CUmemLocationType,
   CUmemPool_attribute,
   CUmemPoolPropsLayout,
-  CUresult,
 } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import type { Device } from '../device.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import { faultOf } from '../driver/failures.ts';
 import { capturing } from '../streams/capture.ts';
 import { poller } from '../streams/poller.ts';
 import { type StreamState, streamsOn } from '../streams/stream-state.ts';
 import { Usage } from '../streams/usage.ts';
+import type { WaitableStream } from '../streams/waitable-stream.ts';
 import type { Block } from './block.ts';
 import { BlockCache, capacityFor } from './block-cache.ts';
+import { tryAllocate } from './driver-allocation.ts';
 
 function deviceLocation(device: Device): { 'location.type': number; 'location.id': number } {
   return {
@@ -56,35 +58,10 @@ function createPool(context: ContextState): bigint {
 }
 
 /**
- * Makes an allocating driver call, and registers the address for clean-up. Returns undefined if
- * memory ran out, and throws for any other failure.
- */
-export function tryAllocate(
-  context: ContextState,
-  functionName:
-    | 'cuMemAlloc_v2'
-    | 'cuMemAllocFromPoolAsync'
-    | 'cuMemAllocManaged'
-    | 'cuMemHostAlloc',
-  call: (out: BigUint64Array) => number,
-): bigint | undefined {
-  let status = 0;
-  context.makeCurrent();
-  const free = functionName === 'cuMemHostAlloc' ? 'cuMemFreeHost' : 'cuMemFree_v2';
-  const address = context.registry.create(free, (out) => {
-    status = call(out);
-    if (status !== 0) out[0] = 0n;
-  });
-  if (status === 0) return address;
-  if (status === CUresult.CUDA_ERROR_OUT_OF_MEMORY) return undefined;
-  throw context.failure(functionName, status);
-}
-
-/**
  * Frees all that can be freed on a device: unreachable resources, dead Workers' objects, caches,
  * and the pools' unused memory. Blocks. Does nothing inside a capture.
  */
-export function recoverMemory({ device, backend }: ContextState): void {
+export function recoverMemory({ device, backend }: DriverConnection): void {
   if (capturing.current) return;
   reclaimDropped();
   cleanUpEndedWorkers(backend);
@@ -104,7 +81,7 @@ export function recoverMemory({ device, backend }: ContextState): void {
 
 /** Recovers memory, and then retries an allocation that ran out of it. */
 export function afterRecovery(
-  context: ContextState,
+  context: DriverConnection,
   attempt: () => bigint | undefined,
 ): bigint | undefined {
   recoverMemory(context);
@@ -166,7 +143,7 @@ export class Allocator {
   }
 
   /** Frees the blocks that are cached for a stream. Call before it is destroyed. */
-  forgetStream(stream: StreamState): void {
+  forgetStream(stream: WaitableStream): void {
     this.#cache.freeForStream(stream);
   }
 
@@ -193,7 +170,7 @@ export class Allocator {
    */
   allocate(byteLength: number, stream: StreamState): Block {
     const context = this.#context;
-    const home = capturing.current ? context.sideStream : stream;
+    const home = context.homeFor(stream);
     const address =
       byteLength === 0 ? 0n : (this.#reuse(byteLength, home) ?? this.#obtain(byteLength, home));
     const usage = new Usage(new RefCount(() => this.#free(block), context.refCount), home);
@@ -219,20 +196,20 @@ export class Allocator {
     this.#context.registry.untrack(block.address);
   }
 
-  #reuse(byteLength: number, stream: StreamState): bigint | undefined {
+  #reuse(byteLength: number, stream: WaitableStream): bigint | undefined {
     // After a fault the cache is bypassed, so that the driver fails this call like any other.
     const isBarred =
       this.liveBytes + byteLength > this.limitBytes || faultOf(this.#context.device.ordinal);
     return isBarred ? undefined : this.#cache.take(capacityFor(byteLength), stream);
   }
 
-  #obtain(byteLength: number, stream: StreamState): bigint {
+  #obtain(byteLength: number, stream: WaitableStream): bigint {
     requestYield();
     this.#collector.collectIfDue();
     return this.#try(byteLength, stream) ?? this.#retry(byteLength, stream);
   }
 
-  #try(byteLength: number, stream: StreamState): bigint | undefined {
+  #try(byteLength: number, stream: WaitableStream): bigint | undefined {
     const { raw, device } = this.#context;
     if (this.liveBytes + byteLength > Math.min(this.limitBytes, device.totalBytes))
       return undefined;
@@ -244,7 +221,7 @@ export class Allocator {
         );
   }
 
-  #retry(byteLength: number, stream: StreamState): bigint {
+  #retry(byteLength: number, stream: WaitableStream): bigint {
     const { device } = this.#context;
     const address = afterRecovery(this.#context, () => this.#try(byteLength, stream));
     if (address !== undefined) return address;

@@ -1,5 +1,5 @@
 import { cleanUp, debug } from '@warpline/core/internal';
-import type { StreamState } from '../streams/stream-state.ts';
+import type { WaitableStream } from '../streams/waitable-stream.ts';
 
 const MiB = 2 ** 20;
 const SMALLEST_CLASS = 512;
@@ -24,22 +24,22 @@ export function capacityFor(byteLength: number): number {
  * it, where stream order makes that safe without a driver call.
  */
 export class BlockCache {
-  readonly #byStream = new Map<StreamState, Map<number, bigint[]>>();
-  readonly #free: (address: bigint, stream: StreamState) => void;
+  readonly #byStream = new Map<WaitableStream, Map<number, bigint[]>>();
+  readonly #free: (address: bigint, stream: WaitableStream) => void;
   #bytes = 0;
 
-  constructor(free: (address: bigint, stream: StreamState) => void) {
+  constructor(free: (address: bigint, stream: WaitableStream) => void) {
     this.#free = free;
   }
 
-  take(capacity: number, stream: StreamState): bigint | undefined {
+  take(capacity: number, stream: WaitableStream): bigint | undefined {
     const address = this.#byStream.get(stream)?.get(capacity)?.pop();
     if (address !== undefined) this.#bytes -= capacity;
     return address;
   }
 
   /** Caches a block, or frees it if it is not cacheable. No stream but `stream` may be using it. */
-  put(address: bigint, capacity: number, stream: StreamState): void {
+  put(address: bigint, capacity: number, stream: WaitableStream): void {
     if (!isKept(capacity)) {
       this.#free(address, stream);
       return;
@@ -53,7 +53,7 @@ export class BlockCache {
     else this.#byStream.set(stream, (classes ?? new Map()).set(capacity, [address]));
   }
 
-  freeForStream(stream: StreamState): void {
+  freeForStream(stream: WaitableStream): void {
     const classes = this.#byStream.get(stream) ?? [];
     this.#byStream.delete(stream);
     for (const [capacity, addresses] of classes) {

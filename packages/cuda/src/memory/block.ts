@@ -1,7 +1,7 @@
 import type { ContextState } from '../context-state.ts';
 import type { Usage } from '../streams/usage.ts';
 
-/** A stretch of device memory, shared by an array and its views. `usage.handle` keeps it alive. */
+/** A stretch of device memory, shared by an array and its views. `usage.refCount` keeps it alive. */
 export interface Block {
   readonly context: ContextState;
   readonly address: bigint;

@@ -1,24 +1,12 @@
 import { ArgumentError, type CopyOptions } from '@warpline/core';
-import { COPY_OPTIONS, checkCopy, checkInteger } from '@warpline/core/internal';
-import type { StreamOptions } from '../streams/stream.ts';
+import { checkCopy, checkInteger } from '@warpline/core/internal';
 
-/** Which elements a copy moves, and on which stream. With `rows` it is a pitched 2-D copy. */
-export interface DeviceCopyOptions extends CopyOptions, StreamOptions {
-  /** How many rows to copy, each of `length` elements. */
+/** The options of a copy that decide its shape, in elements. */
+interface ShapeOptions extends CopyOptions {
   readonly rows?: number | undefined;
-  /** From the start of one source row to that of the next, in elements. By default `length`. */
   readonly sourcePitch?: number | undefined;
-  /** The same for the target. */
   readonly targetPitch?: number | undefined;
 }
-
-export const DEVICE_COPY_OPTIONS: readonly string[] = [
-  ...COPY_OPTIONS,
-  'stream',
-  'rows',
-  'sourcePitch',
-  'targetPitch',
-];
 
 /** Where one side's rows lie, in bytes. */
 export interface Rows {
@@ -51,7 +39,7 @@ export function checkShape(
   sourceLength: number,
   targetLength: number,
   elementBytes: number,
-  options: DeviceCopyOptions,
+  options: ShapeOptions,
 ): CopyShape {
   if (options.rows !== undefined) {
     checkInteger(options.length, 'length, the number of elements in a row,');

@@ -22,23 +22,19 @@ import {
   detachedMemory,
   deviceArrayOf,
   elementsToWrite,
+  inspectAs,
   MemoryBase,
   planWrite,
   scalarBytes,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
-import { inspectDeviceArray } from '../inspect.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
 import { checkNoPendingWrite } from '../streams/pending-writes.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { Block } from './block.ts';
-import {
-  checkShape,
-  DEVICE_COPY_OPTIONS,
-  type DeviceCopyOptions,
-  linearShape,
-} from './copy-shape.ts';
+import { DEVICE_COPY_OPTIONS, type DeviceCopyOptions } from './copy-options.ts';
+import { checkShape, linearShape } from './copy-shape.ts';
 import { copyOnDevice, type DevicePlace, fillOnDevice, placeIn } from './device-copy.ts';
 import { checkHostNotDisposed } from './host-memory.ts';
 import { runTransfer } from './start-transfer.ts';
@@ -274,4 +270,8 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
   }
 }
 
-inspectDeviceArray(DeviceArray);
+inspectAs(DeviceArray, ({ dtype, length, context }) => ({
+  dtype,
+  length,
+  device: context.device.ordinal,
+}));

@@ -1,13 +1,19 @@
 import { cStruct } from '@warpline/core/internal';
 import { CUDA_MEMCPY2DLayout, CUDA_MEMCPY3D_PEERLayout, CUmemorytype } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
-import type { StreamState } from '../streams/stream-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import { type CopyShape, splitShape } from './copy-shape.ts';
+
+/** What the driver's copies need of a stream. */
+export interface CopyStream {
+  readonly context: DriverConnection;
+  readonly native: bigint;
+  readonly isCapturing: boolean;
+}
 
 /** What a copy's offsets count from: a context's memory, or page-locked memory of the host. */
 export interface CopyEnd {
   readonly address: bigint;
-  readonly context?: ContextState;
+  readonly context?: DriverConnection;
 }
 
 /** The driver's limit for a 2-D copy. */
@@ -19,7 +25,7 @@ function memoryType({ context }: CopyEnd): number {
 
 /** Issues one copy, with no checks and no bookkeeping. */
 export function enqueueCopy(
-  stream: StreamState,
+  stream: CopyStream,
   source: CopyEnd,
   target: CopyEnd,
   shape: CopyShape,

@@ -1,7 +1,12 @@
 import type { Backend } from '@warpline/core';
 import type { CopyShape } from './copy-shape.ts';
 import type { Slot } from './staging.ts';
-import type { TransferRequest } from './transfer.ts';
+
+/** The user's array in a copy between host and device, and which way the data goes. */
+export interface HostSide {
+  readonly direction: 'upload' | 'download';
+  readonly host: ArrayBufferView;
+}
 
 /** Below this size, one thread is done before others could wake. */
 const SHARED_COPY_BYTES = 256 * 1024;
@@ -14,7 +19,7 @@ const UNCACHED_BYTES = 32 * 2 ** 20;
  */
 export function copyOnHost(
   backend: Backend,
-  { direction, host }: TransferRequest,
+  { direction, host }: HostSide,
   slot: Slot,
   slotOffset: number,
   { rows, rowBytes, source, target }: CopyShape,

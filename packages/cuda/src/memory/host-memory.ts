@@ -1,6 +1,5 @@
-import { freemem } from 'node:os';
 import type { Backend, DType, HostArray } from '@warpline/core';
-import { ArgumentError, OutOfMemoryError, WarplineError } from '@warpline/core';
+import { ArgumentError, WarplineError } from '@warpline/core';
 import {
   checkedByteLength,
   checkNotDisposed,
@@ -14,14 +13,12 @@ import {
   Reference,
   Resource,
 } from '@warpline/core/internal';
-import {
-  CU_MEMHOSTALLOC_PORTABLE,
-  CU_MEMHOSTREGISTER_PORTABLE,
-  CUresult,
-} from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
+import { CU_MEMHOSTREGISTER_PORTABLE, CUresult } from '@warpline/core/raw';
+import type { DriverConnection } from '../driver/connection.ts';
 import { inspectOpaque } from '../inspect.ts';
-import { afterRecovery, tryAllocate } from './allocator.ts';
+import type { DeferredFrees } from '../streams/deferred-frees.ts';
+import { afterRecovery } from './allocator.ts';
+import { allocatePinned, hostShortage } from './driver-allocation.ts';
 
 /** A real TypedArray in page-locked memory, which the GPU copies to and from directly. */
 export type PinnedArray<T extends DType> = HostArray<T> &
@@ -39,6 +36,8 @@ export interface LockedRange {
   /** Whether this is a registered JavaScript buffer, which is freed when its thread ends. */
   readonly isRegistered: boolean;
 }
+
+type HostMemoryContext = DriverConnection & DeferredFrees;
 
 const lockedRanges = new WeakMap<ArrayBufferLike, Set<LockedRange>>();
 const disposedBuffers = new WeakSet<ArrayBufferLike>();
@@ -96,23 +95,7 @@ export class NativeBuffer {
   }
 }
 
-/** Page-locked memory that every device can use. */
-export function allocatePinned(context: ContextState, byteLength: number): bigint | undefined {
-  return tryAllocate(context, 'cuMemHostAlloc', (out) =>
-    context.raw.cuMemHostAlloc(out, byteLength, CU_MEMHOSTALLOC_PORTABLE),
-  );
-}
-
-export function hostShortage(requestedBytes: number): OutOfMemoryError {
-  const freeBytes = freemem();
-  return new OutOfMemoryError('on the host', {
-    requestedBytes,
-    freeBytes,
-    liveBytes: process.memoryUsage.rss(),
-  });
-}
-
-function lockNew(context: ContextState, byteLength: number): LockedRange {
+function lockNew(context: HostMemoryContext, byteLength: number): LockedRange {
   context.pollDeferredFrees();
   const size = Math.max(byteLength, 1);
   const attempt = (): bigint | undefined => allocatePinned(context, size);
@@ -125,7 +108,7 @@ function lockNew(context: ContextState, byteLength: number): LockedRange {
 }
 
 export function createPinnedArray<T extends DType>(
-  context: ContextState,
+  context: HostMemoryContext,
   dtype: T,
   length: number,
 ): PinnedArray<T> {
@@ -151,7 +134,7 @@ export function createPinnedArray<T extends DType>(
 /**
  * Page-locks a view and keeps it alive. Releasing the result unlocks it, once the device is idle.
  */
-function lockExisting(context: ContextState, view: ArrayBufferView): RefCount {
+function lockExisting(context: HostMemoryContext, view: ArrayBufferView): RefCount {
   const { buffer, byteOffset, byteLength } = view;
   if (byteLength === 0) return new RefCount(() => {});
   context.pollDeferredFrees();
@@ -190,7 +173,7 @@ function lockExisting(context: ContextState, view: ArrayBufferView): RefCount {
 /** Keeps an existing buffer page-locked. After `dispose` it is pageable again, but stays untransferable. */
 export class HostRegistration extends Resource {
   /** @internal */
-  constructor(context: ContextState, view: ArrayBufferView) {
+  constructor(context: HostMemoryContext, view: ArrayBufferView) {
     if (!ArrayBuffer.isView(view)) {
       throw new ArgumentError('data', 'a TypedArray or a DataView', describe(view));
     }

@@ -14,9 +14,10 @@ import type { ContextState } from '../context-state.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import { Usage } from '../streams/usage.ts';
-import { afterRecovery, tryAllocate } from './allocator.ts';
+import { afterRecovery } from './allocator.ts';
 import type { Block } from './block.ts';
 import { DeviceArray } from './device-array.ts';
+import { tryAllocate } from './driver-allocation.ts';
 import { NativeBuffer } from './host-memory.ts';
 
 function allocateManaged(context: ContextState, byteLength: number): Block {

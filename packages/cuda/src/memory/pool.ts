@@ -1,3 +1,4 @@
+import type { Backend } from '@warpline/core';
 import {
   checkInteger,
   checkNotDisposed,
@@ -5,7 +6,6 @@ import {
   FactoryMade,
   UNCLONEABLE,
 } from '@warpline/core/internal';
-import type { Context } from '../context.ts';
 import type { Allocator } from './allocator.ts';
 
 /** What a pool holds. Managed, wrapped and detached memory is not counted as live. */
@@ -22,14 +22,21 @@ export interface PoolStatistics {
   readonly totalAllocations: number;
 }
 
+/** The context of a pool, which cannot be used once that is disposed. */
+interface PoolOwner {
+  readonly disposed: boolean;
+  readonly backend: Backend;
+  readonly state: { readonly allocator: Allocator };
+}
+
 /** Where a context's arrays come from. It keeps freed memory for reuse until it is trimmed. */
 export class MemoryPool extends FactoryMade {
   /** @internal */
   readonly uncloneable: symbol = UNCLONEABLE;
-  readonly #context: Context;
+  readonly #context: PoolOwner;
 
   /** @internal */
-  constructor(context: Context) {
+  constructor(context: PoolOwner) {
     super();
     this.#context = context;
   }

@@ -1,8 +1,8 @@
 import { alignUp } from '@warpline/core/internal';
-import type { ContextState } from '../context-state.ts';
-import type { StreamState } from '../streams/stream-state.ts';
-import { allocatePinned, hostShortage } from './host-memory.ts';
-import type { Transfer } from './transfer.ts';
+import type { DriverConnection } from '../driver/connection.ts';
+import type { PendingTransfer } from '../streams/pending-transfer.ts';
+import type { WaitableStream } from '../streams/waitable-stream.ts';
+import { allocatePinned, hostShortage } from './driver-allocation.ts';
 
 /** A staging buffer, used by one transfer at a time. */
 export interface Slot {
@@ -12,7 +12,12 @@ export interface Slot {
    * The last transfer queued for this slot, until that transfer ends. Undefined if the slot is
    * free.
    */
-  lastTransfer: Transfer | undefined;
+  lastTransfer: PendingTransfer | undefined;
+}
+
+interface StagingContext extends DriverConnection {
+  /** Frees page-locked memory when the context ends. */
+  freeHostAtEnd(address: bigint): void;
 }
 
 const KiB = 2 ** 10;
@@ -62,11 +67,11 @@ type SizeClass = (typeof SIZE_CLASSES)[number] & { readonly slots: Slot[]; turn:
 
 /** The staging memory of a context, for copies to and from ordinary arrays. */
 export class Staging {
-  readonly #context: ContextState;
+  readonly #context: StagingContext;
   readonly #classes: SizeClass[] = SIZE_CLASSES.map((size) => ({ ...size, slots: [], turn: 0 }));
   #inline: Slot[] | undefined;
 
-  constructor(context: ContextState) {
+  constructor(context: StagingContext) {
     this.#context = context;
   }
 
@@ -74,7 +79,7 @@ export class Staging {
    * A free slot, or else one that `stream` itself is using, so that it never waits for another
    * stream.
    */
-  slotFor(stream: StreamState, byteLength: number, isLinearUpload: boolean): Slot {
+  slotFor(stream: WaitableStream, byteLength: number, isLinearUpload: boolean): Slot {
     if (isLinearUpload && byteLength <= INLINE.slotBytes) {
       this.#inline ??= this.#newInlineSlots();
       const inline = this.#inline.find(isFree);

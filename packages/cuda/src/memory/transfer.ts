@@ -1,20 +1,19 @@
 import { type Conversion, checkHostIntact, cleanUp, type RefCount } from '@warpline/core/internal';
 import { Completion } from '../streams/completion.ts';
 import type { Fence } from '../streams/fence.ts';
+import type { PendingTransfer, TransferFollower } from '../streams/pending-transfer.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import { convertInTurns, type NextPoll } from './convert-in-turns.ts';
 import { type CopyShape, splitShape, withRows } from './copy-shape.ts';
 import { type DevicePlace, rangeOfRows } from './device-copy.ts';
 import { type CopyEnd, enqueueCopy } from './enqueue-copy.ts';
-import { copyOnHost } from './host-copy.ts';
+import { copyOnHost, type HostSide } from './host-copy.ts';
 import type { LockedRange } from './host-memory.ts';
 import { partSize, type Slot } from './staging.ts';
 
-export interface TransferRequest {
-  readonly direction: 'upload' | 'download';
+export interface TransferRequest extends HostSide {
   readonly stream: StreamState;
   readonly device: DevicePlace;
-  readonly host: ArrayBufferView;
   /** Must not be empty. */
   readonly shape: CopyShape;
   /** Once aborted, the transfer leaves the host array alone. */
@@ -37,14 +36,14 @@ interface Part {
 
 const NO_ARRAY = new Uint8Array(0);
 
-type Steps = Generator<Fence | NextPoll | Transfer, void, void>;
+type Steps = Generator<Fence | NextPoll | PendingTransfer, void, void>;
 
 /**
  * A copy between the host and the device. Ordinary memory passes through a slot of our own in
  * parts, one being filled while others are in flight, so the driver never sees an address
  * that JavaScript could take away. The steps are resumed by polling, or by whoever must block.
  */
-export class Transfer extends Completion {
+export class Transfer extends Completion implements PendingTransfer {
   #request: TransferRequest;
   readonly #deviceEnd: CopyEnd;
   readonly #range: DevicePlace;
@@ -52,8 +51,8 @@ export class Transfer extends Completion {
   readonly #holds: RefCount[];
   readonly #slot: Slot | undefined;
   readonly #steps: Steps;
-  #followers: StreamState[] | undefined;
-  #awaited: Fence | NextPoll | Transfer | undefined;
+  #followers: TransferFollower[] | undefined;
+  #awaited: Fence | NextPoll | PendingTransfer | undefined;
 
   /** With `isEnqueued`, the whole copy has just been put in the stream, from the route's start. */
   constructor(request: TransferRequest, route: Slot | LockedRange, isEnqueued = false) {
@@ -100,7 +99,7 @@ export class Transfer extends Completion {
   }
 
   /** Has `follower` count it as pending, and wait for it once its last part is enqueued. */
-  addFollower(follower: StreamState): void {
+  addFollower(follower: TransferFollower): void {
     this.#followers = [...(this.#followers ?? []), follower];
     follower.pendingTransfers.add(this);
   }
@@ -112,7 +111,7 @@ export class Transfer extends Completion {
     this.throwIfFailed();
   }
 
-  protected blockOnce(): void {
+  override blockOnce(): void {
     let awaited = this.#awaited;
     while (awaited instanceof Transfer) awaited = awaited.#awaited;
     awaited?.blockOnce();
@@ -150,7 +149,7 @@ export class Transfer extends Completion {
     if (device.block.usage.pendingTransfer === this) device.block.usage.pendingTransfer = undefined;
   }
 
-  *#run(predecessors: (Transfer | undefined)[], locked: CopyEnd | undefined): Steps {
+  *#run(predecessors: (PendingTransfer | undefined)[], locked: CopyEnd | undefined): Steps {
     // Emptied as it goes, or a long queue of finished transfers would stay reachable.
     while (predecessors.length > 0) {
       const earlier = predecessors.pop();

@@ -2,14 +2,18 @@ import { type WaitOptions, WarplineError } from '@warpline/core';
 import { checkOptions, checkSignal } from '@warpline/core/internal';
 import type { DevicePlace } from '../memory/device-copy.ts';
 import { AccessLog } from './access-log.ts';
-import type { StreamState } from './stream-state.ts';
-import { Timeline } from './timeline.ts';
+import { Timeline, type TimelineStream } from './timeline.ts';
 import type { MemoryRange, Usage } from './usage.ts';
+
+/** A stream that joins a capture, where it is ordered or not as it is outside. */
+interface JoiningStream extends TimelineStream {
+  readonly ordering: { readonly timeline: Timeline };
+}
 
 /** A graph capture in progress. Its work is ordered within the graph as it would be outside. */
 export class Capture {
   /** The stream that it began on, and those that joined through an event. */
-  readonly streams = new Map<StreamState, Timeline>();
+  readonly streams = new Map<TimelineStream, Timeline>();
   /** Everything that the recorded work uses. Each is held until `releaseAll`. */
   readonly usages = new Set<Usage>();
   /** What a replay reads and writes. */
@@ -21,7 +25,7 @@ export class Capture {
   /** The names of the recorded kernels, under WARPLINE_DEBUG=faults. */
   readonly kernels = new Set<string>();
 
-  join(stream: StreamState): void {
+  join(stream: JoiningStream): void {
     if (!this.streams.has(stream))
       this.streams.set(stream, new Timeline(stream, stream.ordering.timeline.isOrdered));
   }

@@ -3,16 +3,16 @@ import {
   bindInterface,
   checkNotDisposed,
   describe,
+  inspectAs,
   openDriver,
   perBackend,
   Resource,
 } from '@warpline/core/internal';
 import { CUresult, contextInterface } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
-import type { ContextState } from '../context-state.ts';
 import { rawDriver } from '../driver/driver.ts';
-import { inspectEvent } from '../inspect.ts';
 import { beginWait, type Capture, capturing, checkNotCapturing } from './capture.ts';
+import type { FenceContext } from './fence.ts';
 import { Marker } from './marker.ts';
 import { poller } from './poller.ts';
 import type { Stream } from './stream.ts';
@@ -128,7 +128,7 @@ export class Event extends Resource {
     stream.ordering.currentTimeline.noteWaited(this.#clock);
   }
 
-  #recordedOnDevice(operation: string): ContextState {
+  #recordedOnDevice(operation: string): FenceContext {
     checkNotDisposed(this);
     checkNotCapturing(operation);
     if (this.#recorded === 'device') return this.context.state;
@@ -141,4 +141,4 @@ export class Event extends Resource {
   }
 }
 
-inspectEvent(Event);
+inspectAs(Event, ({ timing, context }) => ({ timing, device: context.device.ordinal }));

@@ -1,14 +1,20 @@
 import { CUresult } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import { faultOf } from '../driver/failures.ts';
 import { Completion } from './completion.ts';
 import { type Pollable, poller } from './poller.ts';
+import type { ResultChecks } from './result-checks.ts';
+
+/** A context in which work is waited for. A wait fails once one of its result checks has. */
+export interface FenceContext extends DriverConnection {
+  readonly resultChecks: ResultChecks;
+}
 
 /** Completes when the device reaches a recorded event. */
 export class Fence extends Completion implements Pollable {
   /** Valid until this settles. */
   readonly event: bigint;
-  readonly #context: ContextState;
+  readonly #context: FenceContext;
   readonly #lane: object;
   #failure: { error: unknown } | undefined;
 
@@ -16,7 +22,7 @@ export class Fence extends Completion implements Pollable {
    * `event` must stay valid until this settles. Fences of one `lane`, such as a stream, complete in
    * order.
    */
-  constructor(context: ContextState, lane: object, event: bigint) {
+  constructor(context: FenceContext, lane: object, event: bigint) {
     super();
     this.#context = context;
     this.#lane = lane;

@@ -4,11 +4,11 @@ import {
   checkOptions,
   cleanUp,
   debug,
+  inspectAs,
   Resource,
   withFreesPostponed,
 } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
-import { inspectGraph } from '../inspect.ts';
 import { recoverMemory } from '../memory/allocator.ts';
 import { checkNotCapturing } from './capture.ts';
 import { launchAlone } from './fault-finder.ts';
@@ -78,4 +78,4 @@ export class Graph extends Resource {
   }
 }
 
-inspectGraph(Graph);
+inspectAs(Graph, ({ nodeCount, context }) => ({ nodeCount, device: context.device.ordinal }));

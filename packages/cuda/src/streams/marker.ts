@@ -1,8 +1,7 @@
 import { RefCount } from '@warpline/core/internal';
 import { CUevent_flags } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
-import { Fence } from './fence.ts';
-import type { StreamState } from './stream-state.ts';
+import { Fence, type FenceContext } from './fence.ts';
+import type { WaitableStream } from './waitable-stream.ts';
 
 /**
  * The `CUevent` behind an `Event`. Recording while a wait is pending switches to a new `CUevent`,
@@ -12,12 +11,12 @@ export class Marker {
   native = 0n;
   /** Released by the `Event`. */
   readonly refCount: RefCount;
-  readonly #state: ContextState;
+  readonly #state: FenceContext;
   readonly #flags: number;
   #current: RefCount;
   #fence: Fence | undefined;
 
-  constructor(state: ContextState, timing: boolean) {
+  constructor(state: FenceContext, timing: boolean) {
     this.#state = state;
     this.#flags = timing ? CUevent_flags.CU_EVENT_DEFAULT : CUevent_flags.CU_EVENT_DISABLE_TIMING;
     this.#current = this.#create();
@@ -34,7 +33,7 @@ export class Marker {
     return this.#fence;
   }
 
-  record(stream: StreamState): void {
+  record(stream: WaitableStream): void {
     if (this.#fence?.settled === false) {
       const awaited = this.#current;
       this.#current = this.#create();

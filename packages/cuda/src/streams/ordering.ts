@@ -135,6 +135,11 @@ export class Ordering {
     if (++this.#readyCount % ARRAYS_BETWEEN_POLLS === 0) poller.poll();
   }
 
+  /** Call before another stream waits for `ready`, which `noteReady` gave to an array. */
+  ensureRecorded(ready: ReadyEvent | undefined): void {
+    if (ready === this.#unrecordedReady) this.#recordReady();
+  }
+
   /** Call before enqueueing what may take long, unless through `order` or `keepAlive`. */
   recordDueReady(): void {
     if (this.#isReadyDue) this.#recordReady();
@@ -221,7 +226,7 @@ export class Ordering {
     if (others.includes(stream)) return;
     const { home, ready } = usage;
     if (home && home !== stream && !home.retired) {
-      if (ready === home.ordering.#unrecordedReady) home.ordering.#recordReady();
+      home.ordering.ensureRecorded(ready);
       if (ready?.fence?.settled === false) stream.waitForEvent(ready.fence.event);
     }
     usage.streams = [...others, stream];

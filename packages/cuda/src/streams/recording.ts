@@ -8,7 +8,7 @@ import {
   withCaptureLock,
 } from '@warpline/core/internal';
 import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
 import { Capture, capturing } from './capture.ts';
 import type { StreamState } from './stream-state.ts';
 import type { Accesses, Usage } from './usage.ts';
@@ -41,7 +41,7 @@ function beginCapture({ context, native }: StreamState, graph: CleanupEntry): Cl
   return ending;
 }
 
-function endFailure(context: ContextState, status: number): Error {
+function endFailure(context: DriverConnection, status: number): Error {
   if (status !== CUresult.CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
     return context.failure('cuStreamEndCapture', status);
   return new WarplineError(
@@ -79,7 +79,7 @@ function captureInto(
   if (thrown) throw thrown.error;
 }
 
-function instantiate(context: ContextState, graph: bigint, capture: Capture): Recording {
+function instantiate(context: DriverConnection, graph: bigint, capture: Capture): Recording {
   const nodeCount = Number(outWord((out) => context.cu.cuGraphGetNodes(graph, null, out)));
   const executable = context.registry.create('cuGraphExecDestroy', (out) =>
     context.cu.cuGraphInstantiateWithFlags(out, graph, 0),
@@ -95,7 +95,11 @@ function instantiate(context: ContextState, graph: bigint, capture: Capture): Re
 }
 
 /** Records what `work` enqueues on `stream`, for replay in `context`. */
-export function record(context: ContextState, stream: StreamState, work: () => unknown): Recording {
+export function record(
+  context: DriverConnection,
+  stream: StreamState,
+  work: () => unknown,
+): Recording {
   const capture = new Capture();
   const graph = stream.context.registry.reserve('cuGraphDestroy');
   try {

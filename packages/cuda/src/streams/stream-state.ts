@@ -3,13 +3,13 @@ import { maySpin, RefCount, type TrackedHandle } from '@warpline/core/internal';
 import { CUresult, CUstream_flags } from '@warpline/core/raw';
 import type { ContextState } from '../context-state.ts';
 import { isWrongContext } from '../driver/failures.ts';
-import type { Transfer } from '../memory/transfer.ts';
 import { capturing } from './capture.ts';
 import { Fence } from './fence.ts';
 import { Ordering } from './ordering.ts';
+import type { PendingTransfer } from './pending-transfer.ts';
 import { poller } from './poller.ts';
-import type { TimelineStream } from './timeline.ts';
 import type { Accesses } from './usage.ts';
+import type { WaitableStream } from './waitable-stream.ts';
 
 /** How long a wait may keep the thread, in the hope of being over without a trip through the poller. */
 const SPIN_MS = 0.03;
@@ -36,7 +36,7 @@ export function streamsWithFailedChecks(): StreamState[] {
 }
 
 /** A native stream: its lifetime, its events, and the waits for its work. */
-export class StreamState implements TimelineStream {
+export class StreamState implements WaitableStream {
   readonly context: ContextState;
   /** The `CUstream`. */
   readonly native: bigint;
@@ -46,7 +46,7 @@ export class StreamState implements TimelineStream {
   /** What libraries keep for this stream alone. Each is released when it is destroyed. */
   readonly dependents = new Set<RefCount>();
   /** Host copies that have parts yet to enqueue here, and those taken over by `follow`. */
-  readonly pendingTransfers = new Set<Transfer>();
+  readonly pendingTransfers = new Set<PendingTransfer>();
   readonly ordering: Ordering;
   /** Keeps a terminated Worker's objects from being freed while work is left here. */
   readonly #idleProbe: TrackedHandle;
@@ -112,7 +112,7 @@ export class StreamState implements TimelineStream {
   }
 
   /** Orders later work here after the work now in `other`. The host does not wait. */
-  waitFor(other: StreamState): void {
+  waitFor(other: WaitableStream): void {
     if (other === this) return;
     this.ordering.recordDueReady();
     this.context.resultChecks.inherit(other.context.resultChecks);

@@ -1,7 +1,6 @@
 import { ArgumentError, type WaitOptions } from '@warpline/core';
-import { checkNotDisposed, describe, RefCount, Resource } from '@warpline/core/internal';
+import { checkNotDisposed, describe, inspectAs, RefCount, Resource } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
-import { inspectStream } from '../inspect.ts';
 import { beginWait, checkNotCapturing } from './capture.ts';
 import { Event } from './event.ts';
 import { poller } from './poller.ts';
@@ -93,4 +92,4 @@ export class Stream extends Resource {
   }
 }
 
-inspectStream(Stream);
+inspectAs(Stream, ({ priority, context }) => ({ priority, device: context.device.ordinal }));

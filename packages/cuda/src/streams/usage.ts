@@ -1,7 +1,7 @@
 import type { RefCount } from '@warpline/core/internal';
-import type { Transfer } from '../memory/transfer.ts';
 import type { Access, AccessLog, Span } from './access-log.ts';
 import type { Fence } from './fence.ts';
+import type { PendingTransfer } from './pending-transfer.ts';
 import type { StreamState } from './stream-state.ts';
 
 /** Follows the first contents of the arrays that a stream has made lately. It is recorded when first needed. */
@@ -43,7 +43,7 @@ export class Usage {
   /** The same for a write. */
   freeToWrite: StreamState | undefined;
   /** The latest host copy that has parts yet to enqueue. Later work must not overtake it. */
-  pendingTransfer: Transfer | undefined;
+  pendingTransfer: PendingTransfer | undefined;
   /** Ranges that work which is not enqueued yet will write. */
   pendingWrites: readonly Span[] | undefined;
   /** Whether its uses are ordered even on streams that are not, as a workspace's must be. */
