@@ -1,7 +1,9 @@
-// Fails where a package depends on, or imports, anything that is not below it.
+// Fails where a package depends on, or imports, anything that is not below it, or has an import cycle.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { backReferences, notCovered } from './cycle-exceptions.ts';
+import { checkCycles } from './cycles.ts';
 import { checkImports, checkManifest, type Manifest } from './rules.ts';
 
 const packages = fileURLToPath(new URL('../../../packages', import.meta.url));
@@ -13,7 +15,17 @@ const problems = names.flatMap((name) => {
   const files = readdirSync(join(packages, name, 'src'), { recursive: true, encoding: 'utf8' })
     .filter((file) => file.endsWith('.ts'))
     .map((file) => `src/${file.replaceAll('\\', '/')}`);
+  const cycles = checkCycles(
+    new Map(files.map((file) => [file, read(file)])),
+    backReferences[name],
+  );
+  const isCovered = !notCovered.includes(name);
+  if (!isCovered)
+    console.warn(
+      `packages/${name} is not covered by the check for import cycles, and has ${cycles.length}.`,
+    );
   return [
+    ...(isCovered ? cycles : []).map((problem) => `packages/${name} ${problem}`),
     ...checkManifest(name, manifest).map((problem) => `packages/${name} ${problem}`),
     ...files.flatMap((file) =>
       checkImports(name, manifest, file, read(file)).map(
@@ -28,4 +40,9 @@ if (problems.length > 0) {
   process.exitCode = 1;
 } else {
   console.log(`The imports of ${names.length} packages point down only.`);
+  const covered = names.filter((name) => !notCovered.includes(name));
+  const listed = Object.values(backReferences).flat();
+  console.log(
+    `${covered.length} have no import cycle, apart from ${listed.length} listed back references.`,
+  );
 }
