@@ -1,4 +1,4 @@
-import type { Backend, NativeError } from '@warpline/core';
+import { type Backend, type NativeError, WarplineError } from '@warpline/core';
 import { type CleanupEntry, cleanUp, isWorker, RefCount } from '@warpline/core/internal';
 import { CUevent_flags, CUresult } from '@warpline/core/raw';
 import type { Device } from './device.ts';
@@ -57,6 +57,12 @@ export class ContextState extends DriverConnection implements DeferredFrees {
     } finally {
       this.#resources.release();
     }
+  }
+
+  /** The whole context behind the part of it that a stream or a block sees. It is for libraries. */
+  static of(connection: DriverConnection): ContextState {
+    if (connection instanceof ContextState) return connection;
+    throw new WarplineError('INVALID_STATE', 'This connection belongs to no context');
   }
 
   /** For allocations that must not enter a capture, or wait for the user's streams. */

@@ -114,7 +114,7 @@ export class Connection {
    * Adds the lost-work check to `context`, because the driver reports an aborted kernel as a
    * success.
    */
-  guard(context: ContextState): void {
+  guard(context: Pick<ContextState, 'resultChecks'>): void {
     context.resultChecks.add(this.#guard);
   }
 

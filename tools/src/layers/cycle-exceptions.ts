@@ -29,4 +29,4 @@ export const backReferences: Readonly<Record<string, readonly BackReference[]>> 
 };
 
 /** Packages whose cycles do not fail the check. Every run names them. */
-export const notCovered: readonly string[] = ['cublas', 'cuda', 'cudnn', 'nccl'];
+export const notCovered: readonly string[] = [];

@@ -1,6 +1,7 @@
 import { bytesPerElement, type DType } from '@warpline/core';
 import { FactoryMade, type RefCount } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
+import { ContextState } from '../context-state.ts';
 import { checkShape } from '../memory/copy-shape.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import { copyOnDevice } from '../memory/device-copy.ts';
@@ -27,7 +28,7 @@ export class LibraryStream extends FactoryMade {
   constructor(state: StreamState) {
     super();
     this.native = state.native;
-    this.context = LibraryContext.over(state.context);
+    this.context = LibraryContext.over(ContextState.of(state.context));
     this.refCount = state.refCount;
     this.state = state;
   }

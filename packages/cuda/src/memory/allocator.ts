@@ -18,18 +18,29 @@ import {
   CUmemPool_attribute,
   CUmemPoolPropsLayout,
 } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
 import type { Device } from '../device.ts';
 import type { DriverConnection } from '../driver/connection.ts';
 import { faultOf } from '../driver/failures.ts';
 import { capturing } from '../streams/capture.ts';
+import type { DeferredFrees } from '../streams/deferred-frees.ts';
 import { poller } from '../streams/poller.ts';
-import { type StreamState, streamsOn } from '../streams/stream-state.ts';
-import { Usage } from '../streams/usage.ts';
+import { type StreamContext, streamsOn } from '../streams/stream-state.ts';
+import { type HomeStream, Usage } from '../streams/usage.ts';
 import type { WaitableStream } from '../streams/waitable-stream.ts';
-import type { Block } from './block.ts';
+import type { Block, BlockAllocator, BlockContext } from './block.ts';
 import { BlockCache, capacityFor } from './block-cache.ts';
 import { tryAllocate } from './driver-allocation.ts';
+
+/** The streams in whose order an allocator works, and the lifetime of its pool. */
+interface AllocatorContext extends BlockContext, DeferredFrees {
+  readonly streams: ReadonlySet<WaitableStream>;
+  readonly defaultStream: WaitableStream;
+  /** For frees that wait for several streams. */
+  readonly freeingStream: WaitableStream;
+  /** The stream that allocates what is asked for on `stream`. */
+  homeFor(stream: HomeStream): HomeStream;
+  atEnd(action: () => void): void;
+}
 
 function deviceLocation(device: Device): { 'location.type': number; 'location.id': number } {
   return {
@@ -38,7 +49,7 @@ function deviceLocation(device: Device): { 'location.type': number; 'location.id
   };
 }
 
-function createPool(context: ContextState): bigint {
+function createPool(context: AllocatorContext): bigint {
   const properties = cStruct(CUmemPoolPropsLayout, {
     allocType: CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED,
     ...deviceLocation(context.device),
@@ -65,7 +76,7 @@ export function recoverMemory({ device, backend }: DriverConnection): void {
   if (capturing.current) return;
   reclaimDropped();
   cleanUpEndedWorkers(backend);
-  const contexts = (): Set<ContextState> =>
+  const contexts = (): Set<StreamContext> =>
     new Set(streamsOn(device.ordinal).map(({ context }) => context));
   for (const { reclaimers } of contexts()) for (const reclaim of reclaimers) reclaim();
   for (const context of contexts()) context.allocator.emptyCache();
@@ -89,7 +100,7 @@ export function afterRecovery(
 }
 
 /** Stream-ordered device memory, with accounting. */
-export class Allocator {
+export class Allocator implements BlockAllocator {
   limitBytes = Infinity;
   liveBytes = 0;
   peakLiveBytes = 0;
@@ -97,7 +108,7 @@ export class Allocator {
   totalAllocations = 0;
   managedBytes = 0;
   readonly managedCollector: EarlyCollector;
-  readonly #context: ContextState;
+  readonly #context: AllocatorContext;
   /** Some virtual GPUs have no pools, and get plain allocations. */
   readonly #pool: bigint | undefined;
   readonly #cache = new BlockCache((address, stream) =>
@@ -105,7 +116,7 @@ export class Allocator {
   );
   readonly #collector: EarlyCollector;
 
-  constructor(context: ContextState) {
+  constructor(context: AllocatorContext) {
     this.#context = context;
     const { totalBytes } = context.device;
     this.#collector = new EarlyCollector(totalBytes, () => this.liveBytes);
@@ -168,7 +179,7 @@ export class Allocator {
    * Allocates a block with a count of one. Inside a capture it is allocated at once on the side
    * stream, and so does not become a node of the graph.
    */
-  allocate(byteLength: number, stream: StreamState): Block {
+  allocate(byteLength: number, stream: HomeStream): Block {
     const context = this.#context;
     const home = context.homeFor(stream);
     const address =
@@ -242,7 +253,8 @@ export class Allocator {
 
   #free(block: Block): void {
     if (!block.detached) this.#forget(block);
-    const { address, context, usage } = block;
+    const { address, usage } = block;
+    const context = this.#context;
     if (block.byteLength === 0) return;
     const only = usage.streams[0];
     const hasOneUser = usage.streams.length === 1 && only?.context === context && !only.retired;
@@ -253,7 +265,8 @@ export class Allocator {
     }
   }
 
-  #freeAfterUsers({ address, context, usage }: Block): void {
+  #freeAfterUsers({ address, usage }: Block): void {
+    const context = this.#context;
     const users = usage.activeStreams();
     if (this.#pool === undefined) {
       context.whenIdle(() => context.registry.release('cuMemFree_v2', address), users);

@@ -1,13 +1,17 @@
-import type { StreamState } from '../streams/stream-state.ts';
-import type { MemoryRange } from '../streams/usage.ts';
+import type { Accesses, HomeStream, MemoryRange } from '../streams/usage.ts';
 import type { Block } from './block.ts';
 import type { CopyShape, Rows } from './copy-shape.ts';
-import { enqueueCopy } from './enqueue-copy.ts';
+import { type CopyStream, enqueueCopy } from './enqueue-copy.ts';
 
 /** Where an array lies within a block. */
 export interface DevicePlace extends MemoryRange {
   readonly block: Block;
   readonly address: bigint;
+}
+
+/** A stream that keeps work in the program's order by the memory that it uses. */
+interface OrderedStream extends HomeStream {
+  enqueue(accesses: Accesses, work: () => void): void;
 }
 
 export function placeIn(block: Block, byteOffset: number, byteLength: number): DevicePlace {
@@ -38,7 +42,7 @@ function overlaps(a: DevicePlace, b: DevicePlace): boolean {
 
 /** Copies between device arrays, of one context or of two. */
 export function copyOnDevice(
-  stream: StreamState,
+  stream: OrderedStream,
   source: DevicePlace,
   target: DevicePlace,
   shape: CopyShape,
@@ -69,7 +73,7 @@ export function copyOnDevice(
 
 /** Sets `length` elements to the bytes of one. */
 export function fillOnDevice(
-  stream: StreamState,
+  stream: OrderedStream,
   place: DevicePlace,
   length: number,
   element: Uint8Array,
@@ -81,7 +85,7 @@ export function fillOnDevice(
 }
 
 function enqueueFill(
-  stream: StreamState,
+  stream: CopyStream,
   address: bigint,
   length: number,
   element: Uint8Array,

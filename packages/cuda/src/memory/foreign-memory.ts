@@ -1,9 +1,10 @@
 import { ArgumentError, type DType, type ForeignMemory } from '@warpline/core';
 import { checkForeignMemory, RefCount } from '@warpline/core/internal';
 import { CUmemorytype, CUpointer_attribute } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
+import type { DriverConnection } from '../driver/connection.ts';
+import type { DeferredFrees } from '../streams/deferred-frees.ts';
 import { Usage } from '../streams/usage.ts';
-import type { Block } from './block.ts';
+import type { Block, BlockContext } from './block.ts';
 
 const ATTRIBUTES = Int32Array.of(
   CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -13,7 +14,7 @@ const ATTRIBUTES = Int32Array.of(
 );
 
 /** Refuses a range that the driver does not know as this device's. */
-function checkKnownToDriver(context: ContextState, address: bigint, byteLength: number): void {
+function checkKnownToDriver(context: DriverConnection, address: bigint, byteLength: number): void {
   const values = new BigUint64Array(ATTRIBUTES.length);
   const base = context.backend.addressOf(values);
   const slots = values.map((_, index) => base + BigInt(8 * index));
@@ -38,7 +39,7 @@ function checkKnownToDriver(context: ContextState, address: bigint, byteLength: 
 }
 
 function blockOver(
-  context: ContextState,
+  context: BlockContext,
   address: bigint,
   byteLength: number,
   free: () => void,
@@ -51,7 +52,11 @@ function blockOver(
  * A block over page-locked memory, which a device reaches at the host's own address. It holds `lock`
  * for as long as a view, a graph, a copy or a stream's work may use it.
  */
-export function wrapLocked(context: ContextState, host: ArrayBufferView, lock: RefCount): Block {
+export function wrapLocked(
+  context: BlockContext & DeferredFrees,
+  host: ArrayBufferView,
+  lock: RefCount,
+): Block {
   lock.retain();
   const block: Block = blockOver(context, context.backend.addressOf(host), host.byteLength, () =>
     context.afterWork(block.usage.activeStreams(), () => lock.release()),
@@ -60,7 +65,7 @@ export function wrapLocked(context: ContextState, host: ArrayBufferView, lock: R
 }
 
 /** A block that is never freed. */
-export function wrapForeign(context: ContextState, memory: ForeignMemory<DType>): Block {
+export function wrapForeign(context: BlockContext, memory: ForeignMemory<DType>): Block {
   const byteLength = checkForeignMemory(memory, 'memory');
   const { address } = memory;
   if (byteLength > 0) checkKnownToDriver(context, address, byteLength);

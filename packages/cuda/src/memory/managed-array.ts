@@ -10,17 +10,22 @@ import {
 } from '@warpline/core/internal';
 import { CUmemAttach_flags, CUmemLocationLayout, CUmemLocationType } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
-import type { ContextState } from '../context-state.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
+import type { DeferredFrees } from '../streams/deferred-frees.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import { Usage } from '../streams/usage.ts';
-import { afterRecovery } from './allocator.ts';
-import type { Block } from './block.ts';
+import { type Allocator, afterRecovery } from './allocator.ts';
+import type { Block, BlockContext } from './block.ts';
 import { DeviceArray } from './device-array.ts';
 import { tryAllocate } from './driver-allocation.ts';
 import { NativeBuffer } from './host-memory.ts';
 
-function allocateManaged(context: ContextState, byteLength: number): Block {
+/** The allocator only keeps the accounts of managed memory, which comes straight from the driver. */
+interface ManagedContext extends BlockContext, DeferredFrees {
+  readonly allocator: Allocator;
+}
+
+function allocateManaged(context: ManagedContext, byteLength: number): Block {
   const attempt = (): bigint | undefined =>
     tryAllocate(context, 'cuMemAllocManaged', (out) =>
       context.raw.cuMemAllocManaged(

@@ -1,9 +1,15 @@
 import { RefCount } from '@warpline/core/internal';
-import type { ContextState } from '../context-state.ts';
+import type { BlockAllocator } from '../memory/block.ts';
 import { linearShape } from '../memory/copy-shape.ts';
 import { copyOnDevice, type DevicePlace, placeIn } from '../memory/device-copy.ts';
 import type { Recording } from './recording.ts';
 import type { StreamState } from './stream-state.ts';
+
+/** Where the copies are allocated, and a stream for making them that waits for none of the user's. */
+interface SavingContext {
+  readonly allocator: BlockAllocator;
+  readonly sideStream: StreamState;
+}
 
 function copyWhole(stream: StreamState, source: DevicePlace, target: DevicePlace): void {
   copyOnDevice(stream, source, target, linearShape(source.end - source.start));
@@ -19,7 +25,7 @@ export class FirstContents {
   readonly #arrays: { readonly place: DevicePlace; readonly saved: DevicePlace }[] = [];
 
   /** Takes over the recording, even where it throws. */
-  constructor(context: ContextState, { uploads, accesses, refCount }: Recording) {
+  constructor(context: SavingContext, { uploads, accesses, refCount }: Recording) {
     this.refCount = new RefCount(() => {
       for (const { saved } of this.#arrays) saved.usage.refCount.release();
       refCount.release();

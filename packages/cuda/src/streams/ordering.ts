@@ -3,9 +3,9 @@ import { AccessLog } from './access-log.ts';
 import { capturing } from './capture.ts';
 import { checkNoPendingWrite } from './pending-writes.ts';
 import { poller } from './poller.ts';
-import type { StreamState } from './stream-state.ts';
 import { Timeline } from './timeline.ts';
 import { type Accesses, type MemoryRange, type ReadyEvent, Usage } from './usage.ts';
+import type { WaitableStream } from './waitable-stream.ts';
 
 /**
  * An event between two pieces of work lets another stream wait for the first alone, but costs a
@@ -23,7 +23,7 @@ let latest: Ordering | undefined;
 /** Each piece of work calls `beginWork`, then `order` for each range, is enqueued, and calls `note` for each. */
 export class Ordering {
   readonly timeline: Timeline;
-  readonly #stream: StreamState;
+  readonly #stream: WaitableStream;
   #unrecordedReady: ReadyEvent | undefined;
   /** Whether `#unrecordedReady` must be recorded before more work gets in front of it. */
   #isReadyDue = false;
@@ -35,7 +35,7 @@ export class Ordering {
     for (const ordering of all) ordering.#recordReady();
   }
 
-  constructor(stream: StreamState, isOrdered: boolean, isInternal: boolean) {
+  constructor(stream: WaitableStream, isOrdered: boolean, isInternal: boolean) {
     this.#stream = stream;
     this.timeline = new Timeline(stream, isOrdered);
     all.add(this);

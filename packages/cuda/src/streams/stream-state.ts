@@ -1,10 +1,11 @@
 import { WarplineError } from '@warpline/core';
 import { maySpin, RefCount, type TrackedHandle } from '@warpline/core/internal';
 import { CUresult, CUstream_flags } from '@warpline/core/raw';
-import type { ContextState } from '../context-state.ts';
 import { isWrongContext } from '../driver/failures.ts';
+import type { Staging } from '../memory/staging.ts';
 import { capturing } from './capture.ts';
-import { Fence } from './fence.ts';
+import type { DeferredFrees } from './deferred-frees.ts';
+import { Fence, type FenceContext } from './fence.ts';
 import { Ordering } from './ordering.ts';
 import type { PendingTransfer } from './pending-transfer.ts';
 import { poller } from './poller.ts';
@@ -16,6 +17,30 @@ const SPIN_MS = 0.03;
 const MOST_WAITS_SKIPPED = 63;
 
 const liveStreams = new Set<StreamState>();
+
+/** Device memory that is kept for reuse in the order of a context's streams. */
+interface SpareMemory {
+  /** Frees what is kept for a stream that is about to be destroyed. */
+  forgetStream(stream: WaitableStream): void;
+  emptyCache(): void;
+  trim(): void;
+}
+
+/** What the streams of one context share. */
+export interface StreamContext extends FenceContext, DeferredFrees {
+  /** Those that have not been destroyed. Each stream adds and removes itself. */
+  readonly streams: Set<StreamState>;
+  readonly defaultStream: StreamState;
+  /** What their copies to and from ordinary arrays pass through. */
+  readonly staging: Staging;
+  /** With `reclaimers`, what can be freed when any context of the device is short of memory. */
+  readonly allocator: SpareMemory;
+  readonly reclaimers: ReadonlySet<() => void>;
+  borrowEvent(): bigint;
+  returnEvent(event: bigint): void;
+  /** Has `action` run just before the context is released. */
+  atEnd(action: () => void): void;
+}
 
 export interface StreamSettings {
   readonly priority: number;
@@ -37,7 +62,7 @@ export function streamsWithFailedChecks(): StreamState[] {
 
 /** A native stream: its lifetime, its events, and the waits for its work. */
 export class StreamState implements WaitableStream {
-  readonly context: ContextState;
+  readonly context: StreamContext;
   /** The `CUstream`. */
   readonly native: bigint;
   readonly refCount: RefCount;
@@ -57,7 +82,7 @@ export class StreamState implements WaitableStream {
   #nextSkip = 1;
   #lastFence: Fence | undefined;
 
-  private constructor(context: ContextState, settings: StreamSettings, refCount?: RefCount) {
+  private constructor(context: StreamContext, settings: StreamSettings, refCount?: RefCount) {
     Ordering.expectStream();
     this.context = context;
     const flags = CUstream_flags.CU_STREAM_NON_BLOCKING;
@@ -74,12 +99,12 @@ export class StreamState implements WaitableStream {
   }
 
   /** A stream with a life of its own. */
-  static create(context: ContextState, settings: StreamSettings): StreamState {
+  static create(context: StreamContext, settings: StreamSettings): StreamState {
     return new StreamState(context, settings);
   }
 
   /** A stream that lasts as long as its context: the default one, or one for Warpline's own work. */
-  static ownedBy(context: ContextState, role: 'default' | 'internal'): StreamState {
+  static ownedBy(context: StreamContext, role: 'default' | 'internal'): StreamState {
     const settings = { priority: 0, isOrdered: true, isInternal: role === 'internal' };
     const stream = new StreamState(context, settings, context.refCount);
     context.atEnd(() => stream.#retire());

@@ -2,11 +2,21 @@ import type { RefCount } from '@warpline/core/internal';
 import type { Access, AccessLog, Span } from './access-log.ts';
 import type { Fence } from './fence.ts';
 import type { PendingTransfer } from './pending-transfer.ts';
-import type { StreamState } from './stream-state.ts';
+import type { WaitableStream } from './waitable-stream.ts';
 
 /** Follows the first contents of the arrays that a stream has made lately. It is recorded when first needed. */
 export interface ReadyEvent {
   fence?: Fence;
+}
+
+/** A stream in whose order resources are made. Other streams wait for their first contents. */
+export interface HomeStream extends WaitableStream {
+  readonly ordering: {
+    /** Call after enqueueing the first contents of a resource. */
+    noteReady(usage: Usage): void;
+    /** Records `ready`, unless it has been recorded already. */
+    ensureRecorded(ready: ReadyEvent | undefined): void;
+  };
 }
 
 /** A part of a block of memory, as work reads or writes it. */
@@ -32,16 +42,16 @@ export class Usage {
   /** What a graph holds to keep the resource alive. */
   readonly refCount: RefCount;
   /** The stream in whose order the resource came to exist. */
-  readonly home: StreamState | undefined;
+  readonly home: HomeStream | undefined;
   /** Its first contents are in place from this point on. */
   ready: ReadyEvent | undefined;
-  streams: StreamState[];
+  streams: WaitableStream[];
   /** Undefined until work has read or written a range of it. */
   log: AccessLog | undefined;
   /** A stream whose next read, or other use, has nothing to wait for and needs no bookkeeping. */
-  freeToRead: StreamState | undefined;
+  freeToRead: WaitableStream | undefined;
   /** The same for a write. */
-  freeToWrite: StreamState | undefined;
+  freeToWrite: WaitableStream | undefined;
   /** The latest host copy that has parts yet to enqueue. Later work must not overtake it. */
   pendingTransfer: PendingTransfer | undefined;
   /** Ranges that work which is not enqueued yet will write. */
@@ -51,7 +61,7 @@ export class Usage {
   /** How many graphs hold it. */
   graphs = 0;
 
-  constructor(refCount: RefCount, home?: StreamState) {
+  constructor(refCount: RefCount, home?: HomeStream) {
     this.refCount = refCount;
     this.home = home;
     this.streams = home ? [home] : [];
@@ -71,7 +81,7 @@ export class Usage {
     this.freeToWrite = undefined;
   }
 
-  activeStreams(): StreamState[] {
+  activeStreams(): WaitableStream[] {
     return this.streams.filter(({ retired }) => !retired);
   }
 }
