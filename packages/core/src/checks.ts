@@ -14,6 +14,7 @@ export function checkInteger(
   throw new ArgumentError(argument, `an integer ${range}`, describe(value));
 }
 
+/** Returns `value` if it is a boolean. */
 export function checkBoolean(value: unknown, argument: string): boolean {
   if (typeof value === 'boolean') return value;
   throw new ArgumentError(argument, 'true or false', describe(value));
@@ -32,11 +33,13 @@ export function checkStrings(values: unknown, argument: string): string[] {
   return Array.from(values, (value, index) => checkString(value, `${argument}[${index}]`));
 }
 
+/** Returns `value` if it is one of `choices`. */
 export function checkOneOf<const V>(value: unknown, argument: string, choices: readonly V[]): V {
   if (choices.includes(value as V)) return value as V;
   throw new ArgumentError(argument, `one of ${choices.map(describe).join(', ')}`, describe(value));
 }
 
+/** Throws unless `value` is an object other than an array. */
 export function checkObject(value: unknown, argument: string): asserts value is object {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) {
     throw new ArgumentError(argument, 'an object', describe(value));

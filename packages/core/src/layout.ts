@@ -5,12 +5,17 @@ export type Shape = readonly number[];
 
 /** Where the elements of an n-dimensional array lie. Strides count elements. */
 export interface Strided {
+  /** The size of each axis. */
   readonly shape: Shape;
+  /** The distance between neighbours along each axis. */
   readonly strides: Shape;
 }
 
+/** A shape as messages show it, such as `[2, 3]`. */
 export const showShape = (shape: Shape): string => `[${shape.join(', ')}]`;
+/** The number of elements in a shape. */
 export const product = (shape: Shape): number => shape.reduce((total, size) => total * size, 1);
+/** Whether two shapes have the same sizes. */
 export const sameShape = (a: Shape, b: Shape): boolean => `${a}` === `${b}`;
 
 /** An order lists the axes from the outermost in memory to the innermost. */

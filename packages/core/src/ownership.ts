@@ -23,6 +23,7 @@ export class RefCount {
     this.#parent = parent?.retain();
   }
 
+  /** Adds a reference, which needs a `release` of its own. */
   retain(): this {
     this.#holders++;
     return this;

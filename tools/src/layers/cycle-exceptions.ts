@@ -27,6 +27,3 @@ export const backReferences: Readonly<Record<string, readonly BackReference[]>> 
     ['src/stream.ts', 'src/device.ts'],
   ],
 };
-
-/** Packages whose cycles do not fail the check. Every run names them. */
-export const notCovered: readonly string[] = [];

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { backReferences, notCovered } from './cycle-exceptions.ts';
+import { backReferences } from './cycle-exceptions.ts';
 import { checkCycles } from './cycles.ts';
 import { checkImports, checkManifest, type Manifest } from './rules.ts';
 
@@ -19,13 +19,8 @@ const problems = names.flatMap((name) => {
     new Map(files.map((file) => [file, read(file)])),
     backReferences[name],
   );
-  const isCovered = !notCovered.includes(name);
-  if (!isCovered)
-    console.warn(
-      `packages/${name} is not covered by the check for import cycles, and has ${cycles.length}.`,
-    );
   return [
-    ...(isCovered ? cycles : []).map((problem) => `packages/${name} ${problem}`),
+    ...cycles.map((problem) => `packages/${name} ${problem}`),
     ...checkManifest(name, manifest).map((problem) => `packages/${name} ${problem}`),
     ...files.flatMap((file) =>
       checkImports(name, manifest, file, read(file)).map(
@@ -40,9 +35,6 @@ if (problems.length > 0) {
   process.exitCode = 1;
 } else {
   console.log(`The imports of ${names.length} packages point down only.`);
-  const covered = names.filter((name) => !notCovered.includes(name));
   const listed = Object.values(backReferences).flat();
-  console.log(
-    `${covered.length} have no import cycle, apart from ${listed.length} listed back references.`,
-  );
+  console.log(`None has an import cycle, apart from ${listed.length} listed back references.`);
 }

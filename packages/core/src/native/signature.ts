@@ -64,6 +64,7 @@ export function scalarSize(type: ScalarCType): number {
   return type === 'pointer' ? 8 : Number(type.slice(1)) / 8;
 }
 
+/** The least multiple of `alignment` that is not below `offset`. */
 export function alignUp(offset: number, alignment: number): number {
   return Math.ceil(offset / alignment) * alignment;
 }

@@ -68,6 +68,7 @@ export class StreamState implements WaitableStream {
   readonly refCount: RefCount;
   /** Whether it has been destroyed, which happens only after all its work has ended. */
   retired = false;
+  readonly alone: readonly WaitableStream[] = [this];
   /** What libraries keep for this stream alone. Each is released when it is destroyed. */
   readonly dependents = new Set<RefCount>();
   /** Host copies that have parts yet to enqueue here, and those taken over by `follow`. */

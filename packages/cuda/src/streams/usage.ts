@@ -11,6 +11,8 @@ export interface ReadyEvent {
 
 /** A stream in whose order resources are made. Other streams wait for their first contents. */
 export interface HomeStream extends WaitableStream {
+  /** A list of itself alone, which the resources that it makes share. */
+  readonly alone: readonly WaitableStream[];
   readonly ordering: {
     /** Call after enqueueing the first contents of a resource. */
     noteReady(usage: Usage): void;
@@ -45,7 +47,7 @@ export class Usage {
   readonly home: HomeStream | undefined;
   /** Its first contents are in place from this point on. */
   ready: ReadyEvent | undefined;
-  streams: WaitableStream[];
+  streams: readonly WaitableStream[];
   /** Undefined until work has read or written a range of it. */
   log: AccessLog | undefined;
   /** A stream whose next read, or other use, has nothing to wait for and needs no bookkeeping. */
@@ -64,7 +66,7 @@ export class Usage {
   constructor(refCount: RefCount, home?: HomeStream) {
     this.refCount = refCount;
     this.home = home;
-    this.streams = home ? [home] : [];
+    this.streams = home?.alone ?? [];
     this.freeToRead = home;
     this.freeToWrite = home;
   }
