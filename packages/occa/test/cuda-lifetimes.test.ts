@@ -1,7 +1,7 @@
 // OCCA's CUDA mode beside @warpline/cuda: on a GPU, or else on the fake driver.
 
 import { reclaimDropped } from '@warpline/core/internal';
-import { toDeviceArray } from '@warpline/cuda/internal';
+import { toDeviceArray } from '@warpline/cuda/library';
 import { createDevice, type Device } from '@warpline/occa';
 import { assertSameBytes, randomBytes } from '@warpline/testkit';
 import { describeWith } from '@warpline/testkit/vitest';
