@@ -1,19 +1,19 @@
 import { type Backend, type NativeError, WarplineError } from '@warpline/core';
 import { type CleanupEntry, cleanUp, isWorker, RefCount } from '@warpline/core/internal';
-import { CUevent_flags, CUresult } from '@warpline/core/raw';
+import { CUevent_flags } from '@warpline/core/raw';
 import type { Device } from './device.ts';
 import { DriverConnection } from './driver/connection.ts';
 import { faultOf } from './driver/failures.ts';
 import { Allocator } from './memory/allocator.ts';
+import { Spares } from './memory/spares.ts';
 import { Staging } from './memory/staging.ts';
 import { capturing } from './streams/capture.ts';
-import type { DeferredFrees } from './streams/deferred-frees.ts';
+import { afterWork, type DeferredFrees, type IdleFreeOptions } from './streams/deferred-frees.ts';
+import { IdleQueue } from './streams/idle-queue.ts';
 import { poller } from './streams/poller.ts';
 import { ResultChecks } from './streams/result-checks.ts';
-import { StreamState, streamsOn } from './streams/stream-state.ts';
+import { StreamState } from './streams/stream-state.ts';
 import type { WaitableStream } from './streams/waitable-stream.ts';
-
-const IDLE_TRIES = 16;
 
 /**
  * What a `Context` and all its children share. It lasts until the last of them is released.
@@ -25,6 +25,7 @@ export class ContextState extends DriverConnection implements DeferredFrees {
   readonly defaultStream: StreamState;
   readonly allocator: Allocator;
   readonly staging: Staging;
+  readonly spares: Spares;
   /** Callbacks that free what libraries have cached. They run when memory is short. */
   readonly reclaimers = new Set<() => void>();
   readonly resultChecks: ResultChecks = new ResultChecks();
@@ -46,7 +47,12 @@ export class ContextState extends DriverConnection implements DeferredFrees {
   constructor(backend: Backend, device: Device, primaryContext: CleanupEntry) {
     super(backend, device, primaryContext.handle);
     this.#primaryContext = primaryContext;
-    this.refCount = new RefCount(() => this.whenIdle(() => {}), this.#resources);
+    // It may hold most of the device's memory, so it alone fills the queue, and cannot wait for ever.
+    const end = (): void => this.whenIdle(() => {}, { byteLength: Infinity });
+    this.refCount = new RefCount(end, this.#resources);
+    this.spares = new Spares(device.ordinal);
+    this.reclaimers.add(() => this.spares.trim());
+    this.atEnd(() => this.spares.freeAll());
     try {
       this.defaultStream = StreamState.ownedBy(this, 'default');
       this.allocator = new Allocator(this);
@@ -110,27 +116,16 @@ export class ContextState extends DriverConnection implements DeferredFrees {
   }
 
   afterWork(streams: readonly WaitableStream[], action: () => void): void {
-    const pending = new RefCount(action, this.#resources);
-    for (const stream of streams) {
-      cleanUp(() => {
-        const fence = stream.guard(() => stream.isBusy() && stream.fence());
-        if (!fence) return;
-        pending.retain();
-        fence.onSettled(() => pending.release());
-      });
-    }
-    pending.release();
+    afterWork(streams, action, this.#resources);
   }
 
-  whenIdle(action: () => void, users: readonly WaitableStream[] = [], tries = IDLE_TRIES): void {
+  whenIdle(action: () => void, { users = [], byteLength }: IdleFreeOptions = {}): void {
     const { ordinal } = this.device;
-    this.afterWork([...new Set([...streamsOn(ordinal), ...users])], () => {
-      const isBusy = streamsOn(ordinal).some(
-        ({ native }) => this.raw.cuStreamQuery(native) === CUresult.CUDA_ERROR_NOT_READY,
-      );
-      if (isBusy && tries > 1) this.whenIdle(action, [], tries - 1);
-      else action();
-    });
+    const pending = new RefCount(action, this.#resources);
+    afterWork(
+      users.filter(({ context }) => context.device.ordinal !== ordinal),
+      () => IdleQueue.of(ordinal).add(() => pending.release(), byteLength),
+    );
   }
 
   pollDeferredFrees(): void {

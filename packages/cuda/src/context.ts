@@ -52,6 +52,7 @@ import { type ProfilerRange, startRange, startStep, withRange } from './profilin
 import { beginWait, capturing, checkNotCapturing } from './streams/capture.ts';
 import { Event } from './streams/event.ts';
 import { Graph } from './streams/graph.ts';
+import { IdleQueue } from './streams/idle-queue.ts';
 import { poller } from './streams/poller.ts';
 import { type CreateStreamOptions, Stream, type StreamOptions } from './streams/stream.ts';
 import { StreamState } from './streams/stream-state.ts';
@@ -345,6 +346,7 @@ export class Context extends Resource implements AsyncDisposable {
     await this.synchronize().catch(() => {});
     this.dispose();
     poller.poll();
+    await IdleQueue.of(this.device.ordinal).settle();
     await this.#state.ended;
   }
 

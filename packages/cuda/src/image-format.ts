@@ -14,7 +14,7 @@ const ET_REL = 1;
 /** Program data, symbols, strings and relocations. Other sections may take no room in the file. */
 const STORED_SECTIONS = [1, 2, 3, 4, 9];
 
-function asBuffer(bytes: Uint8Array): Buffer {
+export function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
 
@@ -49,6 +49,30 @@ function elfSize(data: Buffer): number {
     }
   }
   return size;
+}
+
+export interface ElfSection {
+  readonly name: string;
+  readonly flags: number;
+  readonly data: Buffer;
+}
+
+/** The text at `offset` of an ELF string table. */
+export const elfString = (table: Buffer, offset: number): string =>
+  table.toString('latin1', offset, table.indexOf(0, offset));
+
+/** The sections of a 64-bit ELF file, by index. Throws a `RangeError` where a header lies outside it. */
+export function elfSections(elf: Buffer): ElfSection[] {
+  const word = (offset: number): number => Number(elf.readBigUInt64LE(offset));
+  const headerOf = (index: number): number => word(0x28) + index * elf.readUInt16LE(0x3a);
+  const dataOf = (header: number): Buffer =>
+    elf.subarray(word(header + 24), word(header + 24) + word(header + 32));
+  const names = dataOf(headerOf(elf.readUInt16LE(0x3e)));
+  return Array.from({ length: elf.readUInt16LE(0x3c) }, (_, index) => {
+    const header = headerOf(index);
+    const name = elfString(names, elf.readUInt32LE(header));
+    return { name, flags: elf.readUInt32LE(header + 8), data: dataOf(header) };
+  });
 }
 
 /** Where each member of an archive lies. The last may reach past the end of a damaged one. */

@@ -1,5 +1,6 @@
 // What a kernel's image says about its block. The driver has no attribute for a kernel's barriers,
 // and does not tell a launch bound from the limit that its registers set.
+import { asBuffer, elfSections } from '../image-format.ts';
 import type { ObjectCode } from '../object-code.ts';
 
 type Sides = readonly [x: number, y: number, z: number];
@@ -71,25 +72,9 @@ const EIFMT_SVAL = 4;
 /** Where older cubins keep the number of barriers: in the flags of the function's code section. */
 const SHF_BARRIERS = 0x07f0_0000;
 
-function elfSections(elf: Buffer): Map<string, { flags: number; data: Buffer }> {
-  const word = (offset: number): number => Number(elf.readBigUInt64LE(offset));
-  const headerOf = (index: number): number => word(0x28) + index * elf.readUInt16LE(0x3a);
-  const dataOf = (header: number): Buffer =>
-    elf.subarray(word(header + 24), word(header + 24) + word(header + 32));
-  const names = dataOf(headerOf(elf.readUInt16LE(0x3e)));
-  return new Map(
-    Array.from({ length: elf.readUInt16LE(0x3c) }, (_, index) => {
-      const header = headerOf(index);
-      const nameStart = elf.readUInt32LE(header);
-      const name = names.toString('latin1', nameStart, names.indexOf(0, nameStart));
-      return [name, { flags: elf.readUInt32LE(header + 8), data: dataOf(header) }];
-    }),
-  );
-}
-
 /** The assembler and the linkers count the barriers of a kernel's callees among its own. */
 function readCubin(bytes: Buffer): TraitTable {
-  const sections = elfSections(bytes);
+  const sections = new Map(elfSections(bytes).map((section) => [section.name, section]));
   const table = new Map<string, BlockTraits>();
   for (const [name, { data }] of sections) {
     if (!name.startsWith('.nv.info.')) continue;
@@ -135,7 +120,7 @@ function readFatbin(bytes: Buffer): TraitTable[] {
 }
 
 function readImage({ kind, bytes }: ObjectCode): TraitTable[] {
-  const data = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  const data = asBuffer(bytes);
   try {
     if (kind === 'fatbin') return readFatbin(data);
     return [kind === 'ptx' ? readPtx(data) : readCubin(data)];

@@ -49,6 +49,8 @@ export interface KernelParts {
   readonly usage: Usage;
   /** Reads the image, so it is called only when a block must be chosen. */
   readonly readBlockTraits: () => BlockTraits | undefined;
+  /** Called when the user sets an attribute. */
+  readonly noteChanged: () => void;
 }
 
 /** What a launch needs of its context: the driver, and the stream to run on. */
@@ -70,6 +72,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   readonly #native: bigint;
   /** The module's variables. Each launch counts as reading them, and keeps the module loaded. */
   readonly #variables: MemoryRange;
+  readonly #noteChanged: () => void;
   readonly #limits: KernelLimits;
   readonly #config: ConfigBlock;
   readonly #arguments: ArgumentBlock;
@@ -82,8 +85,9 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   #lastVersion = 0;
 
   /** @internal */
-  constructor(module: Module, { name, native, parameters, usage, readBlockTraits }: KernelParts) {
+  constructor(module: Module, parts: KernelParts) {
     super();
+    const { name, native, parameters, usage, readBlockTraits } = parts;
     const { state } = module.context;
     this.name = name;
     this.parameters = parameters;
@@ -91,6 +95,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     this.#context = module.context;
     this.#moduleLabel = `The module of ${name}`;
     this.#native = native;
+    this.#noteChanged = parts.noteChanged;
     this.#variables = usage.wholeRange();
     this.#limits = new KernelLimits(state, name, native, readBlockTraits);
     this.#config = new ConfigBlock(state, this.#limits);
@@ -190,6 +195,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   /** Sets an attribute that the driver lets be set, such as `preferredSharedMemoryCarveout`. */
   setAttribute(name: KernelAttribute, value: number): void {
     this.#checkLoaded();
+    this.#noteChanged();
     this.#limits.setAttribute(name, checkInteger(value, 'value', -1, 2 ** 31 - 1));
   }
 

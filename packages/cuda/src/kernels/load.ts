@@ -4,13 +4,12 @@ import { isRelocatableCubin, libraryMembers } from '../image-format.ts';
 import { JitSettings, type LoadOptions } from '../link/jit-options.ts';
 import { link } from '../link/link.ts';
 import { Linker } from '../link/linker.ts';
+import type { ReusingContext as ModuleContext } from '../memory/reused-memory.ts';
 import { type Image, nativeImage, type ObjectCode, toObjectCode } from '../object-code.ts';
 import { startStep } from '../profiling/ranges.ts';
-import type { DeferredFrees } from '../streams/deferred-frees.ts';
 import { Usage } from '../streams/usage.ts';
 import type { LoadedModule } from './module.ts';
-
-type ModuleContext = DriverConnection & DeferredFrees;
+import { reuseKey } from './reuse-key.ts';
 
 /** Links what the driver cannot load as it is. */
 async function toLoadable(
@@ -42,14 +41,23 @@ async function toLoadable(
   return await linker.complete();
 }
 
-function moduleUsage(context: ModuleContext, native: bigint): Usage {
-  const unload = (): void =>
-    context.whenIdle(
-      () => context.registry.release('cuModuleUnload', native),
-      usage.activeStreams(),
-    );
-  const usage: Usage = new Usage(new RefCount(unload, context.refCount));
-  return usage;
+async function loadNative(
+  context: ModuleContext,
+  code: ObjectCode,
+  settings: JitSettings,
+): Promise<bigint> {
+  using _step = startStep(context.backend, `load ${code.name}`);
+  return await context.registry.createInBackground('cuModuleUnload', async (out) => {
+    const { cuModuleLoadDataEx } = context.raw;
+    const call = cuModuleLoadDataEx.prepare(out, nativeImage(code), ...settings.arguments);
+    const status = await context.runInBackground(call);
+    if (status !== 0) {
+      throw context.failure('cuModuleLoadDataEx', status, {
+        log: settings.errorLog,
+        code: 'INVALID_IMAGE',
+      });
+    }
+  });
 }
 
 /** The caller takes over the one count of the result's `usage`, which keeps the module loaded. */
@@ -62,23 +70,21 @@ export async function loadModule(
   context.refCount.retain();
   try {
     const code = await toLoadable(context, await toObjectCode(image), options);
-    using _step = startStep(context.backend, `load ${code.name}`);
-    const native = await context.registry.createInBackground('cuModuleUnload', async (out) => {
-      const call = context.raw.cuModuleLoadDataEx.prepare(
-        out,
-        nativeImage(code),
-        ...settings.arguments,
-      );
-      const status = await context.runInBackground(call);
-      if (status !== 0) {
-        throw context.failure('cuModuleLoadDataEx', status, {
-          log: settings.errorLog,
-          code: 'INVALID_IMAGE',
-        });
-      }
-    });
-    const log = [settings.infoLog, settings.errorLog].filter(Boolean).join('\n');
-    return { native, usage: moduleUsage(context, native), code, log };
+    let key = reuseKey(code, options);
+    const native = (key && context.spares.take(key)) || (await loadNative(context, code, settings));
+    const free = (): void => context.registry.release('cuModuleUnload', native);
+    // Work that is still in flight may share the code of a spare with its next owner.
+    const drop = (): void =>
+      key ? context.spares.put({ key, handle: native, free }) : context.whenIdle(free);
+    return {
+      native,
+      usage: new Usage(new RefCount(drop, context.refCount)),
+      code,
+      log: [settings.infoLog, settings.errorLog].filter(Boolean).join('\n'),
+      noteChanged: () => {
+        key = undefined;
+      },
+    };
   } finally {
     context.refCount.release();
   }

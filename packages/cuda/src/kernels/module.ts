@@ -25,6 +25,8 @@ export interface LoadedModule {
   readonly usage: Usage;
   readonly code: ObjectCode;
   readonly log: string;
+  /** Call once the native module differs from a new one of its code, so that it is not reused. */
+  noteChanged(): void;
 }
 
 const withoutSpaces = (name: string): string => name.replace(/\s+/g, '');
@@ -46,16 +48,18 @@ export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource 
   readonly #native: bigint;
   /** Shared with its globals, so that reading one waits for the kernels. */
   readonly #usage: Usage;
+  readonly #noteChanged: () => void;
   readonly #kernels = new Map<string, Kernel>();
 
   /** @internal */
-  constructor(context: Context, { native, usage, code, log }: LoadedModule) {
+  constructor(context: Context, { native, usage, code, log, noteChanged }: LoadedModule) {
     super(usage.refCount);
     this.context = context;
     this.code = code;
     this.log = log;
     this.#native = native;
     this.#usage = usage;
+    this.#noteChanged = noteChanged;
   }
 
   /** The driver's `CUmodule`. */
@@ -105,6 +109,7 @@ export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource 
       native,
       parameters,
       usage: this.#usage,
+      noteChanged: this.#noteChanged,
       readBlockTraits: () => readBlockTraits(this.code, info.symbol),
     });
     if (signature === undefined) this.#kernels.set(name, kernel as Kernel);

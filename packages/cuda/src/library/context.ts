@@ -101,7 +101,7 @@ export class LibraryContext extends FactoryMade {
   }
 
   /**
-   * Runs `destroy` once the device is idle, and holds `parent` until then. It is for calls that wait
+   * Runs `destroy` once the device is idle, or once many such calls have piled up, and holds `parent` until then. It is for calls that wait
    * for the whole device, as any that unloads code does, and would otherwise stall the event loop.
    */
   whenIdle(destroy: () => void, parent?: RefCount): void {

@@ -56,7 +56,7 @@ export class PlanWorkspace {
     this.refCount = new RefCount(() => {
       block.usage.refCount.release();
       const pending = new RefCount(destroy, parent);
-      context.state.whenIdle(() => pending.release(), this.usage.activeStreams());
+      context.state.whenIdle(() => pending.release(), { users: this.usage.activeStreams() });
     }, parent);
     this.usage = new Usage(this.refCount);
     this.range = block.byteLength > 0 ? block.usage.wholeRange() : undefined;

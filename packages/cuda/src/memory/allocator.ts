@@ -23,6 +23,7 @@ import type { DriverConnection } from '../driver/connection.ts';
 import { faultOf } from '../driver/failures.ts';
 import { capturing } from '../streams/capture.ts';
 import type { DeferredFrees } from '../streams/deferred-frees.ts';
+import { IdleQueue } from '../streams/idle-queue.ts';
 import { poller } from '../streams/poller.ts';
 import { type StreamContext, streamsOn } from '../streams/stream-state.ts';
 import { type HomeStream, Usage } from '../streams/usage.ts';
@@ -86,6 +87,7 @@ export function recoverMemory({ device, backend }: DriverConnection): void {
       if (!stream.retired) stream.drain();
     }
     poller.poll();
+    IdleQueue.of(device.ordinal).flush();
   }
   for (const context of contexts()) context.allocator.trim();
 }
@@ -265,11 +267,14 @@ export class Allocator implements BlockAllocator {
     }
   }
 
-  #freeAfterUsers({ address, usage }: Block): void {
+  #freeAfterUsers({ address, byteLength, usage }: Block): void {
     const context = this.#context;
     const users = usage.activeStreams();
     if (this.#pool === undefined) {
-      context.whenIdle(() => context.registry.release('cuMemFree_v2', address), users);
+      context.whenIdle(() => context.registry.release('cuMemFree_v2', address), {
+        users,
+        byteLength,
+      });
       return;
     }
     // With several streams, the free waits for them on a separate one, so that none waits for

@@ -13,11 +13,16 @@ const MOST_CACHED_BYTES = 256 * MiB;
 const isKept = (byteLength: number): boolean => byteLength <= LARGEST_CLASS && !debug.faults;
 
 /** Rounds a request up to its size class. With eight classes per doubling, under 1/8 is wasted. */
-export function capacityFor(byteLength: number): number {
-  if (!isKept(byteLength)) return byteLength;
+export function sizeClassOf(byteLength: number): number {
+  // The arithmetic below has 32 bits.
+  if (byteLength > 2 ** 30) return 2 ** 10 * sizeClassOf(Math.ceil(byteLength / 2 ** 10));
   const step = Math.max(SMALLEST_CLASS, (2 ** 28) >>> Math.clz32(byteLength));
   return (byteLength + step - 1) & -step;
 }
+
+/** The size of the pool's block for a request. */
+export const capacityFor = (byteLength: number): number =>
+  isKept(byteLength) ? sizeClassOf(byteLength) : byteLength;
 
 /**
  * Caches freed blocks by stream and size class. A block is reused only on the stream that last used

@@ -5,6 +5,7 @@ import type { DriverConnection } from '../driver/connection.ts';
 import type { DeferredFrees } from '../streams/deferred-frees.ts';
 import { Usage } from '../streams/usage.ts';
 import type { Block, BlockContext } from './block.ts';
+import { findPinned } from './host-memory.ts';
 
 const ATTRIBUTES = Int32Array.of(
   CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -13,8 +14,12 @@ const ATTRIBUTES = Int32Array.of(
   CUpointer_attribute.CU_POINTER_ATTRIBUTE_RANGE_SIZE,
 );
 
-/** Refuses a range that the driver does not know as this device's. */
-function checkKnownToDriver(context: DriverConnection, address: bigint, byteLength: number): void {
+/** Refuses a range that the driver does not know as this device's. Gives the start of its allocation. */
+function checkKnownToDriver(
+  context: DriverConnection,
+  address: bigint,
+  byteLength: number,
+): bigint {
   const values = new BigUint64Array(ATTRIBUTES.length);
   const base = context.backend.addressOf(values);
   const slots = values.map((_, index) => base + BigInt(8 * index));
@@ -36,38 +41,38 @@ function checkKnownToDriver(context: DriverConnection, address: bigint, byteLeng
       `${byteLength} bytes`,
     );
   }
+  return start;
 }
 
+/** A block that holds `owner` for as long as a view, a graph, a copy or a stream's work may use it. */
 function blockOver(
-  context: BlockContext,
+  context: BlockContext & DeferredFrees,
   address: bigint,
   byteLength: number,
-  free: () => void,
+  owner: RefCount | undefined,
 ): Block {
-  const usage = new Usage(new RefCount(free, context.refCount));
+  owner?.retain();
+  const free = (): void => owner && context.afterWork(usage.activeStreams(), () => owner.release());
+  const usage: Usage = new Usage(new RefCount(free, context.refCount));
   return { context, address, byteLength, usage, origin: 'a wrapped pointer', detached: false };
 }
 
-/**
- * A block over page-locked memory, which a device reaches at the host's own address. It holds `lock`
- * for as long as a view, a graph, a copy or a stream's work may use it.
- */
+/** A block over page-locked memory, which a device reaches at the host's own address. It holds `lock`. */
 export function wrapLocked(
   context: BlockContext & DeferredFrees,
   host: ArrayBufferView,
   lock: RefCount,
 ): Block {
-  lock.retain();
-  const block: Block = blockOver(context, context.backend.addressOf(host), host.byteLength, () =>
-    context.afterWork(block.usage.activeStreams(), () => lock.release()),
-  );
-  return block;
+  return blockOver(context, context.backend.addressOf(host), host.byteLength, lock);
 }
 
-/** A block that is never freed. */
-export function wrapForeign(context: BlockContext, memory: ForeignMemory<DType>): Block {
+/** A block that is never freed. One that lies in a pinned array keeps that from being reused. */
+export function wrapForeign(
+  context: BlockContext & DeferredFrees,
+  memory: ForeignMemory<DType>,
+): Block {
   const byteLength = checkForeignMemory(memory, 'memory');
   const { address } = memory;
-  if (byteLength > 0) checkKnownToDriver(context, address, byteLength);
-  return blockOver(context, address, byteLength, () => {});
+  const start = byteLength > 0 ? checkKnownToDriver(context, address, byteLength) : 0n;
+  return blockOver(context, address, byteLength, findPinned(start));
 }

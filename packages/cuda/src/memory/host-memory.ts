@@ -14,11 +14,10 @@ import {
   Resource,
 } from '@warpline/core/internal';
 import { CU_MEMHOSTREGISTER_PORTABLE, CUresult } from '@warpline/core/raw';
-import type { DriverConnection } from '../driver/connection.ts';
 import { inspectOpaque } from '../inspect.ts';
-import type { DeferredFrees } from '../streams/deferred-frees.ts';
-import { afterRecovery } from './allocator.ts';
+import { recoverMemory } from './allocator.ts';
 import { allocatePinned, hostShortage } from './driver-allocation.ts';
+import { type ReusingContext as HostMemoryContext, takeOrAllocate } from './reused-memory.ts';
 
 /** A real TypedArray in page-locked memory, which the GPU copies to and from directly. */
 export type PinnedArray<T extends DType> = HostArray<T> &
@@ -36,8 +35,6 @@ export interface LockedRange {
   /** Whether this is a registered JavaScript buffer, which is freed when its thread ends. */
   readonly isRegistered: boolean;
 }
-
-type HostMemoryContext = DriverConnection & DeferredFrees;
 
 const lockedRanges = new WeakMap<ArrayBufferLike, Set<LockedRange>>();
 const disposedBuffers = new WeakSet<ArrayBufferLike>();
@@ -95,15 +92,23 @@ export class NativeBuffer {
   }
 }
 
+/** The pinned arrays in use, by address. */
+const pinnedAt = new Map<bigint, RefCount>();
+
+/** What keeps the pinned array that starts at `address` from being reused, if there is one. */
+export const findPinned = (address: bigint): RefCount | undefined => pinnedAt.get(address);
+
 function lockNew(context: HostMemoryContext, byteLength: number): LockedRange {
-  context.pollDeferredFrees();
-  const size = Math.max(byteLength, 1);
-  const attempt = (): bigint | undefined => allocatePinned(context, size);
-  const address = attempt() ?? afterRecovery(context, attempt);
-  if (address === undefined) throw hostShortage(byteLength);
-  const free = (): void =>
-    context.whenIdle(() => context.registry.release('cuMemFreeHost', address));
-  const refCount = new RefCount(free, context.refCount);
+  const spare = takeOrAllocate(context, 'cuMemFreeHost', byteLength, (size) =>
+    allocatePinned(context, size),
+  );
+  if (!spare) throw hostShortage(byteLength);
+  const address = spare.handle;
+  const refCount = new RefCount(() => {
+    pinnedAt.delete(address);
+    context.spares.put(spare);
+  }, context.refCount);
+  pinnedAt.set(address, refCount);
   return { byteOffset: 0, byteLength, address, refCount, isRegistered: false };
 }
 
@@ -123,7 +128,7 @@ export function createPinnedArray<T extends DType>(
     lockedRanges.set(memory.buffer, new Set([range]));
     const dispose = { value: () => memory.dispose() };
     const array = new hostArrayTypes[dtype](memory.buffer);
-    // A new TypedArray must be zero, but the driver may return memory that was used before.
+    // A new TypedArray must be zero, but this memory may have been used before.
     (array as Uint8Array).fill((dtype === 'i64' || dtype === 'u64' ? 0n : 0) as number);
     return Object.defineProperties(array, { dispose, [Symbol.dispose]: dispose }) as PinnedArray<T>;
   } finally {
@@ -148,10 +153,16 @@ function lockExisting(context: HostMemoryContext, view: ArrayBufferView): RefCou
     });
     return status;
   };
-  let status = register();
-  if (status === CUresult.CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) {
-    // A Worker that has ended may have registered what was at this address before.
-    cleanUpEndedWorkers(context.backend);
+  const key = `registered ${address} ${byteLength}`;
+  let status = context.spares.take(key) === undefined ? register() : 0;
+  // A Worker that has ended may have registered what was at this address before. Or else a part of
+  // the view may still wait to be unregistered.
+  for (const release of [
+    () => cleanUpEndedWorkers(context.backend),
+    () => recoverMemory(context),
+  ]) {
+    if (status !== CUresult.CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) break;
+    release();
     status = register();
   }
   if (status !== 0) throw context.failure('cuMemHostRegister_v2', status);
@@ -159,11 +170,12 @@ function lockExisting(context: HostMemoryContext, view: ArrayBufferView): RefCou
   const ranges = lockedRanges.get(buffer) ?? new Set();
   const refCount = new RefCount(() => {
     ranges.delete(range);
-    context.whenIdle(() => {
+    const free = (): void => {
       context.registry.release('cuMemHostUnregister', address);
       // Using `buffer` in this closure also keeps it alive until it is unregistered.
       if (lockedRanges.get(buffer)?.size === 0) lockedRanges.delete(buffer);
-    });
+    };
+    context.spares.putUntilIdle({ key, handle: address, byteLength, free });
   }, context.refCount);
   const range = { byteOffset, byteLength, address, refCount, isRegistered: true };
   lockedRanges.set(buffer, ranges.add(range));

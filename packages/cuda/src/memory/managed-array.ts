@@ -11,35 +11,30 @@ import {
 import { CUmemAttach_flags, CUmemLocationLayout, CUmemLocationType } from '@warpline/core/raw';
 import type { Context } from '../context.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
-import type { DeferredFrees } from '../streams/deferred-frees.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import { Usage } from '../streams/usage.ts';
-import { type Allocator, afterRecovery } from './allocator.ts';
+import type { Allocator } from './allocator.ts';
 import type { Block, BlockContext } from './block.ts';
 import { DeviceArray } from './device-array.ts';
 import { tryAllocate } from './driver-allocation.ts';
 import { NativeBuffer } from './host-memory.ts';
+import { type ReusingContext, takeOrAllocate } from './reused-memory.ts';
 
-/** The allocator only keeps the accounts of managed memory, which comes straight from the driver. */
-interface ManagedContext extends BlockContext, DeferredFrees {
+/** The allocator only keeps the accounts of managed memory, which is not from its pool. */
+interface ManagedContext extends BlockContext, ReusingContext {
   readonly allocator: Allocator;
 }
 
 function allocateManaged(context: ManagedContext, byteLength: number): Block {
-  const attempt = (): bigint | undefined =>
-    tryAllocate(context, 'cuMemAllocManaged', (out) =>
-      context.raw.cuMemAllocManaged(
-        out,
-        Math.max(byteLength, 1),
-        CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL,
-      ),
-    );
   const { allocator } = context;
   requestYield();
-  context.pollDeferredFrees();
   allocator.managedCollector.collectIfDue();
-  const address = attempt() ?? afterRecovery(context, attempt);
-  if (address === undefined) {
+  const spare = takeOrAllocate(context, 'cuMemFree_v2', byteLength, (size) =>
+    tryAllocate(context, 'cuMemAllocManaged', (out) =>
+      context.raw.cuMemAllocManaged(out, size, CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL),
+    ),
+  );
+  if (!spare) {
     const { freeBytes } = allocator.memoryInfo();
     const shortage = { requestedBytes: byteLength, freeBytes, liveBytes: allocator.liveBytes };
     throw new OutOfMemoryError('for a managed array', shortage);
@@ -47,12 +42,10 @@ function allocateManaged(context: ManagedContext, byteLength: number): Block {
   allocator.managedBytes += byteLength;
   const free = (): void => {
     allocator.managedBytes -= byteLength;
-    context.whenIdle(
-      () => context.registry.release('cuMemFree_v2', address),
-      usage.activeStreams(),
-    );
+    context.afterWork(usage.activeStreams(), () => context.spares.put(spare));
   };
   const usage: Usage = new Usage(new RefCount(free, context.refCount));
+  const address = spare.handle;
   return { context, address, byteLength, usage, origin: 'managed memory', detached: false };
 }
 

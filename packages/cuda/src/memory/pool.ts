@@ -6,7 +6,9 @@ import {
   FactoryMade,
   UNCLONEABLE,
 } from '@warpline/core/internal';
+import { capturing } from '../streams/capture.ts';
 import type { Allocator } from './allocator.ts';
+import type { Spares } from './spares.ts';
 
 /** What a pool holds. Managed, wrapped and detached memory is not counted as live. */
 export interface PoolStatistics {
@@ -26,7 +28,7 @@ export interface PoolStatistics {
 interface PoolOwner {
   readonly disposed: boolean;
   readonly backend: Backend;
-  readonly state: { readonly allocator: Allocator };
+  readonly state: { readonly allocator: Allocator; readonly spares: Spares };
 }
 
 /** Where a context's arrays come from. It keeps freed memory for reuse until it is trimmed. */
@@ -63,11 +65,12 @@ export class MemoryPool extends FactoryMade {
   }
 
   /**
-   * Hands spare memory back to the device, with all that ended Workers have left. What a busy
-   * stream has yet to free stays.
+   * Hands spare memory back, with all that ended Workers have left. What a busy stream has yet to
+   * free stays, and spare pinned and managed memory and modules go once the device is idle.
    */
   trim(): void {
     this.#allocator.trim();
+    if (!capturing.current) this.#context.state.spares.trim();
     cleanUpEndedWorkers(this.#context.backend);
   }
 }

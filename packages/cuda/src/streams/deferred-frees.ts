@@ -1,18 +1,44 @@
+import { cleanUp, RefCount } from '@warpline/core/internal';
 import type { WaitableStream } from './waitable-stream.ts';
+
+/** What a free that waits for an idle device holds on to meanwhile. */
+export interface IdleFreeOptions {
+  /** Streams whose work must end first. Those of the context's own device need not be listed. */
+  readonly users?: readonly WaitableStream[];
+  /** Its size. Leave it out for an object whose size is not known, such as a plan. */
+  readonly byteLength?: number | undefined;
+}
 
 /** Puts off a free until the device is done with the resource, without blocking the host. */
 export interface DeferredFrees {
   /** Runs `action` once the work now in `streams` has ended, or at once if there is none. */
   afterWork(streams: readonly WaitableStream[], action: () => void): void;
   /**
-   * Runs `action` when the device and `users` are idle. It is for frees such as `cuMemFreeHost`, in
-   * which the driver waits for the whole device under a lock that stalls every thread. If new work
-   * keeps arriving, `action` runs anyway after a limited number of waits.
+   * Runs `action` when the device is idle. It is for frees such as `cuMemFreeHost`, in which the
+   * driver waits for the whole device. `IdleQueue` says what happens if it is never idle.
    */
-  whenIdle(action: () => void, users?: readonly WaitableStream[]): void;
+  whenIdle(action: () => void, options?: IdleFreeOptions): void;
   /**
    * Runs the `afterWork` and `whenIdle` actions that are ready. They would otherwise pile up in a
    * loop that never awaits.
    */
   pollDeferredFrees(): void;
+}
+
+/** Runs `action` once the work now in `streams` has ended, and holds `parent` until then. */
+export function afterWork(
+  streams: readonly WaitableStream[],
+  action: () => void,
+  parent?: RefCount,
+): void {
+  const pending = new RefCount(action, parent);
+  for (const stream of streams) {
+    cleanUp(() => {
+      const fence = stream.guard(() => stream.isBusy() && stream.fence());
+      if (!fence) return;
+      pending.retain();
+      fence.onSettled(() => pending.release());
+    });
+  }
+  pending.release();
 }

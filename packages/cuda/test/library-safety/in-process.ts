@@ -53,10 +53,13 @@ function listing(calls: string[], hasLoops: boolean): Chooser {
   };
 }
 
+/** It tries more than once, since V8's compiler threads hold what the code that they work on refers to. */
 async function collect(dropped: readonly WeakRef<object>[]): Promise<void> {
   await nextTurn();
-  reclaimDropped();
-  expect(dropped.map((reference) => reference.deref())).toEqual(dropped.map(() => undefined));
+  await vi.waitFor(() => {
+    reclaimDropped();
+    expect(dropped.filter((reference) => reference.deref()).length, 'objects left').toBe(0);
+  }, 5000);
 }
 
 /** Defines the tests, inside a suite. Off the GPU nothing is computed, and the rest is checked. */
