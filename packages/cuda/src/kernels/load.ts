@@ -1,4 +1,4 @@
-import { RefCount } from '@warpline/core/internal';
+import { RefCount, yieldIfDue } from '@warpline/core/internal';
 import type { DriverConnection } from '../driver/connection.ts';
 import { isRelocatableCubin, libraryMembers } from '../image-format.ts';
 import { JitSettings, type LoadOptions } from '../link/jit-options.ts';
@@ -70,6 +70,7 @@ export async function loadModule(
   context.refCount.retain();
   try {
     const code = await toLoadable(context, await toObjectCode(image), options);
+    await yieldIfDue();
     let key = reuseKey(code, options);
     const native = (key && context.spares.take(key)) || (await loadNative(context, code, settings));
     const free = (): void => context.registry.release('cuModuleUnload', native);

@@ -1,4 +1,4 @@
-import { checkSignal, onAbort } from '@warpline/core/internal';
+import { checkSignal, onAbort, yieldIfDue } from '@warpline/core/internal';
 import { poller } from './poller.ts';
 
 const dueListeners: (() => void)[] = [];
@@ -63,7 +63,8 @@ export abstract class Completion {
         stopListening?.();
         if (signal?.aborted) reject(signal.reason);
         else if (this.#failure) reject(this.#failure.error);
-        else resolve();
+        // An allocation polls too, so loops could end each other's waits and starve the event loop.
+        else resolve(yieldIfDue());
       };
       poller.beginWait();
       const stopListening = signal && onAbort(signal, end);

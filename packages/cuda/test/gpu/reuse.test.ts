@@ -180,6 +180,32 @@ describeOnAnyDriver('reuse', (rig) => {
     expect(calls).toEqual(['cuModuleUnload']);
   });
 
+  const loops = {
+    async 'loads of a spare module'(code) {
+      (await rig.gpu.load(code)).dispose();
+    },
+    // Each new array polls, which ends the waits of the other loops.
+    async 'writes to new managed arrays'() {
+      using array = rig.gpu.managed('f32', xs.length);
+      await array.write(xs);
+    },
+  };
+
+  test.each(Object.keys(loops))('loops of %s let timers run', async (name) => {
+    const { code } = await rig.gpu.compile(SAXPY).then((module) => [module, module.dispose()][0]);
+    await loops[name](code);
+    let hasFired = false;
+    setTimeout(() => {
+      hasFired = true;
+    }, 5);
+    let rounds = 0;
+    const loop = async () => {
+      while (!hasFired && rounds++ < 1e5) await loops[name](code);
+    };
+    await Promise.all([loop(), loop(), loop()]);
+    expect(hasFired).toBe(true);
+  });
+
   test('frees wait for an idle device until too many have piled up', async () => {
     let freed = 0;
     const add = () => rig.gpu.state.whenIdle(() => freed++);
