@@ -36,7 +36,9 @@ test.each([
   ['cudnn', '@warpline/core/internal/driver', 1],
   ['cudnn', '@warpline/cuda/internal', 1],
   ['cudnn', '@warpline/cuda/library', 0],
-  ['nccl', '@warpline/cuda/internal', 0],
+  ['nccl', '@warpline/cuda/internal', 1],
+  ['occa', '@warpline/cuda/internal', 1],
+  ['occa', '@warpline/core/internal', 0],
 ])('%s importing %s has %i problems', (name, specifier, count) => {
   const manifest = dependingOn('@warpline/core', '@warpline/cuda');
   expect(checkImports(name, manifest, 'src/a.ts', `import '${specifier}';`)).toHaveLength(count);

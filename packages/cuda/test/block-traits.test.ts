@@ -1,7 +1,7 @@
 import { compile, link, ObjectCode } from '@warpline/cuda';
-import { readBlockTraits } from '@warpline/cuda/internal';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
+import { readBlockTraits } from '../src/kernels/block-traits.ts';
 import { BLOCK_KERNELS, ptxWithBlock } from './support.ts';
 
 /** A fatbin of images, each with the size that it claims to be compressed to, or else zero. */

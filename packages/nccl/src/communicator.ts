@@ -7,12 +7,10 @@ import {
   Resource,
 } from '@warpline/core/library';
 import type { Context, DeviceArray, StreamOptions } from '@warpline/cuda';
-import { resolveStream } from '@warpline/cuda/internal';
-import { checkNotCapturing } from '@warpline/cuda/library';
+import { checkNotCapturing, HeldWork, StreamBinding } from '@warpline/cuda/library';
 import type { Connection } from './connection.ts';
 import * as calls from './operations/calls.ts';
 import { enqueue, isGrouping } from './operations/group.ts';
-import { Operation } from './operations/operation.ts';
 import type {
   RawOperation,
   RawOperationOptions,
@@ -57,6 +55,7 @@ export class Communicator extends Resource implements AsyncDisposable {
   readonly size: number;
   readonly #membership: Membership;
   readonly #member: calls.Member;
+  readonly #streams: StreamBinding;
   #barriers = 0;
   #isAtBarrier = false;
 
@@ -69,6 +68,7 @@ export class Communicator extends Resource implements AsyncDisposable {
     this.size = size;
     this.#membership = membership;
     this.#member = { rank, size, ordinal: context.device.ordinal };
+    this.#streams = new StreamBinding(context);
   }
 
   /** Why it has failed, if it has. Every later operation throws this error. */
@@ -210,7 +210,7 @@ export class Communicator extends Resource implements AsyncDisposable {
     return this.#member;
   }
 
-  #enqueue(call: calls.Call, { stream }: StreamOptions): void {
+  #enqueue(call: calls.Call, options: StreamOptions): void {
     const { connection, hasLocalPeers } = this.#membership;
     if (hasLocalPeers && !isGrouping()) {
       throw new WarplineError(
@@ -218,7 +218,10 @@ export class Communicator extends Resource implements AsyncDisposable {
         "Ranks that share a thread would wait for each other. Put all ranks' calls in one group().",
       );
     }
-    enqueue(new Operation(connection, resolveStream(this.context, stream), call));
+    const { context, refCount } = connection;
+    const { reads, writes } = call;
+    const stream = this.#streams.resolve(options.stream);
+    enqueue({ connection, call, work: new HeldWork({ context, stream, reads, writes }, refCount) });
   }
 }
 

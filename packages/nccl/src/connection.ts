@@ -1,25 +1,20 @@
 import { WarplineError } from '@warpline/core';
 import { RefCount } from '@warpline/core/library';
-import {
-  type ContextState,
-  type ResultCheck,
-  type StreamState,
-  streamsWithFailedChecks,
-} from '@warpline/cuda/internal';
+import { type LibraryContext, type LibraryStream, ResultGuard } from '@warpline/cuda/library';
+import { rawDriver } from '@warpline/cuda/raw';
 import { CLOSING_GRACE_MS, closeAtExit } from './exit.ts';
-import { returnMark } from './marks.ts';
+import { type Mark, returnMark } from './marks.ts';
 import { ncclFailure, type RawNccl, rawNccl } from './native/library.ts';
 import { type Failure, Health } from './watchdog/health.ts';
 import type { Watchdog, Watched } from './watchdog/watchdog.ts';
 
 /** The native parts of a connection. They are valid for as long as the context is. */
 export interface ConnectionParts {
-  readonly context: ContextState;
+  readonly context: LibraryContext;
   /** The `ncclComm_t`, non-blocking and perhaps still joining. */
   readonly native: bigint;
-  /** The progress word and the ordering event. Both are borrowed from the context until close. */
-  readonly markAddress: bigint;
-  readonly event: bigint;
+  /** Borrowed until the communicator has closed. */
+  readonly mark: Mark;
   readonly timeoutMs: number;
 }
 
@@ -27,7 +22,7 @@ export interface ConnectionParts {
  * An `ncclComm_t` that the watchdog monitors. It retains its context until NCCL has destroyed it.
  */
 export class Connection {
-  readonly context: ContextState;
+  readonly context: LibraryContext;
   readonly health: Health;
   /** The last release closes the communicator, once the device is idle. */
   readonly refCount: RefCount;
@@ -35,11 +30,13 @@ export class Connection {
    * Resolves once NCCL has destroyed or aborted it. Only `finishClosing` keeps Node alive for that.
    */
   readonly closed: Promise<void>;
+  /** Fails waits if the communicator failed with operations unfinished. */
+  readonly guard: ResultGuard = new ResultGuard(() =>
+    this.health.workLost ? this.error : undefined,
+  );
   readonly #parts: ConnectionParts;
   readonly #watched: Watched;
-  /** Fails the context's waits if the communicator failed with operations unfinished. */
-  readonly #guard: ResultCheck = { check: () => (this.health.workLost ? this.error : undefined) };
-  #lastStream: StreamState | undefined;
+  #lastStream: LibraryStream | undefined;
   #error: WarplineError | undefined;
   #onCloseRequested: () => void = () => {};
   readonly #closeRequested = new Promise<void>((resolve) => {
@@ -47,14 +44,14 @@ export class Connection {
   });
 
   constructor(watchdog: Watchdog, parts: ConnectionParts) {
-    const { context, native, markAddress, event, timeoutMs } = parts;
+    const { context, native, mark, timeoutMs } = parts;
     this.context = context;
     this.#parts = parts;
-    this.health = Health.create(context.backend, native, markAddress);
+    this.health = Health.create(context.backend, native, mark.address);
     this.#watched = watchdog.watch({
       health: this.health.shared,
       timeoutMs,
-      enterContext: context.raw.cuCtxSetCurrent.prepare(context.native),
+      enterContext: rawDriver(context.backend).cuCtxSetCurrent.prepare(context.native),
     });
     // NCCL's frees make the driver wait for the whole device.
     this.refCount = new RefCount(() => context.whenIdle(() => this.closeNow()), context.refCount);
@@ -62,11 +59,10 @@ export class Connection {
     const forget = closeAtExit(this);
     this.closed = this.#watched.closed.then(() => {
       forget();
-      if (!this.health.workLost) this.#guard.check = undefined;
+      if (!this.health.workLost) this.guard.cancel();
       // After an abort, a stream may have yet to write the mark.
-      const writers = this.#lastStream?.retired === false ? [this.#lastStream] : [];
-      context.afterWork(writers, () => returnMark(context, markAddress));
-      context.returnEvent(event);
+      if (this.#lastStream) this.#lastStream.afterWork(context, () => returnMark(context, mark));
+      else returnMark(context, mark);
       context.refCount.release();
     });
   }
@@ -110,35 +106,27 @@ export class Connection {
     }
   }
 
-  /**
-   * Adds the lost-work check to `context`, because the driver reports an aborted kernel as a
-   * success.
-   */
-  guard(context: Pick<ContextState, 'resultChecks'>): void {
-    context.resultChecks.add(this.#guard);
-  }
-
   /** Marks the start of an operation in `stream`. The function returned marks its end. */
-  beginOperation(stream: StreamState): () => void {
-    const { event, markAddress } = this.#parts;
+  beginOperation(stream: LibraryStream): () => void {
+    const { event, address } = this.#parts.mark;
     // NCCL runs a communicator's operations in order, so the time-out must not start before the
     // previous one has ended on its own stream.
     if (this.#lastStream && this.#lastStream !== stream) {
-      stream.context.cu.cuStreamWaitEvent(stream.native, event, 0);
+      stream.context.driver.cuStreamWaitEvent(stream.native, event, 0);
     }
     this.#lastStream = stream;
     const mark = this.health.nextMark();
-    stream.context.cu.cuStreamWriteValue32_v2(stream.native, markAddress, (mark - 1) >>> 0, 0);
+    stream.context.driver.cuStreamWriteValue32_v2(stream.native, address, (mark - 1) >>> 0, 0);
     return () => {
-      const { cu } = stream.context;
-      cu.cuStreamWriteValue32_v2(stream.native, markAddress, mark, 0);
-      cu.cuEventRecord(event, stream.native);
+      const { driver } = stream.context;
+      driver.cuStreamWriteValue32_v2(stream.native, address, mark, 0);
+      driver.cuEventRecord(event, stream.native);
     };
   }
 
   /** Resolves when all operations enqueued so far have ended well. */
   async drain(): Promise<void> {
-    if (this.#lastStream?.retired === false) await this.#lastStream.awaitEnd(undefined);
+    if (this.#lastStream) await this.#lastStream.synchronize();
     this.throwIfFailed();
   }
 
@@ -169,8 +157,6 @@ export class Connection {
   async dismissFailure(): Promise<void> {
     this.closeNow();
     await this.finishClosing();
-    // The check has spread to every context that used the results.
-    await Promise.allSettled(streamsWithFailedChecks().map((stream) => stream.awaitEnd(undefined)));
-    this.#guard.check = undefined;
+    await this.guard.dismiss();
   }
 }

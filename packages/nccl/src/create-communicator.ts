@@ -8,8 +8,7 @@ import {
   toPath,
 } from '@warpline/core/internal';
 import { Context } from '@warpline/cuda';
-import { stateOf } from '@warpline/cuda/internal';
-import { checkNotCapturing } from '@warpline/cuda/library';
+import { checkNotCapturing, LibraryContext } from '@warpline/cuda/library';
 import { Communicator } from './communicator.ts';
 import { connect } from './join/connect.ts';
 import { Deadline } from './join/deadline.ts';
@@ -122,7 +121,7 @@ async function join(
   // Allocating the token also keeps the context alive while the rank joins.
   const token = rankConfig.context.alloc('u32', 1);
   try {
-    const context = stateOf(rankConfig.context);
+    const context = LibraryContext.of(rankConfig.context);
     const connection = await connect(
       { ...rankConfig, context, id: await getId(deadline) },
       deadline,

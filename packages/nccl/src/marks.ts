@@ -1,14 +1,21 @@
-// A mark is a pinned word to which streams write a communicator's progress: see `Health`. Freeing
-// one would wait for the whole device, so they are reused until their context ends.
-import { CU_MEMHOSTALLOC_PORTABLE } from '@warpline/core/raw';
-import type { ContextState } from '@warpline/cuda/internal';
+// Freeing pinned memory would wait for the whole device, so marks are reused until their context ends.
+import type { LibraryContext } from '@warpline/cuda/library';
 
-const spare = new WeakMap<ContextState, bigint[]>();
-
-export function borrowProgressWord(context: ContextState): bigint {
-  return spare.get(context)?.pop() ?? context.allocateHostUntilEnd(4, CU_MEMHOSTALLOC_PORTABLE);
+/** What a communicator's streams report its progress through. */
+export interface Mark {
+  /** Of the pinned word that counts its operations: see `Health`. */
+  readonly address: bigint;
+  /** The `CUevent` that follows its latest operation. */
+  readonly event: bigint;
 }
 
-export function returnMark(context: ContextState, address: bigint): void {
-  spare.set(context, [...(spare.get(context) ?? []), address]);
+const spare = new WeakMap<LibraryContext, Mark[]>();
+
+export function borrowMark(context: LibraryContext): Mark {
+  const mark = spare.get(context)?.pop();
+  return mark ?? { address: context.allocatePinned(4), event: context.createEvent() };
+}
+
+export function returnMark(context: LibraryContext, mark: Mark): void {
+  spare.set(context, [...(spare.get(context) ?? []), mark]);
 }

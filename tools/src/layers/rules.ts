@@ -18,9 +18,14 @@ const allowed: Readonly<Record<string, readonly string[]>> = {
   testkit: ['core'],
 };
 
-/** The packages that are written on the library kit, and import no internals of core or cuda. */
+/** The packages that are written on the library kit alone, and import no internals of core. */
 const ON_THE_KIT = ['cublas', 'cudnn'];
-const INTERNALS = /^@warpline\/(core|cuda)\/internal/;
+
+/** Whether an import goes round the kit. No package may reach into cuda. */
+function bypassesKit(name: string, specifier: string): boolean {
+  const owner = /^@warpline\/([^/]+)\/internal/.exec(specifier)?.[1];
+  return owner === 'cuda' || (owner === 'core' && ON_THE_KIT.includes(name));
+}
 
 /** The one file of a package that may name a backend, and only to hand core a lazy loader. */
 const LOADER_FILE = 'src/backends.ts';
@@ -66,7 +71,7 @@ export function checkImports(
       const ascents = specifier.split('/').filter((part) => part === '..').length;
       return ascents < depth ? [] : [`reaches out of its package's source: ${specifier}`];
     }
-    if (ON_THE_KIT.includes(name) && INTERNALS.test(specifier)) {
+    if (bypassesKit(name, specifier)) {
       return [`must use the library kit in place of ${specifier}`];
     }
     const sibling = siblingOf(specifier);

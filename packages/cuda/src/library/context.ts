@@ -1,5 +1,12 @@
-import { type Backend, type NativeError, type RunCalls, WarplineError } from '@warpline/core';
+import {
+  type Backend,
+  type NativeCall,
+  type NativeError,
+  type RunCalls,
+  WarplineError,
+} from '@warpline/core';
 import { FactoryMade, RefCount } from '@warpline/core/internal';
+import { CU_MEMHOSTALLOC_PORTABLE } from '@warpline/core/raw';
 import { prepareNvrtc } from '../compile/nvrtc.ts';
 import { Context } from '../context.ts';
 import type { ContextState } from '../context-state.ts';
@@ -22,6 +29,8 @@ function citing(fault: NativeError): WarplineError {
 export class LibraryContext extends FactoryMade {
   /** The GPU. */
   readonly device: Device;
+  /** The `CUcontext`. */
+  readonly native: bigint;
   /** Make it the parent of whatever the library keeps in this context. */
   readonly refCount: RefCount;
   /** @internal */
@@ -31,6 +40,7 @@ export class LibraryContext extends FactoryMade {
   constructor(state: ContextState) {
     super();
     this.device = state.device;
+    this.native = state.native;
     this.refCount = state.refCount;
     this.state = state;
   }
@@ -70,6 +80,11 @@ export class LibraryContext extends FactoryMade {
   enter(): void {
     this.checkNoKnownFault();
     this.state.makeCurrent();
+  }
+
+  /** Makes one slow call on a background thread, with the context current, and gives its status. */
+  runInBackground(call: NativeCall): Promise<number> {
+    return this.state.runInBackground(call);
   }
 
   /** Lends a background thread, on which the context is current, to a series of slow calls. */
@@ -124,6 +139,16 @@ export class LibraryContext extends FactoryMade {
     );
     state.atEnd(() => state.registry.release('cuModuleUnload', module));
     return module;
+  }
+
+  /** The address of new page-locked memory. It lasts as long as the context, so reuse it. */
+  allocatePinned(byteLength: number): bigint {
+    return this.state.allocateHostUntilEnd(byteLength, CU_MEMHOSTALLOC_PORTABLE);
+  }
+
+  /** A `CUevent` without timing. It lasts as long as the context, so reuse it. */
+  createEvent(): bigint {
+    return this.state.borrowEvent();
   }
 
   /** Call it before the library compiles with NVRTC, which would take over SIGINT and SIGTERM. */

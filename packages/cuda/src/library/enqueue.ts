@@ -1,5 +1,5 @@
 import type { DeviceArray } from '../memory/device-array.ts';
-import type { MemoryRange } from '../streams/usage.ts';
+import type { Accesses, MemoryRange } from '../streams/usage.ts';
 import type { LibraryContext } from './context.ts';
 import { checkOnDevice } from './operands.ts';
 import type { PlanWorkspace } from './plan-workspace.ts';
@@ -19,6 +19,18 @@ export interface Work {
   readonly plan?: PlanWorkspace | undefined;
 }
 
+/** Checks the operands, and gives the memory that `work` uses. */
+export function accessesOf(work: Work): Accesses {
+  const rangeOf = (array: DeviceArray): MemoryRange => {
+    checkOnDevice(array, 'Each operand', work.context.device.ordinal);
+    return array.place;
+  };
+  const reads = work.reads.map(rangeOf);
+  const writes = work.writes.map(rangeOf);
+  if (work.plan?.range) writes.unshift(work.plan.range);
+  return { reads, writes };
+}
+
 /**
  * Runs `call`, which enqueues one operation on the `CUstream` that it is given, with the context
  * current. The operation runs in the program's order with all other work on its arrays, which stay
@@ -26,15 +38,9 @@ export interface Work {
  */
 export function enqueue<R>(work: Work, call: (nativeStream: bigint) => R): R {
   const { context, stream, plan } = work;
-  const rangeOf = (array: DeviceArray): MemoryRange => {
-    checkOnDevice(array, 'Each operand', context.device.ordinal);
-    return array.place;
-  };
-  const reads = work.reads.map(rangeOf);
-  const writes = work.writes.map(rangeOf);
-  if (plan?.range) writes.unshift(plan.range);
+  const accesses = accessesOf(work);
   if (plan) stream.state.ordering.keepAlive(plan.usage);
-  return stream.state.enqueue({ reads, writes }, () => {
+  return stream.state.enqueue(accesses, () => {
     context.enter();
     return call(stream.native);
   });

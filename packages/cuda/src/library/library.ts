@@ -78,7 +78,7 @@ export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
     const { prepare } = this.#definition.open(backend)[name];
     const call = (prepare as (...values: unknown[]) => NativeCall)(...args);
     const status = this.#context
-      ? await this.#context.state.runInBackground(call)
+      ? await this.#context.runInBackground(call)
       : (await backend.run([call]))[0];
     if (status !== 0) throw this.#failure(name, status as number);
   }

@@ -43,6 +43,34 @@ export class LibraryStream extends FactoryMade {
     return stream;
   }
 
+  /** The stream that a context works on outside `withStream`. */
+  static defaultOf(context: LibraryContext): LibraryStream {
+    return LibraryStream.over(context.state.defaultStream);
+  }
+
+  /** Orders later work here after the work now in `other`. The host does not wait. */
+  waitFor(other: LibraryStream): void {
+    this.state.waitFor(other.state);
+  }
+
+  /** As `waitFor`, and a wait for this stream also covers the unfinished host copies of `other`. */
+  follow(other: LibraryStream): void {
+    this.state.follow(other.state);
+  }
+
+  /** Resolves when the work enqueued so far has ended. It needs no hold on the stream. */
+  async synchronize(): Promise<void> {
+    if (!this.state.retired) await this.state.awaitEnd(undefined);
+  }
+
+  /**
+   * Runs `action` when the work enqueued so far has ended, and puts off the end of `context` until
+   * then. It needs no hold on the stream, and does not keep Node alive.
+   */
+  afterWork(context: LibraryContext, action: () => void): void {
+    context.state.afterWork(this.state.retired ? [] : [this.state], action);
+  }
+
   /** As `owner.alloc` on this stream, even after the user has disposed either. */
   alloc<T extends DType>(owner: Context, dtype: T, length: number): DeviceArray<T> {
     return DeviceArray.create(owner, this.state, dtype, length);

@@ -1,15 +1,15 @@
 import { cStruct, messageOf } from '@warpline/core/internal';
-import type { ContextState } from '@warpline/cuda/internal';
+import type { LibraryContext } from '@warpline/cuda/library';
 import { Connection } from '../connection.ts';
 import { NCCL_API_MAGIC, ncclConfig_tLayout } from '../generated/nccl-constants.ts';
-import { borrowProgressWord, returnMark } from '../marks.ts';
+import { borrowMark, returnMark } from '../marks.ts';
 import { failedCall, ncclFailure, OLDEST_VERSION, rawNccl } from '../native/library.ts';
 import { Watchdog } from '../watchdog/watchdog.ts';
 import type { Deadline } from './deadline.ts';
 
 export interface ConnectRequest {
   /** The caller must retain it until the promise settles. */
-  readonly context: ContextState;
+  readonly context: LibraryContext;
   readonly id: Uint8Array;
   readonly rank: number;
   readonly size: number;
@@ -37,8 +37,7 @@ async function startJoining(request: ConnectRequest, deadline: Deadline): Promis
   const { context, id, rank, size, timeoutMs } = request;
   const watchdog = await Watchdog.start(context.backend);
   deadline.throwIfOver();
-  const markAddress = borrowProgressWord(context);
-  const event = context.borrowEvent();
+  const mark = borrowMark(context);
   const nccl = rawNccl(context.backend);
   const out = new BigUint64Array(1);
   const status = await context.runInBackground(
@@ -46,9 +45,8 @@ async function startJoining(request: ConnectRequest, deadline: Deadline): Promis
   );
   const [native] = out;
   // If a communicator was created, it reports the failure itself and must still be aborted.
-  if (native) return new Connection(watchdog, { context, native, markAddress, event, timeoutMs });
-  context.returnEvent(event);
-  returnMark(context, markAddress);
+  if (native) return new Connection(watchdog, { context, native, mark, timeoutMs });
+  returnMark(context, mark);
   throw ncclFailure(failedCall(nccl, FUNCTION_NAME, status));
 }
 

@@ -1,5 +1,5 @@
 import { messageOf } from '@warpline/core/internal';
-import type { StreamState } from '@warpline/cuda/internal';
+import { enqueueGroup, type LibraryStream } from '@warpline/cuda/library';
 import type { Connection } from '../connection.ts';
 import { ncclResult_t } from '../generated/nccl-constants.ts';
 import { failedCall } from '../native/library.ts';
@@ -9,17 +9,14 @@ import { type Operation, releaseAll } from './operation.ts';
 const SPIN_MS = 1;
 const PAUSE_MS = 0.2;
 
-/** Orders each stream for its operations. For each connection it gives the stream on which the watchdog follows it. */
-function prepareStreams(operations: readonly Operation[]): Map<Connection, StreamState> {
-  const leads = new Map<Connection, StreamState>();
-  for (const { connection, stream, blocks, accesses } of operations) {
-    connection.guard(stream.context);
-    for (const { context } of blocks) connection.guard(context);
-    stream.ordering.orderAll(accesses);
+/** For each connection, the stream on which the watchdog follows it. That waits for its others. */
+function joinStreams(operations: readonly Operation[]): Map<Connection, LibraryStream> {
+  const leads = new Map<Connection, LibraryStream>();
+  for (const { connection, work } of operations) {
     // NCCL joins a group's streams in the same way.
     const lead = leads.get(connection);
-    if (lead) lead.waitFor(stream);
-    else leads.set(connection, stream);
+    if (lead) lead.waitFor(work.stream);
+    else leads.set(connection, work.stream);
   }
   return leads;
 }
@@ -37,9 +34,10 @@ function callNccl(operations: readonly Operation[], connections: readonly Connec
     for (const connection of connections) connection.throwIfFailed();
     check('ncclGroupStart', nccl.ncclGroupStart());
     try {
-      for (const { connection, stream, call } of operations) {
+      for (const { connection, work, call } of operations) {
+        const { stream } = work;
         connection.throwIfFailed();
-        stream.context.makeCurrent();
+        stream.context.enter();
         check(call.functionName, call.invoke(nccl, connection.health.shared.native, stream.native));
       }
     } finally {
@@ -61,19 +59,24 @@ function blockUntilLaunched(connection: Connection, functionName: string): void 
   }
 }
 
+function launch(operations: readonly Operation[], connections: readonly Connection[]): void {
+  const [{ call }] = operations as [Operation];
+  const ends = [...joinStreams(operations)].map(([connection, stream]) =>
+    connection.beginOperation(stream),
+  );
+  callNccl(operations, connections);
+  const functionName = operations.length === 1 ? call.functionName : 'ncclGroupEnd';
+  for (const connection of connections) blockUntilLaunched(connection, functionName);
+  for (const end of ends) end();
+}
+
 /** Puts operations into their streams as one group, and releases them. There must be at least one. */
 export function submit(operations: readonly Operation[]): void {
   const connections = [...new Set(operations.map(({ connection }) => connection))];
-  const [{ call }] = operations as [Operation];
+  const group = operations.map(({ work }) => work);
   try {
-    const ends = [...prepareStreams(operations)].map(([connection, stream]) =>
-      connection.beginOperation(stream),
-    );
-    callNccl(operations, connections);
-    const functionName = operations.length === 1 ? call.functionName : 'ncclGroupEnd';
-    for (const connection of connections) blockUntilLaunched(connection, functionName);
-    for (const { stream, accesses } of operations) stream.ordering.noteAll(accesses);
-    for (const end of ends) end();
+    for (const { connection, work } of operations) connection.guard.cover(work);
+    enqueueGroup(group, () => launch(operations, connections));
   } catch (error) {
     // The ranks are out of step for good. NCCL's thread may yet launch, so nothing is freed before
     // it has ended.

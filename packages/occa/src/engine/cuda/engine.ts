@@ -7,7 +7,7 @@ import {
 } from '@warpline/core';
 import { checkNotDisposed, deviceArrayOf, isWorker, RefCount } from '@warpline/core/internal';
 import { type Context, compile, DeviceArray } from '@warpline/cuda';
-import { arrayOverLocked } from '@warpline/cuda/internal';
+import { wrapPinned } from '@warpline/cuda/library';
 import { compileOkl } from '../../okl/compile.ts';
 import { Budget, hostBudget } from '../budget.ts';
 import { dependsOnUnseenFiles, pickKernel, targetError, withoutOptimizing } from '../building.ts';
@@ -171,7 +171,7 @@ export class CudaEngine implements Engine {
   /** Storage over page-locked host memory. Consumes one count of `lock`, even if it throws. */
   #overLocked(host: ArrayBufferView, lock: RefCount): Storage {
     try {
-      const array = arrayOverLocked(this.#context, host, lock);
+      const array = wrapPinned(this.#context, host, lock);
       return new CudaStorage(array, this.#owning(array), { host });
     } finally {
       lock.release();

@@ -1,6 +1,6 @@
 import { RefCount } from '@warpline/core/library';
 import type { Context, Event, Stream } from '@warpline/cuda';
-import { resolveStream } from '@warpline/cuda/internal';
+import { LibraryStream, StreamBinding } from '@warpline/cuda/library';
 import type { Marker, Queue } from '../engine.ts';
 
 class CudaMarker implements Marker {
@@ -64,11 +64,12 @@ export class CudaQueue implements Queue {
   }
 
   follow(other: CudaQueue): void {
-    const current = resolveStream(this.#context, this.stream);
-    const followed = resolveStream(this.#context, other.stream);
+    const streams = new StreamBinding(this.#context);
+    const current = streams.resolve(this.stream);
+    const followed = streams.resolve(other.stream);
     current.follow(followed);
     // Inside `withStream` the current stream is temporary, so the default stream must wait too.
-    const { defaultStream } = current.context;
+    const defaultStream = LibraryStream.defaultOf(current.context);
     if (!this.#own && current !== defaultStream) defaultStream.follow(followed);
   }
 }

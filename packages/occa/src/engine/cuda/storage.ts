@@ -1,7 +1,7 @@
 import { bytesPerElement, type DType, type HostArray } from '@warpline/core';
 import { dtypeOf, hostArrayTypes, type RefCount } from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
-import { startHostCopy } from '@warpline/cuda/internal';
+import { startHostCopy } from '@warpline/cuda/library';
 import type { CopyHooks, Copying, Region, Storage } from '../engine.ts';
 import type { CudaQueue } from './queue.ts';
 
