@@ -42,6 +42,7 @@ export { Kernel, type KernelArgument, type Occupancy } from './kernels/kernel.ts
 export type { KernelAttribute } from './kernels/kernel-limits.ts';
 export type { Dimensions, LaunchConfig, LaunchOptions } from './kernels/launch-config.ts';
 export { type KernelTypes, Module } from './kernels/module.ts';
+export type { OpaqueArgument } from './kernels/opaque-argument.ts';
 export {
   defineStruct,
   type StructFields,

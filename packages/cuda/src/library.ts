@@ -1,4 +1,5 @@
 export type { CheckedInterface } from '@warpline/core/internal';
+export { OpaqueArgument } from './kernels/opaque-argument.ts';
 export { LibraryContext, perContext } from './library/context.ts';
 export { reserveOutput, withReservedOutputs } from './library/deferred.ts';
 export { enqueue, type Work } from './library/enqueue.ts';
@@ -6,6 +7,7 @@ export { enqueueGroup, HeldWork } from './library/group.ts';
 export { type HostCopy, startHostCopy, wrapPinned } from './library/host-access.ts';
 export { HostResult } from './library/host-result.ts';
 export { BoundLibrary, Library, type LibraryDefinition, type Owned } from './library/library.ts';
+export { createOpaqueArgument, type OpaqueArgumentOptions } from './library/opaque.ts';
 export { checkDeviceArray, checkOnDevice } from './library/operands.ts';
 export { PlanWorkspace, type PlanWorkspaceOptions } from './library/plan-workspace.ts';
 export { ResultGuard } from './library/result-guard.ts';

@@ -1,4 +1,4 @@
-import { ArgumentError, type KernelParameter } from '@warpline/core';
+import { ArgumentError, type KernelParameter, WarplineError } from '@warpline/core';
 import {
   alignUp,
   argumentCountError,
@@ -11,6 +11,8 @@ import type { DriverConnection } from '../driver/connection.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import type { DevicePlace } from '../memory/device-copy.ts';
 import type { StreamState } from '../streams/stream-state.ts';
+import type { MemoryRange } from '../streams/usage.ts';
+import { OpaqueArgument } from './opaque-argument.ts';
 import { checkPointer } from './pointer-argument.ts';
 import { footprint, StructValue } from './struct.ts';
 
@@ -43,8 +45,8 @@ export class ArgumentBlock {
   readonly #places: (DevicePlace | undefined)[];
   /** For each parameter, whether the kernel may write through it. */
   readonly #mayWrite: readonly boolean[];
-  /** The arrays in the structs among the latest arguments. */
-  readonly #members: { readonly place: DevicePlace; readonly isWritten: boolean }[] = [];
+  /** What the structs and opaque values among the latest arguments refer to. */
+  readonly #members: { readonly place: MemoryRange; readonly isWritten: boolean }[] = [];
   /** Whether the latest arguments may have other arrays than those of the last launch. */
   hasNewArrays = true;
 
@@ -123,8 +125,10 @@ export class ArgumentBlock {
     if (type.kind === 'scalar') {
       const { accepts, expected, write } = scalarCodec(type.dtype);
       return (value) => {
-        if (!accepts(value)) throw new ArgumentError(label, expected, describe(value));
-        write(data, offset, value);
+        if (accepts(value)) write(data, offset, value);
+        else if (type.dtype === 'u64' && value instanceof OpaqueArgument)
+          this.#packOpaque(value, offset, 8, label);
+        else throw new ArgumentError(label, expected, describe(value));
       };
     }
     if (type.kind === 'pointer') {
@@ -140,7 +144,12 @@ export class ArgumentBlock {
     const expected = `a struct of ${type.byteLength} bytes, packed by a layout or given as a view`;
     return (value) => {
       const view = value instanceof StructValue ? value.bytes : value;
-      if (!ArrayBuffer.isView(view)) throw new ArgumentError(label, expected, describe(value));
+      if (!ArrayBuffer.isView(view)) {
+        if (!(value instanceof OpaqueArgument))
+          throw new ArgumentError(label, expected, describe(value));
+        this.#packOpaque(value, offset, bytes.length, label);
+        return;
+      }
       if (view.byteLength !== bytes.length)
         throw new ArgumentError(label, expected, `${view.byteLength} bytes`);
       bytes.set(
@@ -156,6 +165,20 @@ export class ArgumentBlock {
         this.hasNewArrays = true;
       }
     };
+  }
+
+  #packOpaque(value: OpaqueArgument, offset: number, byteLength: number, label: string): void {
+    checkNotDisposed(value, label);
+    const { bytes, ordinal, own, arrays } = value.parts;
+    if (bytes.length !== byteLength)
+      throw new ArgumentError(label, `a value of ${byteLength} bytes`, `one of ${bytes.length}`);
+    if (ordinal !== this.#ordinal)
+      throw new ArgumentError(label, `of device ${this.#ordinal}`, `one of device ${ordinal}`);
+    if (arrays.some(({ place }) => place.block.detached))
+      throw new WarplineError('DISPOSED', `${label} refers to an array that has been detached`);
+    new Uint8Array(this.#data.buffer).set(bytes, offset);
+    this.#members.push({ place: own, isWritten: false }, ...arrays);
+    this.hasNewArrays = true;
   }
 
   #placeOf({ place }: DeviceArray, label: string): DevicePlace {

@@ -24,11 +24,12 @@ import { Extent } from './extent.ts';
 import { type KernelAttribute, KernelLimits } from './kernel-limits.ts';
 import { ConfigBlock, type Dimensions, type LaunchConfig } from './launch-config.ts';
 import type { Module } from './module.ts';
+import type { OpaqueArgument } from './opaque-argument.ts';
 import type { StructValue } from './struct.ts';
 
-/** A scalar; a device array or `null` for a pointer; a packed struct, or its bytes. */
+/** A scalar; a device array or `null` for a pointer; a packed struct, or its bytes; a library's argument. */
 export type KernelArgument =
-  number | bigint | boolean | Memory | null | StructValue | ArrayBufferView;
+  number | bigint | boolean | Memory | null | StructValue | ArrayBufferView | OpaqueArgument;
 
 /** How well blocks of some size fill the device. */
 export interface Occupancy {
