@@ -56,6 +56,25 @@ export function offsetRange({ shape, strides }: Strided): [least: number, greate
   return range;
 }
 
+/**
+ * Splits `axes`, the outermost first, into runs that each of `all` either steps through as one axis,
+ * or broadcasts. An axis that is of size 1 in all of them is in no run.
+ */
+export function contiguousRuns(all: readonly Strided[], axes: Shape): Shape[] {
+  const runs: number[][] = [];
+  for (const inner of axes.filter((axis) => all.some(({ shape }) => shape[axis] !== 1))) {
+    const run = runs.at(-1);
+    const outer = run?.at(-1) as number;
+    const continues = ({ shape, strides }: Strided): boolean =>
+      shape[outer] === 1 || shape[inner] === 1
+        ? shape[outer] === shape[inner]
+        : strides[outer] === (strides[inner] as number) * (shape[inner] as number);
+    if (run && all.every(continues)) run.push(inner);
+    else runs.push([inner]);
+  }
+  return runs;
+}
+
 /** The list with `filler` in front, up to `rank` entries. */
 export function padShape(shape: Shape, rank: number, filler = 1): Shape {
   return [...Array<number>(Math.max(rank - shape.length, 0)).fill(filler), ...shape];

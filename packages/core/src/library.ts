@@ -15,6 +15,7 @@ export {
   checkOptions,
   checkSignal,
   cleanUp,
+  contiguousRuns,
   cString,
   describe,
   dottedVersion,

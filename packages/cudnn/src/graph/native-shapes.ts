@@ -1,4 +1,5 @@
 import {
+  contiguousRuns,
   packedStrides,
   product,
   rowMajorOrder,
@@ -30,25 +31,9 @@ export function padAxes(axes: Axes, rank: number, at = 0): Axes {
   return axes.shape.length >= rank ? axes : padAxes(insertAxis(axes, at), rank, at);
 }
 
-/** Splits `axes` into runs that every tensor either steps through as one axis, or broadcasts. */
-export function contiguousRuns(all: readonly Strided[], axes: Shape): Shape[] {
-  const runs: number[][] = [];
-  for (const inner of axes.filter((axis) => all.some(({ shape }) => shape[axis] !== 1))) {
-    const run = runs.at(-1);
-    const outer = run?.at(-1) as number;
-    const continues = ({ shape, strides }: Strided): boolean =>
-      shape[outer] === 1 || shape[inner] === 1
-        ? shape[outer] === shape[inner]
-        : strides[outer] === (strides[inner] as number) * (shape[inner] as number);
-    if (run && all.every(continues)) run.push(inner);
-    else runs.push([inner]);
-  }
-  return runs;
-}
-
 /** One axis for each run, in row-major order. An empty run is an axis of size 1. */
 export function mergeAxes({ shape, strides }: Strided, runs: readonly Shape[]): Axes {
-  const sizes = runs.map((run) => run.reduce((size, axis) => size * (shape[axis] as number), 1));
+  const sizes = runs.map((run) => product(run.map((axis) => shape[axis] as number)));
   const steps = runs.map((run) => strides[run.at(-1) ?? -1] ?? 1);
   for (let axis = runs.length - 1; axis >= 0; axis--) {
     if (sizes[axis] === 1) steps[axis] = (sizes[axis + 1] ?? 1) * (steps[axis + 1] ?? 1);

@@ -1,7 +1,7 @@
 // Which single operations have a routine in their key. Saved algorithms depend on every answer.
-import { sameShape, sameStrides } from '@warpline/core/library';
+import { contiguousRuns, sameShape, sameStrides } from '@warpline/core/library';
 import type { TensorDescriptor } from '../tensor-descriptor.ts';
-import { contiguousRuns, mergeAxes, padAxes } from './native-shapes.ts';
+import { mergeAxes, padAxes } from './native-shapes.ts';
 import type { Program } from './program.ts';
 import { FLOAT_DTYPES, type FloatDType } from './value.ts';
 

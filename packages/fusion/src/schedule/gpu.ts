@@ -1,6 +1,6 @@
 // How a loop nest is spread over a GPU's threads.
 import { bytesPerElement } from '@warpline/core';
-import { alignUp, product, type Shape } from '@warpline/core/internal';
+import { alignUp, product, rowMajorOrder, type Shape } from '@warpline/core/internal';
 import {
   type Access,
   affinesOf,
@@ -118,7 +118,7 @@ function pointwise({ shape, rowValues }: LoopNest, accesses: readonly Access[]):
   const width = chooseWidth(shape, axis, accesses);
   const vectorUnroll = rowValues.length > TUNING.longExpression ? 1 : TUNING.pointwiseUnroll;
   const unroll = width === 1 ? TUNING.scalarUnroll : vectorUnroll;
-  const chunks = product(chunkCounts(shape, [...shape.keys()], { axis, width }));
+  const chunks = product(chunkCounts(shape, rowMajorOrder(shape.length), { axis, width }));
   const threads = TUNING.blockThreads;
   const grid = [Math.ceil(chunks / threads / unroll), 1] as const;
   return { kind: 'pointwise', axis, width, unroll, block: [threads, 1], grid };

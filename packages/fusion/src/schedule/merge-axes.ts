@@ -1,4 +1,4 @@
-import { product, type Shape } from '@warpline/core/internal';
+import { contiguousRuns, product, type Shape } from '@warpline/core/internal';
 import type { Affine } from '../grouping/expression.ts';
 
 /** Fewer axes that visit the same elements: first the kept ones, then the reduced ones. */
@@ -19,17 +19,15 @@ export function mergeAxes(
   order: Shape,
   affines: readonly Affine[],
 ): MergedAxes {
-  const runsOf = (areReduced: boolean): number[][] => {
-    const runs: number[][] = [];
-    for (const axis of order) {
-      if (shape[axis] === 1 || reduced.includes(axis) !== areReduced) continue;
-      const run = runs.at(-1);
-      const continues = ({ steps }: Affine): boolean =>
-        steps[run?.at(-1) as number] === (steps[axis] as number) * (shape[axis] as number);
-      if (run && affines.every(continues)) run.push(axis);
-      else runs.push([axis]);
-    }
-    return runs;
+  // A constant ends no run, and gives the sizes where there is no affine.
+  const constant = shape.map(() => 0);
+  const all = [constant, ...affines.map(({ steps }) => steps)].map((strides) => ({
+    shape,
+    strides,
+  }));
+  const runsOf = (areReduced: boolean): Shape[] => {
+    const axes = order.filter((axis) => reduced.includes(axis) === areReduced);
+    return contiguousRuns(all, axes);
   };
   const kept = runsOf(false);
   if (kept.length === 0) kept.push([]);

@@ -1,5 +1,5 @@
 import { bytesPerElement, type DType } from '@warpline/core';
-import type { Shape } from '@warpline/core/internal';
+import { product, type Shape } from '@warpline/core/internal';
 import type { Access, Expression, Load } from '../../grouping/expression.ts';
 import { cStorageType, cType } from '../../scalars/types.ts';
 import { chunkCounts } from '../../schedule/gpu.ts';
@@ -41,7 +41,7 @@ export function locateChunk(
   const first = isChunked ? `\nconst Index i${axis} = chunk${axis} * ${width};` : '';
   return {
     declarations: text.unravel(item, order, sizes, name) + first,
-    count: text.arguments.index(sizes.reduce((total, size) => total * size, 1)),
+    count: text.arguments.index(product(sizes)),
     lanes: isChunked && width > 1 ? lanesLeft(text, shape, chunking) : '1',
   };
 }
