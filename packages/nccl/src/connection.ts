@@ -53,8 +53,10 @@ export class Connection {
       timeoutMs,
       enterContext: rawDriver(context.backend).cuCtxSetCurrent.prepare(context.native),
     });
-    // NCCL's frees make the driver wait for the whole device.
-    this.refCount = new RefCount(() => context.whenIdle(() => this.closeNow()), context.refCount);
+    // NCCL's frees make the driver wait for the whole device. The user may be awaiting the close.
+    const close = (): void =>
+      context.whenIdle(() => this.closeNow(), undefined, { isUrgent: true });
+    this.refCount = new RefCount(close, context.refCount);
     context.refCount.retain();
     const forget = closeAtExit(this);
     this.closed = this.#watched.closed.then(() => {

@@ -228,6 +228,24 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
         };
       }));
 
+    test.skipIf(needs.nvrtc.missing)('it closes on a device that is never idle', async () => {
+      const module = keep(await gpu.compile('extern "C" __global__ void hold(int* flags) {}'));
+      const flags = keep(gpu.managed('i32', 2 * 200));
+      const holdAt = (turn: number) =>
+        module.kernel('hold').launch({ threads: 1 }, keep(flags.view(2 * turn, 2)));
+      flags.host.fill(0);
+      holdAt(0);
+      const disposal = comm[Symbol.asyncDispose]().then(() => true);
+      let isClosed = false;
+      for (let turn = 1; turn < 200 && !isClosed; turn++) {
+        holdAt(turn);
+        flags.host[2 * (turn - 1)] = 1;
+        isClosed = await Promise.race([disposal, sleep(10, false)]);
+      }
+      flags.host.fill(1);
+      expect(isClosed).toBe(true);
+    });
+
     test('it outlives its context, from the start of the join on', async () => {
       const x = values();
       const joining = joinAsSecondOfThree();

@@ -116,12 +116,18 @@ export class LibraryContext extends FactoryMade {
   }
 
   /**
-   * Runs `destroy` once the device is idle, or once many such calls have piled up, and holds `parent` until then. It is for calls that wait
+   * Runs `destroy` once the device is idle, and holds `parent` until then. It is for calls that wait
    * for the whole device, as any that unloads code does, and would otherwise stall the event loop.
+   * On a device that is never idle it runs anyway once many have piled up, or soon with `isUrgent`.
    */
-  whenIdle(destroy: () => void, parent?: RefCount): void {
+  whenIdle(
+    destroy: () => void,
+    parent?: RefCount,
+    options?: { readonly isUrgent?: boolean | undefined },
+  ): void {
     const pending = new RefCount(destroy, parent);
-    this.state.whenIdle(() => pending.release());
+    const byteLength = options?.isUrgent ? Infinity : undefined;
+    this.state.whenIdle(() => pending.release(), { byteLength });
   }
 
   /** Has `reclaim` free what the library caches when memory is short. The result unsubscribes. */
