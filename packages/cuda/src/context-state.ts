@@ -40,6 +40,8 @@ export class ContextState extends DriverConnection implements DeferredFrees {
   readonly #hostMemory: bigint[] = [];
   readonly #finalizers: (() => void)[] = [];
   readonly #primaryContext: CleanupEntry;
+  /** Whether the user's `Context` has gone, so that only its children keep this. */
+  #isDisposed = false;
   #sideStream: StreamState | undefined;
   #freeingStream: StreamState | undefined;
 
@@ -47,9 +49,10 @@ export class ContextState extends DriverConnection implements DeferredFrees {
   constructor(backend: Backend, device: Device, primaryContext: CleanupEntry) {
     super(backend, device, primaryContext.handle);
     this.#primaryContext = primaryContext;
-    // It may hold most of the device's memory, so it alone fills the queue, and cannot wait for ever.
-    const end = (): void => this.whenIdle(() => {}, { byteLength: Infinity });
-    this.refCount = new RefCount(end, this.#resources);
+    this.refCount = new RefCount(
+      () => this.whenIdle(() => {}, { isUrgent: true }),
+      this.#resources,
+    );
     this.spares = new Spares(device.ordinal);
     this.reclaimers.add(() => this.spares.trim());
     this.atEnd(() => this.spares.freeAll());
@@ -69,6 +72,14 @@ export class ContextState extends DriverConnection implements DeferredFrees {
   static of(connection: DriverConnection): ContextState {
     if (connection instanceof ContextState) return connection;
     throw new WarplineError('INVALID_STATE', 'This connection belongs to no context');
+  }
+
+  /** For the user's `Context`. It takes over the count with which `refCount` starts. */
+  userReference(): RefCount {
+    return new RefCount(() => {
+      this.#isDisposed = true;
+      this.refCount.release();
+    });
   }
 
   /** For allocations that must not enter a capture, or wait for the user's streams. */
@@ -119,12 +130,15 @@ export class ContextState extends DriverConnection implements DeferredFrees {
     afterWork(streams, action, this.#resources);
   }
 
-  whenIdle(action: () => void, { users = [], byteLength }: IdleFreeOptions = {}): void {
+  whenIdle(action: () => void, options: IdleFreeOptions = {}): void {
+    const { users = [], byteLength, isUrgent = false } = options;
+    // What waits may be all that keeps a disposed context, and with that most of the device's memory.
+    const isUrgentNow = (): boolean => isUrgent || this.#isDisposed;
     const { ordinal } = this.device;
     const pending = new RefCount(action, this.#resources);
     afterWork(
       users.filter(({ context }) => context.device.ordinal !== ordinal),
-      () => IdleQueue.of(ordinal).add(() => pending.release(), byteLength),
+      () => IdleQueue.of(ordinal).add(() => pending.release(), byteLength, isUrgentNow),
     );
   }
 

@@ -21,6 +21,7 @@ import {
   describe,
   inspectAs,
   planHostArray,
+  type RefCount,
   Resource,
   runScoped,
   toHostArray,
@@ -73,8 +74,8 @@ export class Context extends Resource implements AsyncDisposable {
   #scopedStream: Stream | undefined;
 
   /** @internal */
-  constructor(state: ContextState) {
-    super(state.refCount);
+  constructor(state: ContextState, refCount: RefCount) {
+    super(refCount);
     this.#state = state;
     this.device = state.device;
     this.pool = new MemoryPool(this);

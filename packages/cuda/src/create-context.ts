@@ -51,7 +51,8 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
     );
   }
   const device = new Device(backend, ordinal);
-  const context = new Context(new ContextState(backend, device, await retain(backend, device)));
+  const state = new ContextState(backend, device, await retain(backend, device));
+  const context = new Context(state, state.userReference());
   // A new Worker often replaces one that has ended.
   if (isWorker) cleanUpEndedWorkers(backend);
   return context;

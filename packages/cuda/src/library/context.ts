@@ -72,8 +72,7 @@ export class LibraryContext extends FactoryMade {
 
   /** A `Context` of the library's own, which the user cannot dispose. The caller disposes it. */
   open(): Context {
-    this.refCount.retain();
-    return new Context(this.state);
+    return new Context(this.state, this.refCount.retain());
   }
 
   /** Makes the context current on this thread, unless its device is known to have faulted. */
@@ -126,8 +125,7 @@ export class LibraryContext extends FactoryMade {
     options?: { readonly isUrgent?: boolean | undefined },
   ): void {
     const pending = new RefCount(destroy, parent);
-    const byteLength = options?.isUrgent ? Infinity : undefined;
-    this.state.whenIdle(() => pending.release(), { byteLength });
+    this.state.whenIdle(() => pending.release(), { isUrgent: options?.isUrgent });
   }
 
   /** Has `reclaim` free what the library caches when memory is short. The result unsubscribes. */

@@ -79,7 +79,10 @@ export function recoverMemory({ device, backend }: DriverConnection): void {
   cleanUpEndedWorkers(backend);
   const contexts = (): Set<StreamContext> =>
     new Set(streamsOn(device.ordinal).map(({ context }) => context));
-  for (const { reclaimers } of contexts()) for (const reclaim of reclaimers) reclaim();
+  const reclaimAll = (): void => {
+    for (const { reclaimers } of contexts()) for (const reclaim of reclaimers) reclaim();
+  };
+  reclaimAll();
   for (const context of contexts()) context.allocator.emptyCache();
   // A release that was waiting for work can enqueue a free, which the second round waits for.
   for (let round = 0; round < 2; round++) {
@@ -87,6 +90,8 @@ export function recoverMemory({ device, backend }: DriverConnection): void {
       if (!stream.retired) stream.drain();
     }
     poller.poll();
+    // What that has released may have gone into a cache.
+    reclaimAll();
     IdleQueue.of(device.ordinal).flush();
   }
   for (const context of contexts()) context.allocator.trim();

@@ -7,6 +7,8 @@ export interface IdleFreeOptions {
   readonly users?: readonly WaitableStream[];
   /** Its size. Leave it out for an object whose size is not known, such as a plan. */
   readonly byteLength?: number | undefined;
+  /** Whether it must run soon even if the device is never idle. */
+  readonly isUrgent?: boolean | undefined;
 }
 
 /** Puts off a free until the device is done with the resource, without blocking the host. */

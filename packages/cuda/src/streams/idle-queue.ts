@@ -3,7 +3,6 @@
 import { totalmem } from 'node:os';
 import { setImmediate } from 'node:timers';
 import { cleanUp } from '@warpline/core/internal';
-import { CUresult } from '@warpline/core/raw';
 import { afterWork } from './deferred-frees.ts';
 import { streamsOn } from './stream-state.ts';
 
@@ -19,6 +18,8 @@ interface Entry {
   readonly free: () => void;
   /** Undefined if it is not known. */
   readonly byteLength: number | undefined;
+  /** Whether it now counts as filling the queue alone. */
+  readonly isUrgent: (() => boolean) | undefined;
 }
 
 const queues = new Map<number, IdleQueue>();
@@ -30,6 +31,7 @@ const queues = new Map<number, IdleQueue>();
 export class IdleQueue {
   readonly #ordinal: number;
   readonly #entries = new Set<Entry>();
+  #isRunning = false;
   #isWatching = false;
   #waitsWhileFull = 0;
   #nextSlice: Promise<void> | undefined;
@@ -45,16 +47,17 @@ export class IdleQueue {
   }
 
   /** `free` runs after all work now enqueued, perhaps at once. The result takes it off the queue. */
-  add(free: () => void, byteLength?: number): () => void {
-    const entry = { free, byteLength };
+  add(free: () => void, byteLength?: number, isUrgent?: () => boolean): () => void {
+    const entry = { free, byteLength, isUrgent };
     this.#entries.add(entry);
-    this.#advance();
+    // One free may lead to another, which the run in progress goes on to.
+    if (!this.#isRunning) this.#advance();
     return () => void this.#entries.delete(entry);
   }
 
   /** Runs all frees now if the device is idle, however long they take. */
   flush(): void {
-    if (this.#isIdle()) this.#run([...this.#entries], Infinity);
+    this.#advance(Infinity);
   }
 
   /** Resolves when the queue is empty, or has to wait for the device. */
@@ -63,35 +66,47 @@ export class IdleQueue {
   }
 
   #isIdle(): boolean {
-    return streamsOn(this.#ordinal).every(
-      ({ context, native }) => context.raw.cuStreamQuery(native) !== CUresult.CUDA_ERROR_NOT_READY,
-    );
+    return streamsOn(this.#ordinal).every((stream) => {
+      try {
+        return !stream.guard(() => stream.isBusy());
+      } catch {
+        // `guard` has waited for it, or the device has faulted.
+        return true;
+      }
+    });
   }
 
   #isFull(): boolean {
     const mostBytes =
       MOST_OF_MEMORY * Math.min(totalmem(), process.constrainedMemory() || Infinity);
     let share = 0;
-    for (const { byteLength } of this.#entries)
+    for (const { byteLength, isUrgent } of this.#entries) {
+      if (isUrgent?.()) return true;
       share += byteLength === undefined ? 1 / MOST_OBJECTS : byteLength / mostBytes;
+    }
     return share > 1;
   }
 
   #run(entries: readonly Entry[], deadline: number): void {
+    const wasRunning = this.#isRunning;
+    this.#isRunning = true;
     this.#waitsWhileFull = 0;
     for (const entry of entries) {
       if (this.#entries.delete(entry)) cleanUp(entry.free);
-      if (performance.now() > deadline) return;
+      if (performance.now() > deadline) break;
     }
+    this.#isRunning = wasRunning;
   }
 
-  #advance(): void {
-    if (this.#entries.size === 0) return;
-    if (!this.#isIdle()) {
-      this.#watch();
-      return;
+  #advance(deadline = performance.now() + SLICE_MS): void {
+    while (this.#entries.size > 0) {
+      if (!this.#isIdle()) {
+        this.#watch();
+        return;
+      }
+      this.#run([...this.#entries], deadline);
+      if (performance.now() > deadline) break;
     }
-    this.#run([...this.#entries], performance.now() + SLICE_MS);
     if (this.#entries.size === 0) return;
     this.#nextSlice ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
       this.#nextSlice = undefined;
@@ -109,7 +124,7 @@ export class IdleQueue {
       this.#isWatching = false;
       this.#waitsWhileFull = this.#isFull() ? this.#waitsWhileFull + 1 : 0;
       if (this.#waitsWhileFull >= WAITS_WHEN_FULL) this.#run(covered, Infinity);
-      this.#advance();
+      if (!this.#isRunning) this.#advance();
     });
   }
 }

@@ -6,7 +6,7 @@ import { withStandIns } from '@warpline/testkit/safety';
 import { importBackend } from '@warpline/testkit/vitest';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { SAXPY } from '../support.ts';
-import { describeOnAnyDriver, describeOnGpu, saxpyOnHost, sleep } from './fixture.ts';
+import { describeOnAnyDriver, describeOnGpu, isFake, saxpyOnHost, sleep } from './fixture.ts';
 
 const MiB = 2 ** 20;
 const [xs, ys] = [randomFloats(1000, 1), randomFloats(1000, 2)];
@@ -193,16 +193,18 @@ describeOnAnyDriver('reuse', (rig) => {
 
   test.each(Object.keys(loops))('loops of %s let timers run', async (name) => {
     const { code } = await rig.gpu.compile(SAXPY).then((module) => [module, module.dispose()][0]);
-    await loops[name](code);
-    let hasFired = false;
-    setTimeout(() => {
+    let [rounds, hasFired] = [0, false];
+    const fire = () => {
       hasFired = true;
-    }, 5);
-    let rounds = 0;
-    const loop = async () => {
-      while (!hasFired && rounds++ < 1e5) await loops[name](code);
     };
-    await Promise.all([loop(), loop(), loop()]);
+    const loop = async () => {
+      while (!hasFired && rounds < 20_000) {
+        // By then there are spares for all, and nothing else yields.
+        if (++rounds === 100) setTimeout(fire, 1);
+        await loops[name](code);
+      }
+    };
+    await Promise.all(Array.from({ length: 8 }, loop));
     expect(hasFired).toBe(true);
   });
 
@@ -218,6 +220,45 @@ describeOnAnyDriver('reuse', (rig) => {
     expect(freed).toBe(257);
   });
 
+  test('a disposed context ends on a busy device, though what waits to be freed holds it', async () => {
+    const gpu = await createContext({ backend: rig.backend });
+    const { state } = gpu;
+    const busy = keepBusy();
+    const held = state.refCount.retain();
+    let isFreed = false;
+    state.whenIdle(() => {
+      isFreed = true;
+      held.release();
+    });
+    gpu.dispose();
+    for (let round = 0; round < 40; round++) await busy.advance();
+    expect([isFreed, state.ended !== undefined]).toEqual([true, true]);
+  });
+
+  test('a busy device is not taken for idle when no context is current', async () => {
+    let isFreed = false;
+    const release = rig.hold();
+    rig.gpu.state.raw.cuCtxSetCurrent(null);
+    rig.gpu.state.whenIdle(() => {
+      isFreed = true;
+    });
+    expect(isFreed).toBe(false);
+    release();
+    await vi.waitFor(() => expect(isFreed).toBe(true));
+  });
+
+  // A real device would have to be filled with managed memory, which can hang it.
+  test.runIf(isFake)('a shortage gets managed memory that work still used', async () => {
+    const { gpu } = await openCounted();
+    const spare = Math.floor(gpu.memoryInfo().freeBytes / 8);
+    const managed = gpu.managed('u8', spare);
+    const release = rig.hold();
+    managed.fill(1, { stream: rig.gpu.stream });
+    managed.dispose();
+    release();
+    expect(() => gpu.alloc('u8', Math.floor(7.5 * spare)).dispose()).not.toThrow();
+  });
+
   test('the event loop turns while a pile of slow frees runs', async () => {
     const release = rig.hold();
     let turns = 0;
@@ -225,6 +266,8 @@ describeOnAnyDriver('reuse', (rig) => {
     const slowFree = () => {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
       turnsOfFrees.push(turns);
+      // As a plan's free leads to that of its module.
+      rig.gpu.state.whenIdle(() => {});
     };
     for (let count = 0; count < 10; count++) rig.gpu.state.whenIdle(slowFree);
     release();
@@ -242,6 +285,16 @@ describeOnGpu('reuse', (rig) => {
       module.kernel('count').launch({ threads: 1 }, out);
       expect([...(await out.read())]).toEqual([3]);
     }
+  });
+
+  test('a wrapped part of a pinned array keeps all of it', async () => {
+    const host = rig.gpu.pinned('f32', xs.length);
+    host.set(xs);
+    const address = rig.gpu.backend.addressOf(host.subarray(100));
+    using tail = rig.gpu.wrap({ address, dtype: 'f32', length: xs.length - 100 });
+    host.dispose();
+    using _successor = rig.gpu.pinned('f32', xs.length);
+    assertSameBytes(await tail.read(), xs.subarray(100));
   });
 
   test('a wider view is registered while a part of it waits to be let go', async () => {
