@@ -1,41 +1,12 @@
 import { isMainThread } from 'node:worker_threads';
-import type { Backend, NativeLibrary } from '@warpline/core';
+import type { Backend } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
-import type { LibraryHandle } from 'koffi';
 import { bind } from './bind.ts';
 import { copy } from './copy.ts';
-import { uninterrupted } from './exit-gate.ts';
 import { koffi } from './koffi.ts';
+import { open } from './open.ts';
+import { uninterrupted } from './stop-gate.ts';
 import { startThread } from './thread.ts';
-
-const RTLD_NOW = 2;
-const opened = new Map<string, LibraryHandle>();
-
-function load(path: string): LibraryHandle {
-  const library = koffi().load(path);
-  // koffi unloads a Worker's libraries when it ends, though the library's own threads may be
-  // running. A reference that is never given back prevents that.
-  if (process.platform === 'win32') {
-    koffi().load('kernel32.dll').func('void *LoadLibraryW(str16)')(path);
-  } else {
-    koffi().load(null).func('void *dlopen(str, int)')(path, RTLD_NOW);
-  }
-  opened.set(path, library);
-  return library;
-}
-
-function open(path: string): NativeLibrary {
-  const library = opened.get(path) ?? uninterrupted(() => load(path));
-  return {
-    symbol(name) {
-      try {
-        return uninterrupted(() => koffi().address(library.symbol(name)));
-      } catch {
-        return undefined;
-      }
-    },
-  };
-}
 
 /** Node marks an external buffer as untransferable by itself. */
 function view(address: bigint, byteLength: number): ArrayBuffer {
@@ -63,7 +34,7 @@ const backend: Backend = {
   name: 'ffi',
   open,
   bind,
-  // A Worker that is terminated while it binds aborts the process: see exit-gate.ts.
+  // A Worker that is terminated while it binds aborts the process: see stop-gate.ts.
   bindsAhead: !isMainThread,
   ...createThreadPool(startThread),
   addressOf: (data) => koffi().address(data),

@@ -7,8 +7,8 @@ import type {
 } from '@warpline/core';
 import { layoutOf } from '@warpline/core/internal';
 import type { TypeObject } from 'koffi';
-import { uninterrupted } from './exit-gate.ts';
 import { koffi } from './koffi.ts';
+import { uninterrupted } from './stop-gate.ts';
 
 export type BoundFunction = (...args: NativeArgument[]) => NativeResult;
 
@@ -64,7 +64,7 @@ function makeBinder({ parameters, result }: Signature): (address: bigint) => Bou
 const binders = new Map<string, (address: bigint) => BoundFunction>();
 
 /**
- * Bound functions are cached, since each bind is a risk: see exit-gate.ts. Libraries never unload.
+ * Bound functions are cached, since each bind is a risk: see stop-gate.ts. Libraries never unload.
  */
 const functions = new Map<string, BoundFunction>();
 

@@ -1,6 +1,6 @@
 import { type BoundFunction, bind } from './bind.ts';
-import { uninterrupted } from './exit-gate.ts';
 import { koffi } from './koffi.ts';
+import { uninterrupted } from './stop-gate.ts';
 
 const PIECE_BYTES = 64 * 1024;
 /**

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { openExitGate, uninterrupted } from './exit-gate.ts';
+import { guardWorkers, uninterrupted } from './stop-gate.ts';
 
 type Koffi = typeof import('koffi');
 
@@ -10,7 +10,7 @@ function load(stackBytes: number | undefined): Koffi {
   if (stackBytes) library.config({ sync_stack_size: stackBytes });
   // koffi allocates its call stack with the first library. A call by address would crash without.
   library.load(null);
-  openExitGate();
+  guardWorkers();
   return library;
 }
 

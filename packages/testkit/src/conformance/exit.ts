@@ -72,6 +72,56 @@ export function testExit(name: BackendName): void {
     expect(outcome).toEqual({ status: 0, stdout: '', stderr: '' });
   });
 
+  test.each([
+    ['binds functions', 'started(); for (let at = address; ; at++) backend.bind(at, signature);'],
+    ['makes views', 'started(); for (;;) backend.view(address, 8);'],
+    [
+      'passes structs',
+      'started(); for (const pass = backend.bind(address, byValue); ; ) pass(zeros);',
+    ],
+    [
+      'binds functions on a background thread',
+      `const signatures = Array.from({ length: 2000 }, (_, index) => shapeOf(index));
+       await backend.run([]);
+       backend.run(signatures.map((signature) => ({ address, signature, args: signature.parameters.map(() => 0) })));
+       started();`,
+    ],
+  ])('a thread that uses the backend can terminate a Worker that %s', async (_, work) => {
+    const load = `const backend = (await import(${JSON.stringify(entry)})).loadBackend();`;
+    const body = `(async () => { ${load}
+      const address = backend.open('libc.so.6').symbol('abs');
+      const signature = { parameters: ['i32'], result: 'i32' };
+      const [byValue, zeros] = [{ parameters: [{ struct: ['i32', 'i32'] }], result: 'i32' }, new Int32Array(2)];
+      const shapeOf = (index) => ({ parameters: [...index.toString(2)].map((bit) => (bit === '1' ? 'i32' : 'f64')), result: 'i32' });
+      const started = () => require('node:worker_threads').parentPort.postMessage('started');
+      ${work} })()`;
+    const outcome = await runScript(`${load}
+      import { once } from 'node:events';
+      import { setTimeout } from 'node:timers/promises';
+      import { Worker } from 'node:worker_threads';
+      for (let round = 0; round < 8; round++) {
+        const worker = new Worker(${JSON.stringify(body)}, { eval: true, execArgv: [] });
+        await once(worker, 'message');
+        await setTimeout(5 * round);
+        await worker.terminate();
+      }`);
+    expect(outcome).toEqual({ status: 0, stdout: '', stderr: '' });
+  });
+
+  test('any thread can terminate a Worker while a library loads', async () => {
+    const path = JSON.stringify(buildFixture('slow-load.c', 'libslowload.so'));
+    const body = `import(${JSON.stringify(entry)}).then(({ loadBackend }) => loadBackend().open(${path}))`;
+    const outcome = await runScript(`
+      import { Worker } from 'node:worker_threads';
+      process.chdir('/proc');
+      process.once('SIGUSR2', () => {
+        worker.terminate().then(() => console.log('ended'));
+        process.chdir('/');
+      });
+      const worker = new Worker(${JSON.stringify(body)}, { eval: true, execArgv: [] });`);
+    expect(outcome).toEqual({ status: 0, stdout: 'ended\n', stderr: '' });
+  });
+
   test('a Worker can be terminated during a call', async () => {
     const body = `(async () => { ${setUp()} await sleep([1]); sleep([200000]);
       (await import('node:worker_threads')).parentPort.postMessage('started'); })()`;
