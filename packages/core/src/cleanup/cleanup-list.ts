@@ -1,4 +1,5 @@
 import type { Backend, NativeArgument, NativeResult } from '../native/backend.ts';
+import { createMapping } from '../native/mappings.ts';
 
 /**
  * The order in which a dead Worker's calls are made. `interrupt` ends what it left open, such as a
@@ -23,25 +24,29 @@ export type Unchecked = (...args: NativeArgument[]) => NativeResult;
 
 /** An entry is its stage's tag (zero in a free slot), its handle, and its `Calls`. */
 const ENTRY_WORDS = 5 + ARGUMENT_COUNT;
+/** A segment is so many entries, and then the address of the next segment, or zero. */
 const SLOTS = 200_000;
+const NEXT_SEGMENT = SLOTS * ENTRY_WORDS;
+const SEGMENT_BYTES = 8 * (NEXT_SEGMENT + 1);
 const OWNER = 0;
 const SLOTS_USED = 1;
 const LOCK_HOLDER = 2;
 const HEADER_BYTES = 16;
 
 const tagOf = (stage: Stage): bigint => BigInt(STAGES.indexOf(stage) + 1);
+const startOf = (slot: number): number => (slot % SLOTS) * ENTRY_WORDS;
 
 /**
  * The release calls for one thread's native objects, stored in zeroed native memory. The list is
  * consistent after every write, so another thread can take it over wherever its owner was stopped.
  */
 export class CleanupList {
-  static readonly BYTES: number = HEADER_BYTES + 8 * SLOTS * ENTRY_WORDS;
+  static readonly BYTES: number = HEADER_BYTES + SEGMENT_BYTES;
   readonly #backend: Backend;
   readonly #address: bigint;
   readonly #header: Int32Array;
   readonly #freeSlots: number[] = [];
-  #viewed: BigUint64Array | undefined;
+  readonly #segments: BigUint64Array[] = [];
 
   constructor(backend: Backend, address: bigint) {
     this.#backend = backend;
@@ -49,12 +54,28 @@ export class CleanupList {
     this.#header = new Int32Array(backend.view(address, HEADER_BYTES));
   }
 
-  /** The entries. The view is made on first use, because V8 counts its size as its own memory. */
-  get #words(): BigUint64Array {
-    this.#viewed ??= new BigUint64Array(
-      this.#backend.view(this.#address + BigInt(HEADER_BYTES), CleanupList.BYTES - HEADER_BYTES),
+  /** The view is made on first use, because V8 counts its size as its own memory. */
+  #segmentOf(slot: number): BigUint64Array {
+    const index = Math.floor(slot / SLOTS);
+    this.#segments[index] ??= new BigUint64Array(
+      this.#backend.view(
+        index === 0
+          ? this.#address + BigInt(HEADER_BYTES)
+          : (this.#segmentOf(slot - SLOTS)[NEXT_SEGMENT] as bigint),
+        SEGMENT_BYTES,
+      ),
     );
-    return this.#viewed;
+    return this.#segments[index];
+  }
+
+  #newSlot(): number | undefined {
+    const slot = this.#header[SLOTS_USED] as number;
+    if (slot > 0 && slot % SLOTS === 0) {
+      const full = this.#segmentOf(slot - 1);
+      full[NEXT_SEGMENT] ||= createMapping(this.#backend, 'warpline-segment', SEGMENT_BYTES) ?? 0n;
+      if (!full[NEXT_SEGMENT]) return undefined;
+    }
+    return Atomics.add(this.#header, SLOTS_USED, 1);
   }
 
   get owner(): number {
@@ -74,25 +95,24 @@ export class CleanupList {
     return Atomics.compareExchange(this.#header, LOCK_HOLDER, from, to);
   }
 
-  /** Adds an entry with no handle yet. Returns its slot, or undefined if the list is full. */
+  /** Adds an entry with no handle yet. Returns its slot, or undefined if the list cannot grow. */
   add(stage: Stage, calls: Calls): number | undefined {
-    const isFull = this.#header[SLOTS_USED] === SLOTS;
-    const slot =
-      this.#freeSlots.pop() ?? (isFull ? undefined : Atomics.add(this.#header, SLOTS_USED, 1));
+    const slot = this.#freeSlots.pop() ?? this.#newSlot();
     if (slot === undefined) return undefined;
-    const start = slot * ENTRY_WORDS;
-    this.#words.fill(0n, start, start + ENTRY_WORDS).set(calls, start + 2);
-    this.#words[start] = tagOf(stage);
+    const words = this.#segmentOf(slot);
+    const start = startOf(slot);
+    words.fill(0n, start, start + ENTRY_WORDS).set(calls, start + 2);
+    words[start] = tagOf(stage);
     return slot;
   }
 
   /** The word for an entry's handle. `entries` skips the entry while this is zero. */
   handleOf(slot: number): BigUint64Array {
-    return this.#words.subarray(slot * ENTRY_WORDS + 1, slot * ENTRY_WORDS + 2);
+    return this.#segmentOf(slot).subarray(startOf(slot) + 1, startOf(slot) + 2);
   }
 
   remove(slot: number): void {
-    this.#words[slot * ENTRY_WORDS] = 0n;
+    this.#segmentOf(slot)[startOf(slot)] = 0n;
     this.#freeSlots.push(slot);
   }
 
@@ -102,16 +122,17 @@ export class CleanupList {
    */
   removeAndCall(slot: number, call: Unchecked, args: readonly NativeArgument[]): NativeResult {
     this.#freeSlots.push(slot);
-    this.#words[slot * ENTRY_WORDS] = 0n;
+    this.#segmentOf(slot)[startOf(slot)] = 0n;
     return call(...args);
   }
 
   /** The entries of `stage` that have a handle, with the placeholder arguments substituted. */
   entries(stage: Stage): { slot: number; calls: Calls }[] {
-    const [words, tag] = [this.#words, tagOf(stage)];
+    const tag = tagOf(stage);
     const found = [];
     for (let slot = 0; slot < (this.#header[SLOTS_USED] as number); slot++) {
-      const start = slot * ENTRY_WORDS;
+      const words = this.#segmentOf(slot);
+      const start = startOf(slot);
       const handle = words[start] === tag && words[start + 1];
       if (!handle) continue;
       const listed = [...words.subarray(start + 2, start + ENTRY_WORDS)];
@@ -126,7 +147,10 @@ export class CleanupList {
 
   /** Drops every entry, and starts again from the first slot. */
   clear(): void {
-    this.#words.fill(0n, 0, (this.#header[SLOTS_USED] as number) * ENTRY_WORDS);
+    const used = this.#header[SLOTS_USED] as number;
+    for (let first = 0; first < used; first += SLOTS) {
+      this.#segmentOf(first).fill(0n, 0, Math.min(used - first, SLOTS) * ENTRY_WORDS);
+    }
     this.#header[SLOTS_USED] = 0;
     this.#freeSlots.length = 0;
   }
