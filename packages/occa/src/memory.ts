@@ -23,10 +23,10 @@ import {
   checkSignal,
   detachedMemory,
   deviceArrayOf,
-  elementsToWrite,
   hostArrayTypes,
   inspectAs,
   MemoryBase,
+  planWrite,
   scalarBytes,
   yieldIfDue,
 } from '@warpline/core/internal';
@@ -304,7 +304,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   ): Promise<void> {
     checkOptions(options, 'options', AWAITED_OPTIONS);
     checkSignal(options.signal);
-    await this.#transfer(method, host, options, { signal: options.signal });
+    await this.#transfer(method, host, options, { signal: options.signal }, true);
     await yieldIfDue();
   }
 
@@ -312,17 +312,25 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
     this.#device.state.leaveRunning((watch) => this.#transfer(method, host, options, watch));
   }
 
-  /** Checks and starts a copy to or from the host. Gives undefined for one that is over. */
+  /**
+   * Checks and starts a copy to or from the host. Gives undefined for one that is over. Only one
+   * that `isAwaited` may leave a long conversion for later: the others throw its errors at once.
+   */
   #transfer(
     method: Transfer,
     data: WriteData<T>,
     options: CopyOptions,
     watch: CopyHooks = {},
+    isAwaited = false,
   ): Copying {
     const { storage, byteOffset } = this.region;
     const writes = method === 'write' || method === 'writeSync';
     if (!writes) checkHolds(data, this.dtype, 'target');
-    const host = writes ? elementsToWrite(data, this.dtype) : (data as HostArray<T>);
+    const planned = writes ? planWrite(data, this.dtype) : undefined;
+    const host = planned?.elements ?? (data as HostArray<T>);
+    const conversion = planned?.conversion;
+    if (!isAwaited || !storage.writeConverts) conversion?.finishSync();
+    const unfinished = conversion?.advance() === false ? conversion : undefined;
     const { length, sourceOffset, targetOffset } = writes
       ? checkCopy(host.length, this.length, options)
       : checkCopy(this.length, host.length, options);
@@ -332,7 +340,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
       : [targetOffset, sourceOffset];
     const part = host.subarray(hostOffset, hostOffset + length);
     const at = byteOffset + ownOffset * bytesPerElement(this.dtype);
-    return storage[method](this.#device.state.queue, at, part, watch) as Copying;
+    return storage[method](this.#device.state.queue, at, part, watch, unfinished) as Copying;
   }
 }
 

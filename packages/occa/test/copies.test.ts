@@ -51,6 +51,57 @@ describeEngines('Copies', (bench) => {
     );
   });
 
+  /** A plain array that takes several slices to convert on any machine, and notes how far that got. */
+  function slowArray(last = 1): { plain: number[]; isConverted: () => boolean } {
+    const plain = Array(20_000).fill(1);
+    let isConverted = false;
+    const pause = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5) && 1;
+    for (let at = 0; at < plain.length; at += 4000)
+      Object.defineProperty(plain, at, { get: pause });
+    const get = () => {
+      isConverted = true;
+      return last;
+    };
+    Object.defineProperty(plain, plain.length - 1, { get });
+    return { plain, isConverted: () => isConverted };
+  }
+
+  test.runIf(bench.mode !== 'CUDA')('of a plain array let the event loop turn', async () => {
+    const { plain, isConverted } = slowArray();
+    using memory = bench.device.zeros('i32', plain.length);
+    const writing = memory.write(plain);
+    await new Promise(setImmediate);
+    expect(isConverted()).toBe(false);
+    await writing;
+    expect([...(await memory.read())]).toEqual(plain);
+  });
+
+  test.each(['read', 'readSync'])(
+    'that still convert come before a clone and its %s',
+    async (read) => {
+      const { plain } = slowArray();
+      using memory = bench.device.zeros('i32', plain.length);
+      const writing = memory.write(plain, { sourceOffset: 1 });
+      using clone = memory.clone();
+      expect([...(await clone[read]())]).toEqual([...plain.slice(1), 0]);
+      await writing;
+    },
+  );
+
+  test('whose conversion fails late or is aborted write nothing', async () => {
+    const { plain } = slowArray(0.5);
+    using memory = bench.device.zeros('i32', plain.length);
+    await expect(memory.write(plain)).rejects.toThrow(`data[${plain.length - 1}]`);
+    expect(() => memory.copyFrom(plain, { async: true })).toThrow(`data[${plain.length - 1}]`);
+    if (bench.mode !== 'CUDA') {
+      const control = new AbortController();
+      const writing = memory.write(slowArray().plain, { signal: control.signal });
+      control.abort(new Error('Enough'));
+      await expect(writing).rejects.toThrow('Enough');
+    }
+    expect((await memory.read()).includes(1)).toBe(false);
+  });
+
   test('that fail are reported by their own stream, to all who wait, and once', async () => {
     const { device } = bench;
     using memory = device.from(data);

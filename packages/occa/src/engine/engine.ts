@@ -8,7 +8,7 @@ import type {
   HostArray,
   KernelParameter,
 } from '@warpline/core';
-import type { RefCount } from '@warpline/core/internal';
+import type { Conversion, RefCount } from '@warpline/core/internal';
 import type { DeviceMode, EngineName } from '../modes.ts';
 import type { CompileRequest } from '../okl/compile.ts';
 import type { Type } from '../okl/types.ts';
@@ -63,9 +63,18 @@ export interface Storage {
   readonly native: bigint;
   /** The same bytes, where the host can touch them. */
   readonly host: ArrayBufferView | undefined;
+  /** Whether `write` takes a conversion. Otherwise its data is converted beforehand. */
+  readonly writeConverts?: boolean;
   read(queue: Queue, byteOffset: number, target: HostArray, watch: CopyHooks): Copying;
   readSync(queue: Queue, byteOffset: number, target: HostArray): void;
-  write(queue: Queue, byteOffset: number, data: HostArray, watch: CopyHooks): Copying;
+  /** `conversion` has yet to set the elements of `data`. Later work is ordered after it too. */
+  write(
+    queue: Queue,
+    byteOffset: number,
+    data: HostArray,
+    watch: CopyHooks,
+    conversion?: Conversion,
+  ): Copying;
   writeSync(queue: Queue, byteOffset: number, data: HostArray): void;
   /** The source is of the same engine, and may overlap. */
   copy(queue: Queue, byteOffset: number, source: Region, byteLength: number): void;

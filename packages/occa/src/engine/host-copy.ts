@@ -1,5 +1,5 @@
 import type { HostArray } from '@warpline/core';
-import { checkHostIntact } from '@warpline/core/internal';
+import { type Conversion, checkHostIntact } from '@warpline/core/internal';
 import type { CopyHooks } from './engine.ts';
 
 /** A copy gives the event loop a turn after this much, which takes about a millisecond. */
@@ -21,6 +21,7 @@ export class HostCopy {
    * it.
    */
   #array: HostArray | undefined;
+  #conversion: Conversion | undefined;
   readonly #total: number;
   readonly #watch: CopyHooks;
   readonly #backwards: boolean;
@@ -28,9 +29,13 @@ export class HostCopy {
   #handedOut = 0;
   #failure: { error: unknown } | undefined;
 
-  /** Copy `backwards` when the target overlaps the end of the source. */
-  constructor(array: HostArray, watch: CopyHooks, backwards = false) {
+  /**
+   * `conversion` has yet to set the elements of `array`. Copy `backwards` when the target overlaps
+   * the end of the source.
+   */
+  constructor(array: HostArray, watch: CopyHooks, conversion?: Conversion, backwards = false) {
     this.#array = array;
+    this.#conversion = conversion;
     this.#total = array.byteLength;
     this.#watch = watch;
     this.#backwards = backwards;
@@ -56,13 +61,18 @@ export class HostCopy {
     return new Uint8Array(array.buffer, array.byteOffset + at, byteLength);
   }
 
-  /** Moves the next piece, if there is one. A failure ends the copy. */
+  /** Converts a slice, or else moves the next piece, if there is one. A failure ends the copy. */
   step(move: (piece: Piece) => void): void {
     const byteLength = Math.min(PIECE_BYTES, this.#total - this.#taken);
     if (byteLength === 0) return;
     const at = this.#backwards ? this.#total - this.#taken - byteLength : this.#taken;
-    this.#taken += byteLength;
     try {
+      if (this.#conversion) {
+        this.#watch.signal?.throwIfAborted();
+        if (this.#conversion.advance()) this.#conversion = undefined;
+        return;
+      }
+      this.#taken += byteLength;
       move({ at, byteLength });
     } catch (error) {
       this.#taken = this.#total;

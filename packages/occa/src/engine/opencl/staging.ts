@@ -1,7 +1,13 @@
 // Asynchronous copies to and from host arrays. Each piece passes through a driver-owned buffer, so
 // the driver never has the address of an array that JavaScript could detach.
 
-import { CleanupEntry, copyFromNative, HANDLE, RefCount } from '@warpline/core/internal';
+import {
+  CleanupEntry,
+  copyFromNative,
+  HANDLE,
+  RefCount,
+  yieldIfDue,
+} from '@warpline/core/internal';
 import * as CL from '../../generated/opencl-constants.ts';
 import type { CopyHooks } from '../engine.ts';
 import type { HostCopy, Piece } from '../host-copy.ts';
@@ -89,7 +95,7 @@ export async function upload(request: StagedCopy): Promise<void> {
   };
   queue.refCount.retain();
   try {
-    await inPieces(request, enqueue, () => queue.reached());
+    await inPieces(request, enqueue, () => queue.reached().then(yieldIfDue));
     await queue.reached();
   } finally {
     queue.refCount.release();

@@ -1,5 +1,5 @@
 import type { HostArray } from '@warpline/core';
-import { abortable, type RefCount } from '@warpline/core/internal';
+import { abortable, type Conversion, type RefCount } from '@warpline/core/internal';
 import { type CopyHooks, detaching, type Region, type Storage } from '../engine.ts';
 import { isLent, isResizable, retainHostArray } from '../host-arrays.ts';
 import { HostCopy } from '../host-copy.ts';
@@ -38,6 +38,7 @@ export class OpenClStorage implements Storage {
   readonly native: bigint;
   readonly host: ArrayBufferView | undefined;
   readonly detach: Storage['detach'];
+  readonly writeConverts = true;
   readonly buffer: OpenClBuffer;
   readonly #context: OpenClContext;
 
@@ -56,8 +57,14 @@ export class OpenClStorage implements Storage {
     return this.#transferAsync('clEnqueueReadBuffer', queue, at, target, watch);
   }
 
-  write(queue: OpenClQueue, at: number, data: HostArray, watch: CopyHooks): Promise<void> {
-    return this.#transferAsync('clEnqueueWriteBuffer', queue, at, data, watch);
+  write(
+    queue: OpenClQueue,
+    at: number,
+    data: HostArray,
+    watch: CopyHooks,
+    conversion?: Conversion,
+  ): Promise<void> {
+    return this.#transferAsync('clEnqueueWriteBuffer', queue, at, data, watch, conversion);
   }
 
   readSync(queue: OpenClQueue, byteOffset: number, target: HostArray): void {
@@ -135,6 +142,7 @@ export class OpenClStorage implements Storage {
     byteOffset: number,
     array: HostArray,
     watch: CopyHooks,
+    conversion?: Conversion,
   ): Promise<void> {
     if (isResizable(array)) {
       this.#transferSync(command, queue, byteOffset, array);
@@ -143,7 +151,7 @@ export class OpenClStorage implements Storage {
     if (!isLent(array)) {
       const stage = command === 'clEnqueueReadBuffer' ? download : upload;
       const { buffer } = this;
-      const copy = new HostCopy(array, watch);
+      const copy = new HostCopy(array, watch, conversion);
       const request = { context: this.#context, queue, buffer, byteOffset, copy, watch };
       return abortable(watch.signal, () => stage(request));
     }

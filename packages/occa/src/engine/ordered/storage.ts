@@ -1,5 +1,5 @@
 import type { Backend, HostArray } from '@warpline/core';
-import { abortable, type RefCount } from '@warpline/core/internal';
+import { abortable, type Conversion, type RefCount } from '@warpline/core/internal';
 import {
   type CopyHooks,
   type Copying,
@@ -39,6 +39,7 @@ export abstract class OrderedStorage implements Storage {
   readonly native: bigint;
   readonly host: ArrayBufferView | undefined;
   readonly detach: Storage['detach'];
+  readonly writeConverts = true;
   readonly #context: OrderedContext;
 
   constructor(context: OrderedContext, { refCount, address, native, host, untrack }: Place) {
@@ -77,8 +78,8 @@ export abstract class OrderedStorage implements Storage {
     return copying?.then(() => work.reportFailure());
   }
 
-  write(_: Queue, byteOffset: number, data: HostArray, watch: CopyHooks): Copying {
-    return this.#transfer(byteOffset, data, false, watch);
+  write(_: Queue, at: number, data: HostArray, watch: CopyHooks, conversion?: Conversion): Copying {
+    return this.#transfer(at, data, false, watch, conversion);
   }
 
   readSync(_: Queue, byteOffset: number, target: HostArray): void {
@@ -104,11 +105,18 @@ export abstract class OrderedStorage implements Storage {
     this.#context.work.inTurn(work, [this.refCount]);
   }
 
-  #transfer(byteOffset: number, array: HostArray, toHost: boolean, watch: CopyHooks): Copying {
+  #transfer(
+    byteOffset: number,
+    array: HostArray,
+    toHost: boolean,
+    watch: CopyHooks,
+    conversion?: Conversion,
+  ): Copying {
     const context = this.#context;
     const lead = (this.address ?? 0n) + BigInt(byteOffset) - context.backend.addressOf(array);
     const targetLead = toHost ? -lead : lead;
-    const copy = new HostCopy(array, watch, targetLead > 0 && targetLead < array.byteLength);
+    const backwards = targetLead > 0 && targetLead < array.byteLength;
+    const copy = new HostCopy(array, watch, conversion, backwards);
     const move = (piece: Piece): void => {
       if (toHost) this.readNow(byteOffset + piece.at, copy.bytesOf(piece));
       else this.writeNow(byteOffset + piece.at, copy.bytesOf(piece));
