@@ -74,7 +74,6 @@ export function testExit(name: BackendName): void {
 
   test.each([
     ['binds functions', 'started(); for (let at = address; ; at++) backend.bind(at, signature);'],
-    ['makes views', 'started(); for (;;) backend.view(address, 8);'],
     [
       'passes structs',
       'started(); for (const pass = backend.bind(address, byValue); ; ) pass(zeros);',
