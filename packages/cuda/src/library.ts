@@ -16,5 +16,6 @@ export { StreamBinding } from './library/stream-binding.ts';
 export { StreamWorkspaces, type Workspace } from './library/stream-workspaces.ts';
 export { bindToolkitLibrary, type ToolkitLibrary, toolkitLibraries } from './library/toolkit.ts';
 export { awaitCopies, captureAlone, waitForUsers } from './library/tuning.ts';
+export type { SlicedConversion } from './memory/convert-in-turns.ts';
 export { toDeviceArray } from './memory/device-array.ts';
 export { checkNotCapturing } from './streams/capture.ts';

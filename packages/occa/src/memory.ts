@@ -329,7 +329,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
     const planned = writes ? planWrite(data, this.dtype) : undefined;
     const host = planned?.elements ?? (data as HostArray<T>);
     const conversion = planned?.conversion;
-    if (!isAwaited || !storage.writeConverts) conversion?.finishSync();
+    if (!isAwaited) conversion?.finishSync();
     const unfinished = conversion?.advance() === false ? conversion : undefined;
     const { length, sourceOffset, targetOffset } = writes
       ? checkCopy(host.length, this.length, options)

@@ -66,7 +66,7 @@ describeEngines('Copies', (bench) => {
     return { plain, isConverted: () => isConverted };
   }
 
-  test.runIf(bench.mode !== 'CUDA')('of a plain array let the event loop turn', async () => {
+  test('of a plain array let the event loop turn', async () => {
     const { plain, isConverted } = slowArray();
     using memory = bench.device.zeros('i32', plain.length);
     const writing = memory.write(plain);
@@ -93,12 +93,10 @@ describeEngines('Copies', (bench) => {
     using memory = bench.device.zeros('i32', plain.length);
     await expect(memory.write(plain)).rejects.toThrow(`data[${plain.length - 1}]`);
     expect(() => memory.copyFrom(plain, { async: true })).toThrow(`data[${plain.length - 1}]`);
-    if (bench.mode !== 'CUDA') {
-      const control = new AbortController();
-      const writing = memory.write(slowArray().plain, { signal: control.signal });
-      control.abort(new Error('Enough'));
-      await expect(writing).rejects.toThrow('Enough');
-    }
+    const control = new AbortController();
+    const writing = memory.write(slowArray().plain, { signal: control.signal });
+    control.abort(new Error('Enough'));
+    await expect(writing).rejects.toThrow('Enough');
     expect((await memory.read()).includes(1)).toBe(false);
   });
 

@@ -2,6 +2,7 @@
 import type { DType, HostArray, WaitOptions } from '@warpline/core';
 import { checkHolds, checkNotDisposed, type RefCount } from '@warpline/core/internal';
 import type { Context } from '../context.ts';
+import type { SlicedConversion } from '../memory/convert-in-turns.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import { wrapLocked } from '../memory/foreign-memory.ts';
 import type { StreamOptions } from '../streams/stream.ts';
@@ -30,15 +31,16 @@ export interface HostCopy {
 }
 
 /**
- * `write` or `readInto`, for a caller that may later have to block on the copy. It converts nothing,
- * and gives undefined for a copy that is already over.
+ * `write` or `readInto`, for a caller that may later have to block on the copy. An upload first runs
+ * `conversion`, which has yet to set the elements of `host`. Gives undefined for a copy that is over.
  */
 export function startHostCopy<T extends DType>(
   array: DeviceArray<T>,
   direction: 'upload' | 'download',
   host: HostArray<T>,
   options: StreamOptions & WaitOptions = {},
+  conversion?: SlicedConversion,
 ): HostCopy | undefined {
   checkHolds(host, array.dtype, 'host');
-  return array.startTransfer(direction, host, options);
+  return array.startTransfer(direction, host, options, undefined, conversion);
 }

@@ -1,4 +1,3 @@
-import type { Conversion } from '@warpline/core/internal';
 import { Completion } from '../streams/completion.ts';
 import { type Pollable, poller } from '../streams/poller.ts';
 
@@ -25,12 +24,18 @@ export class NextPoll extends Completion implements Pollable {
   }
 }
 
+/** Work that sets the elements of a host array, a slice at a time. */
+export interface SlicedConversion {
+  /** Converts for a moment, and says whether that was all. What it throws fails the copy. */
+  advance(): boolean;
+}
+
 /**
  * The steps of a transfer that convert its data. They are part of the transfer, and not awaited
  * before it, so that work which is enqueued meanwhile is still ordered after the write.
  */
 export function* convertInTurns(
-  conversion: Conversion,
+  conversion: SlicedConversion,
   signal: AbortSignal | undefined,
 ): Generator<NextPoll, void, void> {
   do {

@@ -10,7 +10,6 @@ import type {
 } from '@warpline/core';
 import { ArgumentError, bytesPerElement, WarplineError } from '@warpline/core';
 import {
-  type Conversion,
   checkCast,
   checkedByteLength,
   checkHolds,
@@ -33,6 +32,7 @@ import { checkNoPendingWrite } from '../streams/pending-writes.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { Block } from './block.ts';
+import type { SlicedConversion } from './convert-in-turns.ts';
 import { DEVICE_COPY_OPTIONS, type DeviceCopyOptions } from './copy-options.ts';
 import { checkShape, linearShape } from './copy-shape.ts';
 import { copyOnDevice, type DevicePlace, fillOnDevice, placeIn } from './device-copy.ts';
@@ -248,7 +248,7 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     host: HostArray<T>,
     options: DeviceCopyOptions & WaitOptions,
     knownOptions: readonly string[] = AWAITED_COPY_OPTIONS,
-    conversion?: Conversion,
+    conversion?: SlicedConversion,
   ): Transfer | undefined {
     const device = this.place;
     checkOptions(options, 'options', knownOptions);

@@ -1,9 +1,9 @@
-import { type Conversion, checkHostIntact, cleanUp, type RefCount } from '@warpline/core/internal';
+import { checkHostIntact, cleanUp, type RefCount } from '@warpline/core/internal';
 import { Completion } from '../streams/completion.ts';
 import type { Fence } from '../streams/fence.ts';
 import type { PendingTransfer, TransferFollower } from '../streams/pending-transfer.ts';
 import type { StreamState } from '../streams/stream-state.ts';
-import { convertInTurns, type NextPoll } from './convert-in-turns.ts';
+import { convertInTurns, type NextPoll, type SlicedConversion } from './convert-in-turns.ts';
 import { type CopyShape, splitShape, withRows } from './copy-shape.ts';
 import { type DevicePlace, rangeOfRows } from './device-copy.ts';
 import { type CopyEnd, enqueueCopy } from './enqueue-copy.ts';
@@ -19,7 +19,7 @@ export interface TransferRequest extends HostSide {
   /** Once aborted, the transfer leaves the host array alone. */
   readonly signal?: AbortSignal | undefined;
   /** What has yet to set the elements of an upload's `host`. */
-  readonly conversion?: Conversion | undefined;
+  readonly conversion?: SlicedConversion | undefined;
 }
 
 /** The device memory that a host copy reads or writes. */

@@ -63,8 +63,6 @@ export interface Storage {
   readonly native: bigint;
   /** The same bytes, where the host can touch them. */
   readonly host: ArrayBufferView | undefined;
-  /** Whether `write` takes a conversion. Otherwise its data is converted beforehand. */
-  readonly writeConverts?: boolean;
   read(queue: Queue, byteOffset: number, target: HostArray, watch: CopyHooks): Copying;
   readSync(queue: Queue, byteOffset: number, target: HostArray): void;
   /** `conversion` has yet to set the elements of `data`. Later work is ordered after it too. */

@@ -1,5 +1,5 @@
 import { bytesPerElement, type DType, type HostArray } from '@warpline/core';
-import { dtypeOf, hostArrayTypes, type RefCount } from '@warpline/core/internal';
+import { type Conversion, dtypeOf, hostArrayTypes, type RefCount } from '@warpline/core/internal';
 import type { DeviceArray } from '@warpline/cuda';
 import { startHostCopy } from '@warpline/cuda/library';
 import type { CopyHooks, Copying, Region, Storage } from '../engine.ts';
@@ -50,9 +50,10 @@ export class CudaStorage implements Storage {
     byteOffset: number,
     host: HostArray,
     { signal, onFailure, onStart }: CopyHooks,
+    conversion?: Conversion,
   ): Copying {
     using part = this.#facing(byteOffset, host);
-    const transfer = startHostCopy(part, direction, host, { stream, signal });
+    const transfer = startHostCopy(part, direction, host, { stream, signal }, conversion);
     if (!transfer) return undefined;
     if (onFailure) transfer.onFailed(onFailure);
     // Block on the transfer itself: the default queue's stream may have changed by then.
@@ -69,8 +70,14 @@ export class CudaStorage implements Storage {
     part.readIntoSync(target, { stream });
   }
 
-  write(queue: CudaQueue, byteOffset: number, data: HostArray, watch: CopyHooks): Copying {
-    return this.#transfer('upload', queue, byteOffset, data, watch);
+  write(
+    queue: CudaQueue,
+    byteOffset: number,
+    data: HostArray,
+    watch: CopyHooks,
+    conversion?: Conversion,
+  ): Copying {
+    return this.#transfer('upload', queue, byteOffset, data, watch, conversion);
   }
 
   writeSync({ stream }: CudaQueue, byteOffset: number, data: HostArray): void {

@@ -38,7 +38,6 @@ export class OpenClStorage implements Storage {
   readonly native: bigint;
   readonly host: ArrayBufferView | undefined;
   readonly detach: Storage['detach'];
-  readonly writeConverts = true;
   readonly buffer: OpenClBuffer;
   readonly #context: OpenClContext;
 

@@ -39,7 +39,6 @@ export abstract class OrderedStorage implements Storage {
   readonly native: bigint;
   readonly host: ArrayBufferView | undefined;
   readonly detach: Storage['detach'];
-  readonly writeConverts = true;
   readonly #context: OrderedContext;
 
   constructor(context: OrderedContext, { refCount, address, native, host, untrack }: Place) {
