@@ -48,7 +48,8 @@ const firstFaults = new Map<number, NativeError>();
 
 /** The fault that ended all work on a device, if there has been one. */
 export function faultOf(ordinal: number): NativeError | undefined {
-  return firstFaults.get(ordinal);
+  // Every allocation asks, and this is quicker than a lookup.
+  return firstFaults.size === 0 ? undefined : firstFaults.get(ordinal);
 }
 
 export interface FailureDetails {

@@ -32,13 +32,15 @@ export class BlockCache {
   readonly #byStream = new Map<WaitableStream, Map<number, bigint[]>>();
   readonly #free: (address: bigint, stream: WaitableStream) => void;
   #bytes = 0;
+  /** The list that was last used. A loop tends to ask for it again, and is spared the lookups. */
+  #last: { stream: WaitableStream; capacity: number; addresses: bigint[] } | undefined;
 
   constructor(free: (address: bigint, stream: WaitableStream) => void) {
     this.#free = free;
   }
 
   take(capacity: number, stream: WaitableStream): bigint | undefined {
-    const address = this.#byStream.get(stream)?.get(capacity)?.pop();
+    const address = this.#find(capacity, stream)?.pop();
     if (address !== undefined) this.#bytes -= capacity;
     return address;
   }
@@ -52,15 +54,19 @@ export class BlockCache {
     // Emptying the whole cache also evicts the sizes that the program no longer uses.
     if (this.#bytes + capacity > MOST_CACHED_BYTES) this.freeAll();
     this.#bytes += capacity;
-    const classes = this.#byStream.get(stream);
-    const addresses = classes?.get(capacity);
+    const addresses = this.#find(capacity, stream);
     if (addresses) addresses.push(address);
-    else this.#byStream.set(stream, (classes ?? new Map()).set(capacity, [address]));
+    else
+      this.#byStream.set(
+        stream,
+        (this.#byStream.get(stream) ?? new Map()).set(capacity, [address]),
+      );
   }
 
   freeForStream(stream: WaitableStream): void {
     const classes = this.#byStream.get(stream) ?? [];
     this.#byStream.delete(stream);
+    this.#last = undefined;
     for (const [capacity, addresses] of classes) {
       this.#bytes -= capacity * addresses.length;
       for (const address of addresses) cleanUp(() => this.#free(address, stream));
@@ -69,5 +75,13 @@ export class BlockCache {
 
   freeAll(): void {
     for (const stream of this.#byStream.keys()) this.freeForStream(stream);
+  }
+
+  #find(capacity: number, stream: WaitableStream): bigint[] | undefined {
+    const last = this.#last;
+    if (last?.stream === stream && last.capacity === capacity) return last.addresses;
+    const addresses = this.#byStream.get(stream)?.get(capacity);
+    if (addresses) this.#last = { stream, capacity, addresses };
+    return addresses;
   }
 }
