@@ -73,10 +73,11 @@ function compile(names) {
 /** @param {string} name */
 function add(name) {
   const [from, to] = [join(root, 'packages', name), join(bundle, 'node_modules/@warpline', name)];
-  const { files, exports = {} } = manifestIn(from);
+  const { files, exports = {}, internal } = manifestIn(from);
   for (const file of ['package.json', 'README.md', ...files]) {
     if (existsSync(join(from, file))) cpSync(join(from, file), join(to, file), { recursive: true });
   }
+  if (internal) return;
   for (const subpath of Object.keys(exports).filter((each) => !each.startsWith('./internal'))) {
     const entry = name + subpath.slice(1);
     mkdirSync(dirname(join(bundle, entry)), { recursive: true });

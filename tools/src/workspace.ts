@@ -8,6 +8,8 @@ export interface PackageManifest {
   readonly name: string;
   readonly version: string;
   readonly private?: boolean;
+  /** Whether it is published only to serve the other packages, and has no API for users. */
+  readonly internal?: boolean;
   readonly exports?: Readonly<Record<string, { readonly types: string }>>;
   readonly scripts?: Readonly<Record<string, string>>;
   readonly dependencies?: Readonly<Record<string, string>>;
@@ -37,7 +39,7 @@ export function publicEntries({
   manifest,
 }: Package): { specifier: string; types: string }[] {
   return Object.entries(manifest.exports ?? {})
-    .filter(([subpath]) => !subpath.startsWith('./internal'))
+    .filter(([subpath]) => !manifest.internal && !subpath.startsWith('./internal'))
     .map(([subpath, { types }]) => ({
       specifier: manifest.name + subpath.slice(1),
       types: join(folder, types),

@@ -35,11 +35,12 @@ test.each([
   ['cublas', '@warpline/core/internal', 1],
   ['cudnn', '@warpline/core/internal/driver', 1],
   ['cudnn', '@warpline/cuda/internal', 1],
+  ['cudnn', '@warpline/fusion/internal', 1],
   ['cudnn', '@warpline/cuda/library', 0],
   ['nccl', '@warpline/cuda/internal', 1],
   ['occa', '@warpline/cuda/internal', 1],
   ['occa', '@warpline/core/internal', 0],
 ])('%s importing %s has %i problems', (name, specifier, count) => {
-  const manifest = dependingOn('@warpline/core', '@warpline/cuda');
+  const manifest = dependingOn('@warpline/core', '@warpline/cuda', '@warpline/fusion');
   expect(checkImports(name, manifest, 'src/a.ts', `import '${specifier}';`)).toHaveLength(count);
 });

@@ -7,7 +7,7 @@ import {
   type Owned,
   StreamBinding,
 } from '@warpline/cuda/library';
-import { GpuKernel, type LoopNest } from '@warpline/fusion/internal';
+import { GpuKernel, type LoopNest } from '@warpline/fusion';
 import type { Platform } from './algorithm-data.ts';
 import { callInBackground, cudnnOf, cudnnVersion } from './native/library.ts';
 import type { Target } from './planning/engines.ts';

@@ -2,7 +2,7 @@
 import type { Backend } from '@warpline/core';
 import { compile } from '@warpline/cuda';
 import type { AlgorithmOptions, OperationGraph } from '@warpline/cudnn';
-import { CUDA_FLAGS, emitCuda } from '@warpline/fusion/internal';
+import { CUDA_FLAGS, emitCuda } from '@warpline/fusion';
 import { importBackend, needs, type Requirement } from '@warpline/testkit/vitest';
 import { descriptors } from '../dist/native/attributes.js';
 import { cudnnVersion } from '../dist/native/library.js';

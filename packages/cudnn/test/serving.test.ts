@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createContext } from '@warpline/cuda';
 import { createCudnn, defineGraph, describeTensor, ops, tensor } from '@warpline/cudnn';
 import { cudnnBackendDescriptorType_t as Kind } from '@warpline/cudnn/raw';
-import { GpuKernel } from '@warpline/fusion/internal';
+import { GpuKernel } from '@warpline/fusion';
 import { fakeDriverPath, hasCCompiler } from '@warpline/testkit';
 import { withStandIns } from '@warpline/testkit/safety';
 import { describeBackends, importBackend, needs } from '@warpline/testkit/vitest';

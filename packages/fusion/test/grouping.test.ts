@@ -10,7 +10,7 @@ import {
   placeAxes,
   reduce,
   view,
-} from '@warpline/fusion/internal';
+} from '@warpline/fusion';
 import { expect, test } from 'vitest';
 import { nestsOf } from './runners/runner.ts';
 

@@ -1,5 +1,5 @@
 import { dtypes } from '@warpline/core';
-import { apply, constant } from '@warpline/fusion/internal';
+import { apply, constant } from '@warpline/fusion';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
 import { buildOkl } from './runners/okl.ts';

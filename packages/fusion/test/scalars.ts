@@ -1,6 +1,6 @@
 // Every scalar operation and cast, on the awkward values of every type, against JavaScript.
 import { bytesPerElement, convert, type DType, dtypes } from '@warpline/core';
-import * as fusion from '@warpline/fusion/internal';
+import * as fusion from '@warpline/fusion';
 import { expect } from 'vitest';
 import type { Buffers, Runner } from './runners/runner.ts';
 

@@ -1,5 +1,5 @@
 // The activations and their gradients, in forms that neither overflow nor cancel.
-import { apply, type Node } from '@warpline/fusion/internal';
+import { apply, type Node } from '@warpline/fusion';
 
 type Operand = Node | number;
 

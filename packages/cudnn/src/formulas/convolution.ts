@@ -1,15 +1,6 @@
 // The three passes of a convolution as plain sums, for what cuDNN does not get.
 import { product, type Shape } from '@warpline/core/library';
-import {
-  apply,
-  cast,
-  iota,
-  type Node,
-  placeAxes,
-  reshape,
-  stepsOf,
-  view,
-} from '@warpline/fusion/internal';
+import { apply, cast, iota, type Node, placeAxes, reshape, stepsOf, view } from '@warpline/fusion';
 import type { Sliding } from '../ops/window.ts';
 import type { TensorDType } from '../tensor-descriptor.ts';
 import { contract } from './products.ts';

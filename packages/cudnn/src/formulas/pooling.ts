@@ -12,7 +12,7 @@ import {
   view,
   type Windows,
   windows,
-} from '@warpline/fusion/internal';
+} from '@warpline/fusion';
 import { widened } from './types.ts';
 
 export interface Pooling extends Windows {

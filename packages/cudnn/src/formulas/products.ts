@@ -12,7 +12,7 @@ import {
   registerType,
   stepsOf,
   view,
-} from '@warpline/fusion/internal';
+} from '@warpline/fusion';
 import type { TensorDType } from '../tensor-descriptor.ts';
 import { softmax } from './statistics.ts';
 

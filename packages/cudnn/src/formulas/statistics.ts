@@ -1,6 +1,6 @@
 // Reductions, and the operations that scale each element by a statistic of its row.
 import { product, type Shape } from '@warpline/core/library';
-import { apply, cast, type Node, reduce, registerType } from '@warpline/fusion/internal';
+import { apply, cast, type Node, reduce, registerType } from '@warpline/fusion';
 import { widened } from './types.ts';
 
 const wide = (x: Node): Node => widened([x])[0];

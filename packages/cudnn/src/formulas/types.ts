@@ -1,5 +1,5 @@
 import { bytesPerElement, type DType } from '@warpline/core';
-import { apply, cast, constant, kindOf, type Node, rangeOf } from '@warpline/fusion/internal';
+import { apply, cast, constant, kindOf, type Node, rangeOf } from '@warpline/fusion';
 
 /** The floats among `nodes` in the type of their arithmetic: f64 if any is, and otherwise f32. */
 export function widened<const Nodes extends readonly Node[]>(

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@warpline/core';
-import { topologicalOrder } from '@warpline/fusion/internal';
+import { topologicalOrder } from '@warpline/fusion';
 import type { TensorDescriptor } from '../tensor-descriptor.ts';
 import type { Value } from './value.ts';
 

@@ -1,4 +1,4 @@
-import type { Node } from '@warpline/fusion/internal';
+import type { Node } from '@warpline/fusion';
 import type { Convolution } from '../formulas/convolution.ts';
 import type { Activation } from '../ops/activation-settings.ts';
 

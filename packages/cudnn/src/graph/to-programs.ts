@@ -1,7 +1,7 @@
 // Turns the values that a definition returns into programs.
 import { ArgumentError } from '@warpline/core';
 import { sameStrides } from '@warpline/core/library';
-import { topologicalOrder } from '@warpline/fusion/internal';
+import { topologicalOrder } from '@warpline/fusion';
 import { TensorDescriptor } from '../tensor-descriptor.ts';
 import {
   connected,

@@ -8,7 +8,7 @@ import {
   scalarBytes,
   showShape,
 } from '@warpline/core/library';
-import * as fusion from '@warpline/fusion/internal';
+import * as fusion from '@warpline/fusion';
 import type { AttributeName, Attributes, DescriptorKind } from '../native/attributes.ts';
 import { TensorDescriptor, type TensorDType } from '../tensor-descriptor.ts';
 import type { MeaningOf } from './meaning.ts';

@@ -8,7 +8,7 @@ import {
   showShape,
 } from '@warpline/core/library';
 import { cudnnBackendNormFwdPhase_t, cudnnBackendNormMode_t } from '@warpline/core/raw';
-import { cast } from '@warpline/fusion/internal';
+import { cast } from '@warpline/fusion';
 import * as formulas from '../formulas/statistics.ts';
 import {
   checkFinite,

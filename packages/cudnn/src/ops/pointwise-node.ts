@@ -1,6 +1,6 @@
 import { broadcastShapes, rowMajorOrder, sameShape } from '@warpline/core/library';
 import { cudnnPointwiseMode_t } from '@warpline/core/raw';
-import * as fusion from '@warpline/fusion/internal';
+import * as fusion from '@warpline/fusion';
 import { widened } from '../formulas/types.ts';
 import {
   checkValue,

@@ -1,6 +1,6 @@
 import { checkOneOf } from '@warpline/core/library';
 import { cudnnOpTensorOp_t } from '@warpline/core/raw';
-import { apply, type Node, type OperationName } from '@warpline/fusion/internal';
+import { apply, type Node, type OperationName } from '@warpline/fusion';
 import { converted } from '../formulas/types.ts';
 import {
   checkValue,

@@ -1,5 +1,5 @@
 import { scalarBytes } from '@warpline/core/library';
-import { apply, cast, type Node } from '@warpline/fusion/internal';
+import { apply, cast, type Node } from '@warpline/fusion';
 import { widened } from '../formulas/types.ts';
 import type { Scaling } from '../graph/meaning.ts';
 import { checkFinite } from '../graph/value.ts';

@@ -1,5 +1,5 @@
 import { checkBoolean, checkOptions } from '@warpline/core/library';
-import type { Node } from '@warpline/fusion/internal';
+import type { Node } from '@warpline/fusion';
 import * as formulas from '../formulas/statistics.ts';
 import {
   checkShaped,

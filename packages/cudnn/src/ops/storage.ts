@@ -7,7 +7,7 @@ import {
   type Shape,
   showShape,
 } from '@warpline/core/library';
-import * as fusion from '@warpline/fusion/internal';
+import * as fusion from '@warpline/fusion';
 import { checkValue, emit, FLOAT_DTYPES, meaning, redescribe, Value } from '../graph/value.ts';
 import { checkAxis, checkSizes } from '../shape.ts';
 import {

@@ -1,6 +1,6 @@
 import { alignUp } from '@warpline/core/library';
 import type { LibraryStream } from '@warpline/cuda/library';
-import type { BufferId, GpuKernel, Location, Step } from '@warpline/fusion/internal';
+import type { BufferId, GpuKernel, Location, Step } from '@warpline/fusion';
 import type { EngineCall } from './engine-call.ts';
 import type { Split } from './split.ts';
 

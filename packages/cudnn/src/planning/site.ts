@@ -1,4 +1,4 @@
-import type { LoopNest } from '@warpline/fusion/internal';
+import type { LoopNest } from '@warpline/fusion';
 import type { Platform } from '../algorithm-data.ts';
 import type { Connection } from '../native/library.ts';
 import type { Target } from './engines.ts';

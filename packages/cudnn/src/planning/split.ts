@@ -1,5 +1,5 @@
 // Turns a graph into calls of cuDNN and the generated kernels around them.
-import * as fusion from '@warpline/fusion/internal';
+import * as fusion from '@warpline/fusion';
 import { converted } from '../formulas/types.ts';
 import type { Dataflow, Destination } from '../graph/dataflow.ts';
 import type { Meaning, Value } from '../graph/value.ts';

@@ -1,6 +1,6 @@
 import { dtypes } from '@warpline/core';
 import { type Context, createContext } from '@warpline/cuda';
-import { fuse, input, reduce } from '@warpline/fusion/internal';
+import { fuse, input, reduce } from '@warpline/fusion';
 import { assertSameBytes, randomFloats } from '@warpline/testkit';
 import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, test } from 'vitest';

@@ -2,7 +2,7 @@
 // All elements are small integers, so that every order of evaluation gives exactly the same.
 import { bytesPerElement, convert, type DType } from '@warpline/core';
 import { offsetRange, padShape, product, type Shape } from '@warpline/core/internal';
-import * as fusion from '@warpline/fusion/internal';
+import * as fusion from '@warpline/fusion';
 import type { Dice } from '@warpline/testkit/fuzz';
 import { type Buffers, POISON } from '../runners/runner.ts';
 

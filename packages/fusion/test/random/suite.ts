@@ -1,4 +1,4 @@
-import { fuse } from '@warpline/fusion/internal';
+import { fuse } from '@warpline/fusion';
 import { assertSameBytes } from '@warpline/testkit';
 import { Dice } from '@warpline/testkit/fuzz';
 import { expect } from 'vitest';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { bindInterface, openLibrary } from '@warpline/core/internal';
-import { emitCuda, packArguments } from '@warpline/fusion/internal';
+import { emitCuda, packArguments } from '@warpline/fusion';
 import { importBackend } from '@warpline/testkit/vitest';
 import type { BuildKernels } from './runner.ts';
 

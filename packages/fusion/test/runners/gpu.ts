@@ -1,6 +1,6 @@
 import type { Context, DeviceArray } from '@warpline/cuda';
 import { LibraryContext, StreamBinding } from '@warpline/cuda/library';
-import { GpuKernel, type Program } from '@warpline/fusion/internal';
+import { GpuKernel, type Program } from '@warpline/fusion';
 import { nestsOf, POISON, type Runner } from './runner.ts';
 
 /** Enqueues a program on the context's stream. The arrays must have been made on that stream. */

@@ -1,4 +1,4 @@
-import { emitOkl, type LoopNest, OKL_FLAGS } from '@warpline/fusion/internal';
+import { emitOkl, type LoopNest, OKL_FLAGS } from '@warpline/fusion';
 import { createDevice } from '@warpline/occa';
 import type { BuildKernels, HostKernel } from './runner.ts';
 

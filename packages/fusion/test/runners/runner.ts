@@ -1,4 +1,4 @@
-import type { BufferId, LoopNest, Program } from '@warpline/fusion/internal';
+import type { BufferId, LoopNest, Program } from '@warpline/fusion';
 
 export type Buffers = Record<string, Uint8Array>;
 export type BufferOf = (buffer: BufferId) => Uint8Array;

@@ -1,6 +1,6 @@
 // cuDNN gets attention with two keys or more, a positive scale, and rows of whole 16-byte vectors.
 import { alignUp, rowMajorOrder } from '@warpline/core/library';
-import { apply, cast, type Node, resize } from '@warpline/fusion/internal';
+import { apply, cast, type Node, resize } from '@warpline/fusion';
 import type { Meaning, Value } from '../../graph/value.ts';
 import { attention } from '../../ops/attention.ts';
 import { FULL_ALIGNMENT, type TensorDescriptor } from '../../tensor-descriptor.ts';

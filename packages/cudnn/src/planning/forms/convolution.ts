@@ -1,6 +1,6 @@
 // cuDNN gets convolutions of packed, aligned tensors that share one layout, with even padding.
 import { isPacked, rowMajorOrder, type Shape, sameShape } from '@warpline/core/library';
-import { cast, type Node, stepsOf, view } from '@warpline/fusion/internal';
+import { cast, type Node, stepsOf, view } from '@warpline/fusion';
 import { type Convolution, isDepthwise } from '../../formulas/convolution.ts';
 import type { Dataflow } from '../../graph/dataflow.ts';
 import type { Scaling } from '../../graph/meaning.ts';

@@ -1,5 +1,5 @@
 import { padShape, type Shape, sameShape } from '@warpline/core/library';
-import { type Node, reshape } from '@warpline/fusion/internal';
+import { type Node, reshape } from '@warpline/fusion';
 import type { Dataflow } from '../../graph/dataflow.ts';
 import type { Value } from '../../graph/value.ts';
 import { activation } from '../../ops/activation.ts';

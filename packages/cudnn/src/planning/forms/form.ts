@@ -1,6 +1,6 @@
 import { bytesPerElement } from '@warpline/core';
 import { cacheKey, type Shape } from '@warpline/core/library';
-import type { Node } from '@warpline/fusion/internal';
+import type { Node } from '@warpline/fusion';
 import { nativeShapes } from '../../graph/native-shapes.ts';
 import type { Program } from '../../graph/program.ts';
 import type { Value } from '../../graph/value.ts';

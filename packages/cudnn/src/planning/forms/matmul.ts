@@ -9,7 +9,7 @@ import {
   type Shape,
   sameShape,
 } from '@warpline/core/library';
-import { cast, type Node, resize, stepsOf, view } from '@warpline/fusion/internal';
+import { cast, type Node, resize, stepsOf, view } from '@warpline/fusion';
 import type { Dataflow } from '../../graph/dataflow.ts';
 import type { Meaning, Value } from '../../graph/value.ts';
 import * as ops from '../../ops/index.ts';
