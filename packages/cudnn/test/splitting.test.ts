@@ -3,6 +3,7 @@ import { describeWith, importBackend } from '@warpline/testkit/vitest';
 import { beforeAll, expect, test } from 'vitest';
 import { Algorithm } from '../dist/algorithm.js';
 import { formsOf } from '../dist/planning/forms/index.js';
+import { isProved } from '../dist/planning/proved-engines.js';
 import type { Site } from '../dist/planning/site.js';
 import { decodeAlgorithm } from '../dist/saved-algorithm.js';
 import { caseCalled } from './cases/index.ts';
@@ -96,6 +97,32 @@ describeWith('A graph is split for an H200', profileNeeds, () => {
     };
     expect(await enginesFor(8)).not.toContain(62);
     expect(await enginesFor(16)).toContain(62);
+  });
+
+  test.each([
+    ['f16', [1, 75_564, 1], 'f32'],
+    ['bf16', [16, 4096, 4096], 'f32'],
+    ['f16', [1, 2048, 1000], 'f16'],
+    ['bf16', [2048, 8192, 2048], 'bf16'],
+  ] as const)('with no partial sums in 16 bits: %s %j gives %s', (dtype, [m, k, n], expected) => {
+    const inputs = { a: describeTensor(dtype, [m, k]), b: describeTensor(dtype, [k, n]) };
+    const graph = defineGraph(inputs, (v) => ({ y: ops.matmul(v.a, v.b) }));
+    const [[form]] = formsOf(graph.dataflow);
+    expect([form.graph.tensors.a.dtype, form.graph.tensors.y.dtype]).toEqual([dtype, expected]);
+  });
+
+  test('with no 16-bit convolution for cuBLASLt whose sums it may split', () => {
+    const isForCublasLt = (channels: number, width: number): boolean => {
+      const inputs = {
+        x: describeTensor('f16', [1, channels, 1, width], { layout: 'NHWC' }),
+        w: describeTensor('f16', [8, channels, 1, 1], { layout: 'NHWC' }),
+      };
+      const graph = defineGraph(inputs, (v) => ({ y: ops.convolution(v.x, v.w) }));
+      return isProved(formsOf(graph.dataflow)[0][0], { engine: 58, knobs: {}, notes: [] });
+    };
+    expect(isForCublasLt(2048, 1)).toBe(true);
+    expect(isForCublasLt(2056, 1)).toBe(false);
+    expect(isForCublasLt(2056, 2 ** 19)).toBe(true);
   });
 
   test('into slices of a batch that a grid has no room for', () => {

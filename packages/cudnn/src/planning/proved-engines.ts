@@ -1,9 +1,11 @@
 // The engines that tests have shown to be right, with cuDNN 9.14 and 9.19 on Hopper. cuDNN numbers
 // them apart for each kind of graph. An engine that is not listed is never used.
+import { product as productOf } from '@warpline/core/library';
 import type { Convolution } from '../formulas/convolution.ts';
 import type { Value } from '../graph/value.ts';
 import type { EngineConfig } from './engines.ts';
 import { type Form, programOf, vectorLength } from './forms/form.ts';
+import { maySplitK } from './forms/split-k.ts';
 
 interface Traits {
   readonly groups: number;
@@ -15,6 +17,8 @@ interface Traits {
   /** Whether both widths fill whole 16-byte vectors. */
   readonly isVectorized: boolean;
   readonly isChannelsLast: boolean;
+  /** Whether its sums are long and few enough for cuBLASLt to split them. */
+  readonly maySplit: boolean;
   readonly hasResidual: boolean;
   readonly hasRelu: boolean;
 }
@@ -33,8 +37,8 @@ const groupsInMultiplesOf =
     groups === 1 || widths.every((width) => width % multiple === 0);
 
 /** For engines that call cuBLASLt. Its kernels for other rows round partial sums, and lose NaN. */
-const halfRows = ({ isHalf, isVectorized, isChannelsLast }: Traits): boolean =>
-  isHalf && isVectorized && isChannelsLast;
+const halfRows = ({ isHalf, isVectorized, isChannelsLast, maySplit }: Traits): boolean =>
+  isHalf && isVectorized && isChannelsLast && !maySplit;
 const wideOrHalfRows = (traits: Traits): boolean => !traits.isHalf || halfRows(traits);
 
 /** `fused` is a convolution with a bias, and perhaps a residual and `relu`. */
@@ -92,9 +96,15 @@ const CUBLASLT_MATMUL = 0;
 const INEXACT = /^(fft|winograd|reducedPrecisionReduction)/;
 
 function traitsOf(geometry: Convolution, operands: readonly Value[], epilogue: string[]): Traits {
-  const { groups, stride, dilation, weights } = geometry;
+  const { name, groups, stride, dilation, input, weights, output } = geometry;
   const [{ dtype }] = operands as [Value];
   const widths = [(weights[0] as number) / groups, weights[1] as number];
+  const result = {
+    convolution: output,
+    convolutionDataGradient: input,
+    convolutionWeightGradient: weights,
+  }[name];
+  const multiplications = productOf(output) * productOf(weights.slice(1));
   return {
     groups,
     widths,
@@ -103,6 +113,7 @@ function traitsOf(geometry: Convolution, operands: readonly Value[], epilogue: s
     isHalf: dtype === 'f16' || dtype === 'bf16',
     isVectorized: widths.every((width) => width % vectorLength(dtype) === 0),
     isChannelsLast: operands.every(({ descriptor }) => descriptor.order.at(-1) === 1),
+    maySplit: maySplitK(result, multiplications / productOf(result)),
     hasResidual: epilogue.filter((name) => name === 'add').length > 1,
     hasRelu: epilogue.includes('relu'),
   };

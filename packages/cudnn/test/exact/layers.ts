@@ -33,11 +33,14 @@ const channelCount = (dice: Dice, isUsual: boolean): number =>
 const pastGridLimit = (dice: Dice): number => between(dice, 65_536, 70_000);
 
 function matmul(dice: Dice, isUsual: boolean): Product {
-  const [m, k, n] = dice.some(3, 3, () =>
-    dice.oneIn(10)
-      ? between(dice, 5000, 90_000)
-      : dice.pick([channelCount(dice, isUsual), between(dice, 1, 700)]),
-  );
+  const long = (): number => between(dice, 5000, 90_000);
+  const any = (): number =>
+    dice.oneIn(10) ? long() : dice.pick([channelCount(dice, isUsual), between(dice, 1, 700)]);
+  const thin = (): number => dice.pick([1, 1, between(dice, 2, 16), any()]);
+  // A few long sums are what a library splits among blocks.
+  const [m, k, n] = dice.oneIn(3)
+    ? [thin(), dice.pick([between(dice, 500, 5000), long()]), thin()]
+    : dice.some(3, 3, any);
   const batch = dice.oneIn(15) ? [pastGridLimit(dice)] : dice.pick([[], [between(dice, 1, 9)]]);
   const swaps = [dice.oneIn(3), dice.oneIn(2)];
   const stored = (at: number, ...sizes: number[]) => (swaps[at] ? sizes.toReversed() : sizes);

@@ -92,6 +92,17 @@ describeOnGpu('Special values', (rig) => {
     },
   );
 
+  test('a long 16-bit dot product is exact where only its partial sums are out of range', async () => {
+    const length = 75_564;
+    const ones = new Float32Array(length).fill(1);
+    // The first half adds up to far more than the largest f16, and the second takes it all back.
+    const terms = ones.map((_, at) => (at < length / 2 ? 256 : -256)).with(0, 259);
+    using a = tensor(rig.gpu.from(terms, { dtype: 'f16' }), [1, length]);
+    using b = tensor(rig.gpu.from(ones, { dtype: 'f16' }), [length, 1]);
+    using y = await rig.cudnn.compute({ a, b }, (v) => ops.matmul(v.a, v.b));
+    expect([...(await y.array.read({ as: 'f32' }))]).toEqual([3]);
+  });
+
   test('no engine that is named by its number spreads a NaN beyond its windows', async () => {
     const { gpu, cudnn } = rig;
     const inputs = {

@@ -25,6 +25,7 @@ import {
 } from './epilogue.ts';
 import { type Form, packed, vectorLength } from './form.ts';
 import { defineSliced } from './slices.ts';
+import { maySplitK } from './split-k.ts';
 
 type Lines = 'rows' | 'columns';
 
@@ -114,7 +115,8 @@ export function matmulForms(flow: Dataflow, value: Value): Form[] {
   const own: Variant = { operands: dtype, result: dtype, lines };
   const epilogues = findEpilogues(flow, value, value.shape.length - 1);
   const fused = epilogues.map((epilogue) => ({ ...own, epilogue }));
-  const narrow: Variant = flow.mayBeRounded(value) ? own : { ...own, result: 'f32' };
+  const isSplit = maySplitK(value.shape, operands[0].shape.at(-1) as number);
+  const narrow: Variant = flow.mayBeRounded(value) && !isSplit ? own : { ...own, result: 'f32' };
   const variants: Variant[] =
     dtype === 'i8'
       ? [{ operands: dtype, result: 'f32', lines: ['rows', 'columns'] }, ...asConvolution('f64')]
