@@ -1,6 +1,6 @@
 // The engines that tests have shown to be right, with cuDNN 9.14 and 9.19 on Hopper. cuDNN numbers
 // them apart for each kind of graph. An engine that is not listed is never used.
-import { product as productOf } from '@warpline/core/library';
+import { product as productOf, type Shape } from '@warpline/core/library';
 import type { Convolution } from '../formulas/convolution.ts';
 import type { Value } from '../graph/value.ts';
 import type { EngineConfig } from './engines.ts';
@@ -95,15 +95,15 @@ const CUBLASLT_MATMUL = 0;
 /** A transform spreads one NaN over its whole tile or image. The others add up in 16 bits. */
 const INEXACT = /^(fft|winograd|reducedPrecisionReduction)/;
 
-function traitsOf(geometry: Convolution, operands: readonly Value[], epilogue: string[]): Traits {
-  const { name, groups, stride, dilation, input, weights, output } = geometry;
+function traitsOf(
+  geometry: Convolution,
+  operands: readonly Value[],
+  result: Shape,
+  epilogue: string[],
+): Traits {
+  const { groups, stride, dilation, weights, output } = geometry;
   const [{ dtype }] = operands as [Value];
   const widths = [(weights[0] as number) / groups, weights[1] as number];
-  const result = {
-    convolution: output,
-    convolutionDataGradient: input,
-    convolutionWeightGradient: weights,
-  }[name];
   const multiplications = productOf(output) * productOf(weights.slice(1));
   return {
     groups,
@@ -136,7 +136,7 @@ export function isProved(form: Form, { engine, notes }: EngineConfig): boolean {
     return product?.kind === 'matmul' && engine === CUBLASLT_MATMUL && epilogue.length === 0;
   if (epilogue.some((name) => name !== 'add' && name !== 'relu')) return false;
   const { geometry } = product;
-  const traits = traitsOf(geometry, operands, epilogue);
+  const traits = traitsOf(geometry, operands, defined.shape, epilogue);
   return PRECOMPILED[epilogue.length > 0 ? 'fused' : geometry.name].some(
     ({ engines, where }) => engines.includes(engine) && (where?.(traits) ?? true),
   );

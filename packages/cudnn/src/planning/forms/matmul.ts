@@ -115,8 +115,8 @@ export function matmulForms(flow: Dataflow, value: Value): Form[] {
   const own: Variant = { operands: dtype, result: dtype, lines };
   const epilogues = findEpilogues(flow, value, value.shape.length - 1);
   const fused = epilogues.map((epilogue) => ({ ...own, epilogue }));
-  const isSplit = maySplitK(value.shape, operands[0].shape.at(-1) as number);
-  const narrow: Variant = flow.mayBeRounded(value) && !isSplit ? own : { ...own, result: 'f32' };
+  const maySplit = maySplitK(value.shape, operands[0].shape.at(-1) as number);
+  const narrow: Variant = flow.mayBeRounded(value) && !maySplit ? own : { ...own, result: 'f32' };
   const variants: Variant[] =
     dtype === 'i8'
       ? [{ operands: dtype, result: 'f32', lines: ['rows', 'columns'] }, ...asConvolution('f64')]
