@@ -1,7 +1,13 @@
 import { bytesPerElement } from '@warpline/core';
 import type { Node, Output } from './graph/nodes.ts';
 import { topologicalOrder } from './graph/traverse.ts';
-import type { Access, BufferId, Expression, Expressions } from './grouping/expression.ts';
+import {
+  type Access,
+  arrayOf,
+  type BufferId,
+  type Expression,
+  type Expressions,
+} from './grouping/expression.ts';
 import { type Group, groupTasks, readsOf } from './grouping/groups.ts';
 import { Lowering } from './grouping/lower.ts';
 import type { Space, StoreTask, Task } from './grouping/tasks.ts';
@@ -44,11 +50,14 @@ function locationOf({ buffer, address, dtype }: Access): Location {
 function forwarded(expressions: Expressions, tasks: readonly StoreTask[]): StoreTask[] {
   const computed = new Map<BufferId, Expression>();
   return tasks.map((task) => {
-    const [value] = expressions.replaceLeaves(
-      [task.value],
-      (leaf) => (leaf.kind === 'load' && computed.get(leaf.access.buffer)) || leaf,
-    ) as [Expression];
-    computed.set(task.target.buffer, value);
+    const [value] =
+      computed.size === 0
+        ? [task.value]
+        : (expressions.rewrite(
+            [task.value],
+            (part) => (part.kind === 'load' && computed.get(arrayOf(part.access))) || part,
+          ) as [Expression]);
+    computed.set(arrayOf(task.target), value);
     return { ...task, value };
   });
 }
@@ -84,7 +93,7 @@ export function fuse(outputs: readonly Output[], options: FusionOptions = {}): P
   const lowering = new Lowering(nodes, outputs, options.splitReductions ?? true);
   const steps: Step[] = [];
   const wanted = new Set<BufferId>();
-  for (const group of groupTasks(lowering.expressions, lowering.tasks).reverse()) {
+  for (const group of groupTasks(lowering.expressions, lowering.memory.tasks).reverse()) {
     const step = toStep(lowering.expressions, group, wanted);
     if (!step) continue;
     for (const buffer of step.reads) wanted.add(buffer);
@@ -92,5 +101,5 @@ export function fuse(outputs: readonly Output[], options: FusionOptions = {}): P
   }
   steps.reverse();
   const uses = steps.map(({ reads, writes }) => [...reads, ...writes]);
-  return { steps, workspace: layOutWorkspace(lowering.temporaries, uses) };
+  return { steps, workspace: layOutWorkspace(lowering.memory.temporaries, uses) };
 }

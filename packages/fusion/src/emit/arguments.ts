@@ -2,8 +2,11 @@ import type { DType } from '@warpline/core';
 import type { BufferId } from '../grouping/expression.ts';
 import type { RegisterType } from '../scalars/types.ts';
 
-export type KernelArgument = { readonly name: string } & (
-  | { readonly dtype: RegisterType; readonly value: number | bigint }
+export type KernelArgument = {
+  readonly name: string;
+} & /** With a `slot` it is a parameter of the graph, and the launch gives the value. */
+(
+  | { readonly dtype: RegisterType; readonly value: number | bigint; readonly slot?: number }
   /** The address of a buffer's first byte. */
   | { readonly dtype: DType; readonly buffer: BufferId; readonly isWritten: boolean }
 );
@@ -28,8 +31,9 @@ export class Arguments {
     this.#prefix = prefix;
   }
 
-  scalar(dtype: RegisterType, value: number | bigint): string {
-    return this.#add({ name: `a${this.list.length}`, dtype, value });
+  scalar(dtype: RegisterType, value: number | bigint, slot?: number): string {
+    const argument = { name: `a${this.list.length}`, dtype, value };
+    return this.#add(slot === undefined ? argument : { ...argument, slot });
   }
 
   /** Indices are unsigned, so a negative step wraps, and one comparison checks both bounds. */

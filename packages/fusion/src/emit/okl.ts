@@ -41,9 +41,11 @@ function emitKernel(nest: LoopNest, name: string): KernelCode {
   const define = (part: Expression): string => {
     if (part.kind === 'constant') return '';
     const value =
-      part.kind === 'load'
-        ? text.loaded(part, `*${text.address(part.access, plainIndices)}`, plainIndices)
-        : text.computed(part, reference, plainIndices);
+      part.kind !== 'load'
+        ? text.computed(part, reference, plainIndices)
+        : part.access.lookup
+          ? text.gathered(part, reference, plainIndices)
+          : text.loaded(part, `*${text.address(part.access, plainIndices)}`, plainIndices);
     return `const ${cType(part.dtype)} ${reference(part)} = ${value};`;
   };
 

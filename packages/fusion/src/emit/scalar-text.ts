@@ -31,7 +31,8 @@ export class ScalarText {
   nameOf(part: Expression | Store): string {
     if (!this.#names.has(part)) {
       const isConstant = 'kind' in part && part.kind === 'constant';
-      const name = isConstant && this.arguments.scalar(registerType(part.dtype), part.value);
+      const name =
+        isConstant && this.arguments.scalar(registerType(part.dtype), part.value, part.slot);
       this.#names.set(part, name || `v${this.#names.size}`);
     }
     return this.#names.get(part) as string;
@@ -52,8 +53,8 @@ export class ScalarText {
     return [...lines, `const Index ${name(axes[0] as number)} = ${rest};`].join('\n');
   }
 
-  /** A pointer to the element at some indices. */
-  address(access: Access, indices: Indices, isWritten = false): string {
+  /** A pointer to the element at some indices, moved on by the elements of `further`. */
+  address(access: Access, indices: Indices, isWritten = false, ...further: string[]): string {
     const { buffer, dtype, address, bounds } = access;
     const pointer = this.#once(access, () => this.arguments.pointer(buffer, dtype, isWritten));
     const divided = bounds.flatMap(({ position, division }) => {
@@ -64,7 +65,7 @@ export class ScalarText {
       );
       return `${divide(this.#affine(position, indices))} * ${stride}`;
     });
-    const offset = [this.#affine(address, indices), ...divided].join(' + ');
+    const offset = [this.#affine(address, indices), ...divided, ...further].join(' + ');
     return `((${isWritten ? '' : 'const '}${cStorageType(dtype)}*)${pointer} + (${offset}))`;
   }
 
@@ -85,6 +86,20 @@ export class ScalarText {
     if (conditions.length === 0) return value;
     const padding = this.#once(load, () => this.arguments.scalar(registerType(dtype), fill));
     return `${conditions.join(' && ')} ? ${value} : ${padding}`;
+  }
+
+  /** The value of a load with a lookup. It reads memory only where all of `exists` hold. */
+  gathered(load: Load, reference: Reference, indices: Indices, ...exists: string[]): string {
+    const { dtype, access, operands } = load;
+    const lookup = access.lookup as NonNullable<Access['lookup']>;
+    const index = reference(operands[0] as Expression);
+    const [limit, stride] = this.#once(lookup, () =>
+      [lookup.limit, lookup.stride].map((each) => this.arguments.index(each)),
+    );
+    const conditions = [...exists, `(unsigned long long)${index} < ${limit}`];
+    // A negative stride wraps, so the offset is summed as an Index before it meets the pointer.
+    const element = `*${this.address(access, indices, false, `(Index)${index} * ${stride}`)}`;
+    return `${conditions.join(' && ')} ? ${spellLoad(dtype, element)} : 0`;
   }
 
   /** The value of an index or an operation. */

@@ -24,6 +24,12 @@ export function constant(dtype: DType, value: number | bigint): Node {
   return cast({ kind: 'constant', dtype: held, shape: [], operands: [], value: rounded }, dtype);
 }
 
+/** One value that each launch gives anew, as the argument with this `slot`. A minifloat is given as f32. */
+export function parameter(dtype: DType, slot: number): Node {
+  const held = registerType(dtype);
+  return cast({ kind: 'constant', dtype: held, shape: [], operands: [], value: 0, slot }, dtype);
+}
+
 /** `offset + Σ steps[k] × index[k]` at each index. */
 export function iota(dtype: 'i32' | 'i64', shape: Shape, steps: Shape, offset = 0): Node {
   return { kind: 'iota', dtype, shape, operands: [], steps, offset };
@@ -75,6 +81,48 @@ export function reshape(x: Node, shape: Shape): Node {
     throw new ArgumentError('shape', `of ${product(x.shape)} elements`, showShape(shape));
   }
   return sameShape(shape, x.shape) ? x : { kind: 'reshape', dtype: x.dtype, shape, operands: [x] };
+}
+
+function checkAxis(axis: number, { length }: Shape): void {
+  if (Number.isInteger(axis) && axis >= 0 && axis < length) return;
+  throw new ArgumentError('axis', `one of ${length} axes, counted from 0`, `${axis}`);
+}
+
+/**
+ * The elements of `x` at `indices` along `axis`, as NumPy's `take_along_axis`. The other axes of the
+ * two broadcast. An index that is negative or past the end gives 0, and reads nothing.
+ */
+export function gather(x: Node, axis: number, indices: Node): Node {
+  checkAxis(axis, x.shape);
+  const { dtype, shape: given } = indices;
+  if ((dtype !== 'i32' && dtype !== 'i64') || given.length !== x.shape.length) {
+    const expected = `i32 or i64, with ${x.shape.length} axes`;
+    throw new ArgumentError('indices', expected, `${dtype} ${showShape(given)}`);
+  }
+  const shape = broadcastShapes('The shapes of gather', [x.shape.with(axis, 1), given]);
+  return { kind: 'gather', dtype: x.dtype, shape, operands: [x, indices], axis };
+}
+
+/** `parts` one after another along `axis`. They have one type, and differ in no other axis. */
+export function concatenate(parts: readonly Node[], axis: number): Node {
+  const [first] = parts;
+  if (!first) throw new ArgumentError('parts', 'at least one', 'none');
+  checkAxis(axis, first.shape);
+  const others = ({ shape }: Node): Shape => shape.toSpliced(axis, 1, 0);
+  let size = 0;
+  for (const part of parts) {
+    const { dtype, shape } = part;
+    const isAlike = shape.length === first.shape.length && sameShape(others(part), others(first));
+    if (dtype !== first.dtype || !isAlike) {
+      const expected = `${first.dtype} ${showShape(first.shape)}, apart from axis ${axis}`;
+      throw new ArgumentError('Each part', expected, `${dtype} ${showShape(shape)}`);
+    }
+    size += shape[axis] as number;
+  }
+  const operands = parts.filter(({ shape }) => shape[axis] !== 0);
+  if (operands.length < 2) return operands[0] ?? first;
+  const shape = first.shape.with(axis, size);
+  return { kind: 'concatenate', dtype: first.dtype, shape, operands, axis };
 }
 
 /** `x` written to memory once, where its readers would otherwise each compute or fetch it anew. */

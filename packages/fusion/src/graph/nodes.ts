@@ -36,11 +36,14 @@ export type Node = {
   readonly operands: readonly Node[];
 } & (
   | { readonly kind: 'input'; readonly stored: Stored }
-  | { readonly kind: 'constant'; readonly value: number | bigint }
+  /** With a `slot`, each launch gives the value. */
+  | { readonly kind: 'constant'; readonly value: number | bigint; readonly slot?: number }
   | { readonly kind: 'iota'; readonly steps: Shape; readonly offset: number }
   | { readonly kind: 'pointwise'; readonly operation: OperationName | 'cast' }
   | { readonly kind: 'view'; readonly maps: readonly AxisMap[]; readonly fill: number | bigint }
   | { readonly kind: 'reshape' }
+  | { readonly kind: 'gather'; readonly axis: number }
+  | { readonly kind: 'concatenate'; readonly axis: number }
   | { readonly kind: 'copy' }
   | { readonly kind: 'reduce'; readonly reduction: ReductionName; readonly axes: Shape }
   | {
@@ -50,7 +53,10 @@ export type Node = {
     }
 );
 
-/** A node, and where it goes. It is cast to that type. Other outputs may read its buffer only through a `copy`. */
+/**
+ * A node, and where it goes. It is cast to that type. Outputs may share a buffer, but no element.
+ * Where one overwrites an input, other outputs may read that input only through a `copy`.
+ */
 export interface Output {
   readonly node: Node;
   readonly stored: Stored;

@@ -1,7 +1,6 @@
 // What a kernel computes at one index of its loops. All index arithmetic is in the leaves.
 import type { DType } from '@warpline/core';
 import { offsetRange, type Shape } from '@warpline/core/internal';
-import { topologicalOrder } from '../graph/traverse.ts';
 import type { OperationName, ReductionName } from '../scalars/operations.ts';
 
 /** `offset + Σ steps[k] × index[k]`. The step of an axis of size 1 is 0, so that it broadcasts. */
@@ -30,10 +29,23 @@ export interface Access {
   readonly alignment: number;
   readonly address: Affine;
   readonly bounds: readonly Bound[];
+  /** Where set, `stride` times the load's operand is added to the address, if that is in `[0, limit)`. */
+  readonly lookup?: { readonly limit: number; readonly stride: number } | undefined;
+  /** Tells an output that the program reads back from others in the same buffer. */
+  readonly output?: number | undefined;
+}
+
+/** Names the array behind an access: a read depends on the writes with the same name. */
+export function arrayOf({ buffer, output }: Access): BufferId {
+  return output === undefined ? buffer : -1 - output;
 }
 
 export type Expression = { readonly dtype: DType; readonly operands: readonly Expression[] } & (
-  | { readonly kind: 'constant'; readonly value: number | bigint }
+  | {
+      readonly kind: 'constant';
+      readonly value: number | bigint;
+      readonly slot?: number | undefined;
+    }
   | { readonly kind: 'index'; readonly position: Affine }
   | { readonly kind: 'load'; readonly access: Access; readonly fill: number | bigint }
   | { readonly kind: 'operation'; readonly operation: OperationName | 'cast' }
@@ -43,13 +55,33 @@ export type Expression = { readonly dtype: DType; readonly operands: readonly Ex
 export type Load = Extract<Expression, { kind: 'load' }>;
 export type Reduction = Extract<Expression, { kind: 'reduction' }>;
 
-/** The expressions and all their parts, each after its operands. */
+/** The expressions and all their parts, each after its operands. `fitsOneKernel` bounds the depth. */
 export function partsOf(roots: readonly Expression[]): Expression[] {
-  return topologicalOrder(roots, ({ operands }) => operands);
+  const parts = new Set<Expression>();
+  const visit = (part: Expression): void => {
+    if (parts.has(part)) return;
+    for (const operand of part.operands) visit(operand);
+    parts.add(part);
+  };
+  for (const root of roots) visit(root);
+  return [...parts];
 }
 
 export function loadsIn(parts: readonly Expression[]): Load[] {
   return parts.filter((part) => part.kind === 'load');
+}
+
+export function accessesIn(parts: readonly Expression[]): Access[] {
+  return loadsIn(parts).map(({ access }) => access);
+}
+
+/** Whether an access is its address alone, with no padding, division or lookup. */
+export function isPlain({ bounds, lookup }: Access): boolean {
+  return bounds.length === 0 && !lookup;
+}
+
+export function sameAffine(a: Affine, b: Affine): boolean {
+  return a.offset === b.offset && a.steps.every((step, axis) => step === b.steps[axis]);
 }
 
 export function affinesOfAccess({ address, bounds }: Access): Affine[] {
@@ -83,6 +115,26 @@ export function mapAccess(access: Access, map: (affine: Affine) => Affine): Acce
   return { ...access, address: map(access.address), bounds };
 }
 
+/** What tells an expression from others of its type and operands. */
+function keyOf(expression: Exclude<Expression, { kind: 'constant' }>): string {
+  switch (expression.kind) {
+    case 'operation':
+      return expression.operation;
+    case 'reduction':
+      return `reduce ${expression.reduction}`;
+    case 'index':
+      return `${expression.position.offset} ${expression.position.steps}`;
+    case 'load': {
+      const { access, fill } = expression;
+      const { buffer, output, alignment, address, bounds, lookup } = access;
+      const rest = isPlain(access)
+        ? ''
+        : JSON.stringify([bounds, lookup, `${fill}`, Object.is(fill, -0)]);
+      return `${typeof buffer} ${buffer} ${output} ${alignment} ${address.offset} ${address.steps} ${rest}`;
+    }
+  }
+}
+
 /** Makes expressions so that equal ones are one object, which a kernel computes once. */
 export class Expressions {
   readonly #byKey = new Map<string, Expression>();
@@ -91,13 +143,11 @@ export class Expressions {
   /** Constants are never merged: a kernel's text must not depend on whether two are equal. */
   intern(expression: Expression): Expression {
     if (expression.kind === 'constant') return expression;
-    const key = JSON.stringify({
-      ...expression,
-      fill: 'fill' in expression && `${expression.fill}`,
-      operands: expression.operands.map((operand) => this.#numberOf(operand)),
-    });
-    if (!this.#byKey.has(key)) this.#byKey.set(key, expression);
-    return this.#byKey.get(key) as Expression;
+    let key = `${expression.dtype} ${keyOf(expression)}`;
+    for (const operand of expression.operands) key += ` ${this.#numberOf(operand)}`;
+    const known = this.#byKey.get(key);
+    if (!known) this.#byKey.set(key, expression);
+    return known ?? expression;
   }
 
   #numberOf(expression: Expression): number {
@@ -105,29 +155,28 @@ export class Expressions {
     return this.#numbers.get(expression) as number;
   }
 
-  load(access: Access, fill: number | bigint = 0): Expression {
-    return this.intern({ kind: 'load', dtype: access.dtype, operands: [], access, fill });
+  load(access: Access, fill: number | bigint = 0, operands: Expression[] = []): Expression {
+    return this.intern({ kind: 'load', dtype: access.dtype, operands, access, fill });
   }
 
-  /** The roots, with each leaf replaced by what `replace` gives for it. */
-  replaceLeaves(
-    roots: readonly Expression[],
-    replace: (leaf: Expression) => Expression,
-  ): Expression[] {
+  /** The roots, with each part replaced by what `replace` gives for it, operands first. */
+  rewrite(roots: readonly Expression[], replace: (part: Expression) => Expression): Expression[] {
     const replaced = new Map<Expression, Expression>();
     const find = (part: Expression): Expression => replaced.get(part) as Expression;
     for (const part of partsOf(roots)) {
       const operands = part.operands.map(find);
-      replaced.set(part, operands.length > 0 ? this.intern({ ...part, operands }) : replace(part));
+      const isSame = operands.every((operand, at) => operand === part.operands[at]);
+      const made = replace(isSame ? part : { ...part, operands });
+      replaced.set(part, made === part ? part : this.intern(made));
     }
     return roots.map(find);
   }
 
   /** The roots over other indices. `map` gives each affine in terms of those. */
   reindex(roots: readonly Expression[], map: (affine: Affine) => Affine): Expression[] {
-    return this.replaceLeaves(roots, (leaf) => {
-      if (leaf.kind === 'load') return this.load(mapAccess(leaf.access, map), leaf.fill);
-      return leaf.kind === 'index' ? this.intern({ ...leaf, position: map(leaf.position) }) : leaf;
+    return this.rewrite(roots, (part) => {
+      if (part.kind === 'load') return { ...part, access: mapAccess(part.access, map) };
+      return part.kind === 'index' ? { ...part, position: map(part.position) } : part;
     });
   }
 }

@@ -4,12 +4,15 @@ import { topologicalOrder } from '../graph/traverse.ts';
 import {
   type Access,
   type Affine,
+  accessesIn,
+  arrayOf,
   type BufferId,
   type Expression,
   type Expressions,
-  loadsIn,
+  isPlain,
   mapAccess,
   partsOf,
+  sameAffine,
 } from './expression.ts';
 import {
   fitsOneKernel,
@@ -33,7 +36,7 @@ export interface Group {
 
 export function readsOf(task: Task): readonly Access[] {
   if (task.kind === 'call') return task.operands;
-  return loadsIn(partsOf([task.value])).map(({ access }) => access);
+  return accessesIn(partsOf([task.value]));
 }
 
 /** A pointwise task over `shape`, if that differs from its own in axes of size 1 alone. Else as it is. */
@@ -44,7 +47,7 @@ function alignedTo(expressions: Expressions, task: StoreTask, shape: Shape): Sto
   const isAlike =
     from.length === to.length &&
     from.every((axis, at) => space.shape[axis] === shape[to[at] as number]);
-  if (!isAlike || space.reduced.length > 0) return task;
+  if (!isAlike || space.reduced.length > 0 || sameShape(from, to)) return task;
   const move = ({ offset, steps }: Affine): Affine => ({
     offset,
     steps: shape.map((_, axis) => steps[from[to.indexOf(axis)] ?? -1] ?? 0),
@@ -67,33 +70,28 @@ function jointSpace(group: Space, task: Space): Space | undefined {
 }
 
 /** Whether a read finds, at each index, just what `writer` computes at that index. */
-function isInStep({ address, bounds }: Access, { target, space }: StoreTask): boolean {
-  return (
-    space.splits === 1 &&
-    bounds.length === 0 &&
-    address.offset === target.address.offset &&
-    sameShape(address.steps, target.address.steps)
-  );
+function isInStep(read: Access, { target, space }: StoreTask): boolean {
+  return space.splits === 1 && isPlain(read) && sameAffine(read.address, target.address);
 }
 
-/** Adds a task to a group, if one kernel can do both. `needs` are the groups whose results it reads. */
-function tryToJoin(
-  expressions: Expressions,
-  group: Group,
-  given: Task,
-  needs: readonly Group[],
-): boolean {
+/** Adds a task to a group, if one kernel can do both. */
+function tryToJoin(expressions: Expressions, group: Group, given: Task): boolean {
   if (given.kind === 'call' || !group.space || group.tasks.length >= MOST_STORES) return false;
   const task = alignedTo(expressions, given, rowShape(group.space));
   const space = jointSpace(group.space, task.space);
   if (!space) return false;
-  // A group that is no deeper than this one cannot depend on it, so joining makes no cycle.
-  if (needs.some((other) => other !== group && other.depth >= group.depth)) return false;
   const members = group.tasks as StoreTask[];
   const isForwardable = (read: Access): boolean =>
-    members.every((writer) => writer.target.buffer !== read.buffer || isInStep(read, writer));
+    members.every((writer) => arrayOf(writer.target) !== arrayOf(read) || isInStep(read, writer));
   if (!readsOf(task).every(isForwardable)) return false;
-  if (!fitsOneKernel(partsOf([...members, task].map(({ value }) => value)))) return false;
+  const parts = partsOf([...members, task].map(({ value }) => value));
+  if (
+    !fitsOneKernel(
+      parts,
+      members.map(({ target }) => target),
+    )
+  )
+    return false;
   group.space = space;
   group.tasks.push(task);
   return true;
@@ -105,23 +103,30 @@ const MOST_SIBLINGS = 4;
 /** Gives the groups in an order in which they can run. `tasks` are in such an order. */
 export function groupTasks(expressions: Expressions, tasks: readonly Task[]): Group[] {
   const groups: Group[] = [];
-  const writers = new Map<BufferId, Group>();
+  /** Several groups write the parts of a concatenation. */
+  const writers = new Map<BufferId, Group[]>();
   const readers = new Map<BufferId, Group[]>();
   for (const task of tasks) {
-    const buffers = readsOf(task).map(({ buffer }) => buffer);
+    const buffers = [...new Set(readsOf(task).map(arrayOf))];
     const needs = [...new Set(buffers.flatMap((buffer) => writers.get(buffer) ?? []))];
     const siblings = buffers.flatMap((buffer) => readers.get(buffer) ?? []);
-    let group = [...new Set([...needs, ...siblings])].find((each) =>
-      tryToJoin(expressions, each, task, needs),
-    );
+    const written = writers.get(arrayOf(task.target)) ?? [];
+    const depthNeeded = needs.reduce((most, { depth }) => Math.max(most, depth), 0);
+    const deepest = needs.filter(({ depth }) => depth === depthNeeded);
+    // A group that is deeper than all others that the task needs is needed by none: no cycle arises.
+    const candidates = [
+      ...(deepest.length === 1 ? deepest : []),
+      ...[...siblings, ...written.slice(-1)].filter(({ depth }) => depth > depthNeeded),
+    ];
+    let group = [...new Set(candidates)].find((each) => tryToJoin(expressions, each, task));
     if (!group) {
-      const depth = 1 + Math.max(0, ...needs.map((each) => each.depth));
       const space = task.kind === 'store' ? task.space : undefined;
-      group = { tasks: [task], space, needs: new Set(), depth };
+      group = { tasks: [task], space, needs: new Set(), depth: depthNeeded + 1 };
       groups.push(group);
     }
     for (const other of needs) if (other !== group) group.needs.add(other);
-    writers.set(task.target.buffer, group);
+    written.push(group);
+    writers.set(arrayOf(task.target), written);
     for (const buffer of buffers) {
       readers.set(buffer, [group, ...(readers.get(buffer) ?? [])].slice(0, MOST_SIBLINGS));
     }

@@ -1,6 +1,6 @@
 import type { Shape } from '@warpline/core/internal';
 import type { Node } from '../graph/nodes.ts';
-import { type Access, type Expression, loadsIn } from './expression.ts';
+import { type Access, type Affine, affinesOf, type Expression } from './expression.ts';
 
 /** The indices that a kernel runs over. All the shapes of a program are padded to one rank. */
 export interface Space {
@@ -31,16 +31,33 @@ export interface CallTask {
 
 export type Task = StoreTask | CallTask;
 
-/** CUDA allows a kernel 4 KiB of arguments, and each array takes some for each axis. */
-export const MOST_LOADS = 16;
+/** Each array takes registers for its address and its elements. */
+const MOST_LOADS = 16;
 export const MOST_STORES = 8;
 /** The time to compile grows faster than this. */
 const MOST_PARTS = 200;
+/** CUDA allows a kernel 512 arguments of 8 bytes, of which loops over 32 axes and a store take the rest. */
+const MOST_ARGUMENTS = 340;
 
-/** Whether expressions with these parts are few enough for one kernel. */
-export function fitsOneKernel(parts: readonly Expression[]): boolean {
-  const indices = parts.filter(({ kind }) => kind === 'index').length;
-  return parts.length <= MOST_PARTS && loadsIn(parts).length + indices <= MOST_LOADS;
+/** An affine takes an argument for each step, and a few for its offset, its pointer or its limit. */
+const argumentsOf = ({ steps }: Affine): number =>
+  steps.reduce((sum, step) => sum + (step ? 1 : 0), 4);
+
+/** Whether one kernel can compute these parts, and store to `others` beside its first target. */
+export function fitsOneKernel(
+  parts: readonly Expression[],
+  others: readonly Access[] = [],
+): boolean {
+  let leaves = 0;
+  let count = others.reduce((sum, { address }) => sum + argumentsOf(address), 0);
+  for (const part of parts) {
+    if (part.kind === 'constant' || part.kind === 'reduction') count++;
+    else if (part.kind !== 'operation') {
+      leaves++;
+      for (const affine of affinesOf(part)) count += argumentsOf(affine);
+    }
+  }
+  return parts.length <= MOST_PARTS && leaves <= MOST_LOADS && count <= MOST_ARGUMENTS;
 }
 
 /** The shape of a reduction's result. */

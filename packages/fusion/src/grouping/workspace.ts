@@ -1,6 +1,6 @@
 import { alignUp } from '@warpline/core/internal';
 import type { BufferId } from './expression.ts';
-import { TEMPORARY_ALIGNMENT } from './lower.ts';
+import { TEMPORARY_ALIGNMENT } from './memory.ts';
 
 /** Where a program's temporary buffers lie in one block of memory. */
 export interface Workspace {

@@ -4,6 +4,7 @@ import { alignUp, product, rowMajorOrder, type Shape } from '@warpline/core/inte
 import {
   type Access,
   affinesOf,
+  isPlain,
   type Load,
   loadsIn,
   partsOf,
@@ -64,7 +65,7 @@ export function needsWideIndices(nest: LoopNest): boolean {
   const stores = storesOf(nest);
   const parts = partsOf(stores.map(({ value }) => value));
   const reach = (range: readonly number[]): number => Math.max(...range.map(Math.abs));
-  const farthest = ({ address, bounds }: Access): number =>
+  const farthest = ({ address, bounds, lookup }: Access): number =>
     bounds.reduce(
       (total, { position, limit = 0, division: { divisor = 1, stride = 0 } = {} }) =>
         Math.max(
@@ -72,7 +73,8 @@ export function needsWideIndices(nest: LoopNest): boolean {
           limit,
           divisor,
         ),
-      reach(rangeOver(address, shape)),
+      reach(rangeOver(address, shape)) +
+        (lookup ? lookup.limit * (Math.abs(lookup.stride) || 1) : 0),
     );
   return [
     rowCount(nest),
@@ -88,9 +90,7 @@ function tiles(nest: LoopNest, accesses: readonly Access[]): GpuSchedule | undef
   const axis = shape.length - 1;
   const isLong = (each: number): boolean => (shape[each] as number) >= SHORTEST_TILED_AXIS;
   const runsAlong = ({ access }: Load, each: number): boolean =>
-    access.bounds.length === 0 &&
-    distanceAlong(access, each) === 1 &&
-    distanceAlong(access, axis) > 1;
+    isPlain(access) && distanceAlong(access, each) === 1 && distanceAlong(access, axis) > 1;
   const loads = loadsIn(nest.rowValues);
   const across = keptAxes(nest).find(
     (each) => isLong(each) && loads.some((load) => runsAlong(load, each)),

@@ -98,9 +98,11 @@ export class Batch {
     return this.#elements.get(load) as string;
   }
 
-  /** Starts those of `loads` that have not been issued. */
+  /** Starts those of `loads` that have not been issued. One with a lookup must wait for its index. */
   issue(loads: readonly Load[]): string[] {
-    const fresh = loads.filter((load) => !this.#elements.has(load)).map((load) => this.#load(load));
+    const fresh = loads
+      .filter((load) => !this.#elements.has(load) && !load.access.lookup)
+      .map((load) => this.#load(load));
     if (fresh.length === 0) return [];
     const statements = fresh.flatMap(({ statements }) => statements);
     return [
@@ -116,9 +118,11 @@ export class Batch {
       own.includes(part) ? `${text.nameOf(part)}${keeps ? '[l]' : ''}` : this.#outer(part);
     const definitions = own.map((part) => {
       const value =
-        part.kind === 'load'
-          ? text.loaded(part, this.element(part), this.#lane)
-          : text.computed(part, reference, this.#lane);
+        part.kind !== 'load'
+          ? text.computed(part, reference, this.#lane)
+          : part.access.lookup
+            ? text.gathered(part, reference, this.#lane, 'l < n')
+            : text.loaded(part, this.element(part), this.#lane);
       return `${keeps ? '' : `const ${cType(part.dtype)} `}${reference(part)} = ${value};`;
     });
     const writes = stores.map((store) => this.#store(store, text.stored(store, reference)));
