@@ -10,6 +10,7 @@ export * from './graph/views.ts';
 export type { BufferId } from './grouping/expression.ts';
 export { type AddressOf, GpuKernel, packArguments } from './launch/gpu-kernel.ts';
 export * from './program.ts';
+export * from './routines/index.ts';
 export { OPERATIONS, type OperationName, type ReductionName } from './scalars/operations.ts';
 export { kindOf, rangeOf, registerType } from './scalars/types.ts';
 export type { LoopNest } from './schedule/loop-nest.ts';

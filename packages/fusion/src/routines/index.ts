@@ -1,0 +1,3 @@
+export { argsort, scan, scatter, sort } from './build.ts';
+export { type CudaLaunch, type Routine, routineOf, SCRATCH } from './routine.ts';
+export { ROUTINE_TUNING } from './tuning.ts';

@@ -1,0 +1,49 @@
+import type { DType } from '@warpline/core';
+import { packedStrides, type Shape } from '@warpline/core/internal';
+import type { KernelCode } from '../emit/arguments.ts';
+import type { OklCode } from '../emit/okl.ts';
+import { call } from '../graph/build.ts';
+import type { Node, Placement } from '../graph/nodes.ts';
+
+/** The buffer of a routine's own: aligned to 256 bytes, and holding anything at the start. */
+export const SCRATCH = 'scratch';
+
+/** A CUDA kernel with the shape of its launch. It has no dynamic shared memory. */
+export interface CudaLaunch extends KernelCode {
+  readonly schedule: {
+    readonly grid: [x: number, y: number];
+    readonly block: [x: number, y: number];
+  };
+}
+
+/**
+ * The kernels that do a call's work when they run in turn. A pointer's `buffer` is an index into the
+ * step's `locations`, or `SCRATCH`. The result must not overlap an operand.
+ */
+export interface Routine {
+  /** What it computes. With the types and shapes of the call and its operands, it decides the kernels. */
+  readonly name: string;
+  cuda(): { readonly scratchBytes: number; readonly kernels: readonly CudaLaunch[] };
+  okl(): OklCode & { readonly scratchBytes: number };
+}
+
+const routines = new WeakMap<Node, Routine>();
+
+/** The routine behind a call that `scan`, `sort`, `argsort` or `scatter` made. */
+export function routineOf(node: Node): Routine | undefined {
+  return routines.get(node);
+}
+
+/** A call of `routine`, whose operands and result are packed in row-major order. */
+export function callRoutine(
+  routine: Routine,
+  operands: readonly Node[],
+  dtype: DType,
+  shape: Shape,
+): Node {
+  const packed = (sizes: Shape): Placement => ({ strides: packedStrides(sizes), alignment: 1 });
+  const placed = operands.map((operand) => [operand, packed(operand.shape)] as const);
+  const node = call(placed, { dtype, shape, ...packed(shape) });
+  routines.set(node, routine);
+  return node;
+}
