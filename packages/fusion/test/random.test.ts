@@ -1,5 +1,7 @@
 import { describeWith, needs } from '@warpline/testkit/vitest';
-import { test } from 'vitest';
+import { describe, test } from 'vitest';
+import { randomGraph } from './random/graphs.ts';
+import { randomContraction, randomStencil } from './random/patterns.ts';
 import { checkRandomGraphs } from './random/suite.ts';
 import { buildEmulated } from './runners/emulated.ts';
 import { buildOkl } from './runners/okl.ts';
@@ -7,8 +9,16 @@ import { hostRunner } from './runners/runner.ts';
 
 describeWith('Random graphs equal plain loops', [needs.compiler], () => {
   const options = { timeout: 3_600_000 };
-  test('in OKL', options, () => checkRandomGraphs(hostRunner(buildOkl), 60, 150_000));
-  test('in CUDA, emulated', options, () =>
-    checkRandomGraphs(hostRunner(buildEmulated), 80, 150_000),
-  );
+  describe.each([
+    ['OKL', hostRunner(buildOkl), 60],
+    ['CUDA, emulated', hostRunner(buildEmulated), 100],
+  ])('in %s', (_, runner, count) => {
+    test('of any nodes', options, () =>
+      checkRandomGraphs(runner, count, (dice) => randomGraph(dice, 150_000)),
+    );
+    test('with a contraction', options, () =>
+      checkRandomGraphs(runner, count / 10, randomContraction),
+    );
+    test('with a stencil', options, () => checkRandomGraphs(runner, count / 10, randomStencil));
+  });
 });

@@ -4,8 +4,7 @@ import type { RegisterType } from '../scalars/types.ts';
 
 export type KernelArgument = {
   readonly name: string;
-} & /** With a `slot` it is a parameter of the graph, and the launch gives the value. */
-(
+} /** With a `slot` it is a parameter of the graph, and the launch gives the value. */ & (
   | { readonly dtype: RegisterType; readonly value: number | bigint; readonly slot?: number }
   /** The address of a buffer's first byte. */
   | { readonly dtype: DType; readonly buffer: BufferId; readonly isWritten: boolean }

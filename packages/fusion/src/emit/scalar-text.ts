@@ -16,13 +16,35 @@ export type Divider = (divisor: number) => (dividend: string) => string;
 
 export const plainIndices: Indices = (axis) => `i${axis}`;
 
+/**
+ * By Granlund and Montgomery, `x / divisor` is `(x × multiplier / 2 ** bits + x) >> shift` for any `x`
+ * below `2 ** (bits - 1)`.
+ */
+export function reciprocalOf(
+  divisor: number,
+  bits: 32 | 64,
+): { multiplier: bigint; shift: number } {
+  const d = BigInt(divisor);
+  const shift = divisor === 1 ? 0 : (d - 1n).toString(2).length;
+  const excess = (1n << BigInt(shift)) - d;
+  return { multiplier: (excess << BigInt(bits)) / d + 1n, shift };
+}
+
+/** Spells a reduction's operation on two values. */
+export function combined({ reduction, dtype }: Reduction, a: string, b: string): string {
+  return spellOperation(reduction, registerType(dtype), [a, b]);
+}
+
 export class ScalarText {
   readonly arguments: Arguments;
   readonly #divider: Divider;
+  readonly #vectorAxis: number | undefined;
   readonly #names = new Map<Expression | Store, string>();
   readonly #made = new Map<object, unknown>();
 
-  constructor(list: Arguments, divider: Divider) {
+  /** A step of 1 along `vectorAxis` is written into the text, so that a CPU's compiler can vectorize. */
+  constructor(list: Arguments, divider: Divider, vectorAxis?: number) {
+    this.#vectorAxis = vectorAxis;
     this.arguments = list;
     this.#divider = divider;
   }
@@ -135,7 +157,9 @@ export class ScalarText {
   #affine(affine: Affine, indices: Indices): string {
     const [offset, steps] = this.#once(affine, () => [
       this.arguments.index(affine.offset),
-      affine.steps.map((step) => step !== 0 && this.arguments.index(step)),
+      affine.steps.map((step, axis) =>
+        step === 1 && axis === this.#vectorAxis ? '1' : step !== 0 && this.arguments.index(step),
+      ),
     ]);
     const terms = steps.flatMap((step, axis) => (step ? `${indices(axis)} * ${step}` : []));
     return `(${[offset, ...terms].join(' + ')})`;

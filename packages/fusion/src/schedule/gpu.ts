@@ -1,32 +1,36 @@
 // How a loop nest is spread over a GPU's threads.
 import { bytesPerElement } from '@warpline/core';
-import { alignUp, product, rowMajorOrder, type Shape } from '@warpline/core/internal';
+import { alignUp, product, rowMajorOrder, sameShape } from '@warpline/core/internal';
 import {
   type Access,
+  accessesIn,
   affinesOf,
+  type Expression,
   isPlain,
   type Load,
   loadsIn,
-  partsOf,
-  rangeOver,
 } from '../grouping/expression.ts';
+import { registerType } from '../scalars/types.ts';
 import { distanceAlong, fastestAxis } from './axis-order.ts';
+import { findContraction, linePitch, movesAlong, THREAD_TILE, TILE_DEPTH } from './contraction.ts';
 import {
+  elementAccesses,
   keptAxes,
   type LoopNest,
   type Pass,
   reducedAxes,
   rowCount,
   rowLength,
-  storesOf,
 } from './loop-nest.ts';
 import { TUNING } from './tuning.ts';
-import { type Chunking, chooseWidth } from './vectors.ts';
+import { type Chunking, chooseWidth, chunkCounts, classify } from './vectors.ts';
 
 export const TILE_SIZE = 64;
 const MOST_TILE_LANES = 4;
 /** Along a shorter axis, most of a tile would be empty. */
 const SHORTEST_TILED_AXIS = 16;
+/** So many loads of one array, at different offsets, make a stencil. */
+const LEAST_SHIFTS = 3;
 const STATIC_SHARED_BYTES = 48 * 1024;
 const WARP = 32;
 const MOST_BLOCKS = 2 ** 31 - 1;
@@ -34,8 +38,13 @@ const MOST_BLOCKS = 2 ** 31 - 1;
 const LEAST_NEIGHBOURS = 8;
 /** And so many a sector of it, which is enough where each loads all its chunks at once. */
 const SECTOR_NEIGHBOURS = 2;
-/** A kernel divides by multiplying, which is exact only below this in 32 bits. */
-const NARROW_INDICES = 2 ** 31;
+
+/** An operand of a contraction, which a block fetches into shared memory in such chunks. */
+export interface Staged extends Chunking {
+  readonly leaf: Expression;
+  /** The one of the two kept axes that it may move along. */
+  readonly side: number;
+}
 
 export type GpuSchedule = Chunking & {
   /** How many chunks a thread loads before it computes with any. */
@@ -45,45 +54,24 @@ export type GpuSchedule = Chunking & {
   readonly grid: readonly [x: number, y: number];
 } & (
     | { readonly kind: 'pointwise' }
+    /** A thread's chunks are in neighbouring lines. */
+    | { readonly kind: 'stencil' }
     /** `transposed` run along the axis `across`, and are turned in shared memory. */
     | { readonly kind: 'tiles'; readonly across: number; readonly transposed: readonly Load[] }
     /** `block.x` threads share a row. One that `isResident` is read once, and stays in registers. */
     | { readonly kind: 'rows'; readonly isResident: boolean; readonly mostThreads: number }
     /** Neighbouring threads take neighbouring rows, and `block.y` threads share each. */
     | { readonly kind: 'columns' }
+    /** A thread has `unroll` results along `down`. One that `sumsInSteps` adds up each tile's terms apart. */
+    | {
+        readonly kind: 'contraction';
+        readonly down: number;
+        readonly staged: readonly Staged[];
+        readonly sumsInSteps: boolean;
+      }
   );
 
 const powerOfTwo = (least: number): number => 2 ** Math.ceil(Math.log2(Math.max(least, 1)));
-
-/** The sizes of `axes`, with that of the chunks' axis counted in chunks. */
-export function chunkCounts(shape: Shape, axes: Shape, { axis, width }: Chunking): Shape {
-  return axes.map((each) => Math.ceil((shape[each] as number) / (each === axis ? width : 1)));
-}
-
-export function needsWideIndices(nest: LoopNest): boolean {
-  const { shape, splits } = nest;
-  const stores = storesOf(nest);
-  const parts = partsOf(stores.map(({ value }) => value));
-  const reach = (range: readonly number[]): number => Math.max(...range.map(Math.abs));
-  const farthest = ({ address, bounds, lookup }: Access): number =>
-    bounds.reduce(
-      (total, { position, limit = 0, division: { divisor = 1, stride = 0 } = {} }) =>
-        Math.max(
-          total + (reach(rangeOver(position, shape)) / divisor) * Math.abs(stride),
-          limit,
-          divisor,
-        ),
-      reach(rangeOver(address, shape)) +
-        (lookup ? lookup.limit * (Math.abs(lookup.stride) || 1) : 0),
-    );
-  return [
-    rowCount(nest),
-    rowLength(nest),
-    ...parts.flatMap(affinesOf).map((affine) => reach(rangeOver(affine, shape))),
-    ...loadsIn(parts).map(({ access }) => farthest(access)),
-    ...stores.map(({ target, splitStride }) => farthest(target) + splits * splitStride),
-  ].some((value) => value >= NARROW_INDICES);
-}
 
 function tiles(nest: LoopNest, accesses: readonly Access[]): GpuSchedule | undefined {
   const { shape } = nest;
@@ -111,6 +99,32 @@ function tiles(nest: LoopNest, accesses: readonly Access[]): GpuSchedule | undef
   const unroll = TILE_SIZE ** 2 / threads / width;
   const launch = { block: [threads, 1], grid: [product(counts), 1] } as const;
   return { kind: 'tiles', axis, width, unroll, across, transposed, ...launch };
+}
+
+/** Shifted loads cannot all be vectors, and scalar ones are cheapest where neighbours take neighbours. */
+function stencil(nest: LoopNest): GpuSchedule | undefined {
+  const { shape } = nest;
+  const axis = shape.length - 1;
+  const sources = accessesIn(nest.rowValues);
+  const isShifted = ({ buffer, address, dtype }: Access): boolean =>
+    bytesPerElement(dtype) >= 4 &&
+    address.steps[axis] === 1 &&
+    sources.filter(
+      (other) => other.buffer === buffer && sameShape(other.address.steps, address.steps),
+    ).length >= LEAST_SHIFTS;
+  const unroll = Math.min(TUNING.stencilUnroll, powerOfTwo(TUNING.stencilLoads / sources.length));
+  if (axis === 0 || (shape[axis - 1] as number) < SHORTEST_TILED_AXIS || !sources.some(isShifted))
+    return undefined;
+  const items = product(chunkCounts(shape, keptAxes(nest), { axis: axis - 1, width: unroll }));
+  const threads = TUNING.blockThreads;
+  return {
+    kind: 'stencil',
+    axis,
+    width: 1,
+    unroll,
+    block: [threads, 1],
+    grid: [Math.ceil(items / threads), 1],
+  };
 }
 
 function pointwise({ shape, rowValues }: LoopNest, accesses: readonly Access[]): GpuSchedule {
@@ -177,18 +191,75 @@ function columns(nest: LoopNest, chunking: Chunking): GpuSchedule {
   };
 }
 
+function contraction(nest: LoopNest): GpuSchedule | undefined {
+  const { shape, keptRank, splits, passes } = nest;
+  const [{ elementValues, reductions, stores }] = passes as [Pass];
+  const leaves = elementValues.filter(({ kind }) => kind !== 'operation');
+  if (passes.length > 1 || stores.length > 0 || leaves.some(({ operands }) => operands.length > 0))
+    return undefined;
+  const found = findContraction(shape, keptRank, leaves.map(affinesOf));
+  const { leastBlocks, tallBlocks } = TUNING.contraction;
+  if (!found || found.tiles * splits < leastBlocks || found.tiles > MOST_BLOCKS) return undefined;
+  const { axis, down, block } = found;
+  const bytesOf = ({ dtype }: Expression): number => bytesPerElement(registerType(dtype));
+  const sumsInSteps = rowLength(nest) / splits > TUNING.longestTotal;
+  const height = shape[down] as number;
+  const isTall =
+    !sumsInSteps &&
+    elementValues.length <= TUNING.longExpression &&
+    reductions.reduce((sum, part) => sum + bytesOf(part), 0) <= 4 &&
+    leaves.length === 2 &&
+    block[1] <= 16 &&
+    found.tiles >= 2 * tallBlocks &&
+    height >= 16 * block[1] * THREAD_TILE;
+  const unroll = THREAD_TILE * (isTall ? 2 : 1);
+  const sizeAlong = (side: number): number =>
+    side === axis ? block[0] * THREAD_TILE : block[1] * unroll;
+  const staged = leaves.map((leaf): Staged => {
+    const side = movesAlong(affinesOf(leaf), axis) ? axis : down;
+    if (leaf.kind !== 'load') return { leaf, side, axis: side, width: 1 };
+    const inner = shape.length - 1;
+    const [toNext, toBeside] = [
+      distanceAlong(leaf.access, inner),
+      distanceAlong(leaf.access, side),
+    ];
+    const along = toBeside !== 0 && (toNext === 0 || toBeside <= toNext) ? side : inner;
+    const isVector =
+      (along === side || inner === keptRank) &&
+      sizeAlong(side) * TILE_DEPTH >= TUNING.blockThreads * THREAD_TILE &&
+      classify(leaf.access, { axis: along, width: THREAD_TILE }) === 'vector';
+    return { leaf, side, axis: along, width: isVector ? THREAD_TILE : 1 };
+  });
+  const bytes = staged.reduce(
+    (sum, { leaf, side }) => sum + TILE_DEPTH * linePitch(sizeAlong(side)) * bytesOf(leaf),
+    0,
+  );
+  if (bytes > STATIC_SHARED_BYTES) return undefined;
+  const counts = keptAxes(nest).map((each) =>
+    Math.ceil((shape[each] as number) / (each === axis || each === down ? sizeAlong(each) : 1)),
+  );
+  const launch = { block, grid: [product(counts), splits] } as const;
+  return {
+    kind: 'contraction',
+    axis,
+    width: THREAD_TILE,
+    unroll,
+    down,
+    staged,
+    sumsInSteps,
+    ...launch,
+  };
+}
+
 export function scheduleForGpu(nest: LoopNest): GpuSchedule {
   const { shape, keptRank, passes, rowValues, rowStores } = nest;
   if (passes.length === 0) {
     const sources = loadsIn(rowValues).map(({ access }) => access);
     const accesses = [...rowStores.map(({ target }) => target), ...sources];
-    return tiles(nest, accesses) ?? pointwise(nest, accesses);
+    return tiles(nest, accesses) ?? stencil(nest) ?? pointwise(nest, accesses);
   }
-  const accesses = passes.flatMap(({ elementValues, stores }) => [
-    ...loadsIn(elementValues).map(({ access }) => access),
-    ...stores.map(({ target }) => target),
-  ]);
+  const accesses = elementAccesses(nest);
   const axis = fastestAxis(shape, reducedAxes(nest), accesses);
   const chunking = { axis, width: chooseWidth(shape, axis, accesses) };
-  return (axis >= keptRank ? rows : columns)(nest, chunking);
+  return contraction(nest) ?? (axis >= keptRank ? rows : columns)(nest, chunking);
 }

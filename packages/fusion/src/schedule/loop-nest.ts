@@ -3,6 +3,7 @@ import { product, rowMajorOrder, type Shape, sameShape } from '@warpline/core/in
 import {
   type Access,
   type Affine,
+  accessesIn,
   affinesOf,
   type Expression,
   Expressions,
@@ -51,6 +52,14 @@ export const rowLength = ({ shape, keptRank }: LoopNest): number => product(shap
 
 export function storesOf({ passes, rowStores }: LoopNest): Store[] {
   return [...passes.flatMap(({ stores }) => stores), ...rowStores];
+}
+
+/** What the passes read and write at each element. */
+export function elementAccesses({ passes }: LoopNest): Access[] {
+  return passes.flatMap(({ elementValues, stores }) => [
+    ...accessesIn(elementValues),
+    ...stores.map(({ target }) => target),
+  ]);
 }
 
 function inPasses(

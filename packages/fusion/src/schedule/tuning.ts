@@ -9,6 +9,9 @@ export const TUNING = {
   /** How many chunks a thread loads before it uses any, so that their latencies overlap. */
   pointwiseUnroll: 2,
   scalarUnroll: 4,
+  stencilUnroll: 8,
+  /** A stencil of many points takes fewer lines at once, so as to hold about this many loads. */
+  stencilLoads: 32,
   rowUnroll: 4,
   columnUnroll: 4,
   /** The same for a window of up to `smallWindow` elements: the first that divides it. */
@@ -33,4 +36,18 @@ export const TUNING = {
    */
   rowSplits: { enoughRows: 512, shortLength: 2 ** 15, partials: 4096, longestSplit: 2 ** 20 },
   columnSplits: { enoughRows: 2 ** 16, shortLength: 256, partials: 2 ** 18, longestSplit: 2 ** 14 },
+  /**
+   * Tiles are used for sums from `shortestSum` terms on, where `leastFill` of each tile exists and
+   * there are `leastBlocks`. Splits aim at `enoughBlocks`. Tiles grow twice as tall where that leaves
+   * `tallBlocks`.
+   */
+  contraction: {
+    shortestSum: 8,
+    leastFill: 0.4,
+    leastBlocks: 64,
+    enoughBlocks: 512,
+    tallBlocks: 512,
+    shortestSplit: 128,
+    longestSplit: 2 ** 16,
+  },
 };

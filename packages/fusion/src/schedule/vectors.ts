@@ -14,6 +14,11 @@ export interface Chunking {
   readonly width: number;
 }
 
+/** The sizes of `axes`, with that of the chunks' axis counted in chunks. */
+export function chunkCounts(shape: Shape, axes: Shape, { axis, width }: Chunking): Shape {
+  return axes.map((each) => Math.ceil((shape[each] as number) / (each === axis ? width : 1)));
+}
+
 /** Whether a chunk's lanes share one element, are moved as one vector, or each go their own way. */
 export type AccessClass = 'shared' | 'vector' | 'scattered';
 

@@ -4,6 +4,8 @@ import { fuse, input, reduce } from '@warpline/fusion';
 import { assertSameBytes, randomFloats } from '@warpline/testkit';
 import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, test } from 'vitest';
+import { randomGraph } from '../random/graphs.ts';
+import { randomContraction, randomStencil } from '../random/patterns.ts';
 import { checkRandomGraphs } from '../random/suite.ts';
 import { enqueue, gpuRunner } from '../runners/gpu.ts';
 import { checkErf, checkScalars } from '../scalars.ts';
@@ -22,7 +24,14 @@ describeBackends('Generated kernels', [needs.gpu, needs.nvrtc], (backend) => {
   test('compute erf within 2 ulp', () => checkErf(gpuRunner(gpu)));
 
   test('equal plain loops on random graphs', { timeout: 3_600_000 }, () =>
-    checkRandomGraphs(gpuRunner(gpu), 100, 1_500_000),
+    checkRandomGraphs(gpuRunner(gpu), 100, (dice) => randomGraph(dice, 1_500_000)),
+  );
+
+  test.each([
+    ['contractions', randomContraction],
+    ['stencils', randomStencil],
+  ])('equal plain loops on random %s', { timeout: 3_600_000 }, (_, make) =>
+    checkRandomGraphs(gpuRunner(gpu), 20, make),
   );
 
   test.each([[[0]], [[1]], [[0, 1]]])('repeat a sum over %j bit for bit', async (axes) => {

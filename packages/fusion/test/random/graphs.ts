@@ -1,21 +1,17 @@
 // Seeded graphs of every kind of node, each value beside its elements as plain loops give them.
 // All elements are small integers, so that every order of evaluation gives exactly the same.
 import { bytesPerElement, convert, type DType } from '@warpline/core';
-import { offsetRange, padShape, product, type Shape } from '@warpline/core/internal';
+import { offsetRange, packedStrides, padShape, product, type Shape } from '@warpline/core/internal';
 import * as fusion from '@warpline/fusion';
 import type { Dice } from '@warpline/testkit/fuzz';
 import { type Buffers, POISON } from '../runners/runner.ts';
-
-interface Known {
-  readonly node: fusion.Node;
-  /** In row-major order. */
-  readonly values: Float64Array;
-}
+import { at, build, concatenated, dot, gathered, type Known, largest, viewed } from './known.ts';
 
 export interface RandomGraph {
   readonly outputs: fusion.Output[];
   readonly before: Buffers;
   readonly after: Buffers;
+  readonly options?: fusion.FusionOptions;
 }
 
 const INPUT_TYPES = [
@@ -36,28 +32,7 @@ const GUARD = 32;
 /** Every integer up to this is an f32. */
 const EXACT = 2 ** 24;
 
-function build(shape: Shape, element: (index: number[]) => number): Float64Array {
-  const index = shape.map(() => 0);
-  return new Float64Array(product(shape)).map(() => {
-    const value = element(index) + 0;
-    for (let axis = shape.length - 1; axis >= 0 && ++index[axis] === shape[axis]; axis--)
-      index[axis] = 0;
-    return value;
-  });
-}
-
-function at({ node: { shape }, values }: Known, index: Shape): number {
-  const skip = index.length - shape.length;
-  return values[
-    shape.reduce((flat, size, axis) => flat * size + (size === 1 ? 0 : index[axis + skip]), 0)
-  ];
-}
-
-const dot = (a: Shape, b: Shape): number => a.reduce((sum, each, axis) => sum + each * b[axis], 0);
-const largest = (values: Float64Array): number =>
-  values.reduce((a, b) => Math.max(a, Math.abs(b)), 0);
-
-class Generator {
+export class Generator {
   readonly before: Buffers = {};
   readonly after: Buffers = {};
   readonly known: Known[] = [];
@@ -69,10 +44,22 @@ class Generator {
     this.#dice = dice;
     this.#dtype = dice.pick(['f32', 'f32', 'f64', 'i32', 'i64'] as const);
     this.#mostElements = mostElements;
+  }
+
+  /** Sometimes there is no axis, no element, or a great many axes. */
+  begin(): void {
+    const dice = this.#dice;
+    const kind = dice.below(20);
     let shape: number[];
-    do shape = dice.some(1, dice.oneIn(4) ? 6 : 3, () => dice.pick(SIZES));
-    while (product(shape) > mostElements || product(shape) < 4);
-    this.known.push(this.#input(shape));
+    do {
+      shape =
+        kind === 0
+          ? dice.some(20, 32, () => (dice.oneIn(3) ? 2 : 1))
+          : dice.some(kind === 1 ? 0 : 1, dice.oneIn(4) ? 6 : 3, () =>
+              dice.pick(kind === 1 ? [0, 1, 3] : SIZES),
+            );
+    } while (product(shape) > this.#mostElements || (kind > 1 && product(shape) < 4));
+    this.known.push(this.input(shape));
   }
 
   /** A buffer for `values`, with guard bands, in any order of the axes, with gaps or reversed. */
@@ -84,7 +71,7 @@ class Generator {
     let span = dice.oneIn(12) ? 2 : 1;
     for (const axis of order.toReversed()) {
       strides[axis] = isInput && dice.oneIn(12) ? -span : span;
-      span = span * shape[axis] + (dice.oneIn(8) ? dice.pick([1, 4, 8]) : 0);
+      span = span * Math.max(shape[axis], 1) + (dice.oneIn(8) ? dice.pick([1, 4, 8]) : 0);
     }
     const [least, greatest] = offsetRange({ shape, strides });
     const offset = GUARD - least + (dice.oneIn(6) ? dice.below(4) : 0);
@@ -103,7 +90,7 @@ class Generator {
     return { buffer, dtype, shape, strides, offset, alignment: dice.oneIn(8) ? size : 16 };
   }
 
-  #input(shape: Shape): Known {
+  input(shape: Shape): Known {
     const dtype = this.#dice.pick(INPUT_TYPES);
     const values = build(shape, () => this.#dice.below(15) - 7);
     const node = fusion.input(this.place(dtype, shape, values, true));
@@ -115,15 +102,20 @@ class Generator {
     const fits = ({ node }: Known): boolean =>
       node.shape.length === shape.length &&
       node.shape.every((size, axis) => size === shape[axis] || size === 1 || shape[axis] === 1) &&
-      product(node.shape.map((size, axis) => Math.max(size, shape[axis]))) <= this.#mostElements;
+      product(node.shape.map((size, axis) => Math.max(size, shape[axis], 1))) <= this.#mostElements;
     const kind = dice.below(8);
-    if (kind < 4) return dice.pick(this.known.filter(fits));
+    if (kind < 4 && this.known.some(fits)) return dice.pick(this.known.filter(fits));
     if (kind === 4) {
       const value = dice.below(9) - 4;
-      return { node: fusion.constant(this.#dtype, value), values: Float64Array.of(value) };
+      const isParameter = value >= 0 && dice.oneIn(2);
+      const node = (isParameter ? fusion.parameter : fusion.constant)(
+        dice.pick([this.#dtype, 'f16'] as const),
+        value,
+      );
+      return { node: fusion.cast(node, this.#dtype), values: Float64Array.of(value) };
     }
     const own = shape.map((size) => (dice.oneIn(4) ? 1 : size)).slice(dice.oneIn(4) ? 1 : 0);
-    if (kind > 5) return this.#input(own);
+    if (kind > 5) return this.input(own);
     const [steps, offset] = [own.map(() => dice.below(3) - 1), dice.below(5)];
     const node = fusion.iota(dice.pick(['i32', 'i64'] as const), own, steps, offset);
     return {
@@ -132,7 +124,7 @@ class Generator {
     };
   }
 
-  #pointwise(a: Known): Known {
+  pointwise(a: Known): Known {
     const b = this.#operandFor(a);
     const choices = {
       add: (p, q) => p + q,
@@ -160,7 +152,7 @@ class Generator {
   #reduce(x: Known): Known | undefined {
     const { shape } = x.node;
     const chosen = [...shape.keys()].filter(() => this.#dice.oneIn(2));
-    const axes = chosen.length > 0 ? chosen : [shape.length - 1];
+    const axes = chosen.length > 0 ? chosen : [...shape.keys()].slice(-1);
     const name = this.#dice.pick(['add', 'add', 'max', 'min'] as const);
     const node = fusion.reduce(name, x.node, axes);
     const total = (f: (a: number, b: number) => number, start: number): Float64Array => {
@@ -201,62 +193,148 @@ class Generator {
     });
     if (product(shape) > 4 * this.#mostElements) return undefined;
     const fill = dice.below(5) - 2;
-    const values = build(shape, (index) => {
-      const from = maps.map(({ steps, offset, divisor }) =>
-        Math.floor((offset + dot(index, steps)) / divisor),
-      );
-      return from.every((each, axis) => each >= 0 && each < source[axis]) ? at(x, from) : fill;
-    });
-    return { node: fusion.view(x.node, shape, maps, fill), values };
+    return viewed(x, shape, maps, fill);
+  }
+
+  /** Adds an axis, along which it may broadcast, or drops those of size 1. */
+  #otherAxes(x: Known): Known {
+    const dice = this.#dice;
+    const source = x.node.shape;
+    const places =
+      dice.oneIn(3) || source.length > 6
+        ? [...source.keys()].filter((axis) => source[axis] !== 1)
+        : [...source.keys()].toSpliced(dice.below(source.length + 1), 0, -1);
+    const shape = places.map((axis) => source[axis] ?? dice.pick([1, 1, 3, 4]));
+    return viewed(
+      x,
+      shape,
+      source.map((_, axis) => ({ steps: places.map((each) => Number(each === axis)) })),
+    );
   }
 
   #reshape({ node, values }: Known): Known {
+    const dice = this.#dice;
     const shape = padShape(node.shape, 2);
-    const merged = shape.toSpliced(-2, 2, shape.at(-2) * shape.at(-1));
+    const axis = dice.below(shape.length - 1);
+    const size = shape[axis] * shape[axis + 1];
+    const factor = dice.pick([1, 2, 3, 4, 5].filter((each) => shape[axis] % each === 0));
+    const choices = [
+      shape.toSpliced(axis, 2, size),
+      shape.toSpliced(axis, 2, size / factor, factor),
+      shape.toSpliced(axis, 1, factor, shape[axis] / factor),
+      shape.toReversed(),
+    ];
     return {
-      node: fusion.reshape(node, this.#dice.oneIn(2) ? merged : shape.toReversed()),
+      node: fusion.reshape(node, dice.pick(choices.filter(({ length }) => length <= 32))),
       values,
     };
+  }
+
+  /** Some indices lie outside, on either side. */
+  #gather(x: Known): Known | undefined {
+    const dice = this.#dice;
+    const { shape } = x.node;
+    if (shape.length === 0) return undefined;
+    const axis = dice.below(shape.length);
+    const own = shape
+      .map((size) => (dice.oneIn(3) ? 1 : size === 1 && shape.length < 7 ? 2 : size))
+      .with(axis, dice.pick([1, 5, 8, shape[axis]]));
+    if (product(own.map((size, each) => Math.max(size, shape[each]))) > 4 * this.#mostElements)
+      return undefined;
+    const dtype = dice.pick(['i32', 'i64'] as const);
+    const values = build(own, () => dice.below(shape[axis] + 2) - 1);
+    const given = fusion.input(
+      this.place(
+        dtype,
+        own,
+        values.map((value) => value + 1),
+        true,
+      ),
+    );
+    const { node, values: computed } = dice.oneIn(4)
+      ? x
+      : { node: fusion.apply('subtract', given, 1), values };
+    return gathered(x, axis, { node: fusion.cast(node, dtype), values: computed });
+  }
+
+  #concatenate(x: Known): Known | undefined {
+    const dice = this.#dice;
+    const { shape } = x.node;
+    if (shape.length === 0) return undefined;
+    const axis = dice.below(shape.length);
+    const others = `${shape.with(axis, 0)}`;
+    const alike = this.known.filter(
+      ({ node }) => node.shape.length === shape.length && `${node.shape.with(axis, 0)}` === others,
+    );
+    const sizes = dice.some(1, dice.oneIn(8) ? 12 : 2, () => dice.pick([0, 1, 1, 4, shape[axis]]));
+    if (product(shape.with(axis, 4 + shape[axis])) * sizes.length > 4 * this.#mostElements)
+      return undefined;
+    const parts = sizes.map((size) =>
+      dice.oneIn(2) ? dice.pick(alike) : this.input(shape.with(axis, size)),
+    );
+    return concatenated(parts.toSpliced(dice.below(parts.length + 1), 0, x), axis);
+  }
+
+  /** The runners' one library function copies its operand. */
+  #call({ node, values }: Known): Known {
+    const order = [...node.shape.keys()];
+    const strides = packedStrides(node.shape, this.#dice.oneIn(3) ? order.reverse() : order);
+    const placement = { strides, alignment: this.#dice.pick([1, 16]) };
+    return { node: fusion.call([[node, placement]], { ...node, ...placement }), values };
   }
 
   grow(): void {
     const dice = this.#dice;
     const x = dice.oneIn(4) ? dice.pick(this.known) : this.known.at(-1);
-    const kind = dice.below(12);
+    const steps = [
+      ...Array(6).fill(this.pointwise),
+      ...Array(3).fill(this.#reduce),
+      ...[this.#view, this.#view, this.#otherAxes, this.#reshape, this.#reshape],
+      ...[this.#gather, this.#concatenate, this.#call],
+    ];
     const isSmall = product(x.node.shape) <= this.#mostElements;
-    const next =
-      kind < 3 || !isSmall
-        ? this.#reduce(x)
-        : kind < 9
-          ? this.#pointwise(x)
-          : kind < 11
-            ? this.#view(x)
-            : this.#reshape(x);
+    const next: Known | undefined = (isSmall ? dice.pick(steps) : this.#reduce).call(this, x);
     if (next && largest(next.values) < EXACT) this.known.push(next);
+  }
+
+  /** One output, or two that alternate in one buffer, as the parts of complex numbers do. */
+  #outputs({ node, values }: Known): fusion.Output[] {
+    const dice = this.#dice;
+    const narrow = largest(values) < 128 ? (['f16', 'bf16', 'i8', 'i16'] as const) : [];
+    const dtype = dice.oneIn(2)
+      ? node.dtype
+      : dice.pick(['f32', 'f64', 'i32', 'i64', ...narrow] as const);
+    // The sign of a zero depends on the order of evaluation, and adding 0 makes it positive.
+    const signless = node.dtype.startsWith('f') ? fusion.apply('add', node, 0) : node;
+    if (!dice.oneIn(6))
+      return [{ node: signless, stored: this.place(dtype, node.shape, values, false) }];
+    const pairs = Float64Array.from(
+      { length: 2 * values.length },
+      (_, at) => values[at >> 1] + (at % 2),
+    );
+    const { strides, offset, ...both } = this.place(dtype, [...node.shape, 2], pairs, false);
+    return [signless, fusion.apply('add', signless, 1)].map((part, at) => ({
+      node: part,
+      stored: {
+        ...both,
+        shape: node.shape,
+        strides: strides.slice(0, -1),
+        offset: offset + at * strides.at(-1),
+      },
+    }));
+  }
+
+  /** The graph whose outputs are the last value, and up to `mostOthers` more. */
+  finish(mostOthers: number): RandomGraph {
+    const { known, before, after } = this;
+    const chosen = [known.at(-1), ...this.#dice.some(0, mostOthers, () => this.#dice.pick(known))];
+    return { outputs: chosen.flatMap((each) => this.#outputs(each)), before, after };
   }
 }
 
 export function randomGraph(dice: Dice, mostElements: number): RandomGraph {
-  const generator = new Generator(dice, mostElements);
-  const { known, before, after } = generator;
+  const generator = new Generator(dice, dice.oneIn(3) ? mostElements : 5000);
+  generator.begin();
   for (let left = 1 + dice.below(dice.oneIn(10) ? 60 : 8); left > 0; left--) generator.grow();
-  const chosen = [known.at(-1), ...dice.some(0, 2, () => dice.pick(known))];
-  const outputs = chosen.map(({ node, values }) => {
-    const narrow = largest(values) < 128 ? (['f16', 'bf16', 'i8', 'i16'] as const) : [];
-    const dtype = dice.pick([
-      node.dtype,
-      node.dtype,
-      'f32',
-      'f64',
-      'i32',
-      'i64',
-      ...narrow,
-    ] as const);
-    // The sign of a zero depends on the order of evaluation, and adding 0 makes it positive.
-    return {
-      node: fusion.apply('add', node, 0),
-      stored: generator.place(dtype, node.shape, values, false),
-    };
-  });
-  return { outputs, before, after };
+  return generator.finish(3);
 }

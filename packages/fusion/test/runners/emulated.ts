@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { bindInterface, openLibrary } from '@warpline/core/internal';
 import { emitCuda, packArguments } from '@warpline/fusion';
 import { importBackend } from '@warpline/testkit/vitest';
-import type { BuildKernels } from './runner.ts';
+import { type BuildKernels, withParameters } from './runner.ts';
 
 const FLAGS = ['-std=c++17', '-shared', '-fPIC', '-ffp-contract=off', '-fno-strict-aliasing', '-w'];
 /** A vector at an address that a GPU would fault on ends the process here too. */
@@ -32,12 +32,16 @@ export const buildEmulated: BuildKernels = async (nests) => {
       run: { result: 'i32', parameters: ['i32', 'pointer', 'pointer'] },
     });
     return codes.map((code, at) => (bufferOf) => {
-      const struct = packArguments(code);
+      const struct = packArguments(withParameters(code));
       for (const [slot, each] of code.arguments.entries()) {
         if ('buffer' in each) struct[slot] = backend.addressOf(bufferOf(each.buffer));
       }
       const { grid, block, kind } = code.schedule;
-      run(at, struct, Uint32Array.of(...grid, ...block, Number(kind !== 'pointwise')));
+      run(
+        at,
+        struct,
+        Uint32Array.of(...grid, ...block, Number(kind !== 'pointwise' && kind !== 'stencil')),
+      );
     });
   } finally {
     await rm(folder, { recursive: true });

@@ -1,6 +1,6 @@
 import { emitOkl, type LoopNest, OKL_FLAGS } from '@warpline/fusion';
 import { createDevice } from '@warpline/occa';
-import type { BuildKernels, HostKernel } from './runner.ts';
+import { type BuildKernels, type HostKernel, withParameters } from './runner.ts';
 
 /** Each `buildKernel` translates its whole source, and each source starts the compiler. */
 const KERNELS_IN_SOURCE = 16;
@@ -12,7 +12,7 @@ async function buildSome(nests: LoopNest[]): Promise<HostKernel[]> {
   const device = await opened;
   const { source, kernels } = emitOkl(nests);
   const built: HostKernel[] = [];
-  for (const { name, arguments: list } of kernels) {
+  for (const { name, arguments: list } of kernels.map(withParameters)) {
     const kernel = await device.buildKernel({
       source,
       name,

@@ -1,4 +1,6 @@
-import type { BufferId, LoopNest, Program } from '@warpline/fusion';
+import { bytesPerElement } from '@warpline/core';
+import { product } from '@warpline/core/internal';
+import type { BufferId, KernelCode, LoopNest, Program, Step } from '@warpline/fusion';
 
 export type Buffers = Record<string, Uint8Array>;
 export type BufferOf = (buffer: BufferId) => Uint8Array;
@@ -26,15 +28,36 @@ export function withWorkspace({ workspace }: Program, buffers: Buffers): BufferO
     typeof buffer === 'string' ? buffers[buffer] : memory.subarray(workspace.offsets.get(buffer));
 }
 
-/** A runner of programs that call no library. */
+/** In tests, a parameter's value is the number of its slot. */
+export function withParameters<Code extends Pick<KernelCode, 'arguments'>>(code: Code): Code {
+  const given = code.arguments.map((each) =>
+    'slot' in each ? { ...each, value: each.slot } : each,
+  );
+  return { ...code, arguments: given };
+}
+
+/** In tests, a call copies its one operand, which lies as its result does. */
+export function bytesCopied({ nodes: [{ dtype, shape }] }: Step): number {
+  return product(shape) * bytesPerElement(dtype);
+}
+
 export function hostRunner(build: BuildKernels): Runner {
   return async (programs) => {
     const built = await build(programs.flatMap(nestsOf));
     return programs.map((program) => {
-      const kernels = built.splice(0, program.steps.length);
+      const kernels = built.splice(0, nestsOf(program).length);
       return (buffers) => {
         const bufferOf = withWorkspace(program, buffers);
-        for (const kernel of kernels) kernel(bufferOf);
+        const next = kernels.values();
+        for (const step of program.steps) {
+          if (step.kind === 'kernel') next.next().value(bufferOf);
+          else {
+            const [from, to] = step.locations.map(({ buffer, byteOffset }) =>
+              bufferOf(buffer).subarray(byteOffset),
+            );
+            to.set(from.subarray(0, bytesCopied(step)));
+          }
+        }
       };
     });
   };

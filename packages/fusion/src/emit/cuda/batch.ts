@@ -2,9 +2,8 @@ import { bytesPerElement, type DType } from '@warpline/core';
 import { product, type Shape } from '@warpline/core/internal';
 import type { Access, Expression, Load } from '../../grouping/expression.ts';
 import { cStorageType, cType } from '../../scalars/types.ts';
-import { chunkCounts } from '../../schedule/gpu.ts';
 import type { Store } from '../../schedule/loop-nest.ts';
-import { type Chunking, classify } from '../../schedule/vectors.ts';
+import { type Chunking, chunkCounts, classify } from '../../schedule/vectors.ts';
 import { type Indices, plainIndices, type Reference, type ScalarText } from '../scalar-text.ts';
 
 export function unrolled(counter: string, count: number, body: readonly string[]): string[] {

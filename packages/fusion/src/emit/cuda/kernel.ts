@@ -1,11 +1,13 @@
 import { withHelpers } from '../../scalars/helpers.ts';
 import { cType } from '../../scalars/types.ts';
-import { type GpuSchedule, needsWideIndices, scheduleForGpu } from '../../schedule/gpu.ts';
+import { type GpuSchedule, scheduleForGpu } from '../../schedule/gpu.ts';
+import { needsWideIndices } from '../../schedule/index-width.ts';
 import type { LoopNest } from '../../schedule/loop-nest.ts';
 import { Arguments, KERNEL_NAME, type KernelArgument, type KernelCode } from '../arguments.ts';
-import { type Divider, indented, ScalarText } from '../scalar-text.ts';
+import { type Divider, indented, reciprocalOf, ScalarText } from '../scalar-text.ts';
+import { contractionBody } from './contraction.ts';
 import { CHUNK, COMBINE_COLUMNS, COMBINE_ROW } from './device-code.ts';
-import { pointwiseBody, tiledBody } from './pointwise.ts';
+import { pointwiseBody, stencilBody, tiledBody } from './pointwise.ts';
 import { reductionBody } from './reduction.ts';
 
 /** What NVRTC needs to keep IEEE results: it must not fuse a product with a sum. */
@@ -18,15 +20,13 @@ export interface CudaKernelCode extends KernelCode {
   readonly schedule: GpuSchedule;
 }
 
-/** Divides by a multiplication and a shift (Granlund and Montgomery), for dividends with a clear top bit. */
+/** Divides by a multiplication and a shift, for dividends with a clear top bit. */
 function multiplyingDivider(list: Arguments): Divider {
   const isWide = list.indexType === 'u64';
   return (divisor) => {
-    const d = BigInt(divisor);
-    const shift = divisor === 1 ? 0 : (d - 1n).toString(2).length;
-    const excess = (1n << BigInt(shift)) - d;
-    const multiplier = list.index((excess << (isWide ? 64n : 32n)) / d + 1n);
-    const bits = list.scalar('u32', shift);
+    const reciprocal = reciprocalOf(divisor, isWide ? 64 : 32);
+    const multiplier = list.index(reciprocal.multiplier);
+    const bits = list.scalar('u32', reciprocal.shift);
     const high = isWide ? '__umul64hi' : '__umulhi';
     return (dividend) => `((${high}(${dividend}, ${multiplier}) + ${dividend}) >> ${bits})`;
   };
@@ -39,6 +39,8 @@ function member(argument: KernelArgument): string {
 
 function bodyOf(text: ScalarText, nest: LoopNest, schedule: GpuSchedule): string[] {
   if (schedule.kind === 'tiles') return tiledBody(text, nest, schedule);
+  if (schedule.kind === 'stencil') return stencilBody(text, nest, schedule);
+  if (schedule.kind === 'contraction') return contractionBody(text, nest, schedule);
   return (schedule.kind === 'pointwise' ? pointwiseBody : reductionBody)(text, nest, schedule);
 }
 

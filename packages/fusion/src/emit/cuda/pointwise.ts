@@ -1,8 +1,10 @@
 // The bodies of kernels with no reduction.
+import { product } from '@warpline/core/internal';
 import { loadsIn } from '../../grouping/expression.ts';
 import { cStorageType } from '../../scalars/types.ts';
 import { type GpuSchedule, TILE_SIZE } from '../../schedule/gpu.ts';
 import { keptAxes, type LoopNest } from '../../schedule/loop-nest.ts';
+import { chunkCounts } from '../../schedule/vectors.ts';
 import { type Indices, plainIndices, type ScalarText } from '../scalar-text.ts';
 import { Batch, lanesLeft, locateChunk } from './batch.ts';
 
@@ -18,6 +20,30 @@ export function pointwiseBody(text: ScalarText, nest: LoopNest, schedule: GpuSch
   return [
     ...batch.issue(loadsIn(nest.rowValues)),
     ...batch.compute({ values: nest.rowValues, stores: nest.rowStores }),
+  ];
+}
+
+/** A thread takes one element in each of several neighbouring lines, which share what they fetch. */
+export function stencilBody(text: ScalarText, nest: LoopNest, schedule: GpuSchedule): string[] {
+  const { shape, rowValues } = nest;
+  const { axis, unroll, block } = schedule;
+  const down = axis - 1;
+  const counts = chunkCounts(shape, keptAxes(nest), { axis: down, width: unroll });
+  const [count, height] = [product(counts), shape[down] as number].map((each) =>
+    text.arguments.index(each),
+  );
+  const locate = [
+    `const Index i${down} = strip * ${unroll} + u;`,
+    `const int n = item < ${count} && i${down} < ${height};`,
+  ];
+  const batch = new Batch(text, schedule, unroll, locate.join('\n'));
+  return [
+    `const Index item = (Index)blockIdx.x * ${block[0]} + threadIdx.x;`,
+    text.unravel('item', keptAxes(nest), counts, (each) =>
+      each === down ? 'strip' : plainIndices(each),
+    ),
+    ...batch.issue(loadsIn(rowValues)),
+    ...batch.compute({ values: rowValues, stores: nest.rowStores }),
   ];
 }
 

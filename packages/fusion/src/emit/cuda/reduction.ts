@@ -1,16 +1,11 @@
 // The body of a kernel with reductions. Every thread's share is fixed, so results repeat bit for bit.
 import { bytesPerElement } from '@warpline/core';
 import { type Expression, loadsIn, type Reduction } from '../../grouping/expression.ts';
-import { spellOperation } from '../../scalars/operations.ts';
-import { cType, registerType } from '../../scalars/types.ts';
+import { cType } from '../../scalars/types.ts';
 import type { GpuSchedule } from '../../schedule/gpu.ts';
 import { keptAxes, type LoopNest, type Pass, reducedAxes } from '../../schedule/loop-nest.ts';
-import type { Reference, ScalarText } from '../scalar-text.ts';
+import { combined, type Reference, type ScalarText } from '../scalar-text.ts';
 import { Batch, locateChunk, unrolled } from './batch.ts';
-
-function combined({ reduction, dtype }: Reduction, a: string, b: string): string {
-  return spellOperation(reduction, registerType(dtype), [a, b]);
-}
 
 export function reductionBody(text: ScalarText, nest: LoopNest, schedule: GpuSchedule): string[] {
   const { shape, passes } = nest;
