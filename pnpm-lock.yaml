@@ -92,6 +92,31 @@ importers:
         specifier: workspace:*
         version: link:../packages/testkit
 
+  packages/array:
+    dependencies:
+      '@warpline/core':
+        specifier: workspace:*
+        version: link:../core
+      '@warpline/cuda':
+        specifier: workspace:*
+        version: link:../cuda
+      '@warpline/fusion':
+        specifier: workspace:*
+        version: link:../fusion
+      '@warpline/occa':
+        specifier: workspace:*
+        version: link:../occa
+    devDependencies:
+      '@warpline/cublas':
+        specifier: workspace:*
+        version: link:../cublas
+      '@warpline/cudnn':
+        specifier: workspace:*
+        version: link:../cudnn
+      '@warpline/testkit':
+        specifier: workspace:*
+        version: link:../testkit
+
   packages/backend-ffi:
     dependencies:
       '@warpline/core':

@@ -18,6 +18,7 @@ export {
   contiguousRuns,
   cString,
   describe,
+  deviceArrayOf,
   dottedVersion,
   driverCudaVersion,
   FactoryMade,
@@ -43,5 +44,7 @@ export {
   scalarBytes,
   showShape,
   statusName,
+  UNCLONEABLE,
   writeCache,
+  yieldIfDue,
 } from './internal.ts';

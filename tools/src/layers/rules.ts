@@ -14,12 +14,13 @@ const allowed: Readonly<Record<string, readonly string[]>> = {
   cudnn: [...domain, 'fusion'],
   nccl: domain,
   occa: [...domain, ...backends],
+  array: [...domain, 'fusion', 'cublas', 'occa'],
   cli: [...domain, ...backends, 'cublas', 'cudnn', 'nccl', 'occa'],
   testkit: ['core'],
 };
 
 /** The packages that are written on the library kit alone, and import no package's internals. */
-const ON_THE_KIT = ['cublas', 'cudnn'];
+const ON_THE_KIT = ['cublas', 'cudnn', 'array'];
 
 /** Whether an import goes round the kit. No package may reach into cuda. */
 function bypassesKit(name: string, specifier: string): boolean {

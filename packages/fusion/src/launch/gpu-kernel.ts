@@ -1,13 +1,21 @@
-import { scalarBytes } from '@warpline/core/internal';
+import { type ScalarCodec, scalarBytes, scalarCodec } from '@warpline/core/internal';
 import type { LibraryContext, LibraryStream } from '@warpline/cuda/library';
 import type { KernelCode } from '../emit/arguments.ts';
-import { ARGUMENT_BYTES, type CudaKernelCode, emitCuda } from '../emit/cuda/kernel.ts';
+import { ARGUMENT_BYTES, emitCuda } from '../emit/cuda/kernel.ts';
 import type { BufferId } from '../grouping/expression.ts';
 import type { LoopNest } from '../schedule/loop-nest.ts';
 import { holdKernel, type KernelHold } from './modules.ts';
 
 /** Gives the device address of a buffer's first byte. */
 export type AddressOf = (buffer: BufferId) => bigint;
+
+/** A kernel, and the shape of its launch. */
+interface LaunchCode extends KernelCode {
+  readonly schedule: {
+    readonly grid: readonly [x: number, y: number];
+    readonly block: readonly [x: number, y: number];
+  };
+}
 
 /** The struct that a CUDA kernel takes, with its pointers still null. */
 export function packArguments(code: KernelCode): BigUint64Array {
@@ -25,29 +33,44 @@ export function packArguments(code: KernelCode): BigUint64Array {
  */
 export class GpuKernel implements Disposable {
   readonly #context: LibraryContext;
-  readonly #code: CudaKernelCode;
+  readonly #code: LaunchCode;
   readonly #hold: KernelHold;
   readonly #struct: BigUint64Array;
   readonly #parameters: BigUint64Array;
+  readonly #bytes: DataView;
+  readonly #pointers: { at: number; buffer: BufferId }[] = [];
+  readonly #slots: { at: number; slot: number; write: ScalarCodec['write'] }[] = [];
 
-  private constructor(context: LibraryContext, code: CudaKernelCode, hold: KernelHold) {
+  private constructor(context: LibraryContext, code: LaunchCode, hold: KernelHold) {
     this.#context = context;
     this.#code = code;
     this.#hold = hold;
     this.#struct = packArguments(code);
     this.#parameters = BigUint64Array.of(context.backend.addressOf(this.#struct));
+    this.#bytes = new DataView(this.#struct.buffer);
+    for (const [at, argument] of code.arguments.entries()) {
+      if ('buffer' in argument) this.#pointers.push({ at, buffer: argument.buffer });
+      else if (argument.slot !== undefined) {
+        this.#slots.push({ at, slot: argument.slot, write: scalarCodec(argument.dtype).write });
+      }
+    }
   }
 
   /** Compiles off this thread, unless a cache has the code. `cache` is whether the disk's is used. */
   static async build(context: LibraryContext, nest: LoopNest, cache = true): Promise<GpuKernel> {
-    const code = emitCuda(nest);
+    return GpuKernel.load(context, emitCuda(nest), cache);
+  }
+
+  /** As `build`, for code that has been emitted. */
+  static async load(context: LibraryContext, code: LaunchCode, cache = true): Promise<GpuKernel> {
     return new GpuKernel(context, code, await holdKernel(context, code.source, cache));
   }
 
-  /** Sets where later launches find the buffers. */
-  bind(addressOf: AddressOf): void {
-    for (const [at, argument] of this.#code.arguments.entries()) {
-      if ('buffer' in argument) this.#struct[at] = addressOf(argument.buffer);
+  /** Sets where later launches find the buffers, and the value of each parameter, by its slot. */
+  bind(addressOf: AddressOf, parameters: readonly (number | bigint)[] = []): void {
+    for (const { at, buffer } of this.#pointers) this.#struct[at] = addressOf(buffer);
+    for (const { at, slot, write } of this.#slots) {
+      write(this.#bytes, ARGUMENT_BYTES * at, parameters[slot]);
     }
   }
 

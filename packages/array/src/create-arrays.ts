@@ -1,0 +1,98 @@
+import { checkOneOf, checkOptions, inspectAs } from '@warpline/core/library';
+import type { Context } from '@warpline/cuda';
+import type { Device } from '@warpline/occa';
+import { type ArrayFunction, callFunction } from './calling.ts';
+import type { DefaultFloat } from './dtypes.ts';
+import { chooseDevice, type DeviceChoice, type DeviceSelection } from './engine/choose-device.ts';
+import { Engine } from './engine/engine.ts';
+import * as functions from './functions/index.ts';
+import { jit } from './jit.ts';
+import { installMethods } from './methods.ts';
+import { runScope } from './scope.ts';
+
+/** The options of {@link createArrays}. */
+export interface ArraysOptions<F extends DefaultFloat = DefaultFloat> {
+  /** By default the first GPU, or else the CPU. One that is given stays the caller's to dispose. */
+  readonly device?: DeviceChoice | undefined;
+  /** The type that plain numbers make. By default f64, as in NumPy. */
+  readonly dtype?: F | undefined;
+}
+
+/** The part of the namespace that is not an array function. */
+export interface ArraysBase<F extends DefaultFloat> extends Disposable {
+  /** The context or OCCA device that holds the arrays. Kernels and libraries of it can read them. */
+  readonly device: Context | Device;
+  /** Which device that is, and why. */
+  readonly selection: DeviceSelection;
+  /** The type that plain numbers make. */
+  readonly defaultDType: F;
+  /** Whether `dispose` has been called. */
+  readonly disposed: boolean;
+  /**
+   * Runs `work`, evaluates the arrays that it returns, and disposes all others that it made. Returned
+   * arrays may be inside lists, maps and objects.
+   */
+  scope<R>(work: () => R): Promise<Awaited<R>>;
+  /**
+   * A function that runs `work` once for each set of types, shapes and plain values that it is given,
+   * and from then on repeats the array operations that it made. Its results are lazy.
+   */
+  jit<Args extends unknown[], R>(work: (...args: Args) => R): (...args: Args) => R;
+  /** Frees the kernels, and the device if it was opened here. Nothing can be computed afterwards. */
+  dispose(): void;
+}
+
+/** The namespace of array functions, which programs call `np`. */
+export type Arrays<F extends DefaultFloat = 'f64'> = ArraysBase<F> & typeof functions;
+
+/** Those that give neither one array nor a promise, and so cannot wait for a shape that depends on values. */
+const NOT_ONE_ARRAY =
+  /^(nonzero|unique(All|Counts|Inverse)|unstack|meshgrid|broadcast(Arrays|Shapes)|histogram|topK|split|resultType|canCast|[fi]info|isdtype)$/;
+
+function bind(engine: Engine, members: object): Record<string, unknown> {
+  const entries = Object.entries(members).map(([name, member]: [string, unknown]) => {
+    if (typeof member !== 'function') return [name, member];
+    const givesOneArray = !NOT_ONE_ARRAY.test(name);
+    return [
+      name,
+      (...args: unknown[]) => callFunction(engine, member as ArrayFunction, args, givesOneArray),
+    ];
+  });
+  return Object.fromEntries(entries);
+}
+
+class Namespace {}
+inspectAs(Namespace, (np) => {
+  const { selection, defaultDType } = np as Arrays;
+  return { ...selection, defaultDType };
+});
+Object.defineProperty(Namespace, 'name', { value: 'Arrays' });
+
+/** Opens a device for arrays. Nothing is compiled until one is awaited. */
+export async function createArrays<F extends DefaultFloat = 'f64'>(
+  options: ArraysOptions<F> = {},
+): Promise<Arrays<F>> {
+  checkOptions(options, 'options', ['device', 'dtype']);
+  const defaultDType = checkOneOf(options.dtype ?? 'f64', 'dtype', ['f32', 'f64']) as F;
+  const { device, handle, selection } = await chooseDevice(options.device);
+  const engine = new Engine(device, defaultDType);
+  installMethods();
+  const dispose = (): void => engine[Symbol.dispose]();
+  const base: ArraysBase<F> = {
+    device: handle,
+    selection,
+    defaultDType,
+    get disposed() {
+      return engine.isDisposed;
+    },
+    scope: (work) => runScope(engine, work),
+    jit: (work) => jit(engine, work as ArrayFunction) as never,
+    dispose,
+    [Symbol.dispose]: dispose,
+  };
+  const np = Object.assign(new Namespace(), bind(engine, functions));
+  return Object.defineProperties(
+    np,
+    Object.getOwnPropertyDescriptors(base),
+  ) as unknown as Arrays<F>;
+}

@@ -1,0 +1,42 @@
+// What the engine asks of a GPU or of the CPU.
+import type { DType, Memory } from '@warpline/core';
+import type { Program, Step } from '@warpline/fusion';
+import type { ScalarValue } from '../graph/node.ts';
+import type { StorageOwner } from '../graph/storage.ts';
+
+/** The data of one run. A program names each buffer by its position in `inputs` and then `outputs`. */
+export interface Bindings {
+  readonly inputs: readonly Memory[];
+  readonly outputs: readonly Memory[];
+  readonly scalars: readonly ScalarValue[];
+}
+
+/** A program whose kernels are loaded. */
+export interface Executable extends Disposable {
+  /** Enqueues it. The memory may be disposed as soon as this returns. */
+  run(bindings: Bindings): void;
+}
+
+/** One launch, or one call of a library. */
+export interface KernelDescription {
+  /** How it is scheduled, such as `pointwise` or `rows`, or else a name such as `sort` or `cuBLAS`. */
+  readonly name: string;
+  /** CUDA C++ or OKL. A library's call has none. */
+  readonly source: string | undefined;
+}
+
+export interface ArrayDevice extends StorageOwner, Disposable {
+  alloc(dtype: DType, length: number): Memory;
+  /** A new view of `memory`, if that is memory that this device's kernels can read. */
+  adopt(memory: unknown): Memory | undefined;
+  /** Whether products go to cuBLAS. The first call loads it. */
+  loadBlas(): Promise<boolean>;
+  /** `isRepeated` promises that every run has the same scalars. */
+  build(program: Program, isRepeated: boolean): Promise<Executable>;
+  describe(step: Step): KernelDescription[];
+  /** Throws where work cannot be enqueued now. */
+  checkUsable(): void;
+  /** What an evaluation awaits after it has enqueued its work, if anything. */
+  backlog(): Promise<void> | undefined;
+  synchronize(): Promise<void>;
+}

@@ -1,0 +1,159 @@
+// Separates the structure of a graph from its data. A structure that has been seen has a plan, and a
+// long chain of operations shrinks to a few numbers for each stretch of it.
+import {
+  type Instruction,
+  Node,
+  nextSerial,
+  type Operation,
+  type ScalarValue,
+  type Segment,
+  type Template,
+} from './node.ts';
+import { ALIGNMENT } from './storage.ts';
+
+/** From this depth on, a chain is cut where that is cheap; at twice this depth, in any case. */
+const SEGMENT_DEPTH = 48;
+const MOST_TEMPLATES = 1024;
+
+const templates = new Map<string, Template>();
+let walks = 0;
+
+export function alignmentOf({ source }: Node): number {
+  return source.kind === 'storage' || source.kind === 'placeholder' ? source.alignment : ALIGNMENT;
+}
+
+/** Whether a node is an input of the graph that reads it. `firstSerial` is that of the graph's oldest. */
+function isLeaf(node: Node, firstSerial: number): boolean {
+  const { kind } = node.source;
+  return node.serial < firstSerial || (kind !== 'operation' && kind !== 'scalar');
+}
+
+/** The roots and all below them down to the leaves, each after its operands and with its `position`. */
+function walkFrom(roots: readonly Node[], firstSerial: number): Node[] {
+  const order: Node[] = [];
+  const entered = ++walks;
+  const placed = ++walks;
+  const stack = roots.toReversed();
+  for (let node = stack.at(-1); node; node = stack.at(-1)) {
+    if (node.walk < entered) {
+      node.walk = entered;
+      if (isLeaf(node, firstSerial)) continue;
+      for (let at = node.operands.length - 1; at >= 0; at--) {
+        const operand = node.operands[at] as Node;
+        if (operand.walk < entered) stack.push(operand);
+      }
+      continue;
+    }
+    stack.pop();
+    if (node.walk === placed) continue;
+    node.walk = placed;
+    node.position = order.push(node) - 1;
+  }
+  return order;
+}
+
+function templateOf(nodes: readonly Node[], firstSerial: number): Template {
+  let [leaves, scalars] = [0, 0];
+  const instructions = nodes.map((node): Instruction => {
+    const { dtype, shape, source } = node;
+    if (isLeaf(node, firstSerial)) {
+      return { kind: 'leaf', dtype, shape, slot: leaves++, alignment: alignmentOf(node) };
+    }
+    if (source.kind === 'scalar') return { kind: 'scalar', dtype, shape, slot: scalars++ };
+    const operands = node.operands.map(({ position }) => position);
+    return { kind: 'operation', dtype, shape, operation: source as Operation, operands };
+  });
+  return { id: nextSerial(), instructions, isTraced: firstSerial > 0 };
+}
+
+/** Joining an array is slow, and most graphs have few shapes. */
+const shapeKeys = new WeakMap<readonly number[], string>();
+
+function leafKey(node: Node): string {
+  let shape = shapeKeys.get(node.shape);
+  if (shape === undefined) {
+    shape = node.shape.join();
+    shapeKeys.set(node.shape, shape);
+  }
+  return `${node.dtype}[${shape}]${alignmentOf(node)}`;
+}
+
+function sharedTemplate(nodes: readonly Node[]): Template {
+  let key = '';
+  for (const node of nodes) {
+    const { source, operands } = node;
+    if (source.kind === 'operation') {
+      key += source.key;
+      for (const operand of operands) key += ` ${operand.position}`;
+    } else key += source.kind === 'scalar' ? node.dtype : leafKey(node);
+    key += ';';
+  }
+  let template = templates.get(key);
+  if (!template) {
+    template = templateOf(nodes, 0);
+    if (templates.size >= MOST_TEMPLATES) templates.clear();
+    templates.set(key, template);
+  }
+  return template;
+}
+
+/**
+ * The graph below `roots`, and its nodes in the order of its instructions. With `firstSerial` it is
+ * the trace of a `jit` function, in which all older nodes are leaves.
+ */
+export function toSegment(
+  roots: readonly Node[],
+  firstSerial = 0,
+): { segment: Segment; nodes: Node[] } {
+  const nodes = walkFrom(roots, firstSerial);
+  const leaves: Node[] = [];
+  const scalars: ScalarValue[] = [];
+  for (const node of nodes) {
+    if (isLeaf(node, firstSerial)) leaves.push(node);
+    else if (node.source.kind === 'scalar') scalars.push(node.source.value);
+  }
+  const template = firstSerial > 0 ? templateOf(nodes, firstSerial) : sharedTemplate(nodes);
+  return { segment: { serial: nextSerial(), template, scalars, leaves }, nodes };
+}
+
+/** A new node for the instruction at `position` of a segment. */
+export function resultOf(segment: Segment, position: number): Node {
+  const { dtype, shape } = segment.template.instructions[position] as Instruction;
+  return new Node(dtype, shape, { kind: 'result', segment, position }, segment.leaves);
+}
+
+/** The latest scalars of each template, which the next stretch of a loop is likely to repeat. */
+const latestScalars = new WeakMap<Template, readonly ScalarValue[]>();
+
+/**
+ * Makes `roots` the results of a segment. So do the nodes below them that are worth storing, since
+ * a later reader of one then shares the segment's work.
+ */
+export function cutAt(roots: readonly Node[]): void {
+  const { segment: made, nodes } = toSegment(roots);
+  const latest = latestScalars.get(made.template);
+  const repeats = latest?.every((value, at) => Object.is(value, made.scalars[at]));
+  const scalars = latest && repeats ? latest : made.scalars;
+  latestScalars.set(made.template, scalars);
+  const segment = { ...made, scalars, leaves: made.leaves.slice() };
+  const results = new Set([...roots, ...nodes.filter((node) => node.isWorthStoring)]);
+  for (const [position, node] of nodes.entries()) {
+    if (isLeaf(node, 0)) continue;
+    if (results.has(node)) node.replace({ kind: 'result', segment, position }, segment.leaves);
+    else node.measure();
+  }
+}
+
+/** The operation at which the last chain was cut. Cutting at its like makes a loop's segments equal. */
+let latestCut = '';
+
+/** Keeps a chain of operations that is never evaluated from growing into one huge graph. */
+export function cutIfDeep(node: Node): void {
+  const { depth } = node;
+  if (depth < SEGMENT_DEPTH) return;
+  const { key } = node.source as Operation;
+  const isCheap = node.isWorthStoring && (key === latestCut || depth >= 1.5 * SEGMENT_DEPTH);
+  if (!isCheap && depth < 2 * SEGMENT_DEPTH) return;
+  latestCut = key;
+  cutAt([node]);
+}

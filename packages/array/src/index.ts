@@ -1,0 +1,27 @@
+export { ArgumentError, OutOfMemoryError, WarplineError } from '@warpline/core';
+export { type Arrays, type ArraysBase, type ArraysOptions, createArrays } from './create-arrays.ts';
+export type {
+  ArrayDType,
+  ComplexType,
+  DefaultFloat,
+  FloatType,
+  IndexType,
+  IntegerType,
+  PartType,
+  Promote,
+  RealType,
+  SignedType,
+  UnsignedType,
+} from './dtypes.ts';
+export type { DeviceChoice, DeviceSelection } from './engine/choose-device.ts';
+export type { KernelDescription } from './engine/device.ts';
+export type { Explanation } from './engine/engine.ts';
+export {
+  type Complex,
+  type Element,
+  type FlatArray,
+  NDArray,
+  type Nested,
+  type ReadOptions,
+} from './ndarray.ts';
+export type { Axes, Operand, Promoted, WeakScalar } from './operands.ts';

@@ -1,0 +1,112 @@
+// Functions that are traced once for each kind of arguments, and then called as one segment.
+import { ArgumentError } from '@warpline/core';
+import { describe, runScoped } from '@warpline/core/library';
+import { type ArrayFunction, callFunction } from './calling.ts';
+import type { Engine } from './engine/engine.ts';
+import { Node, nextSerial, type Segment } from './graph/node.ts';
+import { alignmentOf, cutAt, resultOf, toSegment } from './graph/segments.ts';
+import { NDArray } from './ndarray.ts';
+import { isPlainObject, mapArrays } from './trees.ts';
+
+const MOST_TRACES = 64;
+
+interface Trace {
+  /** Its leaves are placeholders, and the arrays that the function found outside itself. */
+  readonly segment: Segment;
+  /** For each leaf, which of the arguments' arrays it stands for, if any. */
+  readonly sources: readonly number[];
+  /** What the function returned. Its arrays are only replaced, in this order, by those of `positions`. */
+  readonly result: unknown;
+  readonly positions: readonly number[];
+}
+
+/** What a trace depends on: the types and shapes of arrays, and all other values. */
+function signatureOf(engine: Engine, value: unknown, nodes: Node[]): string {
+  if (value instanceof NDArray) {
+    if (value.engine !== engine) {
+      throw new ArgumentError('Each array', 'of the same createArrays', 'one of another');
+    }
+    const { node } = value;
+    nodes.push(node);
+    return `${node.dtype}[${node.shape}]${alignmentOf(node)}`;
+  }
+  if (Array.isArray(value)) return `[${value.map((each) => signatureOf(engine, each, nodes))}]`;
+  if (isPlainObject(value)) {
+    const fields = Object.entries(value).map(
+      ([name, each]) => JSON.stringify(name) + signatureOf(engine, each, nodes),
+    );
+    return `{${fields}}`;
+  }
+  if (typeof value === 'string') return JSON.stringify(value);
+  if (value === null || !['object', 'function', 'symbol'].includes(typeof value)) {
+    return Object.is(value, -0) ? '-0' : describe(value);
+  }
+  const expected = 'an array, a primitive value, or a list or plain object of those';
+  throw new ArgumentError('Each argument of a jit function', expected, describe(value));
+}
+
+/** A segment's leaves must be in memory or be results of earlier ones. */
+function makeLeaves(nodes: readonly Node[]): void {
+  const lazy = nodes.filter(({ source: { kind } }) => kind === 'operation' || kind === 'scalar');
+  if (lazy.length > 0) cutAt([...new Set(lazy)]);
+}
+
+function trace(engine: Engine, work: ArrayFunction, args: readonly unknown[]): Trace {
+  const firstSerial = nextSerial();
+  const placeholders: Node[] = [];
+  const standIns = mapArrays(args, ({ node }) => {
+    const source = { kind: 'placeholder', alignment: alignmentOf(node) } as const;
+    placeholders.push(new Node(node.dtype, node.shape, source));
+    return new NDArray(engine, placeholders.at(-1));
+  });
+  const roots: Node[] = [];
+  const made: NDArray[] = [];
+  engine.tracedArrays = made;
+  try {
+    const returned = runScoped('jit', () => work(...(standIns as never[])));
+    const result = mapArrays(returned, (array) => {
+      roots.push(array.node);
+      return array;
+    });
+    const { segment } = toSegment([...new Set(roots)], firstSerial);
+    const positions = roots.map(({ position }) => position);
+    const sources = segment.leaves.map((leaf) => placeholders.indexOf(leaf));
+    for (const leaf of segment.leaves) leaf.retain();
+    makeLeaves(segment.leaves);
+    return { segment, sources, result, positions };
+  } finally {
+    engine.tracedArrays = undefined;
+    for (const array of made) array.dispose();
+  }
+}
+
+export function jit(engine: Engine, work: ArrayFunction): (...args: unknown[]) => unknown {
+  if (typeof work !== 'function') {
+    throw new ArgumentError('The argument of jit', 'a function', describe(work));
+  }
+  const traces = new Map<string, Trace>();
+  const replay = (...args: unknown[]): unknown => {
+    const nodes: Node[] = [];
+    const signature = signatureOf(engine, args, nodes);
+    const known = traces.get(signature) ?? trace(engine, work, args);
+    if (!traces.has(signature) && traces.size >= MOST_TRACES) {
+      const [oldest, { segment }] = traces.entries().next().value as [string, Trace];
+      traces.delete(oldest);
+      for (const leaf of segment.leaves) leaf.release();
+    }
+    traces.set(signature, known);
+    const { template, scalars, leaves: traced } = known.segment;
+    const leaves = traced.map((leaf, at) => nodes[known.sources[at] as number] ?? leaf);
+    makeLeaves(leaves);
+    const segment = { serial: nextSerial(), template, scalars, leaves };
+    const results = new Map(known.positions.map((at) => [at, resultOf(segment, at)]));
+    let next = 0;
+    return mapArrays(
+      known.result,
+      () => new NDArray(engine, results.get(known.positions[next++] as number)),
+    );
+  };
+  // Inside another trace it is part of that one.
+  return (...args) =>
+    engine.tracedArrays ? work(...(args as never[])) : callFunction(engine, replay, args, false);
+}

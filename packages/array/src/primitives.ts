@@ -1,0 +1,375 @@
+// The few operations that all array functions are made of. They trust their arguments: a public
+// function checks those first. Arrays made here hold nothing until the namespace gives them to a user.
+import { ArgumentError, convert, type HostArray, type Memory } from '@warpline/core';
+import { broadcastShapes, hostArrayTypes, type Shape, sameShape } from '@warpline/core/library';
+import * as fusion from '@warpline/fusion';
+import {
+  type ArrayDType,
+  type ComplexType,
+  type IndexType,
+  isComplex,
+  isHalf,
+  type PartType,
+  partType,
+  type RealType,
+} from './dtypes.ts';
+import { currentEngine } from './engine/engine.ts';
+import { type Failure, Node, type Operation, type Parts } from './graph/node.ts';
+import { cutIfDeep } from './graph/segments.ts';
+import { MOST_HOST_ELEMENTS, Storage } from './graph/storage.ts';
+import { NDArray } from './ndarray.ts';
+
+const NO_AXES: Shape = Object.freeze([]);
+const frozen = (shape: Shape): Shape =>
+  Object.isFrozen(shape) ? shape : Object.freeze([...shape]);
+const first = (parts: Parts | undefined): fusion.Node => parts?.[0] as fusion.Node;
+
+function nodeOf(x: NDArray): Node {
+  if (x.engine === currentEngine()) return x.node;
+  throw new ArgumentError('Each array', 'of the same createArrays', 'one of another');
+}
+
+/** An array that `operation` computes from `operands`. */
+export function derive<T extends ArrayDType>(
+  dtype: T,
+  shape: Shape,
+  operands: readonly NDArray[],
+  operation: Operation,
+): NDArray<T> {
+  const engine = currentEngine();
+  const node = new Node(dtype, frozen(shape), operation, operands.map(nodeOf));
+  if (!engine.tracedArrays) cutIfDeep(node);
+  return new NDArray(engine, node);
+}
+
+/** An operation that does the same to each part of its first operand. `others` are real. */
+function eachPart(
+  key: string,
+  cost: Operation['cost'],
+  lower: (x: fusion.Node, ...others: fusion.Node[]) => fusion.Node,
+): Operation {
+  return {
+    kind: 'operation',
+    key,
+    cost,
+    lower: ([x = [], ...others]) => x.map((part) => lower(part, ...others.map(first))),
+  };
+}
+
+function commonShape(name: string, operands: readonly NDArray[]): Shape {
+  let shape = NO_AXES;
+  for (const { shape: own } of operands) {
+    if (own === shape || own.length === 0) continue;
+    if (shape.length === 0) shape = own;
+    else if (own.length !== shape.length || own.some((size, axis) => size !== shape[axis])) {
+      return broadcastShapes(
+        `The shapes of ${name}`,
+        operands.map((each) => each.shape),
+      );
+    }
+  }
+  return shape;
+}
+
+/** A 0-D array. The value must fit an integer type, and is rounded to a float. No value compiles anything. */
+export function scalar<T extends ArrayDType>(dtype: T, value: number | bigint): NDArray<T> {
+  if (isComplex(dtype)) {
+    const part = partType(dtype) as 'f32';
+    return complex(scalar(part, value), scalar(part, 0)) as NDArray<T>;
+  }
+  let held = value;
+  if (isHalf(dtype)) held = convert(convert([value], dtype), 'f32', { from: dtype })[0] as number;
+  else if (dtype === 'f32') held = Math.fround(Number(value));
+  else if (dtype !== 'i64' && dtype !== 'u64') held = Number(value);
+  else if (!Number.isSafeInteger(value)) held = BigInt(value);
+  return new NDArray(currentEngine(), new Node(dtype, NO_AXES, { kind: 'scalar', value: held }));
+}
+
+/** A snapshot of row-major data as it lies in memory: bits for 16-bit floats, pairs for complex numbers. */
+export function fromHost<T extends ArrayDType>(
+  dtype: T,
+  shape: Shape,
+  data: HostArray,
+): NDArray<T> {
+  const engine = currentEngine();
+  const part = partType(dtype);
+  const bytes = (): Uint8Array => new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  const copy =
+    data.length <= MOST_HOST_ELEMENTS
+      ? new hostArrayTypes[part](bytes().slice().buffer)
+      : engine.device.from(data, part);
+  return new NDArray(
+    engine,
+    new Node(dtype, frozen(shape), new Storage(engine.device, part, copy)),
+  );
+}
+
+/** Takes over row-major memory of the device, whose element type is `partType(dtype)`. */
+export function fromMemory<T extends ArrayDType>(
+  dtype: T,
+  shape: Shape,
+  memory: Memory,
+): NDArray<T> {
+  const engine = currentEngine();
+  const { address } = memory;
+  const alignment = [16, 8, 4, 2].find((bytes) => address % BigInt(bytes) === 0n) ?? 1;
+  const storage = new Storage(engine.device, memory.dtype, memory, alignment);
+  return new NDArray(engine, new Node(dtype, frozen(shape), storage));
+}
+
+/** The elements as they lie in memory, where the host has them anyway. They must not be changed. */
+export function knownValues(x: NDArray): HostArray | undefined {
+  const { source } = x.node;
+  return source.kind === 'storage' ? source.host : undefined;
+}
+
+/** `offset + Σ steps[k] × index[k]` at each index. */
+export function iota<T extends IndexType>(
+  dtype: T,
+  shape: Shape,
+  steps: Shape,
+  offset = 0,
+): NDArray<T> {
+  const lowered = [fusion.iota(dtype, [...shape], [...steps], offset)];
+  const key = `iota ${dtype} [${shape}] [${steps}] ${offset}`;
+  return derive(dtype, shape, [], { kind: 'operation', key, cost: 'free', lower: () => lowered });
+}
+
+/** Turns the parts of some operands into those of the result. It must not refer to any array. */
+export type Formula = (...operands: Parts[]) => Parts;
+
+/**
+ * One elementwise operation, written in fusion's nodes only when a plan is built. Its operands
+ * broadcast, and the result must have that shape. `name` must tell it from every other formula.
+ */
+export function formula<T extends ArrayDType>(
+  name: string,
+  dtype: T,
+  operands: readonly NDArray[],
+  lower: Formula,
+): NDArray<T> {
+  const operation: Operation = { kind: 'operation', key: name, lower: (parts) => lower(...parts) };
+  return derive(dtype, commonShape(name, operands), operands, operation);
+}
+
+/** An operation of fusion's table on real arrays of one type. A number takes the last array's type. */
+export function apply(
+  name: fusion.OperationName,
+  ...given: readonly (NDArray | number)[]
+): NDArray {
+  const { dtype: beside } = given.findLast((each) => typeof each !== 'number') as NDArray;
+  const operands = given.map((each) => (typeof each === 'number' ? scalar(beside, each) : each));
+  const types = operands.map(({ dtype }) => dtype as RealType);
+  return formula(`.${name}`, fusion.resultType(name, types) as RealType, operands, (...parts) => [
+    fusion.apply(name, ...parts.map(first)),
+  ]);
+}
+
+/** `a` where `condition` holds, and else `b`, which has the same type. */
+export function select<T extends ArrayDType>(
+  condition: NDArray,
+  a: NDArray<T>,
+  b: NDArray<T>,
+): NDArray<T> {
+  return formula('where', a.dtype, [condition, a, b], (holds, yes, no) =>
+    yes.map((part, at) => fusion.apply('select', first(holds), part, no[at] as fusion.Node)),
+  );
+}
+
+function zerosLike(x: fusion.Node, dtype = x.dtype): fusion.Node {
+  return fusion.view(fusion.constant(dtype, 0), x.shape, []);
+}
+
+/** From a complex type to a real one the imaginary part is dropped, except that it counts for `bool`. */
+export function cast<T extends ArrayDType>(x: NDArray, dtype: T): NDArray<T> {
+  if (x.dtype === dtype) return x as NDArray<T>;
+  const part = partType(dtype);
+  return formula(`as ${dtype}`, dtype, [x], (parts) => {
+    const [re, im] = parts.map((each) => fusion.cast(each, part)) as [fusion.Node, fusion.Node?];
+    if (isComplex(dtype)) return [re, im ?? zerosLike(re)];
+    return [im && dtype === 'bool' ? fusion.apply('or', re, im) : re];
+  });
+}
+
+/** The real (0) or the imaginary (1) part of a complex array. */
+export function partOf<T extends ComplexType>(x: NDArray<T>, part: 0 | 1): NDArray<PartType<T>> {
+  return derive(partType(x.dtype) as PartType<T>, x.shape, [x], {
+    kind: 'operation',
+    key: `part ${part}`,
+    cost: 'free',
+    lower: ([parts]) => [parts?.[part] as fusion.Node],
+  });
+}
+
+/** From two arrays of f32, or of f64, which broadcast. */
+export function complex(re: NDArray, im: NDArray): NDArray<ComplexType> {
+  const shape = commonShape('complex', [re, im]);
+  const parts = [re, im].map((each) => broadcast(each, shape));
+  return formula('complex', re.dtype === 'f32' ? 'c64' : 'c128', parts, (a, b) => [
+    first(a),
+    first(b),
+  ]);
+}
+
+/**
+ * The elements of `x` at indices that `maps`, one for each of its axes, compute from the view's.
+ * Where one falls outside `x`, the element is 0.
+ */
+export function view<T extends ArrayDType>(
+  x: NDArray<T>,
+  shape: Shape,
+  maps: readonly fusion.AxisMap[],
+): NDArray<T> {
+  const own = frozen(shape);
+  let key = `view [${own}]`;
+  for (const { steps, offset = 0, divisor = 1 } of maps) key += `(${steps}+${offset}/${divisor})`;
+  return derive(
+    x.dtype,
+    own,
+    [x],
+    eachPart(key, 'free', (part) => fusion.view(part, own, maps)),
+  );
+}
+
+/** `x` stretched to `shape`, which it must broadcast to. */
+export function broadcast<T extends ArrayDType>(x: NDArray<T>, shape: Shape): NDArray<T> {
+  if (sameShape(x.shape, shape)) return x;
+  const leading = shape.length - x.ndim;
+  const maps = x.shape.map((size, axis) => ({
+    steps: fusion.stepsOf(shape.length, size === 1 ? {} : { [leading + axis]: 1 }),
+  }));
+  return view(x, shape, maps);
+}
+
+/** The axis `k` of the result is the axis `axes[k]` of `x`. */
+export function permute<T extends ArrayDType>(x: NDArray<T>, axes: Shape): NDArray<T> {
+  if (axes.every((axis, at) => axis === at)) return x;
+  const shape = axes.map((axis) => x.shape[axis] as number);
+  const maps = axes.map((_, axis) => ({ steps: axes.map((each) => Number(each === axis)) }));
+  return view(x, shape, maps);
+}
+
+/** The same elements in the same row-major sequence. An array in memory shares that. */
+export function reshape<T extends ArrayDType>(x: NDArray<T>, shape: Shape): NDArray<T> {
+  if (sameShape(x.shape, shape)) return x;
+  const own = frozen(shape);
+  const { source } = nodeOf(x);
+  if (source.kind === 'storage') return new NDArray(x.engine, new Node(x.dtype, own, source));
+  const longAxes = (sizes: Shape): Shape => [...sizes.keys()].filter((axis) => sizes[axis] !== 1);
+  const [from, to] = [longAxes(x.shape), longAxes(own)];
+  const sizes = (axes: Shape, of: Shape): Shape => axes.map((axis) => of[axis] as number);
+  if (!sameShape(sizes(from, x.shape), sizes(to, own))) {
+    const operation = eachPart(`reshape [${own}]`, 'free', (part) => fusion.reshape(part, own));
+    return derive(x.dtype, own, [x], operation);
+  }
+  const maps = x.shape.map((_, axis) => ({
+    steps: own.map((_, each) => Number(each === to[from.indexOf(axis)])),
+  }));
+  return view(x, own, maps);
+}
+
+/** Combines along `axes`, which stay with size 1. 16-bit floats give f32. Complex arrays can only `add`. */
+export function reduce(reduction: fusion.ReductionName, x: NDArray, axes: Shape): NDArray {
+  const own = axes.toSorted((a, b) => a - b);
+  const shape = x.shape.map((size, axis) => (own.includes(axis) ? 1 : size));
+  const lower = (part: fusion.Node): fusion.Node => fusion.reduce(reduction, part, own);
+  const operation = eachPart(`reduce ${reduction} [${own}]`, 'stored', lower);
+  return derive(isHalf(x.dtype) ? 'f32' : x.dtype, shape, [x], operation);
+}
+
+/** An inclusive running total along an axis. Complex arrays can only `add`. */
+export function scan<T extends ArrayDType>(
+  reduction: fusion.ReductionName,
+  x: NDArray<T>,
+  axis: number,
+): NDArray<T> {
+  const lower = (part: fusion.Node): fusion.Node => fusion.scan(reduction, part, axis);
+  return derive(x.dtype, x.shape, [x], eachPart(`scan ${reduction} ${axis}`, 'stored', lower));
+}
+
+/** A stable sort of a real array, in which NaN is greatest. */
+export function sort<T extends ArrayDType>(
+  x: NDArray<T>,
+  axis: number,
+  descending = false,
+): NDArray<T> {
+  const lower = (part: fusion.Node): fusion.Node => fusion.sort(part, axis, descending);
+  return derive(x.dtype, x.shape, [x], eachPart(`sort ${axis} ${descending}`, 'stored', lower));
+}
+
+/** The positions that `sort` takes its elements from. */
+export function argsort<I extends IndexType>(
+  x: NDArray,
+  axis: number,
+  descending: boolean,
+  dtype: I,
+): NDArray<I> {
+  const lower = (part: fusion.Node): fusion.Node => fusion.argsort(part, axis, descending, dtype);
+  const key = `argsort ${axis} ${descending} ${dtype}`;
+  return derive(dtype, x.shape, [x], eachPart(key, 'stored', lower));
+}
+
+/**
+ * Along `axis`, the elements of `x` at `indices` (i32 or i64), or 0 outside it. The two have one
+ * rank, and their other axes broadcast.
+ */
+export function gather<T extends ArrayDType>(
+  x: NDArray<T>,
+  axis: number,
+  indices: NDArray,
+): NDArray<T> {
+  const shape = broadcastShapes('The shapes of an array and its indices', [
+    x.shape.with(axis, 1),
+    indices.shape,
+  ]);
+  const lower = (part: fusion.Node, at: fusion.Node): fusion.Node => fusion.gather(part, axis, at);
+  return derive(x.dtype, shape, [x, indices], eachPart(`gather ${axis}`, undefined, lower));
+}
+
+/**
+ * `length` rows that begin as the reduction's identity, each combined with the rows of `values`
+ * [n, width] that `indices` [n] send to it. An index outside them is skipped.
+ */
+export function scatter<T extends ArrayDType>(
+  reduction: 'add' | 'min' | 'max',
+  length: number,
+  indices: NDArray,
+  values: NDArray<T>,
+): NDArray<T> {
+  const lower = (part: fusion.Node, at: fusion.Node): fusion.Node =>
+    fusion.scatter(reduction, length, at, part);
+  const operation = eachPart(`scatter ${reduction} ${length}`, 'stored', lower);
+  return derive(values.dtype, values.shape.with(0, length), [values, indices], operation);
+}
+
+/** Joins one or more arrays of one type, whose shapes differ only along `axis`. */
+export function concatenate<T extends ArrayDType>(
+  arrays: readonly NDArray<T>[],
+  axis: number,
+): NDArray<T> {
+  const [{ dtype, shape }] = arrays as [NDArray<T>];
+  const length = arrays.reduce((sum, each) => sum + (each.shape[axis] as number), 0);
+  return derive(dtype, shape.with(axis, length), arrays, {
+    kind: 'operation',
+    key: `concatenate ${axis}`,
+    cost: 'stored',
+    lower: (all) =>
+      (all[0] as Parts).map((_, part) =>
+        fusion.concatenate(
+          all.map((parts) => parts[part] as fusion.Node),
+          axis,
+        ),
+      ),
+  });
+}
+
+/** `x`, unless any of the bools `isWrong` is true: then awaiting whatever comes of it rejects. */
+export function checked<T extends ArrayDType>(
+  x: NDArray<T>,
+  isWrong: NDArray,
+  failure: Failure,
+): NDArray<T> {
+  const flag = reshape(reduce('max', isWrong, [...isWrong.shape.keys()]), NO_AXES);
+  const operation = eachPart(`check ${JSON.stringify(failure)}`, 'free', (part) => part);
+  return derive(x.dtype, x.shape, [x, flag], { ...operation, failure });
+}
