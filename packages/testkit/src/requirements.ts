@@ -4,6 +4,7 @@ import { type Backend, LoadError } from '@warpline/core';
 import * as core from '@warpline/core/internal';
 import { interfacesOf } from '@warpline/core/raw';
 import { hasCCompiler } from './native-fixtures.ts';
+import { hasNumPy, pythonPath } from './python.ts';
 
 /** Something that a test needs of the machine. */
 export interface Requirement {
@@ -70,6 +71,7 @@ export const needs = {
   nvJitLink: library(core.nvJitLinkSpec),
   cublas: library(core.cublasLtSpec),
   cudnn: library(core.cudnnSpec),
+  numpy: lazily(`NumPy 2 in ${pythonPath}`, hasNumPy),
   gpu: lazily('a GPU', deviceCount, { optionalInCi: true, isGpu: true }),
   twoGpus: lazily('two GPUs', () => deviceCount() > 1, { optionalInCi: true }),
 };

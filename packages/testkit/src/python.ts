@@ -1,0 +1,17 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+
+const cache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
+const installed = join(cache, 'warpline-ci/numpy/bin/python');
+
+/** The interpreter for comparisons with NumPy: `PYTHON`, else that of `.ci/install`, else `python3`. */
+export const pythonPath: string =
+  process.env.PYTHON || (existsSync(installed) ? installed : 'python3');
+
+/** Whether `pythonPath` runs and has NumPy 2. */
+export function hasNumPy(): boolean {
+  const { stdout } = spawnSync(pythonPath, ['-c', 'import numpy; print(numpy.__version__)']);
+  return String(stdout).startsWith('2.');
+}
