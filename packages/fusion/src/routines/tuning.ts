@@ -5,7 +5,14 @@ export const ROUTINE_TUNING = {
   /** A scan with fewer columns than this moves its axis to the end, unless that axis is no longer. */
   fewestColumns: 8,
   /** A block scans `threads × items` elements at a time, and whole rows if they are many or short. */
-  rowScan: { threads: 256, items: 16, enoughRows: 512, shortTiles: 4, longestTiles: 256 },
+  rowScan: {
+    threads: 256,
+    items: 16,
+    resident: 4,
+    enoughRows: 512,
+    shortTiles: 4,
+    longestTiles: 256,
+  },
   /** A thread scans a whole column if they are many or short. Otherwise parts aim at `deviceThreads`. */
   columnScan: {
     unroll: 16,

@@ -33,7 +33,9 @@ describeBackends('Routines', [needs.gpu, needs.nvrtc], (backend) => {
 
   test('scan', () => checkCases(gpuRunner(gpu), suite.scans(dtypes)));
   test('sort', () => checkCases(gpuRunner(gpu), suite.sorts(dtypes, 14_000)));
-  test('scatter', () => checkCases(gpuRunner(gpu), suite.scatters(dtypes)));
+  // Narrower types are cast to one of these.
+  const scattered: DType[] = ['f32', 'f64', 'i32', 'u32', 'i64', 'u64'];
+  test('scatter', () => checkCases(gpuRunner(gpu), suite.scatters(scattered)));
   test('take odd shapes', () => checkCases(gpuRunner(gpu), suite.oddShapes()));
   test('keep long sums accurate', () => suite.checkLongSums(gpuRunner(gpu), 2 ** 24));
 
@@ -72,11 +74,11 @@ describeBackends('Routines', [needs.gpu, needs.nvrtc], (backend) => {
       sums[i[at]] += x[at];
       greatest[i[at]] = Math.max(greatest[i[at]], x[at]);
     }
-    const scattered = (reduction: 'add' | 'max') => {
+    const combined = (reduction: 'add' | 'max') => {
       const operands = [array('i', 'i32', [LENGTH]), array('x', 'f32', [LENGTH, 1])] as const;
       return compute(scatter(reduction, length, ...operands), new Float32Array(length), { i, x });
     };
-    assertClose(await scattered('add'), sums, { relative: 2 ** -23, absolute: 1e-9 });
-    assertSameBytes(await scattered('max'), greatest);
+    assertClose(await combined('add'), sums, { relative: 2 ** -23, absolute: 1e-9 });
+    assertSameBytes(await combined('max'), greatest);
   });
 });

@@ -8,20 +8,40 @@ import { RADIX, radixPasses, type Sort } from '../sort.ts';
 import { ROUTINE_TUNING } from '../tuning.ts';
 import { scanOnGpu } from './scan.ts';
 
-/** The lanes of the warp that have this lane's digit. `match.any` is slow where many digits differ. */
-const PEERS = `static __device__ inline unsigned peersOf(unsigned digit) {
+/**
+ * `peersOf` gives the lanes of the warp that have this lane's digit; `match.any` is slow where many
+ * digits differ. The integer unit limits a pass, and the PTX takes fewer instructions than what
+ * the compiler makes of the C++.
+ */
+const PEERS = `static __device__ inline unsigned agreeing(unsigned bit) {
+    #ifdef __CUDA_ARCH__
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }" : "+r"(bit));
+    return bit;
+    #else
+    return __ballot_sync(~0u, bit) ^ (bit ? 0 : ~0u);
+    #endif
+  }
+  static __device__ inline unsigned peersOf(unsigned digit) {
     unsigned peers = ~0u;
     #pragma unroll
-    for (unsigned bit = 1; bit < RADIX; bit *= 2) {
-      unsigned same;
+    for (unsigned bit = 1; bit < RADIX; bit *= 4) {
+      const unsigned low = agreeing(digit & bit), high = agreeing(digit & 2 * bit);
       #ifdef __CUDA_ARCH__
-      asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }" : "=r"(same) : "r"(digit & bit));
+      asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(peers) : "r"(low), "r"(high));
       #else
-      same = __ballot_sync(~0u, digit & bit) ^ (digit & bit ? 0 : ~0u);
+      peers &= low & high;
       #endif
-      peers &= same;
     }
     return peers;
+  }`;
+
+/** A thread's `items` from `pointer`, 32 apart. A whole tile is spared the checks. */
+const loadItems = (items: string, pointer: string): string => `if (count == TILE) {
+    #pragma unroll
+    for (int k = 0; k < ITEMS; ++k) ${items}[k] = (${pointer} + start)[32 * k];
+  } else {
+    #pragma unroll
+    for (int k = 0; k < ITEMS; ++k) ${items}[k] = 32 * k < left ? (${pointer} + start)[32 * k] : 0;
   }`;
 
 /** Finds a block's `count` elements, which begin at `first` in the row that begins at `base`. */
@@ -32,15 +52,19 @@ const findTile = (block: string): string => `const unsigned block = ${block}, ti
 /** Blocks go backwards, so that the next kernel finds its first tiles still in the L2 cache. */
 const COUNT = `__shared__ unsigned histogram[RADIX];
   ${findTile('gridDim.x - 1 - blockIdx.x')}
-  const Bits* const own = source + (base + first + threadIdx.x);
-  Bits bits[ITEMS];
-  #pragma unroll
-  for (unsigned k = 0; k < ITEMS; ++k) bits[k] = threadIdx.x + k * THREADS < count ? own[k * THREADS] : 0;
+  const Bits* const elements = source + (base + first);
   if (threadIdx.x < RADIX) histogram[threadIdx.x] = 0;
   __syncthreads();
-  #pragma unroll
-  for (unsigned k = 0; k < ITEMS; ++k) {
-    if (threadIdx.x + k * THREADS < count) atomicAdd(&histogram[keyOf(bits[k], order) >> shift & 255], 1u);
+  const auto tally = [&](Bits bits) { atomicAdd(&histogram[keyOf(bits, order) >> shift & 255], 1u); };
+  if (count == TILE) {
+    Bits bits[ITEMS];
+    #pragma unroll
+    for (int k = 0; k < ITEMS; ++k) bits[k] = (elements + threadIdx.x)[k * THREADS];
+    #pragma unroll
+    for (int k = 0; k < ITEMS; ++k) tally(bits[k]);
+  } else {
+    #pragma unroll 4
+    for (unsigned at = threadIdx.x; at < count; at += THREADS) tally(elements[at]);
   }
   __syncthreads();
   if (threadIdx.x < RADIX) counts[(Index)block * RADIX + threadIdx.x] = histogram[threadIdx.x];`;
@@ -62,8 +86,7 @@ const move = (hasPayload: boolean): string => {
   const int left = (int)count - (int)own;
   const Index start = base + first + own;
   Bits bits[ITEMS];
-  #pragma unroll
-  for (int k = 0; k < ITEMS; ++k) bits[k] = 32 * k < left ? (source + start)[32 * k] : 0;
+  ${loadItems('bits', 'source')}
   // Each of the first RADIX threads looks after one digit.
   const bool hasDigit = threadIdx.x < RADIX;
   const Index inRow = hasDigit ? sums[(Index)(block - tile + tiles - 1) * RADIX + threadIdx.x] : 0;
@@ -74,13 +97,14 @@ const move = (hasPayload: boolean): string => {
 
   // An element's digit, and above it its rank. What lies past the row's end ranks last of all.
   unsigned ranked[ITEMS];
+  const unsigned lanesBelow = (1u << lane) - 1, lanesAbove = ~1u << lane;
   #pragma unroll
   for (int k = 0; k < ITEMS; ++k) {
-    const unsigned digit = 32 * k < left ? keyOf(bits[k], order) >> shift & 255 : 255;
+    const unsigned digit = (keyOf(bits[k], order) >> shift | (left - 1 - 32 * k) >> 31) & 255;
     const unsigned peers = peersOf(digit);
-    const unsigned rank = counters[warp][digit] + __popc(peers & ((1u << lane) - 1));
+    const unsigned rank = counters[warp][digit] + __popc(peers & lanesBelow);
     __syncwarp();
-    if (peers >> lane == 1) counters[warp][digit] = rank + 1;
+    if ((peers & lanesAbove) == 0) counters[warp][digit] = rank + 1;
     __syncwarp();
     ranked[k] = rank * RADIX + digit;
   }
@@ -122,20 +146,25 @@ const move = (hasPayload: boolean): string => {
     sortedBits[ranked[k]] = bits[k];
   }
   ${ifPayload(`Payload payloads[ITEMS];
-  #pragma unroll
-  for (int k = 0; k < ITEMS; ++k) {
-    payloads[k] = !makesPositions && 32 * k < left ? (payloadSource + start)[32 * k] : first + own + 32 * k;
-  }
+  if (makesPositions) {
+    #pragma unroll
+    for (int k = 0; k < ITEMS; ++k) payloads[k] = first + own + 32 * k;
+  } else ${loadItems('payloads', 'payloadSource')}
   #pragma unroll
   for (int k = 0; k < ITEMS; ++k) sortedPayloads[ranked[k]] = payloads[k];`)}
   __syncthreads();
-  #pragma unroll
-  for (unsigned k = 0; k < ITEMS; ++k) {
-    const unsigned at = threadIdx.x + k * THREADS;
+  const auto write = [&](unsigned at) {
     const Bits moved = sortedBits[at];
     const Index place = offsets[keyOf(moved, order) >> shift & 255] + at;
-    if (at < count${ifPayload(' && keepsKeys')}) target[place] = moved;
-    ${ifPayload('if (at < count) payloadTarget[place] = sortedPayloads[at];')}
+    ${ifPayload('if (keepsKeys) ')}target[place] = moved;
+    ${ifPayload('payloadTarget[place] = sortedPayloads[at];')}
+  };
+  if (count == TILE) {
+    #pragma unroll
+    for (int k = 0; k < ITEMS; ++k) write(threadIdx.x + k * THREADS);
+  } else {
+    #pragma unroll 2
+    for (unsigned at = threadIdx.x; at < count; at += THREADS) write(at);
   }`;
 };
 

@@ -101,12 +101,13 @@ const scanTiles = (
 /** For a scan along the contiguous axis. */
 function rowKernels(plan: CudaPlan, scan: Scan): ScanKernels {
   const { outer: rows, length } = scan;
-  const { threads, items, enoughRows, shortTiles, longestTiles } = ROUTINE_TUNING.rowScan;
+  const { threads, items, resident, enoughRows, shortTiles, longestTiles } = ROUTINE_TUNING.rowScan;
   const accumulator = registerType(scan.source.dtype);
+  const isLarge = bytesPerElement(accumulator) === 8;
   const tile = threads * items;
   const definitions = `${defineCombine(scan)}
     constexpr unsigned THREADS = ${threads}, ITEMS = ${items}, TILE = ${tile};
-    constexpr unsigned BANKS = ${bytesPerElement(accumulator) === 8 ? 16 : 32};
+    constexpr unsigned BANKS = ${isLarge ? 16 : 32};
     static __device__ inline unsigned padded(unsigned at) {
       return at + at / BANKS;
     }`;
@@ -120,7 +121,11 @@ function rowKernels(plan: CudaPlan, scan: Scan): ScanKernels {
     scan: (named, parts) =>
       plan.launch(
         { definitions, body: scanTiles(scan) },
-        { blocks: Math.ceil(rows / rowsInGroup) * parts, threads },
+        {
+          blocks: Math.ceil(rows / rowsInGroup) * parts,
+          threads,
+          resident: isLarge ? Math.ceil(resident / 2) : resident,
+        },
         {
           ...named,
           elements: rows * length,
