@@ -16,6 +16,11 @@ export type {
 export type { DeviceChoice, DeviceSelection } from './engine/choose-device.ts';
 export type { KernelDescription } from './engine/device.ts';
 export type { Explanation } from './engine/engine.ts';
+export type { CumulativeOptions, DiffOptions } from './functions/cumulative.ts';
+export type { ArgOptions } from './functions/extremes.ts';
+export type { VarianceOptions } from './functions/moments.ts';
+export type { MeanType, ReduceOptions, TotalType } from './functions/reducing.ts';
+export type { TotalOptions } from './functions/statistics.ts';
 export {
   type Complex,
   type Element,

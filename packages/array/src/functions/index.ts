@@ -1,2 +1,6 @@
 // Every function of the namespace. These files export nothing else, apart from types.
+
+export * from './cumulative.ts';
 export * from './evaluation.ts';
+export * from './searching.ts';
+export * from './statistics.ts';

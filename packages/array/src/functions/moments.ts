@@ -1,0 +1,82 @@
+// Means and variances, with or without the elements that are NaN.
+import { ArgumentError } from '@warpline/core';
+import { describe, type Shape } from '@warpline/core/library';
+import { indexType, isComplex, partType } from '../dtypes.ts';
+import type { NDArray } from '../ndarray.ts';
+import { apply, cast, complex, partOf, reduce, reshape, scalar, select } from '../primitives.ts';
+import { checkReduction, meanType, type ReduceOptions, widened } from './reducing.ts';
+
+/** The options of a variance or a standard deviation. */
+export interface VarianceOptions extends ReduceOptions {
+  /** Is subtracted from the count in the divisor, as NumPy's `ddof`: 1 for a sample. By default 0. */
+  readonly correction?: number | undefined;
+}
+
+/** The real and the imaginary part, or a real array alone. */
+export function partsOf(x: NDArray): NDArray[] {
+  if (!isComplex(x.dtype)) return [x];
+  return ([0, 1] as const).map((part) => partOf(x as NDArray<'c64'>, part));
+}
+
+export function fromParts([re, im]: readonly NDArray[]): NDArray {
+  return im ? complex(re as NDArray, im) : (re as NDArray);
+}
+
+/** True where no part of an element is NaN. */
+export function isNumber(x: NDArray): NDArray {
+  return partsOf(x)
+    .map((part) => apply('equal', part, part))
+    .reduce((a, b) => apply('and', a, b));
+}
+
+/** How many of the bools are true along `axes`, which stay with size 1. */
+export function countTrue(flags: NDArray, axes: Shape): NDArray {
+  const most = axes.reduce((count, axis) => count * (flags.shape[axis] as number), 1);
+  return reduce('add', cast(flags, indexType(most)), axes);
+}
+
+/** The parts of the elements of a reduction, and how to count and add those that take part in it. */
+function sampleOf(x: NDArray, options: ReduceOptions, skipsNaN: boolean, ownKeys?: string[]) {
+  const { axes, count, shape } = checkReduction(x, options, ownKeys);
+  const dtype = meanType(x);
+  const wide = widened(x, dtype);
+  const real = partType(wide.dtype);
+  const counts = skipsNaN && dtype === x.dtype ? isNumber(wide) : undefined;
+  return {
+    dtype,
+    shape,
+    parts: partsOf(wide),
+    count: counts ? cast(countTrue(counts, axes), real) : scalar(real, count),
+    sum: (terms: NDArray): NDArray =>
+      reduce('add', counts ? select(counts, terms, scalar(real, 0)) : terms, axes),
+  };
+}
+
+export function meanOf(x: NDArray, options: ReduceOptions, skipsNaN: boolean): NDArray {
+  const { dtype, shape, parts, count, sum } = sampleOf(x, options, skipsNaN);
+  const means = parts.map((part) => apply('divide', sum(part), count));
+  return reshape(cast(fromParts(means), dtype), shape);
+}
+
+/** Takes two passes, since the mean of squares less the squared mean cancels for data far from 0. */
+export function spreadOf(
+  measure: 'variance' | 'deviation',
+  x: NDArray,
+  options: VarianceOptions,
+  skipsNaN: boolean,
+): NDArray {
+  const { dtype, shape, parts, count, sum } = sampleOf(x, options, skipsNaN, ['correction']);
+  const correction = options.correction ?? 0;
+  if (!Number.isFinite(correction)) {
+    throw new ArgumentError('correction', 'a finite number', describe(correction));
+  }
+  const squares = parts
+    .map((part) => apply('subtract', part, apply('divide', sum(part), count)))
+    .map((deviation) => apply('multiply', deviation, deviation))
+    .reduce((a, b) => apply('add', a, b));
+  const freedom = apply('subtract', count, correction);
+  const divisor = apply('select', apply('greater', freedom, 0), freedom, Number.NaN);
+  const variance = apply('divide', sum(squares), divisor);
+  const spread = measure === 'variance' ? variance : apply('sqrt', variance);
+  return reshape(cast(spread, partType(dtype)), shape);
+}
