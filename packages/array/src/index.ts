@@ -1,4 +1,5 @@
 export { ArgumentError, OutOfMemoryError, WarplineError } from '@warpline/core';
+export type { DeviceOption } from './arguments.ts';
 export { type Arrays, type ArraysBase, type ArraysOptions, createArrays } from './create-arrays.ts';
 export type {
   ArrayDType,
@@ -16,9 +17,17 @@ export type {
 export type { DeviceChoice, DeviceSelection } from './engine/choose-device.ts';
 export type { KernelDescription } from './engine/device.ts';
 export type { Explanation } from './engine/engine.ts';
+export type { AsArrayOptions, DTypeOfData, NestedData } from './functions/asarray.ts';
+export type {
+  CreationOptions,
+  DiagonalOption,
+  EyeOptions,
+  MeshgridOptions,
+} from './functions/creation.ts';
 export type { CumulativeOptions, DiffOptions } from './functions/cumulative.ts';
 export type { ArgOptions } from './functions/extremes.ts';
 export type { VarianceOptions } from './functions/moments.ts';
+export type { ArangeOptions, LinspaceOptions } from './functions/ranges.ts';
 export type { MeanType, ReduceOptions, TotalType } from './functions/reducing.ts';
 export type { TotalOptions } from './functions/statistics.ts';
 export {

@@ -1,6 +1,10 @@
 // Every function of the namespace. These files export nothing else, apart from types.
 
+export * from './asarray.ts';
+export * from './creation.ts';
 export * from './cumulative.ts';
 export * from './evaluation.ts';
+export * from './evaluation.ts';
+export * from './ranges.ts';
 export * from './searching.ts';
 export * from './statistics.ts';

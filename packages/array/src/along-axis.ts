@@ -1,0 +1,64 @@
+// Views, positions and gathers that concern one axis. They trust their arguments.
+import type { Shape } from '@warpline/core/library';
+import type { AxisMap } from '@warpline/fusion';
+import { type ArrayDType, type IndexType, indexType } from './dtypes.ts';
+import type { NDArray } from './ndarray.ts';
+import { gather, iota, reshape, view } from './primitives.ts';
+
+export const sizeOf = (x: NDArray, axis: number): number => x.shape[axis] as number;
+
+/** A list of `rank` entries that are `others`, but for `value` at `axis`. */
+export function oneAxis(rank: number, axis: number, value: number, others = 0): number[] {
+  const list: number[] = [];
+  for (let each = 0; each < rank; each++) list.push(each === axis ? value : others);
+  return list;
+}
+
+/** Position `i` of the new axis is position `floor((offset + step × i) / divisor)` of the old one. */
+export interface Stretch {
+  readonly length: number;
+  readonly offset?: number;
+  readonly step?: number;
+  readonly divisor?: number;
+}
+
+/** `x` with one axis cut, reversed, repeated, or extended with zeros. */
+export function viewAlong<T extends ArrayDType>(
+  x: NDArray<T>,
+  axis: number,
+  { length, offset = 0, step = 1, divisor = 1 }: Stretch,
+): NDArray<T> {
+  if (length === sizeOf(x, axis) && offset === 0 && step === 1 && divisor === 1) return x;
+  const maps = x.shape.map(
+    (_, each): AxisMap =>
+      each === axis
+        ? { steps: oneAxis(x.ndim, axis, step), offset, divisor }
+        : { steps: oneAxis(x.ndim, each, 1) },
+  );
+  return view(x, x.shape.with(axis, length), maps);
+}
+
+/** 0 to `length - 1` along `axis` of `rank` axes, of which the others have size 1. */
+export function positionsAlong(
+  rank: number,
+  axis: number,
+  length: number,
+  dtype: IndexType = indexType(length),
+): NDArray<IndexType> {
+  return iota(dtype, oneAxis(rank, axis, length, 1), oneAxis(rank, axis, 1));
+}
+
+/** The slices of `x` along `axis` at the 1-D `indices`. One outside the axis gives zeros. */
+export function gatherAlong<T extends ArrayDType>(
+  x: NDArray<T>,
+  axis: number,
+  indices: NDArray,
+): NDArray<T> {
+  return gather(x, axis, reshape(indices, oneAxis(x.ndim, axis, indices.size, 1)));
+}
+
+export const flatten = <T extends ArrayDType>(x: NDArray<T>): NDArray<T> => reshape(x, [x.size]);
+
+/** `shape` without some axes. */
+export const withoutAxes = (shape: Shape, axes: Shape): number[] =>
+  shape.filter((_, axis) => !axes.includes(axis));
