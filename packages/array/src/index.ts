@@ -14,6 +14,7 @@ export type {
   SignedType,
   UnsignedType,
 } from './dtypes.ts';
+export type { Floating, Numeric, Quotient, TypeOf } from './elementwise/type-rules.ts';
 export type { DeviceChoice, DeviceSelection } from './engine/choose-device.ts';
 export type { KernelDescription } from './engine/device.ts';
 export type { Explanation } from './engine/engine.ts';
@@ -25,6 +26,14 @@ export type {
   MeshgridOptions,
 } from './functions/creation.ts';
 export type { CumulativeOptions, DiffOptions } from './functions/cumulative.ts';
+export type { AstypeOptions, DTypeKind, FloatInfo, IntegerInfo } from './functions/data-types.ts';
+export type {
+  AngleOptions,
+  ClipOptions,
+  CloseOptions,
+  NanToNumOptions,
+  RoundOptions,
+} from './functions/elementwise.ts';
 export type { ArgOptions } from './functions/extremes.ts';
 export type { VarianceOptions } from './functions/moments.ts';
 export type { ArangeOptions, LinspaceOptions } from './functions/ranges.ts';

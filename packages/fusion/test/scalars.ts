@@ -46,6 +46,12 @@ const INTEGERS = [
   2n,
   7n,
   -7n,
+  8n,
+  16n,
+  31n,
+  32n,
+  63n,
+  64n,
   127n,
   128n,
   255n,
@@ -93,9 +99,58 @@ function erfc(x: number): number {
 }
 
 const whole = (round) => (a) => (typeof a === 'bigint' ? a : round(a));
-const unlessByZero = (f) => (a, b) => (b === 0n ? 0n : f(a, b));
+const unlessByZero = (f) => (a, b, dtype) => (b === 0n ? 0n : f(a, b, dtype));
+
+const widthOf = (dtype: DType): bigint => BigInt(8 * bytesPerElement(dtype));
+const hasSignBit = (a): boolean => a < 0 || Object.is(a, -0);
+const shiftCount = (count, dtype) => (count < 0 || count > widthOf(dtype) ? widthOf(dtype) : count);
+
+function modulo(a, b) {
+  const rest = a % b;
+  if (rest === 0) return b < 0 ? -0 : 0;
+  return rest && rest < 0 !== b < 0 ? rest + b : rest;
+}
+
+/** The quotient that goes with `modulo`. Past 2²² f32 has no digit to spare, so its own steps decide. */
+function floorDivide(a, b, dtype) {
+  if (typeof a === 'bigint') return (a - modulo(a, b)) / b;
+  if (b === 0) return a / b;
+  const held = dtype === 'f64' ? Number : Math.fround;
+  const near = held(held(held(a - (a % b)) / b) - Number(a % b !== 0 && a < 0 !== b < 0));
+  return near - Math.floor(near) > 0.5 ? Math.ceil(near) : Math.floor(near);
+}
+
+function integerPow(a, b, dtype) {
+  const bits = [...BigInt.asUintN(widthOf(dtype) === 64n ? 64 : 32, b).toString(2)];
+  return bits.reduce((power, bit) => BigInt.asUintN(64, power ** 2n * a ** BigInt(bit)), 1n);
+}
+
+function nextafter(a, b, dtype) {
+  if (a === b || Number.isNaN(a) || Number.isNaN(b)) return Number.isNaN(a) ? a : b;
+  const isDouble = dtype === 'f64';
+  if (a === 0) return Math.sign(b) * (isDouble ? 5e-324 : 2 ** -149);
+  const value = (isDouble ? Float64Array : Float32Array).of(a);
+  const step = a < b === a > 0 ? 1 : -1;
+  if (isDouble) new BigInt64Array(value.buffer)[0] += BigInt(step);
+  else new Int32Array(value.buffer)[0] += step;
+  return value[0];
+}
 
 const EXACT = {
+  floorDivide: unlessByZero(floorDivide),
+  modulo: unlessByZero(modulo),
+  integerPow,
+  nextafter,
+  sign: (a) => (typeof a === 'bigint' ? BigInt(Math.sign(Number(a))) : Math.sign(a)),
+  signbit: (a) => BigInt(hasSignBit(a)),
+  copysign: (a, b) => (hasSignBit(b) ? -Math.abs(a) : Math.abs(a)),
+  trunc: whole(Math.trunc),
+  bitwiseAnd: (a, b) => a & b,
+  bitwiseOr: (a, b) => a | b,
+  bitwiseXor: (a, b) => a ^ b,
+  bitwiseNot: (a, _, dtype) => (dtype === 'bool' ? 1n - a : ~a),
+  shiftLeft: (a, b, dtype) => a << shiftCount(b, dtype),
+  shiftRight: (a, b, dtype) => a >> shiftCount(b, dtype),
   add: (a, b) => a + b,
   subtract: (a, b) => a - b,
   multiply: (a, b) => a * b,
@@ -123,8 +178,11 @@ const EXACT = {
 
 const APPROXIMATE = {
   ...Object.fromEntries(
-    ['exp', 'expm1', 'log', 'log1p', 'sin', 'cos', 'tan', 'tanh'].map((name) => [name, Math[name]]),
+    `exp expm1 log log1p log2 log10 cbrt hypot sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh`
+      .split(' ')
+      .map((name) => [name, Math[name]]),
   ),
+  exp2: (a) => 2 ** a,
   pow: (a, b) => (a === 1 || (a === -1 && Math.abs(b) === Infinity) ? 1 : a ** b),
   rsqrt: (a) => 1 / Math.sqrt(a),
   erf: (a) =>
@@ -150,7 +208,8 @@ function operationChecks(x: fusion.Node, y: fusion.Node): Check[] {
       return [];
     const operands = arity === 3 ? [fusion.apply('less', x, y), y, x] : [x, y].slice(0, arity);
     const f = EXACT[name] ?? APPROXIMATE[name];
-    const expected = arity === 3 ? (a, b) => f(a < b, b, a) : f;
+    const expected =
+      arity === 3 ? (a, b) => f(a < b, b, a) : f.length < 3 ? f : (a, b) => f(a, b, x.dtype);
     return {
       title: name,
       node: fusion.apply(name, ...operands),

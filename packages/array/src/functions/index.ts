@@ -1,8 +1,11 @@
 // Every function of the namespace. These files export nothing else, apart from types.
 
 export * from './asarray.ts';
+export * from './constants.ts';
 export * from './creation.ts';
 export * from './cumulative.ts';
+export * from './data-types.ts';
+export * from './elementwise.ts';
 export * from './evaluation.ts';
 export * from './evaluation.ts';
 export * from './ranges.ts';

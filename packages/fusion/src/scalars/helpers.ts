@@ -77,6 +77,38 @@ function outOfLine(name: string, ...parameters: string[]): Record<string, Helper
   return Object.fromEntries([wrapper('double', ''), wrapper('float', 'f')]);
 }
 
+/** Division that rounds down. The quotient comes from the exact remainder, so 1 over 0.1 gives 9. */
+function flooredDivision(type: string, f: string): Record<string, Helper> {
+  const signature = `${type} $(${type} a, ${type} b)`;
+  return {
+    [`flooredRemainder${f}`]: {
+      signature,
+      body: `${type} rest = callFmod${f}(a, b);
+  return rest == 0 ? copysign${f}(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;`,
+    },
+    [`flooredQuotient${f}`]: {
+      signature,
+      body: `if (b == 0) return a / b;
+  ${type} rest = fmod${f}(a, b);
+  ${type} near = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+  ${type} whole = floor${f}(near);
+  return near == 0 ? copysign${f}(near, a / b) : near - whole > 0.5f ? whole + 1 : whole;`,
+      isLong: true,
+    },
+  };
+}
+
+const power = (type: string): Helper => ({
+  signature: `${type} $(${type} base, ${type} exponent)`,
+  body: `${type} result = 1;
+  for (; exponent != 0; exponent >>= 1) {
+    if (exponent & 1) result *= base;
+    base *= base;
+  }
+  return result;`,
+  isLong: true,
+});
+
 /** A polynomial in `x` by Horner's rule, from its highest coefficient down. */
 function horner(x: string, coefficients: readonly number[]): string {
   return coefficients
@@ -126,6 +158,21 @@ const HELPERS: Readonly<Record<string, Helper>> = {
   ...outOfLine('Tan', 'x'),
   ...outOfLine('Pow', 'x', 'y'),
   ...outOfLine('Fmod', 'x', 'y'),
+  ...outOfLine('Asin', 'x'),
+  ...outOfLine('Acos', 'x'),
+  ...outOfLine('Atan', 'x'),
+  ...outOfLine('Sinh', 'x'),
+  ...outOfLine('Cosh', 'x'),
+  ...outOfLine('Asinh', 'x'),
+  ...outOfLine('Acosh', 'x'),
+  ...outOfLine('Atanh', 'x'),
+  ...outOfLine('Cbrt', 'x'),
+  ...outOfLine('Atan2', 'y', 'x'),
+  ...outOfLine('Hypot', 'x', 'y'),
+  ...flooredDivision('double', ''),
+  ...flooredDivision('float', 'f'),
+  power32: power('unsigned'),
+  power64: power('unsigned long long'),
   // These two round to odd: an inexact result gets a last bit of 1, which a later rounding sees.
   doubleOrOdd: {
     signature: 'double $(unsigned long long x)',

@@ -70,6 +70,21 @@ const rounding = (name: string): ScalarOperation => ({
   spellings: { float: math(name), ...integers(unchanged) },
 });
 
+const bitwise = (operator: string): ScalarOperation => ({
+  arity: 2,
+  spellings: { bool: infix(operator), ...integers(infix(operator)) },
+});
+
+/** C leaves a shift by a negative count, or by the type's width or more, undefined. */
+const isShiftInRange = (type: RegisterType, count: string): string =>
+  `(unsigned long long)${count} < ${8 * bytesPerElement(type)}`;
+
+/** Whether a quotient that is rounded towards zero lies above the exact one. */
+const isRoundedUp = (a: string, b: string): string => `${a} % ${b} != 0 && (${a} ^ ${b}) < 0`;
+
+const quotient: Spelling = (_, a, b) => `${b} == 0 ? 0 : ${a} / ${b}`;
+const rest: Spelling = (_, a, b) => `${b} == 0 ? 0 : ${a} % ${b}`;
+
 /**
  * Floats follow IEEE 754, and `min` and `max` propagate NaN. Integers wrap, divide towards zero,
  * and give 0 for a division by zero. A remainder has the sign of the dividend.
@@ -83,7 +98,7 @@ export const OPERATIONS = {
     spellings: {
       float: infix('/'),
       signed: (type, a, b) => `${b} == 0 ? 0 : ${b} == -1 ? ${negated(type, a)} : ${a} / ${b}`,
-      unsigned: (_, a, b) => `${b} == 0 ? 0 : ${a} / ${b}`,
+      unsigned: quotient,
     },
   },
   remainder: {
@@ -91,10 +106,37 @@ export const OPERATIONS = {
     spellings: {
       float: math('callFmod'),
       signed: (_, a, b) => `${b} == 0 || ${b} == -1 ? 0 : ${a} % ${b}`,
-      unsigned: (_, a, b) => `${b} == 0 ? 0 : ${a} % ${b}`,
+      unsigned: rest,
+    },
+  },
+  /** The quotient rounded down, as Python's `//`. */
+  floorDivide: {
+    arity: 2,
+    spellings: {
+      float: math('flooredQuotient'),
+      signed: (type, a, b) =>
+        `${b} == 0 ? 0 : ${b} == -1 ? ${negated(type, a)} : ${a} / ${b} - (${isRoundedUp(a, b)})`,
+      unsigned: quotient,
+    },
+  },
+  /** What `floorDivide` leaves, which has the sign of the divisor. */
+  modulo: {
+    arity: 2,
+    spellings: {
+      float: math('flooredRemainder'),
+      signed: (_, a, b) =>
+        `${b} == 0 || ${b} == -1 ? 0 : ${a} % ${b} + (${isRoundedUp(a, b)} ? ${b} : 0)`,
+      unsigned: rest,
     },
   },
   pow: real('callPow', 2),
+  /** A negative exponent wraps to an unsigned one of 32 or 64 bits. */
+  integerPow: {
+    arity: 2,
+    spellings: integers(
+      (type, a, b) => `(${cType(type)})power${bytesPerElement(type) === 8 ? 64 : 32}(${a}, ${b})`,
+    ),
+  },
   min: extreme('<', 'minOrNaN'),
   max: extreme('>', 'maxOrNaN'),
   negate: { arity: 1, spellings: { float: (_, a) => `-${a}`, ...integers(negated) } },
@@ -106,20 +148,52 @@ export const OPERATIONS = {
       unsigned: unchanged,
     },
   },
+  /** Either zero gives +0, and NaN gives NaN. */
+  sign: {
+    arity: 1,
+    spellings: {
+      float: (type, a) => `${a} > 0 ? 1 : ${a} < 0 ? -1 : ${math('fabs')(type, a)}`,
+      signed: (_, a) => `(${a} > 0) - (${a} < 0)`,
+      unsigned: (_, a) => `${a} > 0`,
+    },
+  },
+  signbit: {
+    arity: 1,
+    spellings: { float: (type, a) => `${math('copysign')(type, `(${cType(type)})1`, a)} < 0` },
+    isPredicate: true,
+  },
+  copysign: real('copysign', 2),
+  /** The neighbour in f32 or f64. A minifloat rounds back to itself. */
+  nextafter: real('nextafter', 2),
+  trunc: rounding('trunc'),
   ceil: rounding('ceil'),
   floor: rounding('floor'),
   /** To the nearest integer, ties to even. */
   round: rounding('rint'),
   exp: real('exp'),
+  exp2: real('exp2'),
   expm1: real('expm1'),
   log: real('log'),
   log1p: real('log1p'),
+  log2: real('log2'),
+  log10: real('log10'),
   sqrt: real('sqrt'),
+  cbrt: real('callCbrt'),
+  hypot: real('callHypot', 2),
   rsqrt: real('inverseSqrt'),
   sin: real('callSin'),
   cos: real('callCos'),
   tan: real('callTan'),
+  asin: real('callAsin'),
+  acos: real('callAcos'),
+  atan: real('callAtan'),
+  atan2: real('callAtan2', 2),
+  sinh: real('callSinh'),
+  cosh: real('callCosh'),
   tanh: real('tanh'),
+  asinh: real('callAsinh'),
+  acosh: real('callAcosh'),
+  atanh: real('callAtanh'),
   erf: real('errorFunction'),
   erfc: real('erfc'),
   equal: comparison('=='),
@@ -131,6 +205,24 @@ export const OPERATIONS = {
   and: { arity: 2, spellings: { bool: infix('&&') } },
   or: { arity: 2, spellings: { bool: infix('||') } },
   not: { arity: 1, spellings: { bool: (_, a) => `!${a}` } },
+  bitwiseAnd: bitwise('&'),
+  bitwiseOr: bitwise('|'),
+  bitwiseXor: bitwise('^'),
+  bitwiseNot: { arity: 1, spellings: { bool: (_, a) => `!${a}`, ...integers((_, a) => `~${a}`) } },
+  /** A count that is negative, or the width or more, shifts every bit out. So it does to the right. */
+  shiftLeft: {
+    arity: 2,
+    spellings: integers(
+      (type, a, b) => `${isShiftInRange(type, b)} ? ${wrapping('<<')(type, a, b)} : 0`,
+    ),
+  },
+  shiftRight: {
+    arity: 2,
+    spellings: {
+      signed: (type, a, b) => `${isShiftInRange(type, b)} ? ${a} >> ${b} : ${a} < 0 ? -1 : 0`,
+      unsigned: (type, a, b) => `${isShiftInRange(type, b)} ? ${a} >> ${b} : 0`,
+    },
+  },
   select: {
     arity: 3,
     spellings: all((_, condition, a, b) => `${condition} ? ${a} : ${b}`),

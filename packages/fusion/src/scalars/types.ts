@@ -48,8 +48,17 @@ export function cStorageType(dtype: DType): string {
   return cType(bytesPerElement(dtype) === 1 ? 'u8' : 'u16');
 }
 
+type Range = readonly [number, number] | readonly [bigint, bigint];
+
+const ranges: Partial<Record<DType, Range>> = {};
+
 /** The least and the greatest value of a type, infinities included. */
-export function rangeOf(dtype: DType): [number, number] | [bigint, bigint] {
+export function rangeOf(dtype: DType): Range {
+  ranges[dtype] ??= computeRange(dtype);
+  return ranges[dtype];
+}
+
+function computeRange(dtype: DType): Range {
   const kind = kindOf(dtype);
   if (kind === 'float') return [-Infinity, Infinity];
   const count = kind === 'bool' ? 2n : 1n << BigInt(8 * bytesPerElement(dtype));
