@@ -3,7 +3,7 @@ import type { Shape } from '@warpline/core/library';
 import type { AxisMap } from '@warpline/fusion';
 import { type ArrayDType, type IndexType, indexType } from './dtypes.ts';
 import type { NDArray } from './ndarray.ts';
-import { gather, iota, reshape, view } from './primitives.ts';
+import { apply, broadcast, gather, iota, reshape, select, view } from './primitives.ts';
 
 export const sizeOf = (x: NDArray, axis: number): number => x.shape[axis] as number;
 
@@ -55,6 +55,27 @@ export function gatherAlong<T extends ArrayDType>(
   indices: NDArray,
 ): NDArray<T> {
   return gather(x, axis, reshape(indices, oneAxis(x.ndim, axis, indices.size, 1)));
+}
+
+/** `length` successive integers from `start` on, each modulo `period`. */
+export function cyclicPositions(length: number, start: number, period: number): NDArray {
+  const positions = positionsAlong(1, 0, length, indexType(length + period));
+  const shifted = apply('add', positions, ((start % period) + period) % period);
+  if (length > period) return apply('remainder', shifted, period);
+  // Within one period a comparison spares the division.
+  return select(apply('less', shifted, period), shifted, apply('subtract', shifted, period));
+}
+
+/** `length` slices of `x` along `axis`, from `start` on, as if it went on periodically both ways. */
+export function cycle<T extends ArrayDType>(
+  x: NDArray<T>,
+  axis: number,
+  length: number,
+  start: number,
+): NDArray<T> {
+  const period = sizeOf(x, axis);
+  if (period === 1) return broadcast(x, x.shape.with(axis, length));
+  return gatherAlong(x, axis, cyclicPositions(length, start, period));
 }
 
 export const flatten = <T extends ArrayDType>(x: NDArray<T>): NDArray<T> => reshape(x, [x.size]);

@@ -75,3 +75,12 @@ export function checkOffset(value: unknown, argument: string): number {
   if (Number.isSafeInteger(value)) return (value as number) + 0;
   throw new ArgumentError(argument, 'an integer', describe(value));
 }
+
+/** Throws unless an array of shape `own` broadcasts to `shape`. */
+export function checkStretches(own: Shape, shape: Shape, argument: string): void {
+  const leading = shape.length - own.length;
+  if (leading >= 0 && own.every((size, axis) => size === 1 || size === shape[leading + axis]))
+    return;
+  const expected = `of a shape that broadcasts to ${showShape(shape)}`;
+  throw new ArgumentError(argument, expected, showShape(own));
+}

@@ -6,12 +6,13 @@ import {
   type HostArray,
   type TypedArray,
 } from '@warpline/core';
-import { dtypeOf } from '@warpline/core/internal';
 import { describe, hostArrayTypes, type Shape, sameShape, showShape } from '@warpline/core/library';
 import {
+  ARRAY_DTYPES,
   type ArrayDType,
   type DefaultFloat,
   isComplex,
+  isHalf,
   isInteger,
   partType,
   promote,
@@ -21,6 +22,20 @@ import { fitsInteger, isWeakScalar, MOST_AXES, type WeakScalar } from './operand
 
 /** Elements that follow each other in row-major order. */
 export type Run = WeakScalar[] | TypedArray | NDArray;
+
+const DTYPE_BY_CLASS = new Map<string, DType>([
+  ...ARRAY_DTYPES.filter((dtype) => dtype !== 'bool' && !isHalf(dtype))
+    .map(partType)
+    .map((dtype) => [hostArrayTypes[dtype].name, dtype] as const),
+  ['Float16Array', 'f16'],
+  ['Uint8ClampedArray', 'u8'],
+]);
+
+/** The element type of a TypedArray from any realm, and undefined for anything else. */
+function dtypeOf(value: unknown): DType | undefined {
+  if (!ArrayBuffer.isView(value)) return undefined;
+  return DTYPE_BY_CLASS.get((value as TypedArray)[Symbol.toStringTag]);
+}
 
 export const isTypedArray = (value: unknown): value is TypedArray => dtypeOf(value) !== undefined;
 
@@ -56,10 +71,15 @@ function shapeOfFirsts(data: unknown, dtype: ArrayDType | undefined): Shape {
   throw new ArgumentError('data', `nested at most ${MOST_AXES} deep`, 'a deeper list');
 }
 
-const showPath = (path: Shape): string => `data${path.map((at) => `[${at}]`).join('')}`;
+const showPath = (argument: string, path: Shape): string =>
+  `${argument}${path.map((at) => `[${at}]`).join('')}`;
 
 /** Checks that `data` is rectangular, and gives its shape and its elements. It borrows TypedArrays. */
-export function runsOf(data: unknown, dtype?: ArrayDType): { shape: Shape; runs: Run[] } {
+export function runsOf(
+  data: unknown,
+  dtype?: ArrayDType,
+  argument = 'data',
+): { shape: Shape; runs: Run[] } {
   const shape = shapeOfFirsts(data, dtype);
   const runs: Run[] = [];
   const path: number[] = [];
@@ -73,7 +93,7 @@ export function runsOf(data: unknown, dtype?: ArrayDType): { shape: Shape; runs:
     const expected = own || isList ? `${kind}, as the entries before it are` : kind;
     const asArray = own?.length ? `an array of shape ${showShape(own)}` : describe(entry);
     throw new ArgumentError(
-      showPath(path),
+      showPath(argument, path),
       expected,
       isList ? `a list of ${entry.length}` : asArray,
     );
@@ -177,7 +197,7 @@ export function showPosition(shape: Shape, position: number): string {
     rest = (rest - at) / size;
     return at;
   });
-  return showPath(path.reverse());
+  return showPath('data', path.reverse());
 }
 
 /** Values as `dtype` lies in memory, which may be `data` itself. `from` is the type that it holds. */

@@ -35,10 +35,14 @@ export type {
   RoundOptions,
 } from './functions/elementwise.ts';
 export type { ArgOptions } from './functions/extremes.ts';
+export type { JoinedType } from './functions/joining.ts';
+export type { DiagonalOptions, Named, ReshapeOptions } from './functions/manipulation.ts';
 export type { VarianceOptions } from './functions/moments.ts';
+export type { PadMode, PadOptions, Sides } from './functions/padding.ts';
 export type { ArangeOptions, LinspaceOptions } from './functions/ranges.ts';
 export type { MeanType, ReduceOptions, TotalType } from './functions/reducing.ts';
 export type { TotalOptions } from './functions/statistics.ts';
+export type { IntegerData } from './index-data.ts';
 export {
   type Complex,
   type Element,

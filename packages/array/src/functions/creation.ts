@@ -1,17 +1,20 @@
 // Arrays whose elements follow from their positions. They hold no memory until they are evaluated.
 import { ArgumentError } from '@warpline/core';
 import {
-  broadcastShapes,
   checkInteger,
   checkOneOf,
   checkOptions,
   describe,
   type Shape,
-  sameShape,
-  showShape,
 } from '@warpline/core/library';
 import { oneAxis } from '../along-axis.ts';
-import { checkDevice, checkOffset, type DeviceOption, namedArguments } from '../arguments.ts';
+import {
+  checkDevice,
+  checkOffset,
+  checkStretches,
+  type DeviceOption,
+  namedArguments,
+} from '../arguments.ts';
 import { type ArrayDType, checkArrayDType, type DefaultFloat, indexType } from '../dtypes.ts';
 import { currentEngine } from '../engine/engine.ts';
 import { typeOfScalars } from '../host-data.ts';
@@ -63,13 +66,7 @@ function filled<T extends ArrayDType>(
   checkOptions(options, 'options', ['dtype', 'device']);
   checkDevice(options.device);
   const fill = operandAs(value, checkArrayDType(options.dtype ?? usual) as T, 'fillValue');
-  if (
-    fill.ndim > 0 &&
-    !sameShape(broadcastShapes('The shapes of full', [fill.shape, shape]), shape)
-  ) {
-    const expected = `an array that broadcasts to ${showShape(shape)}`;
-    throw new ArgumentError('fillValue', expected, `one of shape ${showShape(fill.shape)}`);
-  }
+  checkStretches(fill.shape, shape, 'fillValue');
   return broadcast(fill, shape);
 }
 
