@@ -35,6 +35,7 @@ export type {
   RoundOptions,
 } from './functions/elementwise.ts';
 export type { ArgOptions } from './functions/extremes.ts';
+export type { ScatterOptions } from './functions/indexing.ts';
 export type { JoinedType } from './functions/joining.ts';
 export type { DiagonalOptions, Named, ReshapeOptions } from './functions/manipulation.ts';
 export type { VarianceOptions } from './functions/moments.ts';
@@ -43,6 +44,8 @@ export type { ArangeOptions, LinspaceOptions } from './functions/ranges.ts';
 export type { MeanType, ReduceOptions, TotalType } from './functions/reducing.ts';
 export type { TotalOptions } from './functions/statistics.ts';
 export type { IntegerData } from './index-data.ts';
+export type { Index, MaskData } from './indexing/selection.ts';
+export type { Combine } from './indexing/updating.ts';
 export {
   type Complex,
   type Element,
