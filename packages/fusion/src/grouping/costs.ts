@@ -1,7 +1,7 @@
 // What it costs to compute a value anew, against storing it.
 import { product, type Shape } from '@warpline/core/internal';
 import { reachOf } from '../schedule/axis-order.ts';
-import { accessesIn, affinesOf, type Expression } from './expression.ts';
+import { accessesIn, affinesOf, type Expression, partsOf } from './expression.ts';
 
 /** The most full-size arrays that several readers of a value each fetch, to compute it anew. */
 const MOST_REFETCHED = 3;
@@ -16,20 +16,19 @@ export function varyingShape(parts: readonly Expression[], shape: Shape): Shape 
   return shape.map((size, axis) => (affines.some(({ steps }) => steps[axis] !== 0) ? size : 1));
 }
 
-/** How many of a value's loads are as large as it is. */
-function fullLoads(parts: readonly Expression[], shape: Shape): number {
-  const accesses = accessesIn(parts);
-  const size = product(shape);
-  return accesses.filter((access) => access.lookup || reachOf(access, shape) === size).length;
-}
-
+/** Whether a value is made of many arrays as large as it is. */
 export function isCostlyToRefetch(parts: readonly Expression[], shape: Shape): boolean {
-  return fullLoads(parts, shape) > MOST_REFETCHED;
+  const size = product(shape);
+  const full = accessesIn(parts).filter((access) => reachOf(access, shape) === size);
+  return full.length > MOST_REFETCHED;
 }
 
-/** Whether a value is larger than each array that it is made of, as an outer product is. */
+/** Whether a value is larger than each array and iota that it is made of, as an outer product is. */
 export function isOuterProduct(parts: readonly Expression[], shape: Shape): boolean {
-  return accessesIn(parts).length > 1 && fullLoads(parts, varyingShape(parts, shape)) === 0;
+  const sizeOf = (own: readonly Expression[]): number => product(varyingShape(own, shape));
+  const size = sizeOf(parts);
+  const leaves = parts.filter(({ kind }) => kind === 'load' || kind === 'index');
+  return size > 1 && leaves.every((leaf) => sizeOf(partsOf([leaf])) < size);
 }
 
 /** Whether computing a value takes no longer than loading it would. */

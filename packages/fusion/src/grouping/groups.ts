@@ -28,11 +28,29 @@ export interface Group {
   readonly tasks: Task[];
   /** Missing for a call. */
   space: Space | undefined;
-  /** The groups whose results it reads. */
-  readonly needs: Set<Group>;
+  /** The writers of the arrays that it reads. */
+  readonly needs: Set<Writers>;
   /** It exceeds that of each group that it needs. */
   readonly depth: number;
 }
+
+/** The groups that have written to an array, as several do to the parts of a concatenation. */
+interface Writers {
+  readonly latest: Group;
+  readonly earlier: Writers | undefined;
+  /** The greatest depth among them, and the group that has it, if only one does. */
+  readonly depth: number;
+  readonly deepest: Group | undefined;
+}
+
+type Deepest = Pick<Writers, 'depth' | 'deepest'>;
+
+function deeper(a: Deepest, b: Deepest): Deepest {
+  if (a.depth !== b.depth) return a.depth > b.depth ? a : b;
+  return a.deepest === b.deepest ? a : { depth: a.depth, deepest: undefined };
+}
+
+const NO_GROUP: Deepest = { depth: 0, deepest: undefined };
 
 export function readsOf(task: Task): readonly Access[] {
   if (task.kind === 'call') return task.operands;
@@ -103,33 +121,32 @@ const MOST_SIBLINGS = 4;
 /** Gives the groups in an order in which they can run. `tasks` are in such an order. */
 export function groupTasks(expressions: Expressions, tasks: readonly Task[]): Group[] {
   const groups: Group[] = [];
-  /** Several groups write the parts of a concatenation. */
-  const writers = new Map<BufferId, Group[]>();
+  const writers = new Map<BufferId, Writers>();
   const readers = new Map<BufferId, Group[]>();
   for (const task of tasks) {
     const buffers = [...new Set(readsOf(task).map(arrayOf))];
-    const needs = [...new Set(buffers.flatMap((buffer) => writers.get(buffer) ?? []))];
+    const needs = buffers.flatMap((buffer) => writers.get(buffer) ?? []);
+    const earlier = writers.get(arrayOf(task.target));
     const siblings = buffers.flatMap((buffer) => readers.get(buffer) ?? []);
-    const written = writers.get(arrayOf(task.target)) ?? [];
-    const depthNeeded = needs.reduce((most, { depth }) => Math.max(most, depth), 0);
-    const deepest = needs.filter(({ depth }) => depth === depthNeeded);
+    if (earlier) siblings.push(earlier.latest);
+    const needed = needs.reduce(deeper, NO_GROUP);
     // A group that is deeper than all others that the task needs is needed by none: no cycle arises.
-    const candidates = [
-      ...(deepest.length === 1 ? deepest : []),
-      ...[...siblings, ...written.slice(-1)].filter(({ depth }) => depth > depthNeeded),
-    ];
+    const candidates = siblings.filter(({ depth }) => depth > needed.depth);
+    if (needed.deepest) candidates.unshift(needed.deepest);
     let group = [...new Set(candidates)].find((each) => tryToJoin(expressions, each, task));
     if (!group) {
       const space = task.kind === 'store' ? task.space : undefined;
-      group = { tasks: [task], space, needs: new Set(), depth: depthNeeded + 1 };
+      group = { tasks: [task], space, needs: new Set(), depth: needed.depth + 1 };
       groups.push(group);
     }
-    for (const other of needs) if (other !== group) group.needs.add(other);
-    written.push(group);
-    writers.set(arrayOf(task.target), written);
+    for (const each of needs) group.needs.add(each);
+    const { depth, deepest } = deeper(earlier ?? NO_GROUP, { depth: group.depth, deepest: group });
+    writers.set(arrayOf(task.target), { latest: group, earlier, depth, deepest });
     for (const buffer of buffers) {
       readers.set(buffer, [group, ...(readers.get(buffer) ?? [])].slice(0, MOST_SIBLINGS));
     }
   }
-  return topologicalOrder(groups, ({ needs }) => needs);
+  const before = (item: Group | Writers): Iterable<Group | Writers> =>
+    'tasks' in item ? item.needs : [item.earlier ?? item.latest, item.latest];
+  return topologicalOrder<Group | Writers>(groups, before).filter((item) => 'tasks' in item);
 }

@@ -5,7 +5,7 @@ import { assertSameBytes, randomFloats } from '@warpline/testkit';
 import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, test } from 'vitest';
 import { randomGraph } from '../random/graphs.ts';
-import { randomContraction, randomStencil } from '../random/patterns.ts';
+import { longContraction, randomContraction, randomStencil } from '../random/patterns.ts';
 import { checkRandomGraphs } from '../random/suite.ts';
 import { enqueue, gpuRunner } from '../runners/gpu.ts';
 import { checkErf, checkScalars } from '../scalars.ts';
@@ -33,6 +33,9 @@ describeBackends('Generated kernels', [needs.gpu, needs.nvrtc], (backend) => {
   ])('equal plain loops on random %s', { timeout: 3_600_000 }, (_, make) =>
     checkRandomGraphs(gpuRunner(gpu), 20, make),
   );
+
+  test('add up a long contraction in steps', () =>
+    checkRandomGraphs(gpuRunner(gpu), 3, longContraction));
 
   test.each([[[0]], [[1]], [[0, 1]]])('repeat a sum over %j bit for bit', async (axes) => {
     const shape = [1531, 4099];

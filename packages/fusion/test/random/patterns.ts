@@ -79,6 +79,11 @@ export function randomContraction(dice: Dice, sizes = dice.pick(CONTRACTIONS)): 
   return generator.finish(0);
 }
 
+/** One whose sums are too long for a single running total, and are not split. */
+export function longContraction(dice: Dice): RandomGraph {
+  return { ...randomContraction(dice, [1, 460, 460, 1030]), options: { splitReductions: false } };
+}
+
 /** Sums shifted views of one array, which may reach past its edges. */
 export function randomStencil(dice: Dice): RandomGraph {
   const generator = new Generator(dice, 100_000);

@@ -23,7 +23,10 @@ export function pointwiseBody(text: ScalarText, nest: LoopNest, schedule: GpuSch
   ];
 }
 
-/** A thread takes one element in each of several neighbouring lines, which share what they fetch. */
+/**
+ * A thread takes one element in each of several neighbouring lines, which share what they fetch. The
+ * last strip of lines is moved back to end with the array, since a guard costs more than its load.
+ */
 export function stencilBody(text: ScalarText, nest: LoopNest, schedule: GpuSchedule): string[] {
   const { shape, rowValues } = nest;
   const { axis, unroll, block } = schedule;
@@ -32,18 +35,21 @@ export function stencilBody(text: ScalarText, nest: LoopNest, schedule: GpuSched
   const [count, height] = [product(counts), shape[down] as number].map((each) =>
     text.arguments.index(each),
   );
-  const locate = [
-    `const Index i${down} = strip * ${unroll} + u;`,
-    `const int n = item < ${count} && i${down} < ${height};`,
-  ];
-  const batch = new Batch(text, schedule, unroll, locate.join('\n'));
+  const lines = (exists: string): Batch =>
+    new Batch(text, schedule, unroll, `const Index i${down} = top + u;\nconst int n = ${exists};`);
+  const [reading, writing] = [lines('1'), lines(`i${down} >= strip * ${unroll}`)];
+  const loads = loadsIn(rowValues);
+  const issued = reading.issue(loads);
+  for (const load of loads) writing.provide(load, reading.element(load));
   return [
     `const Index item = (Index)blockIdx.x * ${block[0]} + threadIdx.x;`,
+    `if (item >= ${count}) return;`,
     text.unravel('item', keptAxes(nest), counts, (each) =>
       each === down ? 'strip' : plainIndices(each),
     ),
-    ...batch.issue(loadsIn(rowValues)),
-    ...batch.compute({ values: rowValues, stores: nest.rowStores }),
+    `const Index top = (strip + 1) * ${unroll} < ${height} ? strip * ${unroll} : ${height} - ${unroll};`,
+    ...issued,
+    ...writing.compute({ values: rowValues, stores: nest.rowStores }),
   ];
 }
 
