@@ -46,7 +46,7 @@ export const TUNING = {
     leastFill: 0.4,
     leastBlocks: 64,
     enoughBlocks: 512,
-    tallBlocks: 512,
+    tallBlocks: 384,
     shortestSplit: 128,
     longestSplit: 2 ** 16,
   },
