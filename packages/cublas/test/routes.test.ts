@@ -85,6 +85,17 @@ describeBackends('routes', [needs.compiler, needs.cublas], (name) => {
     ]);
   });
 
+  test.each([
+    ['f16', 11_528, [8, 11_520]],
+    ['f16', 11_520, [11_520]],
+    ['f16', 2040, [2040]],
+    ['f64', 11_528, [11_528]],
+  ])('a sum that may be split is given in whole tiles: %s, %i terms', (dtype, k, expected) => {
+    const [x, c] = [array(k, dtype), array(1, dtype)];
+    blas.gemm(x, x, c, { m: 1, n: 1, k });
+    expect(argumentsOf(/Gemm/).map((args) => args[5])).toEqual(expected);
+  });
+
   test('a long sum is cut into pieces, whose scratch memory a graph keeps', () => {
     const k = 2 ** 24 + 5;
     const [x, c] = [array(k), array(1)];

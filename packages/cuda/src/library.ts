@@ -11,6 +11,7 @@ export { createOpaqueArgument, type OpaqueArgumentOptions } from './library/opaq
 export { checkDeviceArray, checkOnDevice } from './library/operands.ts';
 export { PlanWorkspace, type PlanWorkspaceOptions } from './library/plan-workspace.ts';
 export { ResultGuard } from './library/result-guard.ts';
+export { maySplitK, SPLIT_K_TILE } from './library/split-k.ts';
 export { LibraryStream } from './library/stream.ts';
 export { StreamBinding } from './library/stream-binding.ts';
 export { StreamWorkspaces, type Workspace } from './library/stream-workspaces.ts';

@@ -111,6 +111,16 @@ describeWith('A graph is split for an H200', profileNeeds, () => {
     expect([form.graph.tensors.a.dtype, form.graph.tensors.y.dtype]).toEqual([dtype, expected]);
   });
 
+  test.each([
+    [[1, 75_564, 1], 75_648],
+    [[1, 2040, 1], 2040],
+    [[2048, 8200, 2048], 8200],
+  ] as const)('with whole tiles of a sum that may be split: %j', ([m, k, n], expected) => {
+    const inputs = { a: describeTensor('f16', [m, k]), b: describeTensor('f16', [k, n]) };
+    const graph = defineGraph(inputs, (v) => ({ y: ops.matmul(v.a, v.b) }));
+    expect(formsOf(graph.dataflow)[0][0].graph.tensors.a.shape.at(-1)).toBe(expected);
+  });
+
   test('with no 16-bit convolution for cuBLASLt whose sums it may split', () => {
     const isForCublasLt = (channels: number, width: number): boolean => {
       const inputs = {

@@ -1,7 +1,8 @@
 // Products that the libraries are not given as they stand: those with nothing to multiply, where
 // cuBLASLt may return early and skip the addend or the epilogue, those with both a bias and amax,
-// and those that are too large.
+// those that are too large, and long sums of which cuBLASLt could lose the last terms.
 import { scalarBytes } from '@warpline/core/library';
+import { maySplitK, SPLIT_K_TILE } from '@warpline/cuda/library';
 import {
   type BlasType,
   type ElementType,
@@ -33,12 +34,19 @@ import type { Product } from './product.ts';
 /** Hands a problem to cuBLAS or cuBLASLt. */
 type Multiply = (problem: Problem) => void;
 
+/** Whether cuBLASLt could leave out some terms of a piece of this size. See `maySplitK`. */
+function mayLoseTerms({ left, tf32 }: Product | Problem, { m, n, k, batch }: Axes): boolean {
+  if (k % SPLIT_K_TILE === 0 || !maySplitK(m * n * batch, k)) return false;
+  return tf32 || !['f32', 'f64'].includes(left.array.dtype);
+}
+
 /** Whether a library may be given the product as it stands. */
 export function isDirect(product: Product | Problem): boolean {
   // cuBLASLt's amax takes in the bias of the rows that fill up its last tile.
   if ('attachments' in product && product.attachments.amax && product.attachments.bias)
     return false;
-  return product.hasTerms && isOnePiece(product.shape);
+  const { hasTerms, shape } = product;
+  return hasTerms && isOnePiece(shape) && !mayLoseTerms(product, sizesOf(shape));
 }
 
 function clearAmax({ stream }: Call, { attachments: { amax } }: Problem): void {
@@ -129,6 +137,14 @@ function* blocksOf({ shape }: Problem, size: Axes): Generator<Piece> {
   }
 }
 
+/** The terms of a block in runs of up to `length`, each of which the libraries sum whole. */
+function* termsOf(problem: Problem, block: Piece, length: number): Generator<Piece> {
+  for (const run of cutAlong(block, 'k', length)) {
+    const { k } = run.size;
+    yield* mayLoseTerms(problem, run.size) ? cutAlong(run, 'k', k - (k % SPLIT_K_TILE)) : [run];
+  }
+}
+
 /** Sums each block in f32 or f64, so that its result is rounded, and its epilogue run, only once. */
 function enqueueThroughSums(call: Call, problem: Problem, size: Axes, multiply: Multiply): void {
   const dtype = scaleTypeOf(problem.left.array.dtype);
@@ -136,7 +152,7 @@ function enqueueThroughSums(call: Call, problem: Problem, size: Axes, multiply: 
     let isFirstBlock = true;
     for (const block of blocksOf(problem, size)) {
       let adds = false;
-      for (const terms of cutAlong(block, 'k', size.k)) {
+      for (const terms of termsOf(problem, block, size.k)) {
         multiply(intoSums(problemOfPiece(problem, terms), { name: 'c', array }, adds));
         adds = true;
       }
@@ -157,10 +173,12 @@ export function enqueueIndirectly(call: Call, problem: Problem, multiply: Multip
     return;
   }
   const size = pieceSizeOf(shape, isFp8(left.array.dtype) ? FP8_ALIGNMENT : 1);
+  const blocks = [...blocksOf(problem, size)];
+  const isRagged = blocks.some((block) => mayLoseTerms(problem, block.size));
   // Each call of cuBLASLt would overwrite amax with that of its own block.
-  if (size.k < shape.inner || attachments.amax) {
+  if (size.k < shape.inner || attachments.amax || isRagged) {
     enqueueThroughSums(call, problem, withFewSums(size), multiply);
     return;
   }
-  for (const block of blocksOf(problem, size)) multiply(problemOfPiece(problem, block));
+  for (const block of blocks) multiply(problemOfPiece(problem, block));
 }

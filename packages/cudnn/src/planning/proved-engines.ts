@@ -1,11 +1,11 @@
 // The engines that tests have shown to be right, with cuDNN 9.14 and 9.19 on Hopper. cuDNN numbers
 // them apart for each kind of graph. An engine that is not listed is never used.
 import { product as productOf, type Shape } from '@warpline/core/library';
+import { maySplitK, SPLIT_K_TILE } from '@warpline/cuda/library';
 import type { Convolution } from '../formulas/convolution.ts';
 import type { Value } from '../graph/value.ts';
 import type { EngineConfig } from './engines.ts';
 import { type Form, programOf, vectorLength } from './forms/form.ts';
-import { maySplitK } from './forms/split-k.ts';
 
 interface Traits {
   readonly groups: number;
@@ -19,6 +19,8 @@ interface Traits {
   readonly isChannelsLast: boolean;
   /** Whether its sums are long and few enough for cuBLASLt to split them. */
   readonly maySplit: boolean;
+  /** Whether they are whole tiles, without which a split loses terms. */
+  readonly hasWholeTiles: boolean;
   readonly hasResidual: boolean;
   readonly hasRelu: boolean;
 }
@@ -39,7 +41,8 @@ const groupsInMultiplesOf =
 /** For engines that call cuBLASLt. Its kernels for other rows round partial sums, and lose NaN. */
 const halfRows = ({ isHalf, isVectorized, isChannelsLast, maySplit }: Traits): boolean =>
   isHalf && isVectorized && isChannelsLast && !maySplit;
-const wideOrHalfRows = (traits: Traits): boolean => !traits.isHalf || halfRows(traits);
+const wideOrHalfRows = (traits: Traits): boolean =>
+  traits.isHalf ? halfRows(traits) : !traits.maySplit || traits.hasWholeTiles;
 
 /** `fused` is a convolution with a bias, and perhaps a residual and `relu`. */
 const PRECOMPILED: Readonly<Record<Convolution['name'] | 'fused', readonly Entry[]>> = {
@@ -104,7 +107,7 @@ function traitsOf(
   const { groups, stride, dilation, weights, output } = geometry;
   const [{ dtype }] = operands as [Value];
   const widths = [(weights[0] as number) / groups, weights[1] as number];
-  const multiplications = productOf(output) * productOf(weights.slice(1));
+  const terms = (productOf(output) * productOf(weights.slice(1))) / productOf(result);
   return {
     groups,
     widths,
@@ -113,7 +116,8 @@ function traitsOf(
     isHalf: dtype === 'f16' || dtype === 'bf16',
     isVectorized: widths.every((width) => width % vectorLength(dtype) === 0),
     isChannelsLast: operands.every(({ descriptor }) => descriptor.order.at(-1) === 1),
-    maySplit: maySplitK(result, multiplications / productOf(result)),
+    maySplit: maySplitK(productOf(result), terms),
+    hasWholeTiles: terms % SPLIT_K_TILE === 0,
     hasResidual: epilogue.filter((name) => name === 'add').length > 1,
     hasRelu: epilogue.includes('relu'),
   };

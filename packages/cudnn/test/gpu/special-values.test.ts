@@ -103,6 +103,47 @@ describeOnGpu('Special values', (rig) => {
     expect([...(await y.array.read({ as: 'f32' }))]).toEqual([3]);
   });
 
+  test.each([
+    ['f16', false],
+    ['bf16', false],
+    ['f32', true],
+  ] as const)('long sums of %s keep their last terms, on every engine', async (dtype, tf32) => {
+    const { gpu, cudnn } = rig;
+    const image = (...shape: number[]) => describeTensor(dtype, shape, { layout: 'NHWC' });
+    for (const k of [11_528, 57_608, 75_568]) {
+      const graphs = [
+        defineGraph(
+          { a: describeTensor(dtype, [8, k]), b: describeTensor(dtype, [k, 8]) },
+          (v) => ({ y: ops.matmul(v.a, v.b) }),
+        ),
+        defineGraph({ a: image(8, k, 1, 1), b: image(8, k, 1, 1) }, (v) => ({
+          y: ops.convolution(v.a, v.b),
+        })),
+        defineGraph({ a: image(k, 8, 1, 1), b: image(k, 8, 1, 1) }, (v) => ({
+          y: ops.convolutionWeightGradient(v.a, v.b, { weightShape: [8, 8, 1, 1] }),
+        })),
+      ];
+      for (const [kind, graph] of graphs.entries()) {
+        // Only the last term of each sum is not 0.
+        const isLast = (at: number): boolean => (kind === 2 ? at >= 8 * (k - 1) : at % k === k - 1);
+        using a = gpu.from(
+          Float32Array.from({ length: 8 * k }, (_, at) => +isLast(at)),
+          { dtype },
+        );
+        using b = gpu.from(new Float32Array(8 * k).fill(1), { dtype });
+        using y = gpu.alloc(dtype, 64);
+        const all = await cudnn.algorithms(graph, { tf32 });
+        for (const algorithm of new Map(all.map((each) => [each.engine, each])).values()) {
+          using plan = await cudnn.plan(graph, { algorithm, tf32 });
+          y.fill(7);
+          plan.run({ a, b, y });
+          const values = new Set(await y.read({ as: 'f32' }));
+          expect(values, `${k} terms, graph ${kind}, ${algorithm}`).toEqual(new Set([1]));
+        }
+      }
+    }
+  });
+
   test('no engine that is named by its number spreads a NaN beyond its windows', async () => {
     const { gpu, cudnn } = rig;
     const inputs = {

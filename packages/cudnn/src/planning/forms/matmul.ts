@@ -9,6 +9,7 @@ import {
   type Shape,
   sameShape,
 } from '@warpline/core/library';
+import { maySplitK, SPLIT_K_TILE } from '@warpline/cuda/library';
 import { cast, type Node, resize, stepsOf, view } from '@warpline/fusion';
 import type { Dataflow } from '../../graph/dataflow.ts';
 import type { Meaning, Value } from '../../graph/value.ts';
@@ -25,7 +26,6 @@ import {
 } from './epilogue.ts';
 import { type Form, packed, vectorLength } from './form.ts';
 import { defineSliced } from './slices.ts';
-import { maySplitK } from './split-k.ts';
 
 type Lines = 'rows' | 'columns';
 
@@ -56,9 +56,10 @@ function formOf(value: Value, variant: Variant): Form | undefined {
   const rank = value.shape.length;
   const multiple = variant.isConvolution ? 1 : vectorLength(variant.operands);
   const [rows, inner] = operands[0].shape.slice(-2) as [number, number];
+  const needsWholeTiles = !variant.isConvolution && maySplitK(product(value.shape), inner);
   const [m, k, n] = [
     alignUp(rows, variant.lines[0] === 'columns' ? multiple : 1),
-    alignUp(inner, multiple),
+    alignUp(inner, needsWholeTiles ? SPLIT_K_TILE : multiple),
     alignUp(value.shape.at(-1) as number, multiple),
   ];
   if (variant.epilogue && !sameShape([m, n], value.shape.slice(-2))) return undefined;
@@ -115,7 +116,8 @@ export function matmulForms(flow: Dataflow, value: Value): Form[] {
   const own: Variant = { operands: dtype, result: dtype, lines };
   const epilogues = findEpilogues(flow, value, value.shape.length - 1);
   const fused = epilogues.map((epilogue) => ({ ...own, epilogue }));
-  const maySplit = maySplitK(value.shape, operands[0].shape.at(-1) as number);
+  // cuDNN does not keep cuBLASLt from adding up the parts of a split sum in the result's type.
+  const maySplit = maySplitK(product(value.shape), operands[0].shape.at(-1) as number);
   const narrow: Variant = flow.mayBeRounded(value) && !maySplit ? own : { ...own, result: 'f32' };
   const variants: Variant[] =
     dtype === 'i8'
