@@ -1,5 +1,6 @@
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { describe, test } from 'vitest';
+import { checkFarGather } from './far-gather.ts';
 import { randomGraph } from './random/graphs.ts';
 import { randomContraction, randomStencil } from './random/patterns.ts';
 import { checkRandomGraphs } from './random/suite.ts';
@@ -19,6 +20,7 @@ describeWith('Random graphs equal plain loops', [needs.compiler], () => {
     test('with a contraction', options, () =>
       checkRandomGraphs(runner, count / 10, randomContraction),
     );
+    test('with a gather past 2 ** 31 elements', options, () => checkFarGather(runner));
     test('with a stencil', options, () => checkRandomGraphs(runner, count / 10, randomStencil));
   });
 });

@@ -4,6 +4,7 @@ import { fuse, input, reduce } from '@warpline/fusion';
 import { assertSameBytes, randomFloats } from '@warpline/testkit';
 import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, test } from 'vitest';
+import { checkFarGather } from '../far-gather.ts';
 import { randomGraph } from '../random/graphs.ts';
 import { longContraction, randomContraction, randomStencil } from '../random/patterns.ts';
 import { checkRandomGraphs } from '../random/suite.ts';
@@ -33,6 +34,8 @@ describeBackends('Generated kernels', [needs.gpu, needs.nvrtc], (backend) => {
   ])('equal plain loops on random %s', { timeout: 3_600_000 }, (_, make) =>
     checkRandomGraphs(gpuRunner(gpu), 20, make),
   );
+
+  test('gather past 2 ** 31 elements', () => checkFarGather(gpuRunner(gpu)));
 
   test('add up a long contraction in steps', () =>
     checkRandomGraphs(gpuRunner(gpu), 3, longContraction));
