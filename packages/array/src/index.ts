@@ -19,6 +19,7 @@ export type { DeviceChoice, DeviceSelection } from './engine/choose-device.ts';
 export type { KernelDescription } from './engine/device.ts';
 export type { Explanation } from './engine/engine.ts';
 export type { AsArrayOptions, DTypeOfData, NestedData } from './functions/asarray.ts';
+export type { Bins, EdgeType } from './functions/bins.ts';
 export type {
   CreationOptions,
   DiagonalOption,
@@ -35,13 +36,37 @@ export type {
   RoundOptions,
 } from './functions/elementwise.ts';
 export type { ArgOptions } from './functions/extremes.ts';
+export type {
+  BincountOptions,
+  BinType,
+  CountType,
+  Histogram,
+  HistogramOptions,
+} from './functions/histograms.ts';
 export type { ScatterOptions } from './functions/indexing.ts';
 export type { JoinedType } from './functions/joining.ts';
 export type { DiagonalOptions, Named, ReshapeOptions } from './functions/manipulation.ts';
 export type { VarianceOptions } from './functions/moments.ts';
 export type { PadMode, PadOptions, Sides } from './functions/padding.ts';
+export type {
+  ContractedAxes,
+  PromotedAll,
+  TensordotOptions,
+  TraceOptions,
+  VecdotOptions,
+} from './functions/products.ts';
+export type {
+  Probabilities,
+  QuantileMethod,
+  QuantileOptions,
+  QuantileType,
+} from './functions/quantiles.ts';
 export type { ArangeOptions, LinspaceOptions } from './functions/ranges.ts';
 export type { MeanType, ReduceOptions, TotalType } from './functions/reducing.ts';
+export type { SearchsortedOptions } from './functions/searching.ts';
+export type { IsinOptions, Unique } from './functions/sets.ts';
+export type { SoftmaxOptions } from './functions/softmax.ts';
+export type { SortOptions, TopK, TopKOptions } from './functions/sorting.ts';
 export type { TotalOptions } from './functions/statistics.ts';
 export type { IntegerData } from './index-data.ts';
 export type { Index, MaskData } from './indexing/selection.ts';

@@ -1,31 +1,20 @@
 // Products of complex numbers along an axis. Fusion reduces only real values, so these multiply
 // neighbours in rounds. Each round halves the length, which keeps the work linear.
-import * as fusion from '@warpline/fusion';
+import { viewAlong } from '../along-axis.ts';
 import type { NDArray } from '../ndarray.ts';
-import { apply, broadcast, formula, gather, scalar, select } from '../primitives.ts';
-import { along, positionsAlong } from './reducing.ts';
-
-type Pair = [fusion.Node, fusion.Node];
-function multiply(x: NDArray, y: NDArray): NDArray {
-  return formula('complex product', x.dtype, [x, y], (left, right) => {
-    const [[a, b], [c, d]] = [left as Pair, right as Pair];
-    const times = (p: fusion.Node, q: fusion.Node): fusion.Node => fusion.apply('multiply', p, q);
-    return [
-      fusion.apply('subtract', times(a, c), times(b, d)),
-      fusion.apply('add', times(a, d), times(b, c)),
-    ];
-  });
-}
+import { apply, broadcast, gather, scalar, select } from '../primitives.ts';
+import { multiply } from './elementwise.ts';
+import { positionsAmong } from './reducing.ts';
 
 /** The product of each two neighbours. A last element with no partner stays as it is. */
 function pairwise(x: NDArray, axis: number): NDArray {
   const length = x.shape[axis] as number;
   const half = Math.ceil(length / 2);
-  const evens = along(x, axis, 0, half, 2);
-  const products = multiply(evens, along(x, axis, 1, half, 2));
+  const evens = viewAlong(x, axis, { length: half, step: 2 });
+  const products = multiply(evens, viewAlong(x, axis, { length: half, offset: 1, step: 2 }));
   if (length % 2 === 0) return products;
   // Multiplying by 1 + 0i instead would turn an infinite part into NaN.
-  return select(apply('equal', positionsAlong(evens, [axis]), half - 1), evens, products);
+  return select(apply('equal', positionsAmong(evens, [axis]), half - 1), evens, products);
 }
 
 /** The axis stays, with size 1. */
@@ -37,7 +26,7 @@ export function complexProduct(x: NDArray, axis: number): NDArray {
 export function complexRunningProduct(x: NDArray, axis: number): NDArray {
   if ((x.shape[axis] as number) <= 1) return x;
   const ofPairs = complexRunningProduct(pairwise(x, axis), axis);
-  const position = positionsAlong(x, [axis]);
+  const position = positionsAmong(x, [axis]);
   const upToLastPair = gather(ofPairs, axis, apply('divide', apply('subtract', position, 1), 2));
   const endsPair = apply('equal', apply('remainder', position, 2), 1);
   const running = select(endsPair, upToLastPair, multiply(upToLastPair, x));

@@ -1,4 +1,5 @@
 // Running totals along an axis, and the differences that undo them.
+
 import { ArgumentError } from '@warpline/core';
 import {
   checkBoolean,
@@ -7,6 +8,7 @@ import {
   sameShape,
   showShape,
 } from '@warpline/core/library';
+import { viewAlong } from '../along-axis.ts';
 import { type ArrayDType, isComplex } from '../dtypes.ts';
 import type { NDArray } from '../ndarray.ts';
 import {
@@ -20,7 +22,7 @@ import {
 import { apply, broadcast, cast, concatenate, reshape, scalar, scan } from '../primitives.ts';
 import { complexRunningProduct } from './complex-products.ts';
 import { fromParts, partsOf } from './moments.ts';
-import { along, type TotalType, totalType, widened } from './reducing.ts';
+import { checkLane, type TotalType, totalType, widened } from './reducing.ts';
 
 /** The options of a running sum or product. */
 export interface CumulativeOptions<D extends ArrayDType = ArrayDType> {
@@ -101,19 +103,20 @@ export function diff<T extends ArrayDType, Edge extends Operand = NDArray<T>>(
   options: DiffOptions<Edge> = {},
 ): NDArray<Promoted<NDArray<T>, Edge>> {
   checkOptions(options, 'options', ['axis', 'n', 'prepend', 'append']);
-  if (checkArray(x, 'x').ndim === 0) {
-    throw new ArgumentError('x', 'an array with at least one axis', 'a 0-D one');
-  }
-  const axis = checkAxis(options.axis ?? -1, x.ndim);
+  const axis = checkLane(x, options.axis);
   const rounds = checkInteger(options.n ?? 1, 'n');
   const whole = extended(x, axis, options);
   const operation = whole.dtype === 'bool' ? 'notEqual' : 'subtract';
   const parts = partsOf(widened(whole)).map((part) => {
     const shortest = Math.max((part.shape[axis] as number) - rounds, 0);
-    if (shortest === 0) return along(part, axis, 0, 0);
+    if (shortest === 0) return viewAlong(part, axis, { length: 0 });
     let rest = part;
     for (let length = shortest + rounds - 1; length >= shortest; length--) {
-      rest = apply(operation, along(rest, axis, 1, length), along(rest, axis, 0, length));
+      rest = apply(
+        operation,
+        viewAlong(rest, axis, { length, offset: 1 }),
+        viewAlong(rest, axis, { length }),
+      );
     }
     return rest;
   });

@@ -8,7 +8,7 @@ import {
   checkNotEmpty,
   checkReal,
   checkReduction,
-  positionsAlong,
+  positionsAmong,
   type Reduction,
 } from './reducing.ts';
 
@@ -31,6 +31,6 @@ export function checkSearch(name: string, x: NDArray, options: ArgOptions): Redu
 
 /** The position of the first true flag, or `count` where there is none. The axes stay, with size 1. */
 export function firstTrue(flags: NDArray, { axes, count }: Reduction): NDArray<IndexType> {
-  const candidates = apply('select', flags, positionsAlong(flags, axes), count);
+  const candidates = apply('select', flags, positionsAmong(flags, axes), count);
   return reduce('min', candidates, axes) as NDArray<IndexType>;
 }

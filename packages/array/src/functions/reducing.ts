@@ -1,7 +1,13 @@
 // What functions that work along axes share: their options, their result types, and moving axes about.
 import { ArgumentError } from '@warpline/core';
-import { checkBoolean, checkOptions, product, type Shape, showShape } from '@warpline/core/library';
-import { stepsOf } from '@warpline/fusion';
+import {
+  checkBoolean,
+  checkOptions,
+  padShape,
+  product,
+  type Shape,
+  showShape,
+} from '@warpline/core/library';
 import {
   type ArrayDType,
   type ComplexType,
@@ -19,8 +25,8 @@ import {
 } from '../dtypes.ts';
 import { currentEngine } from '../engine/engine.ts';
 import type { NDArray } from '../ndarray.ts';
-import { type Axes, checkArray, checkAxes } from '../operands.ts';
-import { cast, iota, permute, reshape, view } from '../primitives.ts';
+import { type Axes, checkArray, checkAxes, checkAxis } from '../operands.ts';
+import { cast, gather, iota, permute, reshape } from '../primitives.ts';
 
 /** The options of a reduction. */
 export interface ReduceOptions {
@@ -71,6 +77,17 @@ export function checkReduction(
   };
 }
 
+/** The one axis that a function works along, which is by default the last. */
+export function checkLane(x: NDArray, axis: unknown): number {
+  if (checkArray(x, 'x').ndim > 0) return checkAxis(axis ?? -1, x.ndim);
+  throw new ArgumentError('x', 'an array with at least one axis', 'a 0-D one');
+}
+
+export function checkVector(x: NDArray, argument: string): NDArray {
+  if (checkArray(x, argument).ndim === 1) return x;
+  throw new ArgumentError(argument, 'an array with one axis', `one of shape ${showShape(x.shape)}`);
+}
+
 /** For a reduction that has no value for no elements. */
 export function checkNotEmpty(name: string, x: NDArray, { count }: Reduction): void {
   if (count > 0) return;
@@ -117,25 +134,16 @@ export function asRows<T extends ArrayDType>(x: NDArray<T>, axes: Shape): NDArra
   return reshape(permute(x, [...kept, ...axes]), [...sizesOf(x, kept), product(sizesOf(x, axes))]);
 }
 
-/** `length` elements along `axis`, from `start` on. One that lies outside `x` is 0. */
-export function along<T extends ArrayDType>(
-  x: NDArray<T>,
-  axis: number,
-  start: number,
-  length: number,
-  step = 1,
-): NDArray<T> {
-  if (start === 0 && step === 1 && length === x.shape[axis]) return x;
-  const maps = x.shape.map((_, each) => ({
-    steps: stepsOf(x.ndim, { [each]: each === axis ? step : 1 }),
-    offset: each === axis ? start : 0,
-  }));
-  return view(x, x.shape.with(axis, length), maps);
-}
-
 /** The row-major position of each element among `axes`. The other axes have size 1. */
-export function positionsAlong(x: NDArray, axes: Shape): NDArray<IndexType> {
+export function positionsAmong(x: NDArray, axes: Shape): NDArray<IndexType> {
   const shape = x.shape.map((size, axis) => (axes.includes(axis) ? size : 1));
   const steps = shape.map((_, axis) => (axes.includes(axis) ? product(shape.slice(axis + 1)) : 0));
   return iota(indexType(product(shape)), shape, steps);
+}
+
+/** The elements of the 1-D `table` at `indices` of any shape, or 0 outside it. */
+export function lookUp<T extends ArrayDType>(table: NDArray<T>, indices: NDArray): NDArray<T> {
+  const shape = indices.ndim === 0 ? [1] : indices.shape;
+  const padded = reshape(table, padShape(table.shape, shape.length));
+  return reshape(gather(padded, shape.length - 1, reshape(indices, shape)), indices.shape);
 }
