@@ -8,6 +8,8 @@ import { Engine } from './engine/engine.ts';
 import * as functions from './functions/index.ts';
 import { jit } from './jit.ts';
 import { installMethods } from './methods.ts';
+import { createRandom } from './random/create-random.ts';
+import type { Random } from './random/generator.ts';
 import { runScope } from './scope.ts';
 
 /** The options of {@link createArrays}. */
@@ -26,6 +28,8 @@ export interface ArraysBase<F extends DefaultFloat> extends Disposable {
   readonly selection: DeviceSelection;
   /** The type that plain numbers make. */
   readonly defaultDType: F;
+  /** Seeded random numbers. */
+  readonly random: Random<F>;
   /** Whether `dispose` has been called. */
   readonly disposed: boolean;
   /**
@@ -82,6 +86,7 @@ export async function createArrays<F extends DefaultFloat = 'f64'>(
     device: handle,
     selection,
     defaultDType,
+    random: createRandom(engine),
     get disposed() {
       return engine.isDisposed;
     },

@@ -80,3 +80,4 @@ export {
   type ReadOptions,
 } from './ndarray.ts';
 export type { Axes, Operand, Promoted, WeakScalar } from './operands.ts';
+export type * from './random/generator.ts';

@@ -136,7 +136,35 @@ function nextafter(a, b, dtype) {
   return value[0];
 }
 
+/** Philox4x32-10, on words of 32 bits. */
+export function philox(counter: bigint[], key: bigint[]): bigint[] {
+  let [a, b, c, d] = counter;
+  for (let round = 0n; round < 10n; round++) {
+    const [first, second] = [0xd2511f53n * a, 0xcd9e8d57n * c];
+    [a, b, c, d] = [
+      (second >> 32n) ^ b ^ (key[0] + round * 0x9e3779b9n),
+      second,
+      (first >> 32n) ^ d ^ (key[1] + round * 0xbb67ae85n),
+      first,
+    ].map((word) => BigInt.asUintN(32, word));
+  }
+  return [a, b, c, d];
+}
+
+function philoxHalf(first: number) {
+  const wordsOf = (x: bigint) => [BigInt.asUintN(32, x), x >> 32n];
+  return (key, low, high) => {
+    const block = philox([low, high].flatMap(wordsOf), wordsOf(key));
+    return block[first] | (block[first + 1] << 32n);
+  };
+}
+
 const EXACT = {
+  philoxLow: philoxHalf(0),
+  philoxHigh: philoxHalf(2),
+  halve: (a) => a / 2n,
+  isOdd: (a) => a % 2n,
+  multiplyHigh: (a, b, dtype) => (a * b) >> widthOf(dtype),
   floorDivide: unlessByZero(floorDivide),
   modulo: unlessByZero(modulo),
   integerPow,
@@ -202,14 +230,36 @@ interface Check {
   readonly isApproximate?: boolean;
 }
 
+/** Its error is absolute, so 16 is added. The operands are limited to its domain. */
+function boxMullerCheck(x: fusion.Node, y: fusion.Node): Check {
+  const { apply } = fusion;
+  const [wideX, wideY] = [x, y].map((each) => fusion.cast(each, fusion.registerType(x.dtype)));
+  const u = apply('min', apply('max', wideX, 2 ** -33), 1);
+  const turns = apply('min', apply('max', wideY, -0.5), 0.5);
+  const within = (value, least, greatest) => Math.min(Math.max(value, least), greatest);
+  return {
+    title: 'boxMuller',
+    node: apply('add', apply('boxMuller', u, turns), 16),
+    expected: (a, b) =>
+      16 +
+      Math.sqrt(-2 * Math.log(within(a, 2 ** -33, 1))) *
+        Math.cos(2 * Math.PI * within(b, -0.5, 0.5)),
+    isApproximate: true,
+  };
+}
+
 function operationChecks(x: fusion.Node, y: fusion.Node): Check[] {
   return Object.entries(fusion.OPERATIONS).flatMap(([name, { arity, spellings }]) => {
     if (!spellings[fusion.kindOf(x.dtype)] || (name in APPROXIMATE && !TOLERANCES[x.dtype]))
       return [];
-    const operands = arity === 3 ? [fusion.apply('less', x, y), y, x] : [x, y].slice(0, arity);
     const f = EXACT[name] ?? APPROXIMATE[name];
-    const expected =
-      arity === 3 ? (a, b) => f(a < b, b, a) : f.length < 3 ? f : (a, b) => f(a, b, x.dtype);
+    if (name === 'select') {
+      const node = fusion.apply(name, fusion.apply('less', x, y), y, x);
+      return { title: name, node, expected: (a, b) => f(a < b, b, a) };
+    }
+    if (name === 'boxMuller') return TOLERANCES[x.dtype] ? boxMullerCheck(x, y) : [];
+    const operands = [x, y, x].slice(0, arity);
+    const expected = f.length < 3 ? f : (a, b) => f(a, b, arity === 3 ? a : x.dtype);
     return {
       title: name,
       node: fusion.apply(name, ...operands),

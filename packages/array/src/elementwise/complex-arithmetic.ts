@@ -21,17 +21,22 @@ export function multiply([a, b]: Pair, [c, d]: Pair): Pair {
   return [sub(mul(a, c), mul(b, d)), t.add(mul(a, d), mul(b, c))];
 }
 
-/** 1/4 where a sum or the hypotenuse of the parts could overflow, and else 1. */
-function shrinking([a, b]: Pair): Node {
-  return pick(t.gt(t.max(abs(a), abs(b)), limitsOf(a).max / 4), like(a, 0.25), 1);
-}
+export const scaled = ([a, b]: Pair, factor: t.Term): Pair => [mul(a, factor), mul(b, factor)];
 
-const scaled = ([a, b]: Pair, factor: Node): Pair => [mul(a, factor), mul(b, factor)];
+/** `z`, and the power of 16 that it was multiplied by, such that its absolute value is a normal number. */
+export function normalized(z: Pair): [Pair, Node] {
+  const { eps, smallestNormal, max } = limitsOf(z[0]);
+  const size = t.max(abs(z[0]), abs(z[1]));
+  const growth = 16 ** Math.ceil(-Math.log2(eps) / 2);
+  const grown = pick(t.lt(size, smallestNormal / eps), like(size, growth), 1);
+  const factor = pick(t.gt(size, max / 4), 1 / 16, grown);
+  return [scaled(z, factor), factor];
+}
 
 /** By Smith's method, which divides by the larger part of the divisor so that nothing is squared. */
 export function divide(dividend: Pair, divisor: Pair): Pair {
-  const [above, below] = [shrinking(dividend), shrinking(divisor)];
-  const [[a, b], [c, d]] = [scaled(dividend, above), scaled(divisor, below)];
+  const [[a, b], above] = normalized(dividend);
+  const [[c, d], below] = normalized(divisor);
   const isWide = t.le(abs(d), abs(c));
   const [large, small] = pickPair(isWide, [c, d], [d, c]);
   const ratio = div(small, large);
@@ -43,16 +48,6 @@ export function divide(dividend: Pair, divisor: Pair): Pair {
 }
 
 export const reciprocal = (z: Pair): Pair => divide([like(z[0], 1), like(z[0], 0)], z);
-
-/** `z`, and the power of 16 that it was multiplied by, such that its absolute value is a normal number. */
-export function normalized(z: Pair): [Pair, Node] {
-  const { eps, smallestNormal, max } = limitsOf(z[0]);
-  const size = t.max(abs(z[0]), abs(z[1]));
-  const growth = 16 ** Math.ceil(-Math.log2(eps) / 2);
-  const grown = pick(t.lt(size, smallestNormal / eps), like(size, growth), 1);
-  const factor = pick(t.gt(size, max / 4), 1 / 16, grown);
-  return [scaled(z, factor), factor];
-}
 
 /** `z / |z|`. One infinite part gives the direction of its axis, as in NumPy. */
 export function sign(z: Pair): Pair {

@@ -1,17 +1,9 @@
 // The C functions that scalar expressions call beside those of math.h. They need no header.
+import { RANDOM_HELPERS } from './random-helpers.ts';
+import type { Helper } from './types.ts';
 
 /** The language around the scalar text. */
 export type Dialect = 'cuda' | 'okl';
-
-interface Helper {
-  /** Its result and parameters, with `$` for its name. */
-  readonly signature: string;
-  readonly body: string;
-  /** A faster body for a GPU, and the least `__CUDA_ARCH__` that has its instructions. */
-  readonly cuda?: readonly [body: string, since: number];
-  /** Whether it is so long that a copy in each lane of an unrolled loop would take seconds to compile. */
-  readonly isLong?: boolean;
-}
 
 const reinterpret = (from: string, to: string): Helper => ({
   signature: `${to} $(${from} x)`,
@@ -173,6 +165,7 @@ const HELPERS: Readonly<Record<string, Helper>> = {
   ...flooredDivision('float', 'f'),
   power32: power('unsigned'),
   power64: power('unsigned long long'),
+  ...RANDOM_HELPERS,
   // These two round to odd: an inexact result gets a last bit of 1, which a later rounding sees.
   doubleOrOdd: {
     signature: 'double $(unsigned long long x)',

@@ -223,6 +223,31 @@ export const OPERATIONS = {
       unsigned: (type, a, b) => `${isShiftInRange(type, b)} ? ${a} >> ${b} : 0`,
     },
   },
+  /** The upper half of the exact product. */
+  multiplyHigh: {
+    arity: 2,
+    spellings: {
+      unsigned: (type, a, b) =>
+        type === 'u64'
+          ? `highProduct(${a}, ${b})`
+          : `(unsigned long long)${a} * ${b} >> ${8 * bytesPerElement(type)}`,
+    },
+  },
+  /**
+   * The first two words of a block of Philox4x32-10, from its key and the first and second half of its
+   * counter. All are u64, with the earlier word in the low bits.
+   */
+  philoxLow: { arity: 3, spellings: { unsigned: (_, ...words) => `philox(${words}, false)` } },
+  /** The other two words. A kernel that takes both halves computes the block once. */
+  philoxHigh: { arity: 3, spellings: { unsigned: (_, ...words) => `philox(${words}, true)` } },
+  /** These two have no constant as an operand, so a compiler sees which lanes share a result. */
+  halve: { arity: 1, spellings: { unsigned: (_, a) => `${a} >> 1` } },
+  isOdd: { arity: 1, spellings: { unsigned: (_, a) => `(${a} & 1) != 0` }, isPredicate: true },
+  /**
+   * `√(-2 log u) × cos(2π × turns)` for a normal number `u` up to 1, and turns from -1/2 to 1/2. In f32
+   * it is only as accurate as random numbers need.
+   */
+  boxMuller: real('boxMuller', 2),
   select: {
     arity: 3,
     spellings: all((_, condition, a, b) => `${condition} ? ${a} : ${b}`),

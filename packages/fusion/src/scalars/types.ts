@@ -10,6 +10,17 @@ export type RegisterType = Exclude<DType, Minifloat>;
 
 export type TypeKind = 'float' | 'signed' | 'unsigned' | 'bool';
 
+/** A C function that scalar expressions call. */
+export interface Helper {
+  /** Its result and parameters, with `$` for its name. */
+  readonly signature: string;
+  readonly body: string;
+  /** A faster body for a GPU, and the least `__CUDA_ARCH__` that has its instructions. */
+  readonly cuda?: readonly [body: string, since: number];
+  /** Whether it is so long that a copy in each lane of an unrolled loop would take seconds to compile. */
+  readonly isLong?: boolean;
+}
+
 const C_TYPES: Readonly<Record<RegisterType, string>> = {
   f32: 'float',
   f64: 'double',

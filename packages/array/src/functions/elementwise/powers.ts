@@ -1,9 +1,11 @@
 // Powers, roots, exponentials and logarithms.
+
 import { ArgumentError } from '@warpline/core';
 import { describe } from '@warpline/core/library';
 import * as fusion from '@warpline/fusion';
-import { isInteger, isSigned } from '../../dtypes.ts';
+import { isComplex, isInteger, isSigned } from '../../dtypes.ts';
 import * as complexMath from '../../elementwise/complex-arithmetic.ts';
+import * as exponential from '../../elementwise/complex-exponential.ts';
 import {
   binary,
   computedType,
@@ -31,25 +33,53 @@ export const sqrt: FloatFunction = unary('sqrt', {
 export const cbrt: FloatFunction = unary('cbrt', { types: FLOATING, real: 'cbrt' });
 
 /** `eˣ`. */
-export const exp: FloatFunction = unary('exp', { types: FLOATING, real: 'exp' });
+export const exp: FloatFunction = unary('exp', {
+  types: FLOATING,
+  real: 'exp',
+  complex: exponential.exp,
+});
 
 /** `2ˣ`. */
-export const exp2: FloatFunction = unary('exp2', { types: FLOATING, real: 'exp2' });
+export const exp2: FloatFunction = unary('exp2', {
+  types: FLOATING,
+  real: 'exp2',
+  complex: exponential.exp2,
+});
 
 /** `eˣ - 1`, accurate near 0. */
-export const expm1: FloatFunction = unary('expm1', { types: FLOATING, real: 'expm1' });
+export const expm1: FloatFunction = unary('expm1', {
+  types: FLOATING,
+  real: 'expm1',
+  complex: exponential.expm1,
+});
 
 /** The natural logarithm. Its cut is the negative real axis. */
-export const log: FloatFunction = unary('log', { types: FLOATING, real: 'log' });
+export const log: FloatFunction = unary('log', {
+  types: FLOATING,
+  real: 'log',
+  complex: exponential.log,
+});
 
 /** `log(1 + x)`, accurate near 0. */
-export const log1p: FloatFunction = unary('log1p', { types: FLOATING, real: 'log1p' });
+export const log1p: FloatFunction = unary('log1p', {
+  types: FLOATING,
+  real: 'log1p',
+  complex: exponential.log1p,
+});
 
 /** The logarithm to base 2. */
-export const log2: FloatFunction = unary('log2', { types: FLOATING, real: 'log2' });
+export const log2: FloatFunction = unary('log2', {
+  types: FLOATING,
+  real: 'log2',
+  complex: exponential.log2,
+});
 
 /** The logarithm to base 10. */
-export const log10: FloatFunction = unary('log10', { types: FLOATING, real: 'log10' });
+export const log10: FloatFunction = unary('log10', {
+  types: FLOATING,
+  real: 'log10',
+  complex: exponential.log10,
+});
 
 /** `log(exp(x1) + exp(x2))`, with no overflow on the way. */
 export const logaddexp: BinaryFloatFunction = binary('logaddexp', {
@@ -70,8 +100,10 @@ export const erfc: FloatFunction = unary('erfc', { types: FLOATING, real: 'erfc'
 const POWER: Definition = {
   types: NUMERIC,
   real: (a, b) => fusion.apply(fusion.kindOf(a.dtype) === 'float' ? 'pow' : 'integerPow', a, b),
+  complex: exponential.pow,
 };
 const generalPower = binary('pow', POWER);
+const wholePower = binary('pow whole', { ...POWER, complex: exponential.wholePow });
 
 /** It differs from `sqrt` at -0 and -∞. */
 const halfPower = unary('pow 0.5', {
@@ -108,7 +140,11 @@ export function pow(x1: Operand, x2: Operand, extra?: unknown): NDArray {
     if (isNegativeInteger && !isInexact(commonType('pow', [x1]))) {
       throw new ArgumentError(NEGATIVE_EXPONENT[0], NEGATIVE_EXPONENT[1], describe(x2));
     }
-    return SHORTCUTS.get(x2)?.(operandAs(x1, dtype)) ?? generalPower(x1, x2);
+    const shortcut = SHORTCUTS.get(x2);
+    if (shortcut) return shortcut(operandAs(x1, dtype));
+    const isSmallWhole =
+      Number.isInteger(x2) && Math.abs(x2 as number) < 2 ** exponential.WHOLE_EXPONENT_BITS;
+    return (isSmallWhole && isComplex(dtype) ? wholePower : generalPower)(x1, x2);
   }
   const result: NDArray = generalPower(x1, x2);
   if (!isInteger(dtype) || !isSigned(x2.dtype) || result.size === 0) return result;
