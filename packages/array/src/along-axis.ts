@@ -1,9 +1,19 @@
 // Views, positions and gathers that concern one axis. They trust their arguments.
-import type { Shape } from '@warpline/core/library';
+import { product, type Shape } from '@warpline/core/library';
 import type { AxisMap } from '@warpline/fusion';
 import { type ArrayDType, type IndexType, indexType } from './dtypes.ts';
 import type { NDArray } from './ndarray.ts';
-import { apply, broadcast, gather, iota, reshape, select, view } from './primitives.ts';
+import {
+  apply,
+  broadcast,
+  cast,
+  gather,
+  iota,
+  reshape,
+  scalar,
+  select,
+  view,
+} from './primitives.ts';
 
 export const sizeOf = (x: NDArray, axis: number): number => x.shape[axis] as number;
 
@@ -60,22 +70,38 @@ export function gatherAlong<T extends ArrayDType>(
 /** `length` successive integers from `start` on, each modulo `period`. */
 export function cyclicPositions(length: number, start: number, period: number): NDArray {
   const positions = positionsAlong(1, 0, length, indexType(length + period));
+  if (length === 0) return positions;
   const shifted = apply('add', positions, ((start % period) + period) % period);
   if (length > period) return apply('remainder', shifted, period);
   // Within one period a comparison spares the division.
   return select(apply('less', shifted, period), shifted, apply('subtract', shifted, period));
 }
 
-/** `length` slices of `x` along `axis`, from `start` on, as if it went on periodically both ways. */
-export function cycle<T extends ArrayDType>(
+/**
+ * As `gatherAlong` for each axis that has `indices`, all of which lie within their axes. It is one
+ * gather from those axes merged, since a gather from a gather would go through memory.
+ */
+export function gatherAxes<T extends ArrayDType>(
   x: NDArray<T>,
-  axis: number,
-  length: number,
-  start: number,
+  indices: readonly (NDArray | undefined)[],
 ): NDArray<T> {
-  const period = sizeOf(x, axis);
-  if (period === 1) return broadcast(x, x.shape.with(axis, length));
-  return gatherAlong(x, axis, cyclicPositions(length, start, period));
+  const shape = x.shape.map((size, axis) => indices[axis]?.size ?? size);
+  if (shape.includes(0)) return broadcast(scalar(x.dtype, 0), shape);
+  const axes = [...shape.keys()].filter((axis) => indices[axis] && sizeOf(x, axis) > 1);
+  const [from, last] = [axes[0], axes.at(-1) as number];
+  if (from === undefined) return broadcast(x, shape);
+  const merged = [...x.shape].fill(1, from, last + 1);
+  merged[from] = product(x.shape.slice(from, last + 1));
+  const dtype = indexType(merged[from]);
+  const along = (axis: number): NDArray => {
+    const own = indices[axis] ?? positionsAlong(1, 0, sizeOf(x, axis));
+    return reshape(cast(own, dtype), oneAxis(x.ndim, axis, own.size, 1));
+  };
+  let linear = along(from);
+  for (let axis = from + 1; axis <= last; axis++) {
+    linear = apply('add', apply('multiply', linear, sizeOf(x, axis)), along(axis));
+  }
+  return broadcast(gather(reshape(x, merged), from, linear), shape);
 }
 
 export const flatten = <T extends ArrayDType>(x: NDArray<T>): NDArray<T> => reshape(x, [x.size]);

@@ -90,6 +90,12 @@ function refuseToAdopt(why: string): never {
   throw new ArgumentError('copy', `true or left out, ${why}`, 'false');
 }
 
+function checkOwn(x: NDArray): NDArray {
+  if (x.engine === currentEngine()) return checkArray(x, 'data');
+  const expected = 'of the same createArrays (read the values of another, and pass those)';
+  throw new ArgumentError('Each array', expected, 'one of another');
+}
+
 function converted<T extends ArrayDType>(x: NDArray, dtype: T): NDArray<T> {
   if (!isComplex(x.dtype) || isComplex(dtype) || dtype === 'bool') return cast(x, dtype);
   throw new ArgumentError(
@@ -106,7 +112,7 @@ function ofArray(x: NDArray, { dtype = x.dtype, copy, shapeFor }: Request): NDAr
   // Only memory can change under an array, where it was adopted or has been lent.
   const isCloned = copy && source.kind === 'storage' && !source.host && !source.verdict;
   const result = reshape(converted(x, dtype), shape);
-  if (!isCloned || x.engine !== currentEngine()) return result;
+  if (!isCloned) return result;
   return cast(fromMemory(x.dtype, shape, source.memory.clone()), dtype);
 }
 
@@ -140,11 +146,11 @@ function ofHostData(data: unknown, request: Request): NDArray {
   let position = 0;
   const pieces = runs.map((run): HostArray | NDArray => {
     if (run instanceof NDArray) {
-      position += run.size;
+      position += checkOwn(run).size;
       return (run.dtype === dtype && knownValues(run)) || flatten(converted(run, dtype));
     }
     try {
-      const elements = encode(run, dtype, Array.isArray(run) ? undefined : from);
+      const elements = encode(run, dtype, from);
       position += elements.length / parts;
       return elements;
     } catch (error) {
@@ -188,7 +194,5 @@ export function asarray<
   }
   checkLeftOut(options, 'from', 'for anything but a TypedArray');
   const isArray = data instanceof NDArray;
-  return (
-    isArray ? ofArray(checkArray(data, 'data'), request) : ofMemory(data, request)
-  ) as NDArray<T>;
+  return (isArray ? ofArray(checkOwn(data), request) : ofMemory(data, request)) as NDArray<T>;
 }

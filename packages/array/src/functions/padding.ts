@@ -1,20 +1,19 @@
 // Arrays extended past their edges.
 import { ArgumentError } from '@warpline/core';
-import { checkInteger, checkLeftOut, checkOneOf, showShape } from '@warpline/core/library';
 import {
-  cycle,
-  cyclicPositions,
-  gatherAlong,
-  positionsAlong,
-  sizeOf,
-  viewAlong,
-} from '../along-axis.ts';
+  checkInteger,
+  checkLeftOut,
+  checkOneOf,
+  type Shape,
+  showShape,
+} from '@warpline/core/library';
+import { cyclicPositions, gatherAxes, oneAxis, positionsAlong, sizeOf } from '../along-axis.ts';
 import { namedArguments } from '../arguments.ts';
 import type { ArrayDType } from '../dtypes.ts';
 import { runsOf } from '../host-data.ts';
 import type { NDArray } from '../ndarray.ts';
 import { checkArray, checkShape, operandAs, type WeakScalar } from '../operands.ts';
-import { apply, select } from '../primitives.ts';
+import { apply, select, view } from '../primitives.ts';
 
 /** What `pad` puts past an edge of `a b c`: a constant, `c c`, `b a`, `c b` or `a b`. */
 export type PadMode = 'constant' | 'edge' | 'reflect' | 'symmetric' | 'wrap';
@@ -58,39 +57,48 @@ function pairsOf<V>(
 
 function padWithConstants<T extends ArrayDType>(
   x: NDArray<T>,
-  axis: number,
-  [before, after]: Pair<number>,
-  constants: Pair<NDArray<T>> | undefined,
+  shape: Shape,
+  widths: readonly Pair<number>[],
+  constants: readonly Pair<NDArray<T>>[],
 ): NDArray<T> {
-  const end = before + sizeOf(x, axis);
-  const padded = viewAlong(x, axis, { length: end + after, offset: 0 - before });
-  if (!constants) return padded;
-  const positions = positionsAlong(x.ndim, axis, end + after);
-  const inner = select(apply('less', positions, end), padded, constants[1]);
-  return select(apply('less', positions, before), constants[0], inner);
+  const maps = widths.map(([before], axis) => ({
+    steps: oneAxis(x.ndim, axis, 1),
+    offset: 0 - before,
+  }));
+  return constants.reduce(
+    (padded, [first, last], axis) => {
+      const [before, after] = widths[axis] as Pair<number>;
+      if (before + after === 0) return padded;
+      const positions = positionsAlong(x.ndim, axis, shape[axis] as number);
+      const inner = select(apply('less', positions, before + sizeOf(x, axis)), padded, last);
+      return select(apply('less', positions, before), first, inner);
+    },
+    view(x, shape, maps),
+  );
 }
 
-function padWithOwn<T extends ArrayDType>(
-  x: NDArray<T>,
+/** For each position along a padded axis, the one of the array that it repeats. */
+function sourcesOf(
   axis: number,
+  size: number,
   [before, after]: Pair<number>,
   mode: PadMode,
-): NDArray<T> {
-  const size = sizeOf(x, axis);
+): NDArray | undefined {
+  if (before + after === 0) return undefined;
   const length = before + size + after;
   if (size === 0) {
     throw new ArgumentError('mode', `'constant', since axis ${axis} is empty`, `'${mode}'`);
   }
-  if (mode === 'wrap' || size === 1) return cycle(x, axis, length, -before);
+  if (mode === 'wrap' || size === 1) return cyclicPositions(length, -before, size);
   if (mode === 'edge') {
     const shifted = apply('subtract', positionsAlong(1, 0, length), before);
-    return gatherAlong(x, axis, apply('min', apply('max', shifted, 0), size - 1));
+    return apply('min', apply('max', shifted, 0), size - 1);
   }
   // A period is the axis and its mirror image, in which a position and its source have this sum.
   const [period, sum] =
     mode === 'reflect' ? [2 * size - 2, 2 * size - 2] : [2 * size, 2 * size - 1];
   const phases = cyclicPositions(length, -before, period);
-  return gatherAlong(x, axis, apply('min', phases, apply('subtract', sum, phases)));
+  return apply('min', phases, apply('subtract', sum, phases));
 }
 
 /** `x` extended by `width` elements before and after each axis. A width may exceed its axis. */
@@ -112,9 +120,9 @@ export function pad<T extends ArrayDType>(
   const { constantValues } = named;
   const constants =
     constantValues === undefined ? [] : pairsOf(constantValues, ndim, 'constantValues', asConstant);
-  return widths.reduce((padded, pair, axis) => {
-    if (sizes[axis] === shape[axis]) return padded;
-    if (how === 'constant') return padWithConstants(padded, axis, pair, constants[axis]);
-    return padWithOwn(padded, axis, pair, how);
-  }, x);
+  if (how === 'constant') return padWithConstants(x, sizes, widths, constants);
+  return gatherAxes(
+    x,
+    widths.map((pair, axis) => sourcesOf(axis, sizeOf(x, axis), pair, how)),
+  );
 }

@@ -1,7 +1,15 @@
 // Arrays whose elements are those of another, repeated or rotated along its axes.
 import { ArgumentError, type HostArray } from '@warpline/core';
 import { checkInteger, padShape, product, type Shape, showShape } from '@warpline/core/library';
-import { cycle, flatten, gatherAlong, positionsAlong, sizeOf, viewAlong } from '../along-axis.ts';
+import {
+  cyclicPositions,
+  flatten,
+  gatherAlong,
+  gatherAxes,
+  positionsAlong,
+  sizeOf,
+  viewAlong,
+} from '../along-axis.ts';
 import { checkOffset, namedArguments } from '../arguments.ts';
 import { type ArrayDType, indexType } from '../dtypes.ts';
 import { checkIntegers, fromPositions, type IntegerData } from '../index-data.ts';
@@ -17,10 +25,10 @@ export function tile<T extends ArrayDType>(x: NDArray<T>, repetitions: number | 
   const rank = Math.max(checkArray(x, 'x').ndim, given.length);
   const own = padShape(x.shape, rank);
   const sizes = padShape(given, rank).map((count, axis) => count * (own[axis] as number));
-  return checkShape(sizes, 'the result').reduce(
-    (tiled, length, axis) => (length === own[axis] ? tiled : cycle(tiled, axis, length, 0)),
-    reshape(x, own),
+  const indices = checkShape(sizes, 'the result').map((length, axis) =>
+    length === own[axis] ? undefined : cyclicPositions(length, 0, own[axis] as number),
   );
+  return gatherAxes(reshape(x, own), indices);
 }
 
 /**
@@ -38,18 +46,25 @@ export function roll<T extends ArrayDType>(
   const named = namedArguments([shift, axis], ['shift', 'axis']);
   const isFlat = named.axis === undefined || named.axis === null;
   checkArray(x, 'x');
-  let rolled = isFlat ? flatten(x) : x;
+  const source = isFlat ? flatten(x) : x;
   const shifts = [named.shift].flat().map((each) => checkOffset(each, 'shift'));
-  const axes = [named.axis ?? 0].flat().map((each) => checkAxis(each, rolled.ndim));
+  const axes = [named.axis ?? 0].flat().map((each) => checkAxis(each, source.ndim));
   const count = shifts.length === 1 ? axes.length : shifts.length;
   if (axes.length !== count && axes.length !== 1) {
     throw new ArgumentError('shift', `one number, or ${axes.length} of them`, showShape(shifts));
   }
-  for (let at = 0; at < count && x.size > 0; at++) {
+  if (x.size === 0) return x;
+  const starts: number[] = [];
+  for (let at = 0; at < count; at++) {
     const along = axes[at % axes.length] as number;
-    rolled = cycle(rolled, along, sizeOf(rolled, along), -(shifts[at % shifts.length] as number));
+    const places = (shifts[at % shifts.length] as number) % sizeOf(source, along);
+    starts[along] = (starts[along] ?? 0) - places;
   }
-  return reshape(rolled, x.shape);
+  const indices = source.shape.map((size, along) => {
+    const start = starts[along];
+    return start === undefined ? undefined : cyclicPositions(size, start, size);
+  });
+  return reshape(gatherAxes(source, indices), x.shape);
 }
 
 /** `x` with each slice along `axis` repeated from its place in `starts` on, up to `length` in all. */
