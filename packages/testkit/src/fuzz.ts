@@ -6,7 +6,10 @@ import { createContext, Script } from 'node:vm';
 import { WarplineError } from '@warpline/core';
 import { messageOf } from '@warpline/core/internal';
 import { test } from 'vitest';
+import { Dice } from './dice.ts';
 import { seededRandom } from './numeric.ts';
+
+export { Dice };
 
 const SEED = Number(process.env.WARPLINE_TEST_SEED ?? 1);
 const LONG_RUN_MS = 1000 * Number(process.env.WARPLINE_FUZZ_SECONDS ?? 0);
@@ -17,33 +20,6 @@ const HANG_MS = 200_000;
 const PUMPED_LENGTH = 300_000;
 const SHRINKING_MS = 15_000;
 const MOST_FINDINGS = 8;
-
-/** Repeatable choices. */
-export class Dice {
-  readonly #next: () => number;
-
-  constructor(seed: number) {
-    this.#next = seededRandom(seed);
-  }
-
-  /** An integer from 0 up to, but without, `limit`. */
-  below(limit: number): number {
-    return Math.floor(this.#next() * limit);
-  }
-
-  oneIn(count: number): boolean {
-    return this.below(count) === 0;
-  }
-
-  pick<T>(choices: ArrayLike<T>): T {
-    return choices[this.below(choices.length)] as T;
-  }
-
-  /** From `least` to `most` results of `make`. */
-  some<T>(least: number, most: number, make: (index: number) => T): T[] {
-    return Array.from({ length: least + this.below(most - least + 1) }, (_, index) => make(index));
-  }
-}
 
 const AWKWARD_TEXT = [
   ...'()[]{}<>"\'\\#@;,:*&?.=\n\r\t\0\uFEFF\u00A0\u2028é😀',

@@ -1,4 +1,5 @@
 export * from './child.ts';
+export * from './dice.ts';
 export * from './event-loop.ts';
 export * from './fake-driver.ts';
 export * from './native-fixtures.ts';

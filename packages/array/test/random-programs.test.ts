@@ -1,0 +1,53 @@
+// Random programs against NumPy 2, on the CPU. WARPLINE_TEST_CASES is their number. Program i has the
+// seed WARPLINE_TEST_SEED + i and depends on nothing else, so one can be run again by itself.
+import assert from 'node:assert/strict';
+import { type Arrays, createArrays } from '@warpline/array';
+import { describeWith, needs } from '@warpline/testkit/vitest';
+import { afterAll, beforeAll, test } from 'vitest';
+import { assertAccurateTotals, assertSound } from './random/assertions.ts';
+import { NOT_GENERATED, RECIPES } from './random/calls/index.ts';
+import { runRandomPrograms } from './random/runner.ts';
+
+const NAMES = Object.keys(RECIPES);
+/** By default each function is the subject of one program. */
+const CASES = Number(process.env.WARPLINE_TEST_CASES ?? NAMES.length);
+const FIRST_SEED = Number(process.env.WARPLINE_TEST_SEED ?? 1);
+const quietly = (): void => {};
+
+describeWith('arrays against NumPy', [needs.compiler, needs.numpy], () => {
+  let np: Arrays;
+  beforeAll(async () => {
+    np = await createArrays({ device: 'cpu' });
+  });
+  afterAll(() => np.dispose());
+
+  test('each function is generated, or listed with a reason', () => {
+    const functions = Object.entries(np).filter(([, member]) => typeof member === 'function');
+    assert.deepEqual(
+      functions.map(([name]) => name).sort(),
+      [...NAMES, ...Object.keys(NOT_GENERATED)].sort(),
+    );
+  });
+
+  test('shapes, types and refusals agree', async () => {
+    const options = { cases: 15 * NAMES.length, firstSeed: FIRST_SEED, mostElements: 600 };
+    const tally = await runRandomPrograms(np, { ...options, typesOnly: true, report: quietly });
+    assertSound(tally);
+    assert.ok(tally.refusals > tally.calls / 100, 'Few calls were refused');
+  });
+
+  test('values agree', { timeout: 300_000 + 3000 * CASES }, async () => {
+    const tally = await runRandomPrograms(np, { cases: CASES, firstSeed: FIRST_SEED, batch: 48 });
+    assertSound(tally);
+    if (CASES < NAMES.length) return;
+    assert.deepEqual(
+      NAMES.filter((name) => !tally.functions[name]),
+      [],
+      'These were never called',
+    );
+    assert.ok(tally.undetermined < tally.compared / 4, 'Many elements may have any value');
+  });
+
+  test('sums and means of 2²⁶ f32 values are as accurate as NumPy’s', () =>
+    assertAccurateTotals(np));
+});
