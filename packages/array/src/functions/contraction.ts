@@ -19,8 +19,8 @@ export interface Factor {
 
 type Pair = [NDArray, NDArray];
 
-/** From this many rows on, a batch of products is about as fast as one product of all their rows. */
-const ENOUGH_ROWS = 128;
+/** Matrices with fewer rows fill so little of a tile that one product of all their rows is worth a copy. */
+const ENOUGH_ROWS = 16;
 
 const lastAxes = (x: NDArray): Shape => x.shape.slice(-2);
 
@@ -30,7 +30,7 @@ function transposed(x: NDArray): NDArray {
 
 /** Merging the axes of a view, such as a transpose, may take a copy. */
 function isView({ node: { source } }: NDArray): boolean {
-  return source.kind === 'operation' && source.cost === 'free';
+  return source.kind === 'operation' && source.key.startsWith('view');
 }
 
 function realProduct(a: NDArray, b: NDArray): NDArray {
