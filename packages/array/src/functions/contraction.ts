@@ -131,21 +131,23 @@ function neededBeside(factors: readonly Factor[], chosen: readonly Factor[], out
   return new Set([...output, ...others.flatMap(({ labels }) => labels)]);
 }
 
-/** Of the pairs that share a label, or else of all, the one whose product frees the most memory. */
+/** Of the pairs that share a label, or else of all, the one with the smallest product, and then the least work. */
 function cheapestPair(factors: readonly Factor[], output: Labels): [Factor, Factor] {
   const pairs = factors.flatMap((a, at) =>
     factors.slice(at + 1).map((b): [Factor, Factor] => [a, b]),
   );
   const linked = pairs.filter(([a, b]) => a.labels.some((label) => b.labels.includes(label)));
-  const growth = ([a, b]: [Factor, Factor]): number => {
-    const kept = neededBeside(factors, [a, b], output);
-    const fromA = a.labels.filter((label) => kept.has(label));
-    const fromB = b.labels.filter((label) => kept.has(label) && !fromA.includes(label));
-    return product([...sizesOf(a, fromA), ...sizesOf(b, fromB)]) - a.array.size - b.array.size;
-  };
-  const candidates = linked.length > 0 ? linked : pairs;
-  const costs = candidates.map(growth);
-  return candidates[costs.indexOf(costs.reduce((a, b) => Math.min(a, b)))] as [Factor, Factor];
+  const candidates = (linked.length > 0 ? linked : pairs).map((pair) => {
+    const kept = neededBeside(factors, pair, output);
+    const [a, b] = pair;
+    const extent = (labels: Labels): number =>
+      product(labels.flatMap((label) => sizesOf(a.labels.includes(label) ? a : b, [label])));
+    const labels = [...new Set([...a.labels, ...b.labels])];
+    return { pair, size: extent(labels.filter((label) => kept.has(label))), work: extent(labels) };
+  });
+  return candidates.reduce((best, each) =>
+    (each.size - best.size || each.work - best.work) < 0 ? each : best,
+  ).pair;
 }
 
 /** The product of factors of one type, summed over each label that is not in `output`. */
