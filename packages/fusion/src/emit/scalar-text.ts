@@ -128,7 +128,11 @@ export class ScalarText {
   computed(part: Expression, reference: Reference, indices: Indices): string {
     if (part.kind === 'index') {
       const signed = this.arguments.indexType === 'u64' ? 'i64' : 'i32';
-      return `(${cType(signed)})${this.#affine(part.position, indices)}`;
+      const { offset, steps } = part.position;
+      // Written as the axis's own index, it shows a compiler what lanes share, such as a random block.
+      const isBare = offset === 0 && steps.filter(Boolean).join() === '1';
+      const position = isBare ? indices(steps.indexOf(1)) : this.#affine(part.position, indices);
+      return `(${cType(signed)})${position}`;
     }
     if (part.kind !== 'operation') throw new TypeError(`A ${part.kind} is no operation`);
     const operands = part.operands.map(reference);
