@@ -9,6 +9,7 @@ import { measureRow, prepareRow } from '../dist/harness/measure.js';
 import { runProgram } from '../dist/harness/program.js';
 import type { Contender, Row, Trial } from '../dist/harness/row.js';
 import { parseOptions } from '../dist/options.js';
+import { FASTEST_PEER } from '../dist/report/results.js';
 import { allRows } from '../dist/rows/index.js';
 
 const built = (path: string): URL => new URL(`../dist/${path}`, import.meta.url);
@@ -161,7 +162,7 @@ describe('The command', () => {
         ours.map(({ backend }) => backend),
         id,
       ).toEqual(['napi', 'ffi']);
-      if (target.against)
+      if (target.against && target.against !== FASTEST_PEER)
         expect(
           contenders.map(({ name }) => name),
           id,

@@ -6,7 +6,7 @@ import { formatBeside, formatFigure } from '../dist/report/format.js';
 import { fillIn, report, targetTable } from '../dist/report/markdown.js';
 import type { Outcome, RowResult, Run, Target } from '../dist/report/results.js';
 import { quantile, summarize } from '../dist/report/statistics.js';
-import { judge, judgeSeries } from '../dist/report/verdict.js';
+import { judge, judgeSeries, meanSpeedUp } from '../dist/report/verdict.js';
 
 const AT_MOST: Target = { relation: '≤', bounds: { napi: 1.05, ffi: 1.15 }, against: 'C++' };
 const AT_LEAST: Target = { relation: '≥', bounds: { napi: 5, ffi: 3 }, against: 'CuPy' };
@@ -155,5 +155,24 @@ describe('The report', () => {
 
   test('in the docs is that of the committed results', () => {
     for (const [path, content] of documents()) expect(readFileSync(path, 'utf8')).toBe(content);
+  });
+});
+
+describe('The array rows', () => {
+  const target: Target = { ...AT_MOST, against: 'the fastest peer' };
+  const peers = (cupy: number): Outcome[] => [
+    { name: 'CuPy', samples: [cupy] },
+    { name: 'jax.jit', samples: [4] },
+  ];
+
+  test('are held to whichever peer is fastest', () => {
+    expect(judge(row(target, [...ours(6), ...peers(12)]), 'napi')).toEqual({ status: 'missed', figure: 1.5 });
+    expect(judge(row(target, [...ours(1), ...peers(2)]), 'napi')).toEqual({ status: 'met', figure: 0.5 });
+  });
+
+  test('have a geometric mean only where all were measured', () => {
+    const rows = [2, 32].map((cupy) => row(target, [...ours(1), ...peers(cupy)]));
+    expect(meanSpeedUp(rows, 'napi', 'CuPy')).toBeCloseTo(8);
+    expect(meanSpeedUp([...rows, row(target, ours(1))], 'napi', 'CuPy')).toBeUndefined();
   });
 });

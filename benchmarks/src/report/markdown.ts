@@ -10,7 +10,7 @@ import {
   seriesOf,
 } from './results.ts';
 import { summarize } from './statistics.ts';
-import { judgeSeries } from './verdict.ts';
+import { judgeSeries, meanSpeedUp } from './verdict.ts';
 
 type Series = readonly [RowResult, ...RowResult[]];
 
@@ -42,10 +42,27 @@ function describeVerdict(series: Series, backend: BackendName): string {
   return `${formatBeside(figure, row.target.bounds[backend])}${suffixOf(row)}${worst}, ${word}`;
 }
 
+const LEAST_ARRAY_SPEED_UP = 4;
+
+/** The one target that spans several series. */
+function arrayMeanLines(runs: readonly Run[]): string[][] {
+  const rows = runs.flatMap((run) => run.rows).filter(({ id }) => id.startsWith('arrays'));
+  if (rows.length === 0) return [];
+  const verdicts = BACKENDS.map((backend) => {
+    const figure = meanSpeedUp(rows, backend, 'CuPy');
+    if (figure === undefined) return 'not measured';
+    const word = figure >= LEAST_ARRAY_SPEED_UP ? 'met' : '**missed**';
+    return `${formatBeside(figure, LEAST_ARRAY_SPEED_UP)}×, ${word}`;
+  });
+  const target = `≥ ${LEAST_ARRAY_SPEED_UP}× the speed of CuPy`;
+  return [[`Array code: geometric mean of ${rows.length} rows`, target, ...verdicts]];
+}
+
 /** Each target, and how each backend stands against it. */
 export function targetTable(runs: readonly Run[]): string {
   return markdownTable([
     ['Work', 'Target', ...BACKENDS.map((backend) => BACKEND_LABELS[backend])],
+    ...arrayMeanLines(runs),
     ...seriesIn(runs).map((series) => [
       series[0].title,
       describeTarget(series[0]),

@@ -52,6 +52,8 @@ export interface Run {
 }
 
 export const WARPLINE = 'Warpline';
+/** As the `against` of a target, all the peers of the row. */
+export const FASTEST_PEER = 'the fastest peer';
 
 export function seriesOf({ id }: RowDescription): string {
   return id.split('/')[0] as string;

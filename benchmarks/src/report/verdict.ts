@@ -1,5 +1,6 @@
 import {
   type BackendName,
+  FASTEST_PEER,
   type Outcome,
   type RowResult,
   type Target,
@@ -39,8 +40,10 @@ export function judge({ target, outcomes }: RowResult, backend: BackendName): Ve
     const figure = median(ours);
     return { status: holds(target, backend, figure) ? 'met' : 'missed', figure };
   }
+  const isRival = ({ name }: Outcome): boolean =>
+    target.against === FASTEST_PEER ? name !== WARPLINE : name === target.against;
   const rivals = outcomes
-    .filter((each) => each.name === target.against && (each.backend ?? backend) === backend)
+    .filter((each) => isRival(each) && (each.backend ?? backend) === backend)
     .map(samplesOf);
   const measured = rivals
     .filter((samples) => samples !== undefined)
@@ -64,4 +67,14 @@ export function judgeSeries(
   const [worst] = verdicts.sort((a, b) => rank(a) - rank(b) || margin(a) - margin(b));
   if (!worst) throw new RangeError('A series has at least one row');
   return worst;
+}
+
+/** The geometric mean of how many times as fast as `peer` a backend is, if all of `rows` have both. */
+export function meanSpeedUp(rows: readonly RowResult[], backend: BackendName, peer: string): number | undefined {
+  const logarithms = rows.map((row) => {
+    const { figure = Number.NaN } = judge({ ...row, target: { ...row.target, against: peer } }, backend);
+    return -Math.log(figure);
+  });
+  const mean = logarithms.reduce((sum, each) => sum + each, 0) / rows.length;
+  return Number.isNaN(mean) ? undefined : Math.exp(mean);
 }

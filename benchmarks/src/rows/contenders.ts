@@ -61,6 +61,7 @@ const SCRIPTS = {
   'cuda.core': 'cuda_core_peer',
   PyTorch: 'torch_peer',
   'torch.compile': 'torch_compile_peer',
+  'jax.jit': 'array_peer',
 };
 
 interface PythonOptions {
@@ -69,14 +70,15 @@ interface PythonOptions {
   readonly script?: string;
   /** Trials in different processes are prepared side by side. By default a script has one. */
   readonly process?: string;
+  readonly args?: readonly string[];
 }
 
 export function inPython(
   name: keyof typeof SCRIPTS,
   trial: string,
   settings: Settings,
-  { variant, script = SCRIPTS[name], process: server = script }: PythonOptions = {},
+  { variant, script = SCRIPTS[name], process: server = script, args = [] }: PythonOptions = {},
 ): Contender {
-  const command = python(inBenchmarks(`python/${script}.py`));
+  const command = python(inBenchmarks(`python/${script}.py`), ...args);
   return { name, ...(variant && { variant }), prepare: served(server, command, trial, settings) };
 }

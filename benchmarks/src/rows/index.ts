@@ -1,5 +1,6 @@
 import type { Row } from '../harness/row.ts';
 import type { Inputs } from '../options.ts';
+import { arrayRows } from './arrays.ts';
 import { copyRows } from './copies.ts';
 import { fusedRows } from './fused.ts';
 import { libraryRows } from './libraries.ts';
@@ -13,6 +14,7 @@ export function allRows({ oklFile }: Inputs): Row[] {
     ...copyRows,
     ...libraryRows,
     ...fusedRows,
+    ...arrayRows,
     ...oklRows(oklFile),
     ...processRows,
   ];

@@ -1,7 +1,7 @@
 // Rows that need a new process for each round.
 import assert from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
-import { writeFile } from 'node:fs/promises';
+import { mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Lab } from '../harness/lab.ts';
 import { type ProgramOutput, runProgram } from '../harness/program.ts';
@@ -89,7 +89,46 @@ function printedBy(program: string): Contender[] {
   );
 }
 
+/** With `isCached`, one whole run fills the disk cache first. Otherwise each has an empty one. */
+function firstCalls(isCached: boolean): Contender[] {
+  return warpline(async (lab, backend) => {
+    const command = inLab(lab, node('programs/first-calls', backend));
+    const run = async (): Promise<number> => {
+      const empty = isCached ? {} : { WARPLINE_CACHE_DIR: await mkdtemp(join(lab.folder, 'cache-')) };
+      const { text } = await runProgram({ ...command, env: { ...command.env, ...empty } }, { endsAtLine: true });
+      lab.log(`first calls, ${backend}: ${text.trim()}`);
+      return Number.parseFloat(text) / 1000;
+    };
+    if (isCached) await run();
+    return eachRound(run);
+  });
+}
+
+const FIRST_CALLS =
+  'A new process makes the first call of each array row in turn, from building the expression until the ' +
+  'GPU has ended it. The pool already holds memory. The figure is the slowest of them.';
+
 export const processRows: readonly Row[] = [
+  {
+    id: 'first-call-compiled',
+    title: 'Array code: slowest first call',
+    unit: 'ms',
+    target: { relation: '<', bounds: same(500) },
+    method: `${FIRST_CALLS} The disk cache is empty.`,
+    rounds: 3,
+    warmUps: 0,
+    contenders: firstCalls(false),
+  },
+  {
+    id: 'first-call-cached',
+    title: 'Array code: slowest first call from the cache',
+    unit: 'ms',
+    target: { relation: '<', bounds: same(30) },
+    method: 'The same, where an earlier process has filled the disk cache.',
+    rounds: 3,
+    warmUps: 0,
+    contenders: firstCalls(true),
+  },
   {
     id: 'import',
     title: 'Memory for importing `@warpline/cuda`',
