@@ -42,6 +42,9 @@ importers:
 
   benchmarks:
     dependencies:
+      '@warpline/array':
+        specifier: workspace:*
+        version: link:../packages/array
       '@warpline/backend-napi':
         specifier: workspace:*
         version: link:../packages/backend-napi

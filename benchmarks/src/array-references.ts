@@ -43,7 +43,8 @@ const nearest: Reference = ([points, centres], [count = 0, width = 0]) =>
     const distances = new Float64Array((centres?.length ?? 0) / width);
     for (const [index, value] of centres?.entries() ?? []) {
       const centre = Math.floor(index / width);
-      distances[centre] = at(distances, centre) + (at(points, start + (index % width)) - value) ** 2;
+      distances[centre] =
+        at(distances, centre) + (at(points, start + (index % width)) - value) ** 2;
     }
     return distances.indexOf(Math.min(...distances));
   }).reverse();
@@ -55,7 +56,8 @@ const sort: Reference = ([x = new Float32Array()]) => {
 };
 
 export const arrayReferences: Readonly<Record<WorkName, Reference>> = {
-  add: ([x, y]) => Array.from(x?.subarray(-1024) ?? [], (value, index) => value + at(y?.subarray(-1024), index)),
+  add: ([x, y]) =>
+    Array.from(x?.subarray(-1024) ?? [], (value, index) => value + at(y?.subarray(-1024), index)),
   chain: likeFused('chain', 'spot', 'strike', 'years'),
   sum: likeFused('sum', 'x'),
   'sum-0': likeFused('sum-0', 'x'),

@@ -65,9 +65,16 @@ const SQUARE = [SIZE, SIZE];
 
 /** Positive by default, since a sum whose terms cancel has no bound on its relative error. */
 const of = (shape: readonly number[], low = 0, high = 1): Input => ({ shape, low, high });
-const options = (shape: number[]): Input[] => [of(shape, 50, 150), of(shape, 50, 150), of(shape, 0.25, 2)];
+const options = (shape: number[]): Input[] => [
+  of(shape, 50, 150),
+  of(shape, 50, 150),
+  of(shape, 0.25, 2),
+];
 const entry = (work: WorkName, title: string, inputs: Input[], id: string = work): ArrayCase => ({
-  id, title, work, inputs,
+  id,
+  title,
+  work,
+  inputs,
 });
 
 export const arrayCases: readonly ArrayCase[] = [
@@ -82,7 +89,10 @@ export const arrayCases: readonly ArrayCase[] = [
   entry('standardize', 'Standardized columns, 8192²', [of(SQUARE)]),
   entry('stencil', 'Mean of four shifted slices, 8192²', [of(SQUARE)]),
   entry('transposed', 'x + x.T, 8192²', [of(SQUARE)]),
-  entry('nearest', 'Nearest of 64 centres, 2²⁰ × 16', [of([2 ** 20, 16], 0, 256), of([64, 16], 0, 256)]),
+  entry('nearest', 'Nearest of 64 centres, 2²⁰ × 16', [
+    of([2 ** 20, 16], 0, 256),
+    of([64, 16], 0, 256),
+  ]),
   entry('cumulative', 'Cumulative sum, 2²⁶', [of(LARGE)]),
   entry('sort', 'Sort, 2²⁶', [of(LARGE)]),
 ];

@@ -166,8 +166,14 @@ describe('The array rows', () => {
   ];
 
   test('are held to whichever peer is fastest', () => {
-    expect(judge(row(target, [...ours(6), ...peers(12)]), 'napi')).toEqual({ status: 'missed', figure: 1.5 });
-    expect(judge(row(target, [...ours(1), ...peers(2)]), 'napi')).toEqual({ status: 'met', figure: 0.5 });
+    expect(judge(row(target, [...ours(6), ...peers(12)]), 'napi')).toEqual({
+      status: 'missed',
+      figure: 1.5,
+    });
+    expect(judge(row(target, [...ours(1), ...peers(2)]), 'napi')).toEqual({
+      status: 'met',
+      figure: 0.5,
+    });
   });
 
   test('have a geometric mean only where all were measured', () => {

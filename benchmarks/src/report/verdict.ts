@@ -70,9 +70,16 @@ export function judgeSeries(
 }
 
 /** The geometric mean of how many times as fast as `peer` a backend is, if all of `rows` have both. */
-export function meanSpeedUp(rows: readonly RowResult[], backend: BackendName, peer: string): number | undefined {
+export function meanSpeedUp(
+  rows: readonly RowResult[],
+  backend: BackendName,
+  peer: string,
+): number | undefined {
   const logarithms = rows.map((row) => {
-    const { figure = Number.NaN } = judge({ ...row, target: { ...row.target, against: peer } }, backend);
+    const { figure = Number.NaN } = judge(
+      { ...row, target: { ...row.target, against: peer } },
+      backend,
+    );
     return -Math.log(figure);
   });
   const mean = logarithms.reduce((sum, each) => sum + each, 0) / rows.length;

@@ -12,14 +12,22 @@ function row({ id, title, work, inputs }: ArrayCase, position: number): Row {
   const count = id.startsWith('small') ? 1000 : 30;
   const settings = { work, inputs: { ...inputs }, count, limit: LIMIT } as never;
   const peer = (name: 'CuPy' | 'torch.compile' | 'jax.jit', process = 0) =>
-    inPython(name, 'arrays', settings, { script: 'array_peer', process: `arrays ${name} ${process}`, args: [name] });
+    inPython(name, 'arrays', settings, {
+      script: 'array_peer',
+      process: `arrays ${name} ${process}`,
+      args: [name],
+    });
   const isSort = work === 'sort';
   return {
     id: isSort ? 'arrays-sort' : `arrays/${id}`,
     title: isSort ? `Array code: ${title.toLowerCase()}` : 'Array code',
     ...(!isSort && { step: title }),
     unit: 'µs',
-    target: { relation: '≤', bounds: same(isSort ? 1.5 : 1.1), against: isSort ? 'CuPy' : FASTEST_PEER },
+    target: {
+      relation: '≤',
+      bounds: same(isSort ? 1.5 : 1.1),
+      against: isSort ? 'CuPy' : FASTEST_PEER,
+    },
     method:
       'Each caller runs the same plain array expression on f32 values, call after call and with no CUDA graph. ' +
       "Warpline's call builds the expression, awaits `np.evaluate` and disposes the result before.",

@@ -94,8 +94,13 @@ function firstCalls(isCached: boolean): Contender[] {
   return warpline(async (lab, backend) => {
     const command = inLab(lab, node('programs/first-calls', backend));
     const run = async (): Promise<number> => {
-      const empty = isCached ? {} : { WARPLINE_CACHE_DIR: await mkdtemp(join(lab.folder, 'cache-')) };
-      const { text } = await runProgram({ ...command, env: { ...command.env, ...empty } }, { endsAtLine: true });
+      const empty = isCached
+        ? {}
+        : { WARPLINE_CACHE_DIR: await mkdtemp(join(lab.folder, 'cache-')) };
+      const { text } = await runProgram(
+        { ...command, env: { ...command.env, ...empty } },
+        { endsAtLine: true },
+      );
       lab.log(`first calls, ${backend}: ${text.trim()}`);
       return Number.parseFloat(text) / 1000;
     };

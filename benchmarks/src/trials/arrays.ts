@@ -11,7 +11,11 @@ import { timed } from './timed.ts';
 
 const sharedArrays = lazily(async () => createArrays({ device: await sharedContext() }));
 
-async function trial({ work, inputs: described }: ArrayCase, count: number, limit: number): Promise<Trial> {
+async function trial(
+  { work, inputs: described }: ArrayCase,
+  count: number,
+  limit: number,
+): Promise<Trial> {
   const np = await sharedArrays();
   const inputs: NDArray<'f32'>[] = [];
   for (const { shape, low, high } of described) {
@@ -23,7 +27,8 @@ async function trial({ work, inputs: described }: ArrayCase, count: number, limi
   await np.evaluate(inputs);
   const copies = await Promise.all(inputs.map((input) => input.read()));
   const expected = arrayReferences[work](copies, inputs[0]?.shape ?? []);
-  const compute = (): NDArray => arrayWork[work](np, ...(inputs as [NDArray<'f32'>, NDArray<'f32'>]));
+  const compute = (): NDArray =>
+    arrayWork[work](np, ...(inputs as [NDArray<'f32'>, NDArray<'f32'>]));
   let result = compute();
   await np.evaluate(result);
   return timed({
@@ -51,6 +56,9 @@ async function trial({ work, inputs: described }: ArrayCase, count: number, limi
 
 await serve(
   Object.fromEntries(
-    arrayCases.map((each) => [each.id, ({ count, limit }: { count: number; limit: number }) => trial(each, count, limit)]),
+    arrayCases.map((each) => [
+      each.id,
+      ({ count, limit }: { count: number; limit: number }) => trial(each, count, limit),
+    ]),
   ),
 );

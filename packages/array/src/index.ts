@@ -43,6 +43,7 @@ export type {
   Histogram,
   HistogramOptions,
 } from './functions/histograms.ts';
+export type * as functions from './functions/index.ts';
 export type { ScatterOptions } from './functions/indexing.ts';
 export type { JoinedType } from './functions/joining.ts';
 export type { DiagonalOptions, Named, ReshapeOptions } from './functions/manipulation.ts';
@@ -71,6 +72,7 @@ export type { TotalOptions } from './functions/statistics.ts';
 export type { IntegerData } from './index-data.ts';
 export type { Index, MaskData } from './indexing/selection.ts';
 export type { Combine } from './indexing/updating.ts';
+export type {} from './methods.ts';
 export {
   type Complex,
   type Element,

@@ -1,27 +1,136 @@
 // The functions that are methods of an array too, with the array as their first argument.
 import { type ArrayFunction, callFunction } from './calling.ts';
+import type { ArrayDType, DefaultFloat, IndexType, PartType, Promote } from './dtypes.ts';
+import type { Floating, Numeric, Quotient } from './elementwise/type-rules.ts';
+import type { CumulativeOptions } from './functions/cumulative.ts';
 import * as functions from './functions/index.ts';
+import type { MeanType, TotalType } from './functions/reducing.ts';
+import type { TotalOptions } from './functions/statistics.ts';
 import { NDArray } from './ndarray.ts';
+import type { Operand, Promoted } from './operands.ts';
 
-const METHODS =
-  `add subtract multiply divide floorDivide remainder pow negative abs sqrt square exp log round clip
-  conj real imag equal notEqual less lessEqual greater greaterEqual logicalAnd logicalOr logicalXor logicalNot
-  bitwiseAnd bitwiseOr bitwiseXor bitwiseInvert bitwiseLeftShift bitwiseRightShift maximum minimum
-  sum prod mean std var min max argmin argmax all any cumulativeSum cumulativeProd sort argsort matmul
-  astype reshape ravel squeeze expandDims permuteDims transpose broadcastTo take slice`.split(
-    /\s+/,
-  );
+type Functions = typeof functions;
+
+/** The methods, in groups that give the same element type. */
+const GROUPS = {
+  same: [
+    'negative',
+    'round',
+    'bitwiseInvert',
+    'min',
+    'max',
+    'sort',
+    'reshape',
+    'ravel',
+    'squeeze',
+    'expandDims',
+    'permuteDims',
+    'transpose',
+    'broadcastTo',
+    'take',
+    'slice',
+  ],
+  numeric: ['square', 'conj'],
+  floating: ['sqrt', 'exp', 'log'],
+  part: ['abs', 'real', 'imag'],
+  bool: [
+    'equal',
+    'notEqual',
+    'less',
+    'lessEqual',
+    'greater',
+    'greaterEqual',
+    'logicalAnd',
+    'logicalOr',
+    'logicalXor',
+    'logicalNot',
+    'all',
+    'any',
+  ],
+  index: ['argmin', 'argmax', 'argsort'],
+  spread: ['std', 'var'],
+  promoted: [
+    'add',
+    'subtract',
+    'multiply',
+    'maximum',
+    'minimum',
+    'bitwiseAnd',
+    'bitwiseOr',
+    'bitwiseXor',
+  ],
+  promotedNumeric: ['floorDivide', 'remainder', 'pow', 'bitwiseLeftShift', 'bitwiseRightShift'],
+  total: ['sum', 'prod'],
+  runningTotal: ['cumulativeSum', 'cumulativeProd'],
+  other: ['divide', 'mean', 'clip', 'matmul', 'astype'],
+} as const satisfies Record<string, readonly (keyof Functions)[]>;
+
+type Group<Name extends keyof typeof GROUPS> = (typeof GROUPS)[Name][number];
+type LaterArguments<Name extends keyof Functions> = Functions[Name] extends (
+  x: never,
+  ...rest: infer Rest
+) => unknown
+  ? Rest
+  : never;
+type Giving<Names extends keyof Functions, R extends ArrayDType> = {
+  [Name in Names]: (...args: LaterArguments<Name>) => NDArray<R>;
+};
+
+declare module './ndarray.ts' {
+  interface Methods<T extends ArrayDType>
+    extends Giving<Group<'same'>, T>,
+      Giving<Group<'numeric'>, Numeric<T>>,
+      Giving<Group<'floating'>, Floating<T>>,
+      Giving<Group<'part'>, PartType<T>>,
+      Giving<Group<'bool'>, 'bool'>,
+      Giving<Group<'index'>, IndexType>,
+      Giving<'mean', MeanType<T, DefaultFloat>>,
+      Giving<Group<'spread'>, PartType<MeanType<T, DefaultFloat>>>,
+      Record<Group<'promoted'>, <B extends Operand>(other: B) => NDArray<Promoted<NDArray<T>, B>>>,
+      Record<
+        Group<'promotedNumeric'>,
+        <B extends Operand>(other: B) => NDArray<Numeric<Promoted<NDArray<T>, B>>>
+      >,
+      Record<
+        Group<'total'>,
+        <D extends ArrayDType = TotalType<T>>(options?: TotalOptions<D>) => NDArray<NoInfer<D>>
+      >,
+      Record<
+        Group<'runningTotal'>,
+        <D extends ArrayDType = TotalType<T>>(options?: CumulativeOptions<D>) => NDArray<NoInfer<D>>
+      > {
+    /** It with its axes reversed. */
+    readonly T: NDArray<T>;
+    /** It with its last two axes swapped. */
+    readonly mT: NDArray<T>;
+    /** A copy in which the elements at `indices` are changed, as `np.withValues` makes it. */
+    with(...args: LaterArguments<'withValues'>): NDArray<T>;
+    /** As `np.divide`. */
+    divide<B extends Operand>(other: B): NDArray<Quotient<Promoted<NDArray<T>, B>>>;
+    /** As `np.clip`. */
+    clip<B extends Operand = NDArray<T>>(
+      min?: B | null | { readonly min?: B | null; readonly max?: B | null },
+      max?: B | null,
+    ): NDArray<Promoted<NDArray<T>, B>>;
+    /** As `np.matmul`. */
+    matmul<U extends ArrayDType>(other: NDArray<U>): NDArray<Promote<T, U>>;
+    /** As `np.astype`. */
+    astype<U extends ArrayDType>(dtype: U, options?: LaterArguments<'astype'>[1]): NDArray<U>;
+  }
+}
 
 export function installMethods(): void {
-  const table = functions as unknown as Record<string, ArrayFunction>;
-  const callOf = (name: string) =>
+  const asMethod = (work: ArrayFunction) =>
     function (this: NDArray, ...args: unknown[]): unknown {
-      return callFunction(this.engine, table[name] as ArrayFunction, [this, ...args], true);
+      return callFunction(this.engine, work, [this, ...args], true);
     };
   const define = (name: string, descriptor: PropertyDescriptor): unknown =>
-    Object.defineProperty(NDArray.prototype, name, { ...descriptor, configurable: true });
-  for (const name of METHODS) define(name, { value: callOf(name) });
-  define('with', { value: callOf('withValues') });
-  define('T', { get: callOf('transpose') });
-  define('mT', { get: callOf('matrixTranspose') });
+    name in NDArray.prototype || Object.defineProperty(NDArray.prototype, name, descriptor);
+  const names: readonly string[] = Object.values(GROUPS).flat();
+  for (const [name, work] of Object.entries(functions)) {
+    if (names.includes(name)) define(name, { value: asMethod(work as ArrayFunction) });
+  }
+  define('with', { value: asMethod(functions.withValues) });
+  define('T', { get: asMethod(functions.transpose) });
+  define('mT', { get: asMethod(functions.matrixTranspose) });
 }

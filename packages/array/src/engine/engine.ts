@@ -1,4 +1,5 @@
-import { WarplineError } from '@warpline/core';
+import { setImmediate } from 'node:timers/promises';
+import { OutOfMemoryError, WarplineError } from '@warpline/core';
 import { yieldIfDue } from '@warpline/core/library';
 import type { DefaultFloat } from '../dtypes.ts';
 import type { Node } from '../graph/node.ts';
@@ -15,6 +16,8 @@ export interface Explanation {
   /** The most memory that the kernels of one stretch of operations pass values through. */
   readonly workspaceBytes: number;
 }
+
+type Obstacle = Schedule | OutOfMemoryError;
 
 /** Evaluates the arrays of one `createArrays`. */
 export class Engine implements Disposable {
@@ -51,18 +54,8 @@ export class Engine implements Disposable {
    */
   async compute(roots: readonly Node[], keep: boolean): Promise<Storage[]> {
     this.checkNotTracing('Evaluating an array', 'return it instead');
-    let results = this.#tryToRun(roots, keep);
-    if (!Array.isArray(results)) {
-      for (const root of roots) root.retain();
-      try {
-        // Other evaluations change the graph meanwhile, so it is scheduled anew.
-        while (!Array.isArray(results)) {
-          results = await this.#plans.prepare(results.jobs, () => this.#tryToRun(roots, keep));
-        }
-      } finally {
-        for (const root of roots) root.release();
-      }
-    }
+    const first = this.#tryToRun(roots, keep);
+    const results = Array.isArray(first) ? first : await this.#runWhenReady(roots, keep, first);
     try {
       // Memory that nothing refers to any more is found only once the event loop has turned.
       const turn = this.device.backlog() ?? yieldIfDue();
@@ -78,16 +71,44 @@ export class Engine implements Disposable {
     }
   }
 
-  /** Gives the schedule instead, where one of its plans has yet to be built. */
-  #tryToRun(roots: readonly Node[], keep: boolean): Storage[] | Schedule {
+  /** Gives what is in the way instead: a schedule with a plan that is not built, or a lack of memory. */
+  #tryToRun(roots: readonly Node[], keep: boolean): Storage[] | Obstacle {
     this.checkOpen();
     this.device.checkUsable();
     const scheduled = schedule(roots);
     const plans = scheduled.jobs.map((job) => this.#plans.find(job));
     if (plans.includes(undefined)) return scheduled;
-    const results = runJobs(this.device, roots, scheduled, plans as Plan[]);
-    if (keep) for (let at = 0; at < roots.length; at++) roots[at]?.replace(results[at] as Storage);
-    return results;
+    try {
+      const results = runJobs(this.device, roots, scheduled, plans as Plan[]);
+      if (keep)
+        for (let at = 0; at < roots.length; at++) roots[at]?.replace(results[at] as Storage);
+      return results;
+    } catch (error) {
+      if (error instanceof OutOfMemoryError) return error;
+      throw error;
+    }
+  }
+
+  /** Other evaluations change the graph during each wait, so it is scheduled anew after it. */
+  async #runWhenReady(roots: readonly Node[], keep: boolean, first: Obstacle): Promise<Storage[]> {
+    for (const root of roots) root.retain();
+    try {
+      const retry = (): Storage[] | Obstacle => this.#tryToRun(roots, keep);
+      let hasYielded = false;
+      let outcome: Storage[] | Obstacle = first;
+      while (!Array.isArray(outcome)) {
+        if (outcome instanceof OutOfMemoryError) {
+          if (hasYielded) throw outcome;
+          // Arrays that were dropped in this turn of the event loop can be collected in the next.
+          await setImmediate();
+          hasYielded = true;
+          outcome = retry();
+        } else outcome = await this.#plans.prepare(outcome.jobs, retry);
+      }
+      return outcome;
+    } finally {
+      for (const root of roots) root.release();
+    }
   }
 
   async explain(roots: readonly Node[]): Promise<Explanation> {

@@ -1,0 +1,316 @@
+// When work runs and what holds memory, on any device.
+import { inspect } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import type { Arrays, NDArray } from '@warpline/array';
+import { describe, expect, test } from 'vitest';
+
+export interface Rig {
+  np: Arrays;
+  /** The device memory of live arrays. */
+  liveBytes(): number;
+  /** How many kernels have been compiled or loaded so far. */
+  builds(): number;
+}
+
+const N = 2 ** 16;
+const BYTES = 4 * N;
+
+function heapBytes(): number {
+  setFlagsFromString('--expose-gc');
+  runInNewContext('gc')();
+  return process.memoryUsage().heapUsed;
+}
+
+export function describeLaziness(rig: Rig): void {
+  const filled = (value: number, length = N) =>
+    rig.np.asarray(new Float32Array(length).fill(value));
+  const kernelsOf = async (...arrays) => (await rig.np.explain(...arrays)).kernels.length;
+  /** A scope frees what a test made, so that no other sees it being collected. */
+  const scoped = (title: string, body: (np: Arrays) => Promise<void>) =>
+    test(title, () => rig.np.scope(() => body(rig.np)));
+
+  describe('evaluation', () => {
+    scoped(
+      'a softmax is one kernel, and holds no memory before or after it is read',
+      async (np) => {
+        const x = np.reshape(filled(1), [256, 256]);
+        const before = rig.liveBytes();
+        const e = np.exp(x.subtract(np.max(x, { axis: 1, keepdims: true })));
+        const p = e.divide(np.sum(e, { axis: 1, keepdims: true }));
+        expect([p.shape, p.dtype, p.evaluated, await kernelsOf(p)]).toEqual([
+          [256, 256],
+          'f32',
+          false,
+          1,
+        ]);
+        expect(rig.liveBytes()).toBe(before);
+        expect(new Set(await p.read())).toEqual(new Set([1 / 256]));
+        expect(rig.liveBytes()).toBe(before);
+        await np.evaluate(p);
+        expect([p.evaluated, await kernelsOf(p), rig.liveBytes()]).toEqual([
+          true,
+          0,
+          before + BYTES,
+        ]);
+        p.dispose();
+        expect(rig.liveBytes()).toBe(before);
+      },
+    );
+
+    scoped('a value that is used many times is computed once', async (np) => {
+      let x = np.asarray([1, 2]);
+      for (let step = 0; step < 200; step++) x = x.add(x);
+      expect(await x.toArray()).toEqual([2 ** 200, 2 ** 201]);
+    });
+
+    scoped('what a second evaluation needs again is kept', async (np) => {
+      const sorted = np.sort(filled(3));
+      expect(await sorted.multiply(2).max().item()).toBe(6);
+      expect(sorted.evaluated).toBe(false);
+      expect(await sorted.multiply(3).max().item()).toBe(9);
+      expect(sorted.evaluated).toBe(true);
+    });
+
+    scoped(
+      'a loop that only awaits a sum of its state does no more work in each round',
+      async () => {
+        let u = filled(0);
+        for (let step = 1; step <= 300; step++) {
+          u = u.add(1);
+          const largest = u.max();
+          if (step === 300) expect(await kernelsOf(largest)).toBeLessThanOrEqual(3);
+          expect(await largest.item()).toBe(step);
+        }
+      },
+    );
+
+    scoped('a broadcast is never kept, however often it is used', async (np) => {
+      const x = np.arange(512, { dtype: 'f32' });
+      await np.evaluate(x);
+      const table = x.slice(':', null).subtract(x);
+      for (let round = 0; round < 3; round++)
+        expect(await table.add(round).max().item()).toBe(511 + round);
+      expect(table.evaluated).toBe(false);
+    });
+
+    scoped('new constants and lengths compile nothing after the first rounds', async (np) => {
+      const round = async (at: number) => {
+        const length = 4000 + at;
+        const sum = np.sum(filled(1, length).multiply(at).add(0.5));
+        expect(await sum.item()).toBe(length * (at + 0.5));
+      };
+      for (let at = 0; at < 8; at++) await round(at);
+      const builds = rig.builds();
+      expect(builds).toBeGreaterThan(0);
+      for (let at = 8; at < 700; at++) await round(at);
+      expect(rig.builds()).toBe(builds);
+    });
+
+    scoped(
+      'evaluations that overlap agree, though their arrays are disposed meanwhile',
+      async (np) => {
+        const x = filled(4);
+        const root = np.cbrt(x.multiply(2));
+        const readers = [1, 2, 3].map((factor) => root.multiply(factor).min());
+        const results = Promise.all([...readers.map((each) => each.item()), np.evaluate(root)]);
+        for (const array of [x, root, ...readers]) array.dispose();
+        expect(await results).toEqual([2, 4, 6, undefined]);
+      },
+    );
+  });
+
+  describe('long loops', () => {
+    test('100,000 steps with no await stay small, and run as a few kernels', async () => {
+      using one = filled(1, 2048);
+      let [u, v] = [one.multiply(0), one.multiply(1)];
+      let [a, b] = [0, 1];
+      const [heap, builds] = [heapBytes(), rig.builds()];
+      const [step, f32] = [2 ** -10, Math.fround];
+      for (let done = 0; done < 100_000; done++) {
+        u = u.add(v.multiply(step));
+        v = v.subtract(u.multiply(step));
+        a = f32(a + b * step);
+        b = f32(b - a * step);
+      }
+      expect(heapBytes() - heap).toBeLessThan(12e6);
+      const before = rig.liveBytes();
+      await rig.np.evaluate(u, v);
+      expect(rig.liveBytes() - before).toBeLessThanOrEqual(2 * 4 * 2048);
+      expect([await u.max().item(), await v.min().item()]).toEqual([a, b]);
+      expect(rig.builds() - builds).toBeLessThan(12);
+      for (const array of [u, v]) array.dispose();
+    });
+
+    scoped('every step of a long loop can still be read', async (np) => {
+      const steps = [np.asarray([0, 0.5])];
+      for (let done = 0; done < 1000; done++) steps.push(steps[done].add(1));
+      for (const at of [1000, 3, 499, 500])
+        expect(await steps[at].toArray()).toEqual([at, at + 0.5]);
+    });
+  });
+
+  describe('disposal', () => {
+    scoped('a lazy array keeps what it is computed from', async (np) => {
+      const before = rig.liveBytes();
+      const x = filled(2);
+      const y = x.add(1);
+      x.dispose();
+      expect(() => x.add(1)).toThrow(expect.objectContaining({ code: 'DISPOSED' }));
+      await expect(x.read()).rejects.toMatchObject({ code: 'DISPOSED' });
+      await np.evaluate(y);
+      expect([rig.liveBytes() - before, (await y.read())[7]]).toEqual([BYTES, 3]);
+    });
+
+    scoped('a scope frees what it made, apart from what it returns', async (np) => {
+      const before = rig.liveBytes();
+      let escaped: NDArray;
+      const { result } = await np.scope(async () => {
+        escaped = filled(1);
+        const doubled = await np.scope(() => escaped.multiply(2));
+        return { result: new Map([['sum', [doubled.add(escaped)]]]) };
+      });
+      expect([rig.liveBytes() - before, escaped.disposed]).toEqual([BYTES, true]);
+      expect((await result.get('sum')[0].read())[0]).toBe(3);
+    });
+
+    scoped(
+      'a scope that throws frees everything, and scopes side by side do not mix',
+      async (np) => {
+        const before = rig.liveBytes();
+        const failing = np.scope(async () => {
+          await np.evaluate(filled(1).add(1));
+          throw new RangeError('mine');
+        });
+        const other = np.scope(async () => {
+          await null;
+          const x = filled(5);
+          await failing.catch(() => {});
+          return x.max().item();
+        });
+        await expect(failing).rejects.toThrow('mine');
+        expect([await other, rig.liveBytes()]).toEqual([5, before]);
+      },
+    );
+  });
+
+  describe('jit', () => {
+    scoped('traces once for each shape and plain value', async (np) => {
+      let traces = 0;
+      const offset = np.arange(3).multiply(10);
+      const step = np.jit(({ u }, factor) => {
+        traces++;
+        return { u: u.multiply(factor).add(offset), same: u, label: 'step' };
+      });
+      let state = { u: np.asarray([1, 2, 3]) };
+      for (let done = 0; done < 3; done++) state = step({ u: state.u }, 2);
+      expect([await state.u.toArray(), await state.same.toArray()]).toEqual([
+        [8, 86, 164],
+        [4, 38, 72],
+      ]);
+      expect([traces, state.label]).toEqual([1, 'step']);
+      expect(await step({ u: np.ones([1]) }, 3).u.toArray()).toEqual([3, 13, 23]);
+      expect(traces).toBe(2);
+    });
+
+    scoped('gives what the plain function gives, call after call', async (np) => {
+      const relax = (u) => {
+        for (let sweep = 0; sweep < 6; sweep++)
+          u = u.subtract(np.max(u)).add(np.roll(u, 1)).multiply(0.5);
+        return u;
+      };
+      const step = np.jit(np.jit(relax));
+      for (const length of [5000, 2 ** 19]) {
+        let u = np.sin(np.arange(length, { dtype: 'f32' }));
+        let v = u.multiply(1);
+        await np.evaluate(u, v);
+        const results = [];
+        for (let done = 0; done < 12; done++) {
+          const next = await np.scope(() => [step(u), relax(v)]);
+          results.push(np.all(np.equal(...next)));
+          await np.evaluate(results);
+          for (const array of [u, v]) array.dispose();
+          [u, v] = next;
+        }
+        expect(await np.stack(results).toArray()).toEqual(Array(12).fill(true));
+      }
+    });
+
+    scoped('checks indices on every call', async (np) => {
+      const pick = np.jit((x, at) => np.take(x, at));
+      const [x, at] = [np.asarray([5, 6]), (index) => np.asarray([index], { dtype: 'i32' })];
+      expect(await pick(x, at(1)).item()).toBe(6);
+      await expect(pick(x, at(2)).item()).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
+      expect(await pick(x, at(0)).item()).toBe(5);
+    });
+
+    scoped('refuses what a replay could not repeat', async (np) => {
+      const x = np.asarray([1, 2]);
+      const generator = np.random.generator(1);
+      expect(() => np.jit((u) => u.slice(u.greater(1)))(x)).toThrow(/inside a jit function/);
+      expect(() => np.jit((u) => u.add(generator.normal([2])))(x)).toThrow(/inside a jit function/);
+      expect(() => np.jit(async (u) => u)(x)).toThrow(/must not return a promise/);
+      expect(() => np.jit((u) => u)(new Date())).toThrow(/Each argument of a jit function/);
+      expect(await x.add(1).toArray()).toEqual([2, 3]);
+    });
+  });
+
+  describe('values that decide', () => {
+    scoped('an index out of range fails what depends on it, and nothing else', async (np) => {
+      const x = filled(1);
+      const wrong = np.take(x, np.arange(N + 1, { dtype: 'i32' }));
+      const right = x.add(1);
+      await expect(np.evaluate(wrong, right)).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
+      await expect(wrong.sum().item()).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
+      await expect(wrong.memory()).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
+      expect(await right.max().item()).toBe(2);
+    });
+
+    scoped('an array that a mask selects may be awaited, read or passed on', async (np) => {
+      const x = np.arange(10);
+      const select = () => x.slice(x.greater(6));
+      expect(() => select().shape).toThrow(/Await the array first/);
+      expect([select().dtype, (await select()).shape]).toEqual(['f64', [3]]);
+      expect(await select().toArray()).toEqual([7, 8, 9]);
+      const selected = select();
+      const mean = np.mean(selected.add(1));
+      selected.dispose();
+      expect(await mean.item()).toBe(9);
+      await expect(select().add(x).read()).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
+      await np.evaluate(select());
+    });
+  });
+
+  describe('console.log', () => {
+    scoped('shows the values once they are known, shortened', async (np) => {
+      const x = np.arange(6000, { dtype: 'i32' }).reshape([2, 3000]);
+      expect(inspect(x)).toBe('NDArray i32 [2, 3000] (not evaluated)');
+      const shown = [
+        'NDArray i32 [2, 3000]',
+        '[[   0,    1,    2, ..., 2997, 2998, 2999],',
+        ' [3000, 3001, 3002, ..., 5997, 5998, 5999]]',
+      ].join('\n');
+      await x.read();
+      expect(inspect(x)).toBe(shown);
+      await np.evaluate(x);
+      expect(`${x}`).toBe(shown);
+      x.dispose();
+      expect(inspect(x)).toBe('NDArray i32 [2, 3000] (disposed)');
+    });
+
+    scoped('shows each type in its own terms', async (np) => {
+      const body = (data, dtype) =>
+        inspect(np.asarray(data, { dtype })).split('\n').slice(1).join('\n');
+      expect(body([0.1, -0, NaN, 65504], 'f16')).toBe('[  0.1,    -0,   NaN, 65504]');
+      expect(body([{ re: 1, im: -0.5 }], 'c64')).toBe('[1-0.5i]');
+      expect(body([true, false], 'bool')).toBe('[ true, false]');
+      expect(body(2n ** 63n, 'u64')).toBe('9223372036854775808');
+      expect(body([[], []], 'f32')).toBe('[]');
+    });
+
+    scoped('an operator is an error, not a string or NaN', async (np) => {
+      expect(() => np.ones([2]) + 1).toThrow(/Operators do not work on arrays/);
+      expect(() => structuredClone(np.ones([2]))).toThrow(/cannot be cloned/);
+    });
+  });
+}
