@@ -58,6 +58,12 @@ import { poller } from './streams/poller.ts';
 import { type CreateStreamOptions, Stream, type StreamOptions } from './streams/stream.ts';
 import { StreamState } from './streams/stream-state.ts';
 
+declare module './owners.ts' {
+  interface Owners {
+    context: Context;
+  }
+}
+
 const STREAM_OPTIONS = ['stream'];
 
 /**

@@ -54,3 +54,10 @@ new Kernel();
 expectTypeOf((await x.read()).buffer).toEqualTypeOf<ArrayBuffer>();
 export const echo = async <T extends 'f32' | 'i64'>(array: DeviceArray<T>) =>
   array.write(await array.read());
+
+// A child gives its owner with the whole type.
+expectTypeOf(x.context).toEqualTypeOf<Context>();
+expectTypeOf(gpu.stream.context).toEqualTypeOf<Context>();
+expectTypeOf(saxpy.module).toEqualTypeOf<Module>();
+// @ts-expect-error It takes a stream.
+gpu.createEvent().record({});

@@ -40,6 +40,12 @@ import type { DeviceMode, EngineName } from './modes.ts';
 import { checkOwn, Stream, StreamTag } from './stream.ts';
 import { waitWith } from './waiting.ts';
 
+declare module './owners.ts' {
+  interface Owners {
+    device: Device;
+  }
+}
+
 /** Why a device has its mode. */
 export interface ModeSelection {
   /** In one sentence. */

@@ -8,9 +8,9 @@ import {
   yieldIfDue,
 } from '@warpline/core/internal';
 import { type ArgumentCheck, argumentCheck, type KernelArgument } from './arguments.ts';
-import type { Device } from './device.ts';
 import type { DeviceState } from './device-state.ts';
 import type { Argument, Runnable } from './engine/engine.ts';
+import type { Device } from './owners.ts';
 
 /** A built `@kernel`. `Args` has TypeScript check each run too. */
 export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> extends Resource {

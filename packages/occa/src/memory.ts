@@ -31,7 +31,6 @@ import {
   yieldIfDue,
 } from '@warpline/core/internal';
 import { checkCopyBetween, copyRegions, copyThroughHost, isHostData } from './copying.ts';
-import type { Device } from './device.ts';
 import type { Allocation, DeviceState } from './device-state.ts';
 import {
   type CopyHooks,
@@ -40,6 +39,7 @@ import {
   regionOf,
   type SharedArray,
 } from './engine/engine.ts';
+import type { Device } from './owners.ts';
 
 /** Where new memory lies. The names are OCCA's. */
 export interface MemoryProperties {

@@ -1,7 +1,7 @@
 import { ArgumentError, type WaitOptions } from '@warpline/core';
 import { checkNotDisposed, describe, inspectAs, RefCount, Resource } from '@warpline/core/internal';
-import type { Device } from './device.ts';
 import type { Marker, Queue } from './engine/engine.ts';
+import type { Device } from './owners.ts';
 import { waitWith } from './waiting.ts';
 
 /** Returns `value` if it is a live stream or tag of `device`. */

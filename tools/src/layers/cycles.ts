@@ -5,9 +5,6 @@ import ts from 'typescript';
 /** The text of each source file, by its path within the package. */
 export type Sources = ReadonlyMap<string, string>;
 
-/** An import that is left out of the search. It must be an `import type`, so it loads nothing. */
-export type BackReference = readonly [from: string, to: string];
-
 type ImportGraph = ReadonlyMap<string, readonly string[]>;
 
 function resolve(file: string, specifier: string): string {
@@ -20,26 +17,6 @@ function importsOf(file: string, text: string): string[] {
     .preProcessFile(text, true, true)
     .importedFiles.filter(({ fileName }) => fileName.startsWith('.'))
     .map(({ fileName }) => resolve(file, fileName));
-}
-
-/** The files that a file names in `import type` declarations, once for each. */
-function typeImportsOf(file: string, text: string): string[] {
-  return ts
-    .createSourceFile(file, text, ts.ScriptTarget.Latest)
-    .statements.filter(ts.isImportDeclaration)
-    .filter(({ importClause }) => importClause?.phaseModifier === ts.SyntaxKind.TypeKeyword)
-    .map(({ moduleSpecifier }) => moduleSpecifier)
-    .filter(ts.isStringLiteral)
-    .map((specifier) => resolve(file, specifier.text));
-}
-
-function checkBackReference(sources: Sources, [from, to]: BackReference): string[] {
-  const text = sources.get(from) ?? '';
-  const count = (files: readonly string[]): number => files.filter((file) => file === to).length;
-  const imports = count(importsOf(from, text));
-  if (imports === 0) return [`lists a back reference that does not exist: ${from} → ${to}`];
-  if (imports === count(typeImportsOf(from, text))) return [];
-  return [`has a back reference that is not an \`import type\`: ${from} → ${to}`];
 }
 
 /** The files of the shortest cycle that begins at `start`, if there is one. */
@@ -67,23 +44,10 @@ function findCycles(graph: ImportGraph): string[][] {
   return [...byFiles.values()].sort((a, b) => a.length - b.length);
 }
 
-/** The import cycles of a package, and what is wrong with its back references. */
-export function checkCycles(
-  sources: Sources,
-  backReferences: readonly BackReference[] = [],
-): string[] {
-  const graph = new Map<string, string[]>();
-  for (const [file, text] of sources) {
-    const leftOut = backReferences.filter(([from]) => from === file).map(([, to]) => to);
-    graph.set(
-      file,
-      importsOf(file, text).filter((imported) => !leftOut.includes(imported)),
-    );
-  }
-  return [
-    ...backReferences.flatMap((reference) => checkBackReference(sources, reference)),
-    ...findCycles(graph).map(
-      (cycle) => `has an import cycle:\n    ${[...cycle, cycle[0]].join('\n  → ')}`,
-    ),
-  ];
+/** The import cycles of a package. */
+export function checkCycles(sources: Sources): string[] {
+  const graph = new Map([...sources].map(([file, text]) => [file, importsOf(file, text)]));
+  return findCycles(graph).map(
+    (cycle) => `has an import cycle:\n    ${[...cycle, cycle[0]].join('\n  → ')}`,
+  );
 }

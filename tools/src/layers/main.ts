@@ -2,7 +2,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { backReferences } from './cycle-exceptions.ts';
 import { checkCycles } from './cycles.ts';
 import { checkImports, checkManifest, type Manifest } from './rules.ts';
 
@@ -15,10 +14,7 @@ const problems = names.flatMap((name) => {
   const files = readdirSync(join(packages, name, 'src'), { recursive: true, encoding: 'utf8' })
     .filter((file) => file.endsWith('.ts'))
     .map((file) => `src/${file.replaceAll('\\', '/')}`);
-  const cycles = checkCycles(
-    new Map(files.map((file) => [file, read(file)])),
-    backReferences[name],
-  );
+  const cycles = checkCycles(new Map(files.map((file) => [file, read(file)])));
   return [
     ...cycles.map((problem) => `packages/${name} ${problem}`),
     ...checkManifest(name, manifest).map((problem) => `packages/${name} ${problem}`),
@@ -34,7 +30,5 @@ if (problems.length > 0) {
   console.error(problems.join('\n'));
   process.exitCode = 1;
 } else {
-  console.log(`The imports of ${names.length} packages point down only.`);
-  const listed = Object.values(backReferences).flat();
-  console.log(`None has an import cycle, apart from ${listed.length} listed back references.`);
+  console.log(`The imports of ${names.length} packages point down only, and none has a cycle.`);
 }

@@ -10,12 +10,11 @@ import {
   spellParameters,
   UNCLONEABLE,
 } from '@warpline/core/internal';
-import type { DriverConnection } from '../driver/connection.ts';
 import type { RawDriver } from '../driver/driver.ts';
 import { isWrongContext } from '../driver/failures.ts';
+import type { Context, Module } from '../owners.ts';
 import { capturing } from '../streams/capture.ts';
 import { launchAlone } from '../streams/fault-finder.ts';
-import type { Stream } from '../streams/stream.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { MemoryRange, Usage } from '../streams/usage.ts';
 import { ArgumentBlock } from './argument-block.ts';
@@ -23,7 +22,6 @@ import type { BlockTraits } from './block-traits.ts';
 import { Extent } from './extent.ts';
 import { type KernelAttribute, KernelLimits } from './kernel-limits.ts';
 import { ConfigBlock, type Dimensions, type LaunchConfig } from './launch-config.ts';
-import type { Module } from './module.ts';
 import type { OpaqueArgument } from './opaque-argument.ts';
 import type { StructValue } from './struct.ts';
 
@@ -54,12 +52,6 @@ export interface KernelParts {
   readonly noteChanged: () => void;
 }
 
-/** What a launch needs of its context: the driver, and the stream to run on. */
-interface LaunchContext {
-  readonly state: DriverConnection;
-  resolveStream(stream: Stream | undefined): StreamState;
-}
-
 /** A `__global__` function of a module. It can be launched until that module is disposed. */
 export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> extends FactoryMade {
   /** The name by which it was asked for. */
@@ -77,7 +69,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   readonly #limits: KernelLimits;
   readonly #config: ConfigBlock;
   readonly #arguments: ArgumentBlock;
-  readonly #context: LaunchContext;
+  readonly #context: Context;
   /** The launch of whatever the two blocks hold, and the driver that it goes through. */
   #call!: () => NativeResult;
   #driver: RawDriver | undefined;

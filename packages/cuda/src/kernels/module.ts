@@ -10,15 +10,21 @@ import {
 } from '@warpline/core/internal';
 import { CUresult } from '@warpline/core/raw';
 import { variableSymbol } from '../compile/mangling.ts';
-import type { Context } from '../context.ts';
 import { kernelNames } from '../inspect.ts';
 import type { Block } from '../memory/block.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import type { KernelInfo, ObjectCode } from '../object-code.ts';
+import type { Context } from '../owners.ts';
 import type { Usage } from '../streams/usage.ts';
 import { readBlockTraits } from './block-traits.ts';
 import { type DeclaredSignature, resolveParameters } from './declared-signature.ts';
 import { Kernel, type KernelArgument } from './kernel.ts';
+
+declare module '../owners.ts' {
+  interface Owners {
+    module: Module;
+  }
+}
 
 export interface LoadedModule {
   readonly native: bigint;

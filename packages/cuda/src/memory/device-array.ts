@@ -26,7 +26,7 @@ import {
   planWrite,
   scalarBytes,
 } from '@warpline/core/internal';
-import type { Context } from '../context.ts';
+import type { Context } from '../owners.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
 import { checkNoPendingWrite } from '../streams/pending-writes.ts';
 import type { StreamOptions } from '../streams/stream.ts';

@@ -9,7 +9,7 @@ import {
   requestYield,
 } from '@warpline/core/internal';
 import { CUmemAttach_flags, CUmemLocationLayout, CUmemLocationType } from '@warpline/core/raw';
-import type { Context } from '../context.ts';
+import type { Context } from '../owners.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import { Usage } from '../streams/usage.ts';

@@ -9,13 +9,12 @@ import {
   Resource,
 } from '@warpline/core/internal';
 import { CUresult, contextInterface } from '@warpline/core/raw';
-import type { Context } from '../context.ts';
 import { rawDriver } from '../driver/driver.ts';
+import type { Context, Stream } from '../owners.ts';
 import { beginWait, type Capture, capturing, checkNotCapturing } from './capture.ts';
 import type { FenceContext } from './fence.ts';
 import { Marker } from './marker.ts';
 import { poller } from './poller.ts';
-import type { Stream } from './stream.ts';
 import type { StreamState } from './stream-state.ts';
 import { type Clock, noteReached } from './timeline.ts';
 

@@ -8,8 +8,8 @@ import {
   Resource,
   withFreesPostponed,
 } from '@warpline/core/internal';
-import type { Context } from '../context.ts';
 import { recoverMemory } from '../memory/allocator.ts';
+import type { Context } from '../owners.ts';
 import { checkNotCapturing } from './capture.ts';
 import { launchAlone } from './fault-finder.ts';
 import { FirstContents } from './first-contents.ts';

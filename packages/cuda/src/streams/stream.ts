@@ -1,10 +1,16 @@
 import { ArgumentError, type WaitOptions } from '@warpline/core';
 import { checkNotDisposed, describe, inspectAs, RefCount, Resource } from '@warpline/core/internal';
-import type { Context } from '../context.ts';
+import type { Context } from '../owners.ts';
 import { beginWait, checkNotCapturing } from './capture.ts';
 import { Event } from './event.ts';
 import { poller } from './poller.ts';
 import type { StreamState } from './stream-state.ts';
+
+declare module '../owners.ts' {
+  interface Owners {
+    stream: Stream;
+  }
+}
 
 /** Where work is enqueued. */
 export interface StreamOptions {
