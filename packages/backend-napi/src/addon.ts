@@ -25,6 +25,13 @@ export interface Addon extends Pick<Backend, 'addressOf' | 'view' | 'revoke' | '
     bypassCache: boolean,
     helpers: number,
   ): void;
+  watchView(
+    address: bigint,
+    byteLength: number,
+    onUnviewed: () => void,
+  ): [buffer: ArrayBuffer, watch: bigint];
+  /** A watch is freed with its `onUnviewed`. */
+  watchedBuffer(watch: bigint): ArrayBuffer | undefined;
   /** Gives the number by which `run` knows the thread. */
   startThread(): number;
   run(thread: number, calls: readonly EncodedCall[]): Promise<NativeResult[]>;

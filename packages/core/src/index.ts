@@ -27,6 +27,7 @@ export type {
   NativeLibrary,
   NativeResult,
   RunCalls,
+  WatchedView,
 } from './native/backend.ts';
 export type { BackendChoice } from './native/select-backend.ts';
 export type { Pointer, ScalarCType, Signature, StructCType } from './native/signature.ts';

@@ -28,6 +28,7 @@ export * from './memory/foreign.ts';
 export * from './memory/lending.ts';
 export { deviceArrayOf } from './memory/memory.ts';
 export * from './memory/memory-base.ts';
+export * from './memory/native-buffer.ts';
 export * from './memory/ranges.ts';
 export * from './native/bind-interface.ts';
 export * from './native/c-data.ts';

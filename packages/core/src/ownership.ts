@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { debug } from './debug.ts';
 import { markAsOfThisCopy, messageOf, WarplineError } from './errors.ts';
 import { noteCollected, noteDisposed, noteMade } from './leaks.ts';
+import { collectViews } from './memory/watched-views.ts';
 import { UNCLONEABLE } from './uncloneable.ts';
 
 let postponed: RefCount[] | undefined;
@@ -157,7 +158,7 @@ function exposeCollector(): () => void {
 /** Collects garbage now and releases what was dropped. Slow: it is for when memory runs short. */
 export function reclaimDropped(): void {
   collectGarbage ??= exposeCollector();
-  collectGarbage();
+  collectViews(collectGarbage);
   for (const [reference, owner] of watched) {
     if (!owner.deref()) reference.onCollected();
   }

@@ -1,5 +1,5 @@
-import type { Backend, DType, HostArray } from '@warpline/core';
-import { ArgumentError, WarplineError } from '@warpline/core';
+import type { DType, HostArray } from '@warpline/core';
+import { ArgumentError } from '@warpline/core';
 import {
   checkedByteLength,
   checkNotDisposed,
@@ -7,10 +7,8 @@ import {
   describe,
   forbidTransfer,
   hostArrayTypes,
-  messageOf,
-  noteNativeOwner,
+  NativeBuffer,
   RefCount,
-  Reference,
   Resource,
 } from '@warpline/core/internal';
 import { CU_MEMHOSTREGISTER_PORTABLE, CUresult } from '@warpline/core/raw';
@@ -57,39 +55,12 @@ export function checkHostNotDisposed(view: ArrayBufferView): void {
   checkNotDisposed({ disposed: disposedBuffers.has(view.buffer) }, 'The host array');
 }
 
-/**
- * An ArrayBuffer over native memory. It retains `refCount` until the buffer is detached or
- * collected, so JavaScript can never read the memory after it is freed.
- */
-export class NativeBuffer {
-  readonly buffer: ArrayBuffer;
-  readonly #backend: Backend;
-  readonly #reference: Reference;
-  readonly #byteLength: number;
-
-  constructor(backend: Backend, address: bigint, byteLength: number, refCount: RefCount) {
-    try {
-      this.buffer = byteLength === 0 ? new ArrayBuffer(0) : backend.view(address, byteLength);
-    } catch (cause) {
-      const problem = `This version of Node cannot view ${byteLength} bytes as one array`;
-      throw new WarplineError('UNSUPPORTED', `${problem}: ${messageOf(cause)}`, { cause });
-    }
-    forbidTransfer(this.buffer);
-    noteNativeOwner(this.buffer, refCount);
-    this.#backend = backend;
-    this.#byteLength = byteLength;
-    this.#reference = new Reference(this.buffer, refCount.retain());
-  }
-
-  dispose(): void {
-    if (disposedBuffers.has(this.buffer)) return;
-    disposedBuffers.add(this.buffer);
-    lockedRanges.delete(this.buffer);
-    // If the buffer was transferred despite the ban, another now views the memory: never free it.
-    if (this.buffer.byteLength < this.#byteLength) this.#reference.disown();
-    else if (this.#byteLength === 0 || this.#backend.revoke(this.buffer)) this.#reference.release();
-    else this.#reference.markDisposed();
-  }
+/** Disposes the buffer of a pinned or managed array, which copies then refuse. May be called again. */
+export function disposeHostBuffer(memory: NativeBuffer): void {
+  if (disposedBuffers.has(memory.buffer)) return;
+  disposedBuffers.add(memory.buffer);
+  lockedRanges.delete(memory.buffer);
+  memory.dispose();
 }
 
 /** The pinned arrays in use, by address. */
@@ -126,7 +97,7 @@ export function createPinnedArray<T extends DType>(
       range.refCount,
     );
     lockedRanges.set(memory.buffer, new Set([range]));
-    const dispose = { value: () => memory.dispose() };
+    const dispose = { value: () => disposeHostBuffer(memory) };
     const array = new hostArrayTypes[dtype](memory.buffer);
     // A new TypedArray must be zero, but this memory may have been used before.
     (array as Uint8Array).fill((dtype === 'i64' || dtype === 'u64' ? 0n : 0) as number);

@@ -5,6 +5,7 @@ import {
   checkOptions,
   cStruct,
   hostArrayTypes,
+  NativeBuffer,
   RefCount,
   requestYield,
 } from '@warpline/core/internal';
@@ -17,7 +18,7 @@ import type { Allocator } from './allocator.ts';
 import type { Block, BlockContext } from './block.ts';
 import { DeviceArray } from './device-array.ts';
 import { tryAllocate } from './driver-allocation.ts';
-import { NativeBuffer } from './host-memory.ts';
+import { disposeHostBuffer } from './host-memory.ts';
 import { type ReusingContext, takeOrAllocate } from './reused-memory.ts';
 
 /** The allocator only keeps the accounts of managed memory, which is not from its pool. */
@@ -96,7 +97,7 @@ export class ManagedArray<T extends DType = DType> extends DeviceArray<T> {
   }
 
   override dispose(): void {
-    this.#memory?.dispose();
+    if (this.#memory) disposeHostBuffer(this.#memory);
     super.dispose();
   }
 }

@@ -1,5 +1,5 @@
 import { type Backend, type HostArray, NativeError, WarplineError } from '@warpline/core';
-import { noteNativeOwner, outWord, RefCount, Reference } from '@warpline/core/internal';
+import { NativeBuffer, outWord, RefCount } from '@warpline/core/internal';
 import { Budget, hostBudget } from '../budget.ts';
 import type { MemoryKind } from '../engine.ts';
 import { allocateNatively, allocateOnHeap, lend, retainHostArray } from '../host-arrays.ts';
@@ -9,26 +9,18 @@ import { LiboccaStorage } from './storage.ts';
 
 const PROPERTIES = { device: '{}', pinned: '{host: true}', unified: '{unified: true}' };
 
-/**
- * Views native memory. `owner` is retained until the view is detached or collected, so that
- * JavaScript never sees freed memory.
- */
+/** Views native memory, which `owner` keeps allocated. Releasing the result empties the view. */
 function viewOf(
   backend: Backend,
   address: bigint,
   byteLength: number,
   owner: RefCount,
 ): { host: DataView; refCount: RefCount } {
-  const buffer = backend.view(address, byteLength);
-  const host = new DataView(buffer);
+  const memory = new NativeBuffer(backend, address, byteLength, owner);
+  memory.markDisposed();
+  const host = new DataView(memory.buffer);
   lend(host);
-  noteNativeOwner(buffer, owner);
-  const reference = new Reference(buffer, owner.retain());
-  reference.markDisposed();
-  const refCount = new RefCount(() => {
-    if (byteLength === 0 || backend.revoke(buffer)) reference.release();
-  }, owner);
-  return { host, refCount };
+  return { host, refCount: new RefCount(() => memory.dispose(), owner) };
 }
 
 /** Allocates one device's memory. `flushFrees` must block until the deferred frees have run. */
