@@ -130,7 +130,9 @@ Napi::Value startThread(const Napi::CallbackInfo& info) {
 
 Napi::Value run(const Napi::CallbackInfo& info) {
   const uint32_t thread = info[0].As<Napi::Number>();
-  return backgroundOf(info.Env()).run(info.Env(), thread, info[1].As<Napi::Array>());
+  const ThreadBound held{reinterpret_cast<void (*)(void*)>(toPointer(info.Env(), info[2])),
+                         static_cast<void**>(toPointer(info.Env(), info[3]))};
+  return backgroundOf(info.Env()).run(info.Env(), thread, info[1].As<Napi::Array>(), held);
 }
 
 void stopThreads(const Napi::CallbackInfo& info) { backgroundOf(info.Env()).stop(); }

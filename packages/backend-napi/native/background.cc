@@ -37,7 +37,7 @@ uint32_t Background::startThread(Napi::Env env) {
   return threads_.size() - 1;
 }
 
-Napi::Promise Background::run(Napi::Env env, uint32_t thread, Napi::Array calls) {
+Napi::Promise Background::run(Napi::Env env, uint32_t thread, Napi::Array calls, ThreadBound held) {
   if (thread >= threads_.size()) throw Napi::Error::New(env, "The process is exiting");
   auto batch = std::make_shared<Batch>();
   for (uint32_t index = 0; index < calls.Length(); ++index) {
@@ -49,10 +49,13 @@ Napi::Promise Background::run(Napi::Env env, uint32_t thread, Napi::Array calls)
 
   napi_value promise;
   NAPI_THROW_IF_FAILED(env, napi_create_promise(env, &batch->deferred, &promise), Napi::Promise());
-  threads_[thread].submit([this, batch] {
+  threads_[thread].submit([this, batch, held]() -> Thread::Undo {
     for (Batch::Call& call : batch->calls) call.result = call.plan.invoke(call.function, call.frame);
+    void* handle = held.handle ? *held.handle : nullptr;
     Batch* finished = new Batch(std::move(*batch));
     if (completions_.NonBlockingCall(finished) != napi_ok) delete finished;
+    if (!handle) return nullptr;
+    return [destroy = held.destroy, handle] { destroy(handle); };
   });
   if (pending_++ == 0) completions_.Ref(env);
   return Napi::Promise(env, promise);

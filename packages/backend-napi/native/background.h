@@ -9,6 +9,12 @@
 
 namespace warpline {
 
+// As `ThreadBound` in core. Both are null where a batch holds nothing.
+struct ThreadBound {
+  void (*destroy)(void*);
+  void** handle;
+};
+
 class Background {
  public:
   explicit Background(Napi::Env env);
@@ -16,7 +22,7 @@ class Background {
   // Returns the new thread's number.
   uint32_t startThread(Napi::Env env);
   // `calls` is an array of [address, encoded signature, arguments].
-  Napi::Promise run(Napi::Env env, uint32_t thread, Napi::Array calls);
+  Napi::Promise run(Napi::Env env, uint32_t thread, Napi::Array calls, ThreadBound held);
   // Waits for the calls that have begun, so that none outlives its buffers or its library.
   void stop() { threads_.clear(); }
 

@@ -28,23 +28,26 @@ Thread::~Thread() {
   pthread_join(thread_, nullptr);
 }
 
-void Thread::submit(std::function<void()> task) {
+void Thread::submit(Task task) {
   const std::lock_guard lock(mutex_);
   tasks_.push_back(std::move(task));
   wake_.notify_one();
 }
 
 void Thread::work() {
+  Undo undo;
   std::unique_lock lock(mutex_);
   for (;;) {
     wake_.wait(lock, [this] { return stopped_ || !tasks_.empty(); });
-    if (stopped_) return;
-    const std::function<void()> task = std::move(tasks_.front());
+    if (stopped_) break;
+    const Task task = std::move(tasks_.front());
     tasks_.pop_front();
     lock.unlock();
-    task();
+    undo = task();
     lock.lock();
   }
+  lock.unlock();
+  if (undo) undo();
 }
 
 }  // namespace warpline

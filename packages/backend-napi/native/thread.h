@@ -12,19 +12,23 @@ namespace warpline {
 
 class Thread {
  public:
+  // What a task leaves to be done on the thread, if that stops before another task begins.
+  using Undo = std::function<void()>;
+  using Task = std::function<Undo()>;
+
   // Throws std::system_error where the system has no thread to give.
   Thread();
   // Drops the tasks that have not begun, and waits for the one that has.
   ~Thread();
 
-  void submit(std::function<void()> task);
+  void submit(Task task);
 
  private:
   void work();
 
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::deque<std::function<void()>> tasks_;
+  std::deque<Task> tasks_;
   bool stopped_ = false;
   pthread_t thread_;
 };

@@ -34,7 +34,12 @@ export interface Addon extends Pick<Backend, 'addressOf' | 'view' | 'revoke' | '
   watchedBuffer(watch: bigint): ArrayBuffer | undefined;
   /** Gives the number by which `run` knows the thread. */
   startThread(): number;
-  run(thread: number, calls: readonly EncodedCall[]): Promise<NativeResult[]>;
+  run(
+    thread: number,
+    calls: readonly EncodedCall[],
+    destroy: bigint,
+    handle: BigUint64Array | null,
+  ): Promise<NativeResult[]>;
   stopThreads(): void;
 }
 

@@ -26,10 +26,12 @@ function createBackend(): Backend {
       addon.bindCall(address, encodeSignature(signature), args),
     ...createThreadPool(() => {
       const thread = addon.startThread();
-      return async (calls) =>
+      return async (calls, held) =>
         addon.run(
           thread,
           calls.map(({ address, signature, args }) => [address, encodeSignature(signature), args]),
+          held?.destroy ?? 0n,
+          held?.handle ?? null,
         );
     }),
     addressOf: addon.addressOf,

@@ -27,6 +27,7 @@ export type {
   NativeLibrary,
   NativeResult,
   RunCalls,
+  ThreadBound,
   WatchedView,
 } from './native/backend.ts';
 export type { BackendChoice } from './native/select-backend.ts';

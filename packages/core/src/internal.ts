@@ -8,6 +8,7 @@ export { CleanupEntry, isWorker } from './cleanup/cleanup-entry.ts';
 export { HANDLE, HANDLE_ADDRESS } from './cleanup/cleanup-list.ts';
 export * from './cleanup/ended-workers.ts';
 export * from './cleanup/handle-registry.ts';
+export * from './cleanup/leftovers.ts';
 export { type Conversion, checkHolds, planHostArray, toHostArray } from './convert.ts';
 export { debug } from './debug.ts';
 export { dtypeOf, holds, hostArrayTypes, isDType } from './dtype.ts';

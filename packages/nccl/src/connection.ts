@@ -2,6 +2,7 @@ import { WarplineError } from '@warpline/core';
 import { RefCount } from '@warpline/core/library';
 import { type LibraryContext, type LibraryStream, ResultGuard } from '@warpline/cuda/library';
 import { rawDriver } from '@warpline/cuda/raw';
+import type { CleanupEntry } from './ended-workers.ts';
 import { CLOSING_GRACE_MS, closeAtExit } from './exit.ts';
 import { type Mark, returnMark } from './marks.ts';
 import { ncclFailure, type RawNccl, rawNccl } from './native/library.ts';
@@ -13,6 +14,8 @@ export interface ConnectionParts {
   readonly context: LibraryContext;
   /** The `ncclComm_t`, non-blocking and perhaps still joining. */
   readonly native: bigint;
+  /** Has it aborted if this Worker ends first. */
+  readonly entry: CleanupEntry;
   /** Borrowed until the communicator has closed. */
   readonly mark: Mark;
   readonly timeoutMs: number;
@@ -44,7 +47,7 @@ export class Connection {
   });
 
   constructor(watchdog: Watchdog, parts: ConnectionParts) {
-    const { context, native, mark, timeoutMs } = parts;
+    const { context, native, entry, mark, timeoutMs } = parts;
     this.context = context;
     this.#parts = parts;
     this.health = Health.create(context.backend, native, mark.address);
@@ -52,6 +55,7 @@ export class Connection {
       health: this.health.shared,
       timeoutMs,
       enterContext: rawDriver(context.backend).cuCtxSetCurrent.prepare(context.native),
+      listedAt: entry.handleSlot && context.backend.addressOf(entry.handleSlot),
     });
     // NCCL's frees make the driver wait for the whole device. The user may be awaiting the close.
     const close = (): void =>
@@ -61,6 +65,7 @@ export class Connection {
     const forget = closeAtExit(this);
     this.closed = this.#watched.closed.then(() => {
       forget();
+      entry.remove();
       if (!this.health.workLost) this.guard.cancel();
       // After an abort, a stream may have yet to write the mark.
       if (this.#lastStream) this.#lastStream.afterWork(context, () => returnMark(context, mark));

@@ -54,6 +54,52 @@ describeBackends('the end of a process', [needs.compiler], (backend) => {
   });
 });
 
+describeBackends('the end of a Worker', [needs.compiler], (backend) => {
+  const inWorker = (body: string) => `
+    import { parentPort } from 'node:worker_threads';
+    import { createContext } from '${import.meta.resolve('@warpline/cuda')}';
+    import { createCommunicator, createUniqueId } from '${import.meta.resolve('@warpline/nccl')}';
+    const gpu = await createContext();
+    const x = gpu.zeros('u32', 4);
+    const comm = await createCommunicator(gpu, { rank: 0, size: 2, id: createUniqueId() });
+    ${body}
+    parentPort.postMessage(0);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);`;
+
+  test.concurrent.each([
+    ['aborts an idle communicator', '', 1],
+    ['aborts one that is stuck', 'comm.allReduce(x, x);', 1],
+    ['leaves one that it has closed', 'await comm[Symbol.asyncDispose]();', 0],
+    [
+      'leaves one that was closed while it did not look',
+      'comm.dispose(); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3000);',
+      0,
+    ],
+  ])('%s', async (_, body, aborts) => {
+    const source = `data:text/javascript,${encodeURIComponent(inWorker(body))}`;
+    const outcome = await runJoined(
+      backend,
+      `const { Worker } = await import('node:worker_threads');
+       const { once } = await import('node:events');
+       const before = fake.fakeLiveObjects();
+       fake.fakeSetPeers(peers.silent);
+       const worker = new Worker(new URL(${JSON.stringify(source)}), { execArgv: [] });
+       await once(worker, 'message');
+       await worker.terminate();
+       for (let tries = 0; tries < 500 && fake.fakeLiveObjects() > before; tries++) {
+         gpu.pool.trim();
+         await new Promise((resolve) => setTimeout(resolve, 10));
+       }
+       console.log(fake.fakeLiveObjects() - before, 'left');`,
+    );
+    expect(outcome).toEqual({
+      status: 0,
+      stdout: `0 left\n0 open, ${aborts} aborted\n`,
+      stderr: '',
+    });
+  });
+});
+
 describeWith('in a process of its own', [needs.compiler], () => {
   test.concurrent.each([
     ['throws a long message', `() => { throw new Error('\\x01'.repeat(10_000)); }`, '\x01\x01'],

@@ -247,3 +247,23 @@ WARPLINE_CALL warpline_occa_time(Failure* failure, occa::device* device, occa::s
 WARPLINE_CALL warpline_occa_free_tag(Failure* failure, occa::streamTag* tag) {
   return guarded(failure, [&] { delete tag; });
 }
+
+// What a Worker has left, for another thread to free. Nothing is freed unless the device's work ends
+// well, since libocca's destructors could then abort the process.
+
+WARPLINE_CALL warpline_occa_reclaim_memory(occa::memory* memory) {
+  Failure unread{0};
+  return guarded(&unread, [&] {
+    memory->getDevice().finish();
+    delete memory;
+  });
+}
+
+// The device takes its kernels, tags and wrapped memory with it.
+WARPLINE_CALL warpline_occa_reclaim_device(occa::device* device) {
+  Failure unread{0};
+  return guarded(&unread, [&] {
+    device->finish();
+    delete device;
+  });
+}

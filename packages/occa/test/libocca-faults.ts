@@ -10,11 +10,6 @@ const FAULTS: readonly [fault: string, titles: RegExp, only?: Mode][] = [
     /^(?:a view outlives|host memory)/,
     'OpenCL',
   ],
-  [
-    "has no call that another thread could free a dead Worker's memory with",
-    /^what a terminated/,
-    'OpenCL',
-  ],
   ['takes no bool or vector by value in OpenCL', /^(?:each scalar|structs and vectors)/, 'OpenCL'],
   ["does not give the flags to a GPU kernel's launcher", /^a header that only/, 'OpenCL'],
   ['drops @atomic in OpenCL', /^@atomic/, 'OpenCL'],

@@ -1,5 +1,8 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { assertCleanExits, endings, exitRepeats } from '@warpline/testkit/safety';
-import { test } from 'vitest';
+import { onTestFinished, test } from 'vitest';
 import { cwd, expectToPass, preludeFor } from './child.ts';
 import { type Bench, describeEngines, isOnGpu } from './modes.ts';
 
@@ -112,6 +115,32 @@ describeEngines('Threads and exit', (bench) => {
         assert.deepEqual([...device.wrap({ address, dtype: 'u8', length: 4 }).readSync()], [2, 2, 2, 2]);`,
     );
   });
+
+  test.runIf(bench.mode === 'Serial')(
+    "a terminated Worker's compiler is reaped by the next, and its folder is deleted",
+    async () => {
+      const folder = mkdtempSync(join(tmpdir(), 'warpline-test-'));
+      onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+      await expectToPass(
+        bench,
+        `${workersFor(bench)}
+      const { existsSync, readdirSync } = await import('node:fs');
+      const { worker, message: pid } = await startWorker(\`
+        const { subscribe } = await import('node:diagnostics_channel');
+        const spawned = new Promise((resolve) => subscribe('child_process', resolve));
+        device.buildKernel({ source: CHURN.replace('{', '{ const int unused = \${Date.now() % 1e9};') });
+        parentPort.postMessage((await spawned).process.pid);
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+      \`);
+      await worker.terminate();
+      const left = () => [existsSync('/proc/' + pid), readdirSync(process.env.TMPDIR).length];
+      assert.deepEqual(left(), [true, 1]);
+      await (await startWorker('parentPort.postMessage(0);')).worker.terminate();
+      assert.deepEqual(left(), [false, 0]);`,
+        { TMPDIR: folder },
+      );
+    },
+  );
 
   test.runIf(bench.mode === 'OpenCL' && bench.engine === 'builtin')(
     'Workers that are terminated at random moments leave no OpenCL object',

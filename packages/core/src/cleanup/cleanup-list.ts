@@ -3,10 +3,19 @@ import { createMapping } from '../native/mappings.ts';
 
 /**
  * The order in which a dead Worker's calls are made. `interrupt` ends what it left open, such as a
- * capture. `idle` calls only ask whether its work has ended: unless all return zero, the later
- * stages are left for another attempt. `synchronizing` calls would invalidate open captures.
+ * capture. `abort` calls block until something that might never end has stopped, such as a collective.
+ * `idle` calls only ask whether its work has ended: unless all return zero, the later stages are left
+ * for another attempt. `synchronizing` calls would invalidate open captures.
  */
-const STAGES = ['interrupt', 'idle', 'contents', 'synchronizing', 'containers', 'root'] as const;
+const STAGES = [
+  'interrupt',
+  'abort',
+  'idle',
+  'contents',
+  'synchronizing',
+  'containers',
+  'root',
+] as const;
 export type Stage = (typeof STAGES)[number];
 
 /** Placeholders in a listed call's arguments: the entry's handle, and the address of that word. */

@@ -5,7 +5,7 @@ import { createMapping, findMappings } from '../native/mappings.ts';
 import { CleanupList } from './cleanup-list.ts';
 
 /** Change this name with the lists' layout, since a process may load two versions of Warpline. */
-const MAPPING_NAME = 'warpline-cleanup-3';
+const MAPPING_NAME = 'warpline-cleanup-4';
 const VACANT = 0;
 /**
  * The pause after failing to get a list. Each try reads /proc/self/maps, which is too slow to do on

@@ -66,6 +66,7 @@ export function cleanUpEndedWorkers(backend: Backend): void {
   withAbandonedLists(backend, (lists) => {
     // End every list's capture first: while any is open, a release cannot wait for the device.
     executor.run(lists, 'interrupt');
+    executor.run(lists, 'abort');
     const idle = lists.filter((list) => executor.isIdle(list));
     executor.run(idle, 'contents');
     const synchronizes = (list: CleanupList): boolean => list.entries('synchronizing').length > 0;

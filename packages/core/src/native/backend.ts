@@ -16,8 +16,22 @@ export interface NativeCall {
   readonly args: readonly NativeArgument[];
 }
 
-/** Makes calls in order on one background thread, and gives their results. */
-export type RunCalls = (calls: readonly NativeCall[]) => Promise<NativeResult[]>;
+/** An object that only the thread which made it may destroy. */
+export interface ThreadBound {
+  /** That of the C function which destroys it, and takes only its handle. */
+  readonly destroy: bigint;
+  /** Holds its handle, or zero, by the end of the batch. */
+  readonly handle: BigUint64Array;
+}
+
+/**
+ * Makes calls in order on one background thread, and gives their results. Should that thread be
+ * stopped before it begins another batch, it destroys `held`, where the backend can do that.
+ */
+export type RunCalls = (
+  calls: readonly NativeCall[],
+  held?: ThreadBound,
+) => Promise<NativeResult[]>;
 
 /** A loaded shared library. It is never unloaded. */
 export interface NativeLibrary {

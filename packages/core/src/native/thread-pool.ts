@@ -1,14 +1,14 @@
 import { availableParallelism } from 'node:os';
-import type { Backend, NativeCall, RunCalls } from './backend.ts';
+import type { Backend, RunCalls } from './backend.ts';
 
-const inFlight = new Set<NativeCall[]>();
+const inFlight = new Set<unknown[]>();
 
 /** Keeps the views among the arguments alive until the calls have ended. */
 function keepingArguments(run: RunCalls): RunCalls {
-  return (calls) => {
-    const held = [...calls];
-    inFlight.add(held);
-    return run(calls).finally(() => inFlight.delete(held));
+  return (calls, held) => {
+    const kept = [...calls, held];
+    inFlight.add(kept);
+    return run(calls, held).finally(() => inFlight.delete(kept));
   };
 }
 

@@ -30,8 +30,9 @@ export async function runDriverLink(
   inputs: readonly DriverInput[],
 ): Promise<Uint8Array> {
   const { raw, backend } = context;
+  const held = { destroy: raw.cuLinkDestroy.prepare(0n).address, handle: new BigUint64Array(1) };
   async function check(functionName: string, call: NativeCall, note = ''): Promise<void> {
-    const [status] = await run([call]);
+    const [status] = await run([call], held);
     if (status === 0) return;
     const log = note + settings.errorLog;
     throw context.failure(functionName, status as number, { log, code: 'LINK_FAILED' });
@@ -40,8 +41,8 @@ export async function runDriverLink(
   const added = inputs.map((input) => ({ ...input, image: nativeImage(input.code) }));
   const out = new BigUint64Array(2);
   await check('cuCtxSetCurrent', raw.cuCtxSetCurrent.prepare(context.native));
-  await check('cuLinkCreate_v2', raw.cuLinkCreate_v2.prepare(...settings.arguments, out));
-  const link = out[0] as bigint;
+  await check('cuLinkCreate_v2', raw.cuLinkCreate_v2.prepare(...settings.arguments, held.handle));
+  const link = held.handle[0] as bigint;
   try {
     for (const { code, name, image, settings: own } of added) {
       const type = inputTypes[code.kind] as number;

@@ -4,8 +4,8 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { isMainThread } from 'node:worker_threads';
-import { WarplineError } from '@warpline/core';
-import { messageOf } from '@warpline/core/internal';
+import { type Backend, WarplineError } from '@warpline/core';
+import { cleanUpEndedWorkers, messageOf, spawnOwned } from '@warpline/core/internal';
 import {
   END_OF_CONSOLE,
   type LinkMessage,
@@ -45,19 +45,23 @@ class LinkProcess {
   readonly #console: Socket;
   #idleTimer: NodeJS.Timeout | undefined;
 
-  constructor() {
+  constructor(backend: Backend) {
+    // A new Worker often replaces one that has ended, and linking needs no context to do this.
+    if (!isMainThread) cleanUpEndedWorkers(backend);
     try {
       // Loaded late, since it would add a megabyte to every import.
       const { fork } = process.getBuiltinModule('node:child_process');
-      this.#child = fork(new URL('./link-process-main.js', import.meta.url), {
-        // The parent's flags, such as --eval or --inspect, need not suit it.
-        execArgv: [],
-        env: { ...process.env, NODE_OPTIONS: '' },
-        serialization: 'advanced',
-        stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
-        // Ctrl-C is for the parent to act on. The child ends when its channel closes.
-        detached: process.platform !== 'win32',
-      });
+      this.#child = spawnOwned(backend, () =>
+        fork(new URL('./link-process-main.js', import.meta.url), {
+          // The parent's flags, such as --eval or --inspect, need not suit it.
+          execArgv: [],
+          env: { ...process.env, NODE_OPTIONS: '' },
+          serialization: 'advanced',
+          stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+          // Ctrl-C is for the parent to act on. The child ends when its channel closes.
+          detached: process.platform !== 'win32',
+        }),
+      );
     } catch (cause) {
       throw startFailure(cause);
     }
@@ -136,9 +140,9 @@ let current: LinkProcess | undefined;
 let previous: Promise<unknown> = Promise.resolve();
 
 /** Links in this thread's child process, which is started where there is none. Links take turns. */
-export function linkInChildProcess(request: LinkRequest): Promise<LinkOutcome> {
+export function linkInChildProcess(backend: Backend, request: LinkRequest): Promise<LinkOutcome> {
   const outcome = previous.then(() => {
-    if (!current?.isUsable) current = new LinkProcess();
+    if (!current?.isUsable) current = new LinkProcess(backend);
     return current.link(request);
   });
   previous = outcome.then(

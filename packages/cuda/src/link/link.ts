@@ -199,7 +199,7 @@ export async function link(images: readonly Image[], options: LinkOptions): Prom
   const backend = await resolveBackend(options.backend);
   using _step = startStep(backend, 'link');
   const kind = options.output ?? 'cubin';
-  const outcome = await linkInChildProcess({
+  const outcome = await linkInChildProcess(backend, {
     backend: backend.name === 'napi' || backend.name === 'ffi' ? backend.name : undefined,
     libraryPath: locateToolkitLibrary(backend, nvJitLinkSpec).path,
     inputs: natives,

@@ -23,3 +23,14 @@ export const inChild = (backend, body, env = {}) =>
   runScript(preamble(backend) + body, { cwd: import.meta.dirname, env });
 
 export const printing = (stdout) => ({ status: 0, stdout, stderr: '' });
+
+/** The source of a function that starts a Worker with the preamble and `body`. */
+export const starter = (backend, body) => `((workerData) => new Worker(
+  new URL('data:text/javascript,' + encodeURIComponent(${JSON.stringify(
+    `import { parentPort, workerData } from 'node:worker_threads'; ${preamble(backend)} ${body}`,
+  )}.replace('@warpline/cuda', import.meta.resolve('@warpline/cuda')))),
+  { workerData, execArgv: [] },
+))`;
+
+/** What `starter` and its caller need. */
+export const IMPORTS = `import { once } from 'node:events'; import { Worker } from 'node:worker_threads';`;

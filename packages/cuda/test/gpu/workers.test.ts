@@ -1,17 +1,7 @@
 import { assertSameBytes, randomFloats } from '@warpline/testkit';
 import { expect, test } from 'vitest';
-import { inChild, preamble, printing } from './child.ts';
+import { IMPORTS, inChild, printing, starter } from './child.ts';
 import { describeOnAnyDriver, isFake } from './fixture.ts';
-
-/** The source of a function that starts a Worker with the preamble and `body`. */
-const starter = (backend, body) => `((workerData) => new Worker(
-  new URL('data:text/javascript,' + encodeURIComponent(${JSON.stringify(
-    `import { parentPort, workerData } from 'node:worker_threads'; ${preamble(backend)} ${body}`,
-  )}.replace('@warpline/cuda', import.meta.resolve('@warpline/cuda')))),
-  { workerData, execArgv: [] },
-))`;
-
-const IMPORTS = `import { once } from 'node:events'; import { Worker } from 'node:worker_threads';`;
 
 describeOnAnyDriver('threads', (rig) => {
   const { backend } = rig;

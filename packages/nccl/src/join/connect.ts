@@ -1,6 +1,7 @@
 import { cStruct, messageOf } from '@warpline/core/internal';
 import type { LibraryContext } from '@warpline/cuda/library';
 import { Connection } from '../connection.ts';
+import { abortWhenEnded } from '../ended-workers.ts';
 import { NCCL_API_MAGIC, ncclConfig_tLayout } from '../generated/nccl-constants.ts';
 import { borrowMark, returnMark } from '../marks.ts';
 import { failedCall, ncclFailure, OLDEST_VERSION, rawNccl } from '../native/library.ts';
@@ -39,13 +40,15 @@ async function startJoining(request: ConnectRequest, deadline: Deadline): Promis
   deadline.throwIfOver();
   const mark = borrowMark(context);
   const nccl = rawNccl(context.backend);
-  const out = new BigUint64Array(1);
-  const status = await context.runInBackground(
-    nccl.ncclCommInitRankConfig.prepare(out, size, id, rank, nonBlockingConfig()),
-  );
-  const [native] = out;
+  const entry = abortWhenEnded(context);
+  let status = 0;
+  const native = await entry.fillInBackground(async (out) => {
+    status = await context.runInBackground(
+      nccl.ncclCommInitRankConfig.prepare(out, size, id, rank, nonBlockingConfig()),
+    );
+  });
   // If a communicator was created, it reports the failure itself and must still be aborted.
-  if (native) return new Connection(watchdog, { context, native, mark, timeoutMs });
+  if (native) return new Connection(watchdog, { context, native, entry, mark, timeoutMs });
   returnMark(context, mark);
   throw ncclFailure(failedCall(nccl, FUNCTION_NAME, status));
 }

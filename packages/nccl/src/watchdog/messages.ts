@@ -14,6 +14,8 @@ export interface WatchRequest {
   readonly timeoutMs: number;
   /** Makes the communicator's context current. */
   readonly enterContext: NativeCall;
+  /** The address of its handle in the cleanup list of the Worker that owns it. */
+  readonly listedAt: bigint | undefined;
 }
 
 export type Request = WatchRequest | { readonly kind: 'close'; readonly key: number };

@@ -1,4 +1,4 @@
-// The watchdog thread's entry point. Only this thread destroys or aborts communicators.
+// The watchdog thread's entry point. While it runs, only it destroys or aborts communicators.
 import { parentPort, workerData } from 'node:worker_threads';
 import { bindInterface, openLibrary } from '@warpline/core/internal';
 import { resolveBackend } from '@warpline/cuda/raw';
@@ -12,7 +12,12 @@ const LOCK_PATIENCE_MS = 2000;
 
 const setup: WatchdogSetup = workerData;
 const backend = await resolveBackend(setup.backend);
-const nccl = bindInterface(openLibrary(backend, 'NCCL', [setup.libraryPath]), ncclInterface);
+const library = openLibrary(backend, 'NCCL', [setup.libraryPath]);
+const nccl = bindInterface(library, ncclInterface);
+// libc is a dependency of NCCL, so `memset` resolves through NCCL's library handle.
+const { memset } = bindInterface(library, {
+  memset: { result: 'void', parameters: ['pointer', 'i32', 'u64'] },
+});
 const reply = (message: Reply): void => parentPort?.postMessage(message);
 
 class Watch {
@@ -68,12 +73,14 @@ class Watch {
    */
   async #close(): Promise<void> {
     const health = this.#health;
-    const { key, enterContext } = this.#request;
+    const { key, enterContext, listedAt } = this.#request;
     clearInterval(this.#timer);
     watches.delete(key);
     if (!health.idle) health.fail({ problem: 'The communicator was closed during an operation.' });
     const end = health.failed ? nccl.ncclCommAbort : nccl.ncclCommDestroy;
-    await backend.run([enterContext, end.prepare(health.shared.native)]);
+    // In the same batch, so that a termination leads to neither a leak nor a second abort.
+    const unlist = listedAt === undefined ? [] : [memset.prepare(listedAt, 0, 8)];
+    await backend.run([enterContext, ...unlist, end.prepare(health.shared.native)]);
     health.markClosed();
     reply(key);
   }

@@ -39,14 +39,14 @@ const FLAGS = [
 const compilers = new Map<string, Promise<Compiler>>();
 
 /** The compiler that was named, else that of `OCCA_CXX` or `CXX`, else the first usual one. */
-export function findCompiler(named: string | undefined): Promise<Compiler> {
+export function findCompiler(backend: Backend, named: string | undefined): Promise<Compiler> {
   const chosen = named ?? (process.env.OCCA_CXX || process.env.CXX || undefined);
   const candidates = chosen === undefined ? USUAL_COMPILERS : [chosen];
   return once(compilers, cacheKey(candidates, process.env.PATH), async () => {
     const failures: string[] = [];
     for (const candidate of candidates) {
       const command = existsSync(candidate) ? [candidate] : splitWords(candidate, 'compiler');
-      const { failure, stdout, stderr } = await runProgram([...command, '--version']);
+      const { failure, stdout, stderr } = await runProgram(backend, [...command, '--version']);
       if (!failure) return { command, version: stdout };
       failures.push(`${candidate}: ${stderr.trim() || failure}`);
     }
@@ -64,16 +64,16 @@ export interface LibraryRequest {
   readonly cacheable: boolean;
 }
 
-function compileLibrary(request: LibraryRequest): Promise<Buffer> {
+function compileLibrary(backend: Backend, request: LibraryRequest): Promise<Buffer> {
   const { compiler, code, compilerFlags, linkerFlags } = request;
-  return inScratch(async (folder) => {
+  return inScratch(backend, async (folder) => {
     const [source, output] = [join(folder, 'kernel.cpp'), join(folder, 'kernel.so')];
     await writeFile(source, code);
     // The generated code needs C++14, in which older code means the same.
     const flags = compilerFlags.filter((flag) => !/^-std=\w+\+\+(?:98|03|0x|11)$/.test(flag));
     const command = [...compiler.command, ...FLAGS, ...flags, source, '-o', output, ...linkerFlags];
     // The compiler's own files go there too, and so are deleted even if it is killed.
-    const { failure, stderr } = await runProgram(command, { env: { TMPDIR: folder } });
+    const { failure, stderr } = await runProgram(backend, command, { env: { TMPDIR: folder } });
     if (!failure && existsSync(output)) return readFile(output);
     if (stderr.includes('No space left on device'))
       throw new UnusableFolderError('the disk is full');
@@ -96,12 +96,12 @@ export function targetOf(flags: readonly string[]): unknown {
 const images = new Map<string, Promise<Buffer>>();
 
 /** The bytes of a shared library, from the cache if they are there. */
-export async function libraryImage(request: LibraryRequest): Promise<Buffer> {
+export async function libraryImage(backend: Backend, request: LibraryRequest): Promise<Buffer> {
   const { compiler, code, compilerFlags, linkerFlags, cacheable } = request;
-  if (!cacheable) return compileLibrary(request);
+  if (!cacheable) return compileLibrary(backend, request);
   const target = targetOf([...compiler.command, ...compilerFlags]);
   const key = cacheKey('occa library', compiler, FLAGS, compilerFlags, linkerFlags, target, code);
-  return once(images, key, () => throughCache(key, () => compileLibrary(request)));
+  return once(images, key, () => throughCache(key, () => compileLibrary(backend, request)));
 }
 
 /** The bytes that are cached under `key`, or else those of `make`, which are then stored. */
@@ -119,7 +119,7 @@ const loadedBy = perBackend(() => new Map<string, Promise<NativeLibrary>>());
 /** Loads checked bytes from a private copy, which nothing can swap between the check and the load. */
 export function loadImage(backend: Backend, image: Buffer): Promise<NativeLibrary> {
   return once(loadedBy(backend), createHash('sha256').update(image).digest('hex'), () =>
-    inScratch(async (folder) => {
+    inScratch(backend, async (folder) => {
       const path = join(folder, 'kernel.so');
       await writeFile(path, image);
       try {
@@ -138,15 +138,17 @@ export const OPENMP_FLAGS: readonly string[] = ['-fopenmp'];
 /** Throws a `LoadError` where a compiler cannot build OpenMP code that loads. */
 export async function checkOpenMp(backend: Backend, compiler: Compiler): Promise<void> {
   const probe = { code: OPENMP_PROBE, compilerFlags: OPENMP_FLAGS, linkerFlags: [] };
-  const image = await libraryImage({ ...probe, compiler, cacheable: true }).catch((error) => {
-    if (!(error instanceof CompilerRefusal)) throw error;
-    const complaint =
-      error.message.split('\n').find((line) => /error|cannot/.test(line)) ?? error.message;
-    throw new LoadError(
-      'The C++ compiler cannot build OpenMP code.',
-      [`${compiler.command.join(' ')}: ${complaint}`],
-      'Install its OpenMP library (libgomp or libomp), or name another compiler in CXX.',
-    );
-  });
+  const image = await libraryImage(backend, { ...probe, compiler, cacheable: true }).catch(
+    (error) => {
+      if (!(error instanceof CompilerRefusal)) throw error;
+      const complaint =
+        error.message.split('\n').find((line) => /error|cannot/.test(line)) ?? error.message;
+      throw new LoadError(
+        'The C++ compiler cannot build OpenMP code.',
+        [`${compiler.command.join(' ')}: ${complaint}`],
+        'Install its OpenMP library (libgomp or libomp), or name another compiler in CXX.',
+      );
+    },
+  );
   await loadImage(backend, image);
 }

@@ -87,14 +87,16 @@ class CpuEngine implements Engine, OrderedContext {
       ...request.compilerFlags,
     ];
     const compiler =
-      request.compiler === undefined ? this.#compiler : await findCompiler(request.compiler);
+      request.compiler === undefined
+        ? this.#compiler
+        : await findCompiler(this.backend, request.compiler);
     const cacheable = !dependsOnUnseenFiles(
       compilation,
       [...compilerFlags, ...linkerFlags],
       compiler,
     );
     try {
-      const image = await libraryImage({
+      const image = await libraryImage(this.backend, {
         compiler,
         code: compilation.code,
         compilerFlags,
@@ -117,7 +119,7 @@ export async function openCpu(
   named: string | undefined,
 ): Promise<Engine> {
   libcOf(backend);
-  const compiler = await findCompiler(named);
+  const compiler = await findCompiler(backend, named);
   if (mode === 'OpenMP') await checkOpenMp(backend, compiler);
   return new CpuEngine(mode, backend, compiler);
 }

@@ -1,5 +1,7 @@
 import { type ExecFileOptions, execFile } from 'node:child_process';
 import { availableParallelism } from 'node:os';
+import type { Backend } from '@warpline/core';
+import { spawnOwned } from '@warpline/core/internal';
 
 /** How a program ended. */
 export interface Ending {
@@ -18,26 +20,33 @@ function reasonOf(error: { code?: unknown; signal?: unknown; message: string }):
   return error.signal ? `ended with ${error.signal}` : error.message;
 }
 
-function start([program, ...args]: readonly string[], options: ExecFileOptions): Promise<Ending> {
+function start(
+  backend: Backend,
+  [program, ...args]: readonly string[],
+  options: ExecFileOptions,
+): Promise<Ending> {
   // Its messages are parsed, so they must not be translated.
   const env = { ...process.env, ...options.env, LC_ALL: 'C' };
   return new Promise<Ending>((resolve) => {
     const all = { ...options, env, encoding: 'utf8', maxBuffer: 2 ** 26 } as const;
-    execFile(program as string, args, all, (error, stdout, stderr) => {
-      resolve({ failure: error ? reasonOf(error) : undefined, stdout, stderr });
-    });
+    spawnOwned(backend, () =>
+      execFile(program as string, args, all, (error, stdout, stderr) => {
+        resolve({ failure: error ? reasonOf(error) : undefined, stdout, stderr });
+      }),
+    );
   }).catch((error) => ({ failure: reasonOf(error), stdout: '', stderr: '' }));
 }
 
 /** Runs a program, with no shell. Compilers are large, so only one runs for each core. */
 export async function runProgram(
+  backend: Backend,
   command: readonly string[],
   options: Pick<ExecFileOptions, 'env'> = {},
 ): Promise<Ending> {
   if (running < availableParallelism()) running++;
   else await new Promise<void>((resolve) => waiting.push(resolve));
   try {
-    return await start(command, options);
+    return await start(backend, command, options);
   } finally {
     const next = waiting.shift();
     if (next) next();

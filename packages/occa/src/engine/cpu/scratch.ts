@@ -1,9 +1,9 @@
-import { rmSync } from 'node:fs';
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { LoadError } from '@warpline/core';
-import { cacheStatus, messageOf } from '@warpline/core/internal';
+import { type Backend, LoadError } from '@warpline/core';
+import { cacheStatus, messageOf, ownFolder } from '@warpline/core/internal';
 import { atExit } from '../at-exit.ts';
 
 /**
@@ -19,9 +19,15 @@ async function* parents(): AsyncGenerator<string> {
 /** Thrown by `inScratch` work to have it retried under the next candidate folder. */
 export class UnusableFolderError extends Error {}
 
-async function inFolder<R>(parent: string, work: (folder: string) => Promise<R>): Promise<R> {
+async function inFolder<R>(
+  backend: Backend,
+  parent: string,
+  work: (folder: string) => Promise<R>,
+): Promise<R> {
   await mkdir(parent, { recursive: true, mode: 0o700 });
-  const folder = await mkdtemp(join(parent, 'warpline-'));
+  // Blocking, or a Worker could be terminated before it has learnt the folder's name.
+  const folder = mkdtempSync(join(parent, 'warpline-'));
+  const disown = ownFolder(backend, folder);
   const whole = { recursive: true, force: true };
   const forget = atExit(() => rmSync(folder, { ...whole, maxRetries: 2, retryDelay: 1 }));
   try {
@@ -29,15 +35,19 @@ async function inFolder<R>(parent: string, work: (folder: string) => Promise<R>)
   } finally {
     await rm(folder, whole).catch(() => {});
     forget();
+    disown();
   }
 }
 
 /** Runs `work` in a private folder, which is deleted afterwards. */
-export async function inScratch<R>(work: (folder: string) => Promise<R>): Promise<R> {
+export async function inScratch<R>(
+  backend: Backend,
+  work: (folder: string) => Promise<R>,
+): Promise<R> {
   const failures: string[] = [];
   for await (const parent of parents()) {
     try {
-      return await inFolder(parent, work);
+      return await inFolder(backend, parent, work);
     } catch (error) {
       if (!(error instanceof UnusableFolderError || (error as NodeJS.ErrnoException).syscall))
         throw error;

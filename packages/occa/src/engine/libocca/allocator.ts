@@ -4,6 +4,7 @@ import { Budget, hostBudget } from '../budget.ts';
 import type { MemoryKind } from '../engine.ts';
 import { allocateNatively, allocateOnHeap, lend, retainHostArray } from '../host-arrays.ts';
 import type { Place } from '../ordered/storage.ts';
+import type { Tracked } from './shim.ts';
 import type { StorageContext } from './storage.ts';
 import { LiboccaStorage } from './storage.ts';
 
@@ -89,9 +90,14 @@ export class Allocator {
     const budget = kind === 'pinned' ? hostBudget : this.#budget;
     const charge = budget.charge(byteLength, flushFrees, context.refCount);
     try {
-      const [memory, pointer] = this.#malloc(byteLength, kind);
-      const refCount = this.#owning(memory, charge);
-      if (kind === 'device') return this.#storage(memory, pointer, refCount, { untrack() {} });
+      const [tracked, pointer] = this.#malloc(byteLength, kind);
+      const memory = tracked.native;
+      const refCount = this.#owning(memory, charge, tracked);
+      const untrack = (): void => {
+        tracked.untrack();
+        context.untrack();
+      };
+      if (kind === 'device') return this.#storage(memory, pointer, refCount, { untrack });
       try {
         const { host, refCount: viewed } = viewOf(context.backend, pointer, byteLength, refCount);
         return this.#storage(memory, pointer, viewed, { host });
@@ -103,13 +109,15 @@ export class Allocator {
     }
   }
 
-  #malloc(byteLength: number, kind: MemoryKind): [memory: bigint, pointer: bigint] {
+  #malloc(byteLength: number, kind: MemoryKind): [memory: Tracked, pointer: bigint] {
     const context = this.#context;
-    const made = new BigUint64Array(2);
+    const pointer = new BigUint64Array(1);
     const size = Math.max(byteLength, 1);
     try {
-      context.shim.call('allocate', context.native, size, PROPERTIES[kind], made, made.subarray(1));
-      return [made[0] as bigint, made[1] as bigint];
+      const memory = context.shim.track('memory', (out) =>
+        context.shim.call('allocate', context.native, size, PROPERTIES[kind], out, pointer),
+      );
+      return [memory, pointer[0] as bigint];
     } catch (error) {
       if (!(error instanceof NativeError)) throw error;
       context.noteFailedAllocation();
@@ -117,9 +125,13 @@ export class Allocator {
     }
   }
 
-  #owning(memory: bigint, backing: RefCount): RefCount {
+  #owning(memory: bigint, backing: RefCount, tracked?: Tracked): RefCount {
     const context = this.#context;
-    return context.stream.owning(() => context.shim.call('free_memory', memory), backing.retain());
+    const free = (): void => {
+      tracked?.untrack();
+      context.shim.call('free_memory', memory);
+    };
+    return context.stream.owning(free, backing.retain());
   }
 
   #storage(

@@ -145,7 +145,7 @@ export async function withBuild<R>(
     return [prefix, `${folder}/`, join(folder, SOURCE_FILE), source.name, properties];
   };
   const build = (): Promise<Buffer> =>
-    inScratch(async (folder) => {
+    inScratch(backend, async (folder) => {
       const kernel = orderIn(folder);
       await put(join(folder, SOURCE_FILE), source.text, 'utf8');
       const { failure, log } = await inChild(backend, libocca.image, folder, {
@@ -173,7 +173,7 @@ export async function withBuild<R>(
   const packed = dependsOnUnseenFiles(source, flags, compiler)
     ? await build()
     : await once(running, key, () => throughCache(key, build)).finally(() => running.delete(key));
-  return inScratch(async (folder) => {
+  return inScratch(target.backend, async (folder) => {
     const kernel = orderIn(folder);
     const files: Record<string, string> = JSON.parse(packed.toString());
     await Promise.all(

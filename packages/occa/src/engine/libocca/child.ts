@@ -38,6 +38,7 @@ export async function inChild(
   await writeFile(order.shim, image);
   const main = fileURLToPath(new URL('./child-main.js', import.meta.url));
   const { failure, stdout, stderr } = await runProgram(
+    backend,
     [process.execPath, main, JSON.stringify(order)],
     // The parent's flags, such as a loader or an inspector's port, need not suit a child.
     {

@@ -15,4 +15,6 @@ export interface LiboccaContext extends OrderedContext {
    * process, so the device must never be freed.
    */
   noteFailedAllocation(): void;
+  /** Lets the device outlive this Worker. Freeing it would free all its memory, even what is detached. */
+  untrack(): void;
 }

@@ -12,7 +12,7 @@ import { type Libocca, loadShim, prepareLibocca } from './library.ts';
 import { type ModeTraits, TRAITS } from './modes.ts';
 import { createQueue } from './queue.ts';
 import { LiboccaRunnable, layoutOf } from './runnable.ts';
-import { type Shim, ShimStatus } from './shim.ts';
+import { type Shim, ShimStatus, type Tracked } from './shim.ts';
 import { prepareSource } from './source.ts';
 import type { LiboccaStorage, StorageContext } from './storage.ts';
 import { NativeStream } from './stream.ts';
@@ -37,6 +37,7 @@ class LiboccaEngine implements Engine, StorageContext, BuildTarget {
   readonly traits: ModeTraits;
   shim: Shim;
   readonly #allocator: Allocator;
+  readonly #device: Tracked;
   #hasHalfMadeMemory = false;
 
   constructor(shim: Shim, libocca: Libocca, mode: DeviceMode, properties: object) {
@@ -45,7 +46,8 @@ class LiboccaEngine implements Engine, StorageContext, BuildTarget {
     this.mode = mode;
     this.traits = TRAITS[mode];
     this.opening = [this.traits.name, JSON.stringify(properties)];
-    this.native = outWord((out) => shim.call('open', ...this.opening, out));
+    this.#device = shim.track('device', (out) => shim.call('open', ...this.opening, out));
+    this.native = this.#device.native;
     const { onHost } = this.traits;
     // A driver may run kernels on threads of this process, and crash if it ends under them.
     const forget = onHost
@@ -53,6 +55,7 @@ class LiboccaEngine implements Engine, StorageContext, BuildTarget {
       : atExit(() => this.stream.isBroken || this.stream.finishSync());
     const free = (): void => {
       forget?.();
+      this.untrack();
       if (!this.#hasHalfMadeMemory && !this.stream.isBroken)
         this.shim.call('free_device', this.native);
     };
@@ -84,6 +87,11 @@ class LiboccaEngine implements Engine, StorageContext, BuildTarget {
 
   noteFailedAllocation(): void {
     this.#hasHalfMadeMemory = true;
+    this.untrack();
+  }
+
+  untrack(): void {
+    this.#device.untrack();
   }
 
   async useBackend(backend: Backend): Promise<void> {
@@ -134,9 +142,9 @@ async function compilerFor(
   mode: DeviceMode,
   named: string | undefined,
 ): Promise<Compiler | undefined> {
-  if (!TRAITS[mode].onHost) return named === undefined ? undefined : findCompiler(named);
+  if (!TRAITS[mode].onHost) return named === undefined ? undefined : findCompiler(backend, named);
   // As in libocca itself, OCCA_CXX takes precedence over the `compiler` property.
-  const compiler = await findCompiler(process.env.OCCA_CXX || named);
+  const compiler = await findCompiler(backend, process.env.OCCA_CXX || named);
   // Without OpenMP support, libocca would only print a warning and run the kernels serially.
   if (mode === 'OpenMP') await checkOpenMp(backend, compiler);
   return compiler;

@@ -25,12 +25,13 @@ export interface Libocca extends LiboccaInstallation {
 }
 
 async function compileShim(
+  backend: Backend,
   { path, includeDirectory }: LiboccaInstallation,
   key: string,
   compiler: Compiler,
 ): Promise<Buffer> {
   try {
-    return await libraryImage({
+    return await libraryImage(backend, {
       compiler,
       code: `// ${key}\n${await readFile(SHIM_SOURCE, 'utf8')}`,
       compilerFlags: ['-O1', `-I${includeDirectory}`],
@@ -61,13 +62,13 @@ export async function prepareLibocca(
   named: string | undefined,
 ): Promise<Libocca> {
   const installation = findLibocca();
-  const compiler = await findCompiler(named);
+  const compiler = await findCompiler(backend, named);
   const key = cacheKey(stampOf(installation));
   return once(prepared, key, async () => {
-    const image = await compileShim(installation, key, compiler);
+    const image = await compileShim(backend, installation, key, compiler);
     // Try loading in a child first: libocca throws while loading if, for example, its configuration
     // is malformed, and that ends the process.
-    const { failure, log } = await inScratch((folder) => inChild(backend, image, folder));
+    const { failure, log } = await inScratch(backend, (folder) => inChild(backend, image, folder));
     if (!failure) return { ...installation, key, image };
     throw new LoadError(
       `libocca could not be loaded: a process that tried ${failure}.`,

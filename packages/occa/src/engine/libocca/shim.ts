@@ -1,5 +1,12 @@
 import { type Backend, NativeError, type NativeLibrary } from '@warpline/core';
-import { bindInterface, fromCString, type RawInterface, statusName } from '@warpline/core/internal';
+import {
+  bindInterface,
+  fromCString,
+  HandleRegistry,
+  type RawInterface,
+  statusName,
+  type TrackedHandle,
+} from '@warpline/core/internal';
 
 /** A call of the shim: it takes a `Failure` first, and returns a `ShimStatus`. */
 const call = <const P extends readonly string[]>(...parameters: P) =>
@@ -34,6 +41,12 @@ const shimInterface = {
   warpline_occa_tag: call('pointer', 'pointer'),
   warpline_occa_time: call('pointer', 'pointer', 'pointer', 'pointer'),
   warpline_occa_free_tag: call('pointer'),
+} as const;
+
+/** The calls that free what an ended Worker has left. Each takes only the object. */
+const reclaimInterface = {
+  warpline_occa_reclaim_memory: { result: 'i32', parameters: ['pointer'] },
+  warpline_occa_reclaim_device: { result: 'i32', parameters: ['pointer'] },
 } as const;
 
 export type RawShim = RawInterface<typeof shimInterface>;
@@ -75,21 +88,32 @@ type Operation = Unprefixed<keyof RawShim>;
 type OwnArguments<O extends Operation> =
   Parameters<RawShim[`warpline_occa_${O}`]> extends [unknown, ...infer Rest] ? Rest : never;
 
+export type Tracked = Omit<TrackedHandle, 'release'>;
+
 /** The shim, through one backend. */
 export class Shim {
   readonly backend: Backend;
   readonly raw: RawShim;
   /** For calls on this thread. */
   readonly failure: Failure;
+  readonly #registry: HandleRegistry<keyof typeof reclaimInterface>;
 
   constructor(backend: Backend, library: NativeLibrary, longestReasonBytes?: number) {
     const symbol = (name: string): bigint | undefined => library.symbol(name);
     this.backend = backend;
     this.failure = new Failure(longestReasonBytes);
-    this.raw = bindInterface(
-      { backend, name: "libocca's shim", path: 'compiled', symbol },
-      shimInterface,
-    );
+    const opened = { backend, name: "libocca's shim", path: 'compiled', symbol };
+    const reclaimers = bindInterface(opened, reclaimInterface);
+    this.raw = bindInterface(opened, shimInterface);
+    this.#registry = new HandleRegistry(this, {
+      open: () => reclaimers,
+      stages: { warpline_occa_reclaim_device: 'containers' },
+    });
+  }
+
+  /** The object that `make` writes, which is freed if this Worker ends. Call `untrack` before freeing it. */
+  track(kind: 'memory' | 'device', make: (out: BigUint64Array) => void): Tracked {
+    return this.#registry.own(`warpline_occa_reclaim_${kind}`, make);
   }
 
   /** Makes a call on this thread, and throws where it fails. */
