@@ -1,5 +1,11 @@
 import { type Backend, type NativeError, WarplineError } from '@warpline/core';
-import { type CleanupEntry, cleanUp, isWorker, RefCount } from '@warpline/core/internal';
+import {
+  betweenCaptures,
+  type CleanupEntry,
+  cleanUp,
+  isWorker,
+  RefCount,
+} from '@warpline/core/internal';
 import { CUevent_flags } from '@warpline/core/raw';
 import type { Device } from './device.ts';
 import { DriverConnection } from './driver/connection.ts';
@@ -31,8 +37,10 @@ export class ContextState extends DriverConnection implements DeferredFrees {
   readonly resultChecks: ResultChecks = new ResultChecks();
   /** Its streams that have not been destroyed. */
   readonly streams: Set<StreamState> = new Set();
-  /** Set once everything has been freed. Resolves when the primary context has been released. */
+  /** Set once nothing holds it any more. Resolves when the primary context has been released. */
   ended: Promise<unknown> | undefined;
+  /** Set once an `atEnd` action may synchronize the whole context, which would spoil any capture. */
+  synchronizesAtEnd = false;
   /** Keeps the native objects alive: until `refCount` is zero and all deferred frees have run. */
   readonly #resources = new RefCount(() => this.#destroy());
   readonly #events: bigint[] = [];
@@ -166,7 +174,16 @@ export class ContextState extends DriverConnection implements DeferredFrees {
   }
 
   #destroy(): void {
-    for (const action of this.#finalizers) cleanUp(action);
+    const finalize = (): void => {
+      for (const action of this.#finalizers) cleanUp(action);
+    };
+    let waiting: Promise<void> | undefined;
+    if (this.synchronizesAtEnd) waiting = betweenCaptures(this.backend, finalize);
+    else finalize();
+    this.ended = waiting ? waiting.then(() => this.#release()) : this.#release();
+  }
+
+  #release(): Promise<unknown> | undefined {
     const { raw, registry } = this;
     for (const event of this.#events) cleanUp(() => registry.release('cuEventDestroy_v2', event));
     // A Worker frees synchronously: it could end before a background thread had begun the calls.
@@ -174,7 +191,7 @@ export class ContextState extends DriverConnection implements DeferredFrees {
       for (const address of this.#hostMemory)
         cleanUp(() => registry.release('cuMemFreeHost', address));
       this.#primaryContext.release(raw.cuDevicePrimaryCtxRelease_v2.unchecked, this.device.handle);
-      return;
+      return undefined;
     }
     // In the background, because these frees wait for the device and the last release destroys the
     // context.
@@ -183,6 +200,6 @@ export class ContextState extends DriverConnection implements DeferredFrees {
       ...this.#hostMemory.map((address) => raw.cuMemFreeHost.prepare(address)),
       raw.cuDevicePrimaryCtxRelease_v2.prepare(this.device.handle),
     ];
-    this.ended = this.backend.run(calls).catch(() => {});
+    return this.backend.run(calls).catch(() => {});
   }
 }

@@ -7,7 +7,7 @@ const linux = { missing: process.platform === 'linux' ? undefined : 'Linux' };
 
 describeBackends('the capture lock', [linux], (backend) => {
   const setUp = `
-    import { withCaptureLock, withAllCaptureLocks } from '${import.meta.resolve('@warpline/core/internal')}';
+    import { betweenCaptures, withCaptureLock, withAllCaptureLocks } from '${import.meta.resolve('@warpline/core/internal')}';
     import { resolveBackend } from '${import.meta.resolve('@warpline/cuda/raw')}';
     import { once } from 'node:events';
     import { parentPort, Worker, workerData } from 'node:worker_threads';
@@ -41,6 +41,16 @@ describeBackends('the capture lock', [linux], (backend) => {
 
   test('a synchronizing call waits for a capture', async () => {
     expect(await whileHeld('withCaptureLock', 200, 'call(withAllCaptureLocks)')).toBe('after true');
+  });
+
+  test('work that can be put off leaves the thread free until a capture ends', async () => {
+    const body = `
+      const waiting = betweenCaptures(backend, () => call(withAllCaptureLocks));
+      console.log('free');
+      Atomics.store(flags, CALLED, 1);
+      Atomics.notify(flags, CALLED);
+      await waiting`;
+    expect(await whileHeld('withCaptureLock', 200, body)).toBe('free\nafter true');
   });
 
   test("a thread's first capture waits for such a call, which knew nothing of it", async () => {

@@ -2,6 +2,7 @@
 // is open in it, on any thread. So each thread's cleanup list has a lock. A thread holds its own
 // while it captures, and holds those of all threads while it makes a synchronizing call. The lock
 // word is the holder's thread id: positive for a capture, negated for a synchronizing call.
+import { setTimeout } from 'node:timers';
 import type { Backend } from '../native/backend.ts';
 import type { CleanupList } from './cleanup-list.ts';
 import { findCleanupLists, isRunning, ownCleanupList, ownThread } from './cleanup-lists.ts';
@@ -11,6 +12,9 @@ const FREE = 0;
  * The holder may be waiting for this thread, and an invalidated capture is better than a deadlock.
  */
 const LONGEST_WAIT_MS = 2000;
+/** How long work that can be put off blocks for the locks, and how long it then leaves them alone. */
+const BRIEF_WAIT_MS = 1;
+const PAUSE_MS = 10;
 
 /** Sleeps briefly, or frees the lock if its holder has died. Returns false past the deadline. */
 function giveWay(list: CleanupList, holder: number, deadline: number): boolean {
@@ -56,21 +60,46 @@ export function withCaptureLock<R>(backend: Backend, work: () => R): R {
   }
 }
 
+let holdsAll = false;
+
 /**
  * Runs `work`, which may synchronize a whole context, while no thread is capturing. If the locks
  * cannot be had in time, `work` runs anyway, with `isSafe` false.
  */
-export function withAllCaptureLocks<R>(backend: Backend, work: (isSafe: boolean) => R): R {
+export function withAllCaptureLocks<R>(
+  backend: Backend,
+  work: (isSafe: boolean) => R,
+  waitMs = LONGEST_WAIT_MS,
+): R {
+  if (holdsAll) return work(true);
   // Ensures that there is at least one lock to hold, so that newer threads can see this call.
   ownCleanupList(backend);
-  const deadline = performance.now() + LONGEST_WAIT_MS;
+  const deadline = performance.now() + waitMs;
   for (;;) {
     const lists = findCleanupLists(backend);
     try {
-      const isSafe = lists.every((list) => lock(list, -ownThread(), deadline));
-      if (!isSafe || findCleanupLists(backend).length === lists.length) return work(isSafe);
+      holdsAll = lists.every((list) => lock(list, -ownThread(), deadline));
+      if (!holdsAll || findCleanupLists(backend).length === lists.length) return work(holdsAll);
     } finally {
+      holdsAll = false;
       for (const list of lists) list.exchangeLock(-ownThread(), FREE);
     }
   }
+}
+
+/**
+ * Runs `work` under all the capture locks, without blocking for them. If that has to be later, it gives
+ * a promise, which keeps Node alive. `work` must not throw.
+ */
+export function betweenCaptures(backend: Backend, work: () => void): Promise<void> | undefined {
+  const runIfSafe = (isSafe: boolean): boolean => {
+    if (isSafe) work();
+    return isSafe;
+  };
+  const attempt = (): boolean => withAllCaptureLocks(backend, runIfSafe, BRIEF_WAIT_MS);
+  async function retry(): Promise<void> {
+    do await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    while (!attempt());
+  }
+  return attempt() ? undefined : retry();
 }

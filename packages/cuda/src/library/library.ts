@@ -20,7 +20,7 @@ export interface LibraryDefinition<T extends InterfaceTable> {
   /**
    * The destroy functions that need care. A `parent` is that of an object which must outlast the
    * library's others. A `synchronizing` one waits for the whole context, which would spoil any
-   * thread's capture, so it runs only between captures.
+   * thread's capture, so it runs only between captures: call it from `atEnd`, where that never blocks.
    */
   readonly destructors?: { readonly [Name in keyof T]?: 'parent' | 'synchronizing' };
 }
@@ -101,12 +101,14 @@ export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
 
   #owned(native: bigint, name: keyof T & string): Owned {
     const release = (): void => this.#registry.release(name, native);
+    const synchronizes = this.#definition.destructors?.[name] === 'synchronizing';
+    if (synchronizes && this.#context) this.#context.state.synchronizesAtEnd = true;
     let isDestroyed = false;
     const destroy = (): void => {
       if (isDestroyed) return;
       isDestroyed = true;
-      if (this.#definition.destructors?.[name] !== 'synchronizing') release();
-      else withAllCaptureLocks(this.#host.backend, release);
+      if (synchronizes) withAllCaptureLocks(this.#host.backend, release);
+      else release();
     };
     return { native, destroy };
   }

@@ -34,7 +34,7 @@ export function testFaultsAndWorkers(settings: Settings): void {
     expect(await withWorkers('terminateWorkers')).toEqual(QUIET);
   });
 
-  test.concurrent.each(['disposal', 'a dead Worker'])(
+  test.concurrent.each(['disposal', 'a disposal that it waits for', 'a dead Worker'])(
     "a Worker's capture is not spoiled by what this thread releases after %s",
     async (cause) => expect(await withWorkers('releaseUnderCapture', cause)).toEqual(QUIET),
   );

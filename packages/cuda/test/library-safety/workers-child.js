@@ -3,12 +3,20 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
+import { cleanUpEndedWorkers } from '@warpline/core/internal';
 import { fakeDriverControls } from '@warpline/testkit';
 import { withStandIns } from '@warpline/testkit/safety';
 import { assertRight, KERNELS, openScene, setUp } from './stage.js';
 
 const startWorker = (job, settings) =>
   new Worker(new URL(import.meta.url), { workerData: { job, ...settings }, execArgv: [] });
+
+async function assertAllFreed(backend) {
+  // A context ends on a background thread.
+  const { fakeLiveObjects } = fakeDriverControls(backend);
+  for (let waited = 0; fakeLiveObjects() > 0 && waited < 20_000; waited += 10) await sleep(10);
+  assert.equal(fakeLiveObjects(), 0);
+}
 
 /** Terminates busy Workers, each at another moment, and then computes. */
 export async function terminateWorkers(settings) {
@@ -31,11 +39,7 @@ export async function terminateWorkers(settings) {
     if (settings.where === 'gpu') assertRight(workload, output);
     each.dispose();
   }
-  if (settings.where === 'gpu') return;
-  // A context ends on a background thread.
-  const { fakeLiveObjects } = fakeDriverControls(backend);
-  for (let waited = 0; fakeLiveObjects() > 0 && waited < 20_000; waited += 10) await sleep(10);
-  assert.equal(fakeLiveObjects(), 0);
+  if (settings.where !== 'gpu') await assertAllFreed(backend);
 }
 
 /** Keeps `live` up to date with the objects that libraries make and destroy, by their handles. */
@@ -104,9 +108,10 @@ async function keepBusy(settings) {
 
 /** Has a library's handle destroyed while a Worker is inside a capture, which must come out right. */
 export async function releaseUnderCapture(settings, cause) {
-  const { scene } = await setUp(settings);
+  const { backend, scene } = await setUp(settings);
   const releasing = new Int32Array(new SharedArrayBuffer(4));
-  const capturer = startWorker('captureSlowly', { ...settings, releasing });
+  const captureMs = cause === 'a disposal that it waits for' ? Infinity : 300;
+  const capturer = startWorker('captureSlowly', { ...settings, releasing, captureMs });
   await once(capturer, 'message');
   if (cause === 'a dead Worker') await once(startWorker('setUp', settings), 'exit');
   capturer.postMessage('go');
@@ -116,7 +121,15 @@ export async function releaseUnderCapture(settings, cause) {
   Atomics.notify(releasing, 0);
   if (cause === 'a dead Worker') scene.gpu.pool.trim();
   else scene.dispose();
+  if (captureMs === Infinity) {
+    await sleep(100);
+    Atomics.store(releasing, 0, 2);
+    Atomics.notify(releasing, 0);
+  }
   assert.deepEqual(await ended, [0]);
+  if (settings.where === 'gpu' || cause === 'a dead Worker') return;
+  cleanUpEndedWorkers(backend);
+  await assertAllFreed(backend);
 }
 
 async function captureSlowly(settings) {
@@ -126,7 +139,7 @@ async function captureSlowly(settings) {
   const work = () => {
     parentPort.postMessage('capturing');
     Atomics.wait(settings.releasing, 0, 0);
-    Atomics.wait(settings.releasing, 0, 1, 300);
+    Atomics.wait(settings.releasing, 0, 1, settings.captureMs);
     scene.run();
   };
   scene.gpu.capture(work, { stream: scene.stream }).launch({ stream: scene.stream });
