@@ -1,4 +1,5 @@
 import { checkHostIntact, cleanUp, type RefCount } from '@warpline/core/internal';
+import type { Span } from '../streams/access-log.ts';
 import { Completion } from '../streams/completion.ts';
 import type { Fence } from '../streams/fence.ts';
 import type { PendingTransfer, TransferFollower } from '../streams/pending-transfer.ts';
@@ -51,6 +52,8 @@ export class Transfer extends Completion implements PendingTransfer {
   readonly #holds: RefCount[];
   readonly #slot: Slot | undefined;
   readonly #steps: Steps;
+  /** The copy of the same block that this one follows, until this one is enqueued. */
+  #earlier: PendingTransfer | undefined;
   #followers: TransferFollower[] | undefined;
   #awaited: Fence | NextPoll | PendingTransfer | undefined;
 
@@ -68,6 +71,7 @@ export class Transfer extends Completion implements PendingTransfer {
     if (locked) this.#holds.push(locked.refCount);
     for (const refCount of this.#holds) refCount.retain();
     this.#slot = slot;
+    this.#earlier = usage.pendingTransfer;
     this.#steps = isEnqueued
       ? this.#awaitArrival()
       : this.#run([usage.pendingTransfer, slot?.lastTransfer], locked);
@@ -96,6 +100,17 @@ export class Transfer extends Completion implements PendingTransfer {
   /** Blocks until the last part is in the stream, so that later work is ordered after it. */
   enqueueRest(): void {
     while (this.#request.stream.pendingTransfers.has(this)) this.blockOnce();
+  }
+
+  enqueueConflicting({ start, end }: Span, isWrite: boolean): void {
+    let copy: PendingTransfer | undefined = this;
+    for (; copy instanceof Transfer; copy = copy.#earlier) {
+      const range = copy.#range;
+      const eitherWrites = isWrite || range.isAlwaysWritten || copy.#request.direction === 'upload';
+      if (eitherWrites && range.start < end && start < range.end) break;
+    }
+    // It waits for all that came before it.
+    copy?.enqueueRest();
   }
 
   /** Has `follower` count it as pending, and wait for it once its last part is enqueued. */
@@ -141,6 +156,7 @@ export class Transfer extends Completion implements PendingTransfer {
   #markEnqueued(): void {
     const { stream, device } = this.#request;
     stream.pendingTransfers.delete(this);
+    this.#earlier = undefined;
     for (const follower of this.#followers?.splice(0) ?? []) {
       follower.pendingTransfers.delete(this);
       // No follower is capturing: a capture first enqueues the transfers of all who may join it.

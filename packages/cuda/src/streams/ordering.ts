@@ -88,7 +88,7 @@ export class Ordering {
     const free = isWrite || range.isAlwaysWritten ? usage.freeToWrite : usage.freeToRead;
     if (free === this.#stream && !this.#isReadyDue && !capturing.current) return;
     if (!this.#stream.isCapturing) checkNoPendingWrite(range);
-    usage.pendingTransfer?.enqueueRest();
+    usage.pendingTransfer?.enqueueConflicting(range, isWrite || range.isAlwaysWritten);
     this.#orderAnew(range, isWrite, usage.isExclusive);
   }
 
@@ -114,13 +114,12 @@ export class Ordering {
     const stream = this.#stream;
     if (usage.freeToRead === stream && !this.#isReadyDue && !capturing.current) return;
     this.recordDueReady();
-    usage.pendingTransfer?.enqueueRest();
     if (stream.isCapturing) {
       capturing.current?.keep(usage);
       return;
     }
     this.#addUser(usage);
-    if (!usage.log && !usage.pendingWrites) usage.freeToRead = stream;
+    if (!usage.log && !usage.pendingWrites && !usage.pendingTransfer) usage.freeToRead = stream;
   }
 
   /** Call after enqueueing what makes a new array, so that other streams can wait for just that. */

@@ -1,3 +1,4 @@
+import type { Span } from './access-log.ts';
 import type { Completion } from './completion.ts';
 import type { WaitableStream } from './waitable-stream.ts';
 
@@ -13,6 +14,8 @@ export interface PendingTransfer extends Pick<Completion, 'onSettled' | 'wait'> 
   blockOnce(): void;
   /** Blocks until the last part is in the stream, so that later work is ordered after it. */
   enqueueRest(): void;
+  /** `enqueueRest` for those of this and its block's earlier copies that conflict with a use of `span`. */
+  enqueueConflicting(span: Span, isWrite: boolean): void;
   /** Has `follower` count it as pending, and wait for it once its last part is enqueued. */
   addFollower(follower: TransferFollower): void;
 }

@@ -54,7 +54,7 @@ export class Usage {
   freeToRead: WaitableStream | undefined;
   /** The same for a write. */
   freeToWrite: WaitableStream | undefined;
-  /** The latest host copy that has parts yet to enqueue. Later work must not overtake it. */
+  /** The latest host copy that has parts yet to enqueue. Work that conflicts must not overtake it. */
   pendingTransfer: PendingTransfer | undefined;
   /** Ranges that work which is not enqueued yet will write. */
   pendingWrites: readonly Span[] | undefined;
