@@ -1,12 +1,12 @@
 import { ArgumentError, type WaitOptions } from '@warpline/core';
+import { toPath } from '@warpline/core/internal';
 import {
   checkInteger,
   checkNotDisposed,
   checkOptions,
   checkSignal,
   describe,
-  toPath,
-} from '@warpline/core/internal';
+} from '@warpline/core/library';
 import { Context } from '@warpline/cuda';
 import { checkNotCapturing, LibraryContext } from '@warpline/cuda/library';
 import { Communicator } from './communicator.ts';

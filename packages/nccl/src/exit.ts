@@ -1,7 +1,8 @@
 // What becomes of communicators that are still open when the program ends.
 import { isMainThread } from 'node:worker_threads';
 import type { Backend } from '@warpline/core';
-import { bindInterface, messageOf } from '@warpline/core/internal';
+import { messageOf } from '@warpline/core/library';
+import { bindInterface } from '@warpline/core/raw';
 import { openNccl } from './native/library.ts';
 import type { Failure, Health } from './watchdog/health.ts';
 

@@ -38,7 +38,7 @@ const MODE_PROPERTIES = [
   'compiler_linker_flags',
 ];
 
-export const KERNEL_PROPERTIES = [...MODE_PROPERTIES, 'modes'];
+const KERNEL_PROPERTIES = [...MODE_PROPERTIES, 'modes'];
 
 /** The properties that hold in one mode. `extra` are the other keys that may stand among them. */
 export function propertiesFor(

@@ -60,7 +60,7 @@ export type ResultOf<C> = C extends 'void'
       : number;
 
 /** The size of a C scalar, in bytes. */
-export function scalarSize(type: ScalarCType): number {
+function scalarSize(type: ScalarCType): number {
   return type === 'pointer' ? 8 : Number(type.slice(1)) / 8;
 }
 

@@ -1,4 +1,4 @@
-import { cStruct, messageOf } from '@warpline/core/internal';
+import { cStruct, messageOf } from '@warpline/core/library';
 import type { LibraryContext } from '@warpline/cuda/library';
 import { Connection } from '../connection.ts';
 import { abortWhenEnded } from '../ended-workers.ts';

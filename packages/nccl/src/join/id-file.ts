@@ -9,7 +9,7 @@ import { randomUUID } from 'node:crypto';
 import { opendir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { ArgumentError, WarplineError } from '@warpline/core';
-import { messageOf } from '@warpline/core/internal';
+import { messageOf } from '@warpline/core/library';
 import { NCCL_UNIQUE_ID_BYTES } from '../generated/nccl-constants.ts';
 import type { Deadline } from './deadline.ts';
 

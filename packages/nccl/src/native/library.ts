@@ -2,18 +2,15 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Backend, LoadError, NativeError } from '@warpline/core';
 import {
-  bindInterface,
-  cublasLtSpec,
   type LibrarySpec,
   locateToolkitLibrary,
   nvrtcSpec,
-  type OpenLibrary,
   openToolkitLibrary,
-  outInt,
   perBackend,
-  statusName,
 } from '@warpline/core/internal';
-import type { RawInterface } from '@warpline/core/raw';
+import { outInt, statusName } from '@warpline/core/library';
+import { bindInterface, type OpenLibrary, type RawInterface } from '@warpline/core/raw';
+import { toolkitLibraries } from '@warpline/cuda/library';
 import { ncclResult_t } from '../generated/nccl-constants.ts';
 import { ncclInterface } from '../generated/nccl-interface.ts';
 
@@ -38,7 +35,7 @@ const ncclSpec: LibrarySpec = {
  * Locates a toolkit library first, so that it decides the CUDA version: NCCL's file name has none.
  */
 function settleCudaVersion(backend: Backend): void {
-  for (const spec of [nvrtcSpec, cublasLtSpec]) {
+  for (const spec of [nvrtcSpec, toolkitLibraries.cublasLt]) {
     try {
       locateToolkitLibrary(backend, spec);
       return;

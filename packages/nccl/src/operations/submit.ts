@@ -1,4 +1,4 @@
-import { messageOf } from '@warpline/core/internal';
+import { messageOf } from '@warpline/core/library';
 import { enqueueGroup, type LibraryStream } from '@warpline/cuda/library';
 import type { Connection } from '../connection.ts';
 import { ncclResult_t } from '../generated/nccl-constants.ts';

@@ -1,7 +1,6 @@
 // The watchdog thread's entry point. While it runs, only it destroys or aborts communicators.
 import { parentPort, workerData } from 'node:worker_threads';
-import { bindInterface, openLibrary } from '@warpline/core/internal';
-import { resolveBackend } from '@warpline/cuda/raw';
+import { bindInterface, openLibrary, resolveBackend } from '@warpline/cuda/raw';
 import { ncclInterface } from '../generated/nccl-interface.ts';
 import { Health } from './health.ts';
 import type { Reply, Request, WatchdogSetup, WatchRequest } from './messages.ts';

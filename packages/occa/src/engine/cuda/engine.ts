@@ -1,3 +1,4 @@
+import { isMainThread } from 'node:worker_threads';
 import {
   ArgumentError,
   type Backend,
@@ -5,9 +6,9 @@ import {
   type HostArray,
   WarplineError,
 } from '@warpline/core';
-import { checkNotDisposed, deviceArrayOf, isWorker, RefCount } from '@warpline/core/internal';
-import { type Context, compile, DeviceArray } from '@warpline/cuda';
-import { wrapPinned } from '@warpline/cuda/library';
+import { checkNotDisposed, RefCount } from '@warpline/core/library';
+import { type Context, compile } from '@warpline/cuda';
+import { toDeviceArray, wrapPinned } from '@warpline/cuda/library';
 import { compileOkl } from '../../okl/compile.ts';
 import { Budget, hostBudget } from '../budget.ts';
 import { dependsOnUnseenFiles, pickKernel, targetError, withoutOptimizing } from '../building.ts';
@@ -90,7 +91,7 @@ export class CudaEngine implements Engine {
   }
 
   wrapHost(data: HostArray): Storage {
-    if (isWorker) {
+    if (!isMainThread) {
       throw new WarplineError(
         'UNSUPPORTED',
         'A Worker cannot wrap a host array in CUDA mode: were it terminated, kernels would go on ' +
@@ -127,9 +128,8 @@ export class CudaEngine implements Engine {
   }
 
   borrow(value: unknown, keep: boolean): Region | undefined {
-    const found =
-      (value as { [deviceArrayOf]?: unknown } | null | undefined)?.[deviceArrayOf] ?? value;
-    if (!(found instanceof DeviceArray)) return undefined;
+    const found = toDeviceArray(value);
+    if (!found) return undefined;
     checkNotDisposed(found);
     if (found.context.device.ordinal !== this.#context.device.ordinal) return undefined;
     const array = keep ? found.view(0) : found;

@@ -1,13 +1,7 @@
 // Imports `@warpline/cuda`, which is optional, before anything that needs it.
 import { ArgumentError, type Backend, LoadError } from '@warpline/core';
-import {
-  checkNotDisposed,
-  describe,
-  howToInstall,
-  locateToolkitLibrary,
-  messageOf,
-  nvrtcSpec,
-} from '@warpline/core/internal';
+import { howToInstall, locateToolkitLibrary, nvrtcSpec } from '@warpline/core/internal';
+import { checkNotDisposed, describe, messageOf } from '@warpline/core/library';
 import type * as Cuda from '@warpline/cuda';
 import type { Engine } from '../engine.ts';
 

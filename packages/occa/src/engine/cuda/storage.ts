@@ -1,7 +1,8 @@
 import { bytesPerElement, type DType, type HostArray } from '@warpline/core';
-import { type Conversion, dtypeOf, hostArrayTypes, type RefCount } from '@warpline/core/internal';
+import { dtypeOf } from '@warpline/core/internal';
+import { hostArrayTypes, type RefCount } from '@warpline/core/library';
 import type { DeviceArray } from '@warpline/cuda';
-import { startHostCopy } from '@warpline/cuda/library';
+import { type SlicedConversion, startHostCopy } from '@warpline/cuda/library';
 import type { CopyHooks, Copying, Region, Storage } from '../engine.ts';
 import type { CudaQueue } from './queue.ts';
 
@@ -50,7 +51,7 @@ export class CudaStorage implements Storage {
     byteOffset: number,
     host: HostArray,
     { signal, onFailure, onStart }: CopyHooks,
-    conversion?: Conversion,
+    conversion?: SlicedConversion,
   ): Copying {
     using part = this.#facing(byteOffset, host);
     const transfer = startHostCopy(part, direction, host, { stream, signal }, conversion);
@@ -75,7 +76,7 @@ export class CudaStorage implements Storage {
     byteOffset: number,
     data: HostArray,
     watch: CopyHooks,
-    conversion?: Conversion,
+    conversion?: SlicedConversion,
   ): Copying {
     return this.#transfer('upload', queue, byteOffset, data, watch, conversion);
   }
