@@ -1,3 +1,4 @@
+import { debug } from '../debug.ts';
 import { messageOf, WarplineError } from '../errors.ts';
 import type { Backend } from '../native/backend.ts';
 import { RefCount, Reference } from '../ownership.ts';
@@ -29,7 +30,7 @@ export class NativeBuffer {
   readonly buffer: ArrayBuffer;
   readonly #backend: Backend;
   readonly #byteLength: number;
-  readonly #reference: Reference;
+  readonly #reference: Reference | undefined;
   readonly #releaseWatched: View['release'];
 
   constructor(backend: Backend, address: bigint, byteLength: number, owner: RefCount) {
@@ -41,22 +42,23 @@ export class NativeBuffer {
     this.#backend = backend;
     this.#byteLength = byteLength;
     this.#releaseWatched = release;
-    // A watched view's reference holds nothing, and only reports a leak.
-    this.#reference = new Reference(buffer, release ? new RefCount(() => {}) : owner);
+    if (!release) this.#reference = new Reference(buffer, owner);
+    // A watched view needs a reference only to be reported as a leak.
+    else if (debug.leaks) this.#reference = new Reference(buffer, new RefCount(() => {}));
   }
 
   /** Leaves it out of the reports of leaks, for a buffer that the user does not own. */
   markDisposed(): void {
-    this.#reference.markDisposed();
+    this.#reference?.markDisposed();
   }
 
   /** Empties the buffer and releases its memory, or leaves that to garbage collection. Call it once. */
   dispose(): void {
     if (this.buffer.byteLength < this.#byteLength) {
       // Another buffer has taken the memory. Unless that is watched, it can never be freed.
-      this.#reference.disown();
+      this.#reference?.disown();
     } else if (this.#byteLength === 0 || this.#backend.revoke(this.buffer)) {
-      this.#reference.release();
+      this.#reference?.release();
       this.#releaseWatched?.();
     } else {
       this.markDisposed();
