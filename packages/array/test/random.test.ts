@@ -118,10 +118,12 @@ describeWith('Random numbers', [needs.compiler], () => {
 
   test('uniform never gives high', async () => {
     const random = np.random.generator(2);
-    const [narrow, half] = await readAll(
+    const [negative, narrow, half] = await readAll(
+      random.uniform(COUNT, { low: -1 - 2 ** -51, high: -1 }),
       random.uniform(COUNT, { low: 1, high: 1 + 2 ** -22, dtype: 'f32' }),
       random.uniform(COUNT, { dtype: 'bf16' }),
     );
+    expect(new Set(negative)).toEqual(new Set([-1 - 2 ** -51, -1 - 2 ** -52]));
     expect(new Set(narrow)).toEqual(new Set([1, 1 + 2 ** -23]));
     expect(half.toSorted().at(-1)).toBe(1 - 2 ** -8);
   });

@@ -17,9 +17,10 @@ import {
   isFloat,
   isInteger,
 } from '../dtypes.ts';
+import { FLOAT_LIMITS } from '../elementwise/float-limits.ts';
 import { add, mul } from '../elementwise/terms.ts';
 import { currentEngine } from '../engine/engine.ts';
-import { minimum, nextafter } from '../functions/elementwise.ts';
+import { minimum } from '../functions/elementwise.ts';
 import type { NDArray } from '../ndarray.ts';
 import { checkShape } from '../operands.ts';
 import { scalar } from '../primitives.ts';
@@ -45,6 +46,17 @@ const computedType = (dtype: FloatType): DefaultFloat => (dtype === 'f64' ? dtyp
 function rounded(value: number, dtype: FloatType): number {
   if (dtype === 'f64' || dtype === 'f32') return dtype === 'f64' ? value : Math.fround(value);
   return convert(convert([value], dtype), 'f64', { from: dtype })[0] as number;
+}
+
+/** The value of `dtype` that comes before a finite one. Floats of one sign are ordered as their bits. */
+function justBelow(value: number, dtype: FloatType): number {
+  if (value === 0) return -FLOAT_LIMITS[dtype].smallestSubnormal;
+  const held = convert([value], dtype);
+  if (dtype === 'f64') (new BigUint64Array(held.buffer)[0] as bigint) -= BigInt(Math.sign(value));
+  else
+    (new (dtype === 'f32' ? Uint32Array : Uint16Array)(held.buffer)[0] as number) -=
+      Math.sign(value);
+  return convert(held, 'f64', { from: dtype })[0] as number;
 }
 
 function checkFinite(value: unknown, argument: string, dtype: FloatType): number {
@@ -81,8 +93,7 @@ export function uniform(draw: Draw, shape: unknown = [], options: UniformOptions
   if (high <= low) throw new ArgumentError('high', `above low (${low}) in ${dtype}`, `${high}`);
   const width = checkFinite(high - low, 'high - low', computedType(dtype));
   // Rounding can reach `high`.
-  const greatest = nextafter(scalar(dtype, high), scalar(dtype, low));
-  return minimum(stretched('uniform', draw, shape, dtype, low, width), greatest);
+  return minimum(stretched('uniform', draw, shape, dtype, low, width), justBelow(high, dtype));
 }
 
 export function normal(draw: Draw, shape: unknown = [], options: NormalOptions = {}): NDArray {

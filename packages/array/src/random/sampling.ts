@@ -14,18 +14,17 @@ import { indexType, isComplex, isFloat } from '../dtypes.ts';
 import { limitsOf } from '../elementwise/float-limits.ts';
 import { asarray } from '../functions/asarray.ts';
 import * as np from '../functions/elementwise.ts';
+import { searchsorted } from '../functions/searching.ts';
 import { NDArray } from '../ndarray.ts';
 import { checkArray, checkAxis, checkShape } from '../operands.ts';
 import {
   argsort,
-  broadcast,
   cast,
   checked,
   gather,
   knownValues,
   reduce,
   reshape,
-  scalar,
   scan,
   view,
 } from '../primitives.ts';
@@ -116,22 +115,12 @@ function checkProbabilities(given: unknown, count: number, leastPositive: number
   );
 }
 
-/** For each of `size` uniform numbers, a bisection finds the first running total of `p` above it. */
+/** For each of `size` uniform numbers, the position of the first running total of `p` above it. */
 function weightedPositions(draw: Draw, p: NDArray, size: number): NDArray {
   const totals = scan('add', p, 0);
-  const last = p.size - 1;
-  const total = view(totals, [], [{ steps: [], offset: last }]);
+  const total = view(totals, [], [{ steps: [], offset: p.size - 1 }]);
   const targets = np.multiply(uniform(draw, size, { dtype: 'f64' }), total);
-  let passed: NDArray = broadcast(scalar(indexType(2 * p.size), 0), [size]);
-  for (let step = 2 ** Math.floor(Math.log2(last)); step >= 1; step /= 2) {
-    const probe = np.minimum(np.add(passed, step - 1), last);
-    passed = np.where(
-      np.lessEqual(gather(totals, 0, probe), targets),
-      np.add(passed, step),
-      passed,
-    );
-  }
-  return cast(passed, indexType(p.size));
+  return searchsorted(totals, targets, { side: 'right' });
 }
 
 /** Without replacement, members come in the order of exponential clocks whose rates are `p`. */

@@ -4,13 +4,19 @@ import type { Helper } from './types.ts';
 const WIDE = 'unsigned long long';
 
 /** One round of Philox4x32, on the counter `c0` to `c3` with the key `k0` and `k1`. */
-const ROUND = `p0 = 0xD2511F53ull * c0; p1 = 0xCD9E8D57ull * c2;
+const ROUND = `p0 = wideProduct(c0, 0xD2511F53u); p1 = wideProduct(c2, 0xCD9E8D57u);
   c0 = (unsigned)(p1 >> 32) ^ c1 ^ k0; c1 = (unsigned)p1;
   c2 = (unsigned)(p0 >> 32) ^ c3 ^ k1; c3 = (unsigned)p0;
   k0 += 0x9E3779B9u; k1 += 0xBB67AE85u;
   `;
 
 export const RANDOM_HELPERS: Readonly<Record<string, Helper>> = {
+  wideProduct: {
+    signature: `${WIDE} $(unsigned a, unsigned b)`,
+    body: `return (${WIDE})a * b;`,
+    // From C, NVRTC makes a 64-bit product, which takes an addition more.
+    cuda: [`${WIDE} y; asm("mul.wide.u32 %0, %1, %2;" : "=l"(y) : "r"(a), "r"(b)); return y;`, 0],
+  },
   // It is inline and has no loop, so that a compiler can merge the calls for one block.
   philox: {
     signature: `${WIDE} $(${WIDE} key, ${WIDE} low, ${WIDE} high, bool isSecondHalf)`,
