@@ -81,6 +81,16 @@ describeWith('Searching, sorting and sets', [needs.compiler], () => {
     ).toEqual([expected, expected, false]);
   });
 
+  test('isin compares signed and unsigned 64-bit integers exactly', slow, async () => {
+    const signed = np.asarray(BigInt64Array.of(2n ** 63n - 1n, -1n, 5n));
+    const unsigned = np.asarray(BigUint64Array.of(2n ** 63n, 2n ** 64n - 1n, 5n));
+    const expected = [false, false, true];
+    expect(await values(np.isin(signed, unsigned), np.isin(unsigned, signed))).toEqual([
+      expected,
+      expected,
+    ]);
+  });
+
   test('each NaN is distinct, and the two zeros are one', slow, async () => {
     const x = np.asarray([
       [NaN, -0, 7],

@@ -2,8 +2,8 @@
 
 import { checkBoolean, checkOptions } from '@warpline/core/library';
 import { flatten, viewAlong } from '../along-axis.ts';
-import { type ArrayDType, type IndexType, indexType } from '../dtypes.ts';
-import type { NDArray } from '../ndarray.ts';
+import { type ArrayDType, type IndexType, indexType, isInteger } from '../dtypes.ts';
+import { NDArray } from '../ndarray.ts';
 import { checkArray, type Operand, promoted } from '../operands.ts';
 import { dependOnValues } from '../pending.ts';
 import { apply, cast, gather, reduce, reshape, scan, scatter, sort } from '../primitives.ts';
@@ -134,11 +134,19 @@ function isAmong(values: NDArray, candidates: NDArray): NDArray {
   return isAmong(keyOf(values, -1), keyOf(candidates, -2));
 }
 
+function membership(x1: Operand, x2: Operand): NDArray {
+  const [values, candidates] = promoted('isin', x1, x2) as [NDArray, NDArray];
+  const areIntegers = [x1, x2].every((x) => x instanceof NDArray && isInteger(x.dtype));
+  if (!areIntegers || isInteger(values.dtype)) return isAmong(values, flatten(candidates));
+  // u64 and a signed type promote to f64, which rounds. They are equal if their bits are, with no sign.
+  const [bits, others] = [cast(x1 as NDArray, 'i64'), cast(x2 as NDArray, 'i64')];
+  return apply('and', isAmong(bits, flatten(others)), apply('greaterOrEqual', bits, 0));
+}
+
 /** For each element of `x1`, whether it equals any of `x2`. One of the two may be a plain value. */
 export function isin(x1: Operand, x2: Operand, options: IsinOptions = {}): NDArray<'bool'> {
   checkOptions(options, 'options', ['invert']);
   const invert = checkBoolean(options.invert ?? false, 'invert');
-  const [values, candidates] = promoted('isin', x1, x2) as [NDArray, NDArray];
-  const isPresent = isAmong(values, flatten(candidates));
+  const isPresent = membership(x1, x2);
   return (invert ? apply('not', isPresent) : isPresent) as NDArray<'bool'>;
 }
