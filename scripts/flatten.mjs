@@ -2,7 +2,7 @@
 // 40 kB for each module, which is most of what importing a package costs. Run it after tsc, in the
 // package's folder. The single modules stay, for the files that a package starts as programs.
 import { readFileSync } from 'node:fs';
-import { dirname, relative, resolve, sep } from 'node:path';
+import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { build } from 'rolldown';
 
 const dist = resolve('dist');
@@ -52,7 +52,7 @@ await build({
     entries.map((file) => [relative(dist, file).slice(0, -'.js'.length), file]),
   ),
   platform: 'node',
-  external: (specifier) => /^(node:|@warpline\/)/.test(specifier),
+  external: (specifier) => !specifier.startsWith('.') && !isAbsolute(specifier),
   plugins: [keepModuleUrls, keepClassesConstant],
   output: {
     dir: dist,

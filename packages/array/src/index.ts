@@ -18,6 +18,13 @@ export type { Floating, Numeric, Quotient, TypeOf } from './elementwise/type-rul
 export type { DeviceChoice, DeviceSelection } from './engine/choose-device.ts';
 export type { KernelDescription } from './engine/device.ts';
 export type { Explanation } from './engine/engine.ts';
+export type {
+  FileFormat,
+  FormatOfPath,
+  Loaded,
+  LoadOptions,
+  SaveOptions,
+} from './files/formats.ts';
 export type { AsArrayOptions, DTypeOfData, NestedData } from './functions/asarray.ts';
 export type { Bins, EdgeType } from './functions/bins.ts';
 export type {

@@ -8,7 +8,7 @@ import { inParallel } from '../processes.ts';
 import { PNPM, pack, tarballName } from '../tarballs/pack.ts';
 import { publicEntries, publishedPackages } from '../workspace.ts';
 import { type Manager, Project } from './project.ts';
-import { type Selection, selections, useGitInstall } from './selections.ts';
+import { type Selection, selections, THIRD_PARTY, useGitInstall } from './selections.ts';
 
 /** Fetched when they are needed, since they are large and nothing else uses them. */
 const PUBLINT = 'publint@0.3.25';
@@ -40,8 +40,11 @@ async function install(project: Project, manager: Manager, selection: Selection)
   const needed = among([...selection.wanted, ...selection.brings]);
   await project.install(manager, shelf, wanted, needed);
   const installed = project.installedNames().filter((name) => !name.startsWith('@koromix/koffi-'));
-  const koffi = needed.some(({ id }) => id === 'backend-ffi') ? ['koffi'] : [];
-  assert.deepEqual(installed, [...needed.map(({ manifest }) => manifest.name), ...koffi].sort());
+  const expected = needed.flatMap(({ id, manifest }) => [
+    manifest.name,
+    ...(THIRD_PARTY[id] ?? []),
+  ]);
+  assert.deepEqual(installed, expected.sort());
   await project.importAll(wanted.flatMap(publicEntries).map(({ specifier }) => specifier));
   return selection.use(project);
 }

@@ -10,12 +10,18 @@ import type { Manager, Project } from './project.ts';
 
 export interface Selection {
   readonly wanted: readonly string[];
-  /** The other Warpline packages that it brings. Anything else but koffi is a fault. */
+  /** The other Warpline packages that it brings. Anything else but `THIRD_PARTY` is a fault. */
   readonly brings: readonly string[];
   readonly managers: readonly Manager[];
   /** Gives what it did, in a few words. */
   readonly use: (project: Project) => Promise<string>;
 }
+
+/** All that each package brings from outside Warpline, directly or not. */
+export const THIRD_PARTY: Readonly<Record<string, readonly string[]>> = {
+  'backend-ffi': ['koffi'],
+  array: ['yauzl', 'pend', 'yazl', 'buffer-crc32'],
+};
 
 const BOTH = ['npm', 'pnpm'] as const;
 const WITHOUT_ADDON = ['core', 'backend-ffi'];

@@ -7,6 +7,7 @@ export * from './cumulative.ts';
 export * from './data-types.ts';
 export * from './elementwise.ts';
 export * from './evaluation.ts';
+export * from './files.ts';
 export * from './histograms.ts';
 export * from './indexing.ts';
 export * from './joining.ts';
