@@ -1,13 +1,10 @@
 // Reads what the example's pytorch_reference.py writes.
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseSafetensors } from '@warpline/examples/resnet/safetensors';
+import { createArrays } from '@warpline/array';
 import { assertNear } from './checks.ts';
 
-const IMAGE = [224, 224, 3];
 const IMAGE_LENGTH = 224 * 224 * 3;
 const CLASSES = 1000;
-const IMAGES = 64;
 
 export const weightsIn = (folder: string): string => join(folder, 'resnet50.safetensors');
 
@@ -17,11 +14,15 @@ export interface Reference {
   check(logits: Float32Array): void;
 }
 
-export function readReference(folder: string, batch: number): Reference {
-  const expected = parseSafetensors(readFileSync(join(folder, 'expected.safetensors')));
-  const wanted = expected('logits', [IMAGES, CLASSES]);
+export async function readReference(folder: string, batch: number): Promise<Reference> {
+  using np = await createArrays({ device: 'cpu' });
+  const [images, wanted] = await np.scope(async () => {
+    const file = join(folder, 'expected.safetensors');
+    const { images, logits } = await np.load(file, { names: ['images', 'logits'] });
+    return Promise.all([images.astype('f32').read(), logits.astype('f32').read()]);
+  });
   return {
-    images: expected('images', [IMAGES, ...IMAGE]).subarray(0, batch * IMAGE_LENGTH),
+    images: images.subarray(0, batch * IMAGE_LENGTH),
     check(logits) {
       for (let at = 0; at < batch * CLASSES; at += CLASSES) {
         assertNear(logits.subarray(at, at + CLASSES), wanted.subarray(at, at + CLASSES), 1e-2);

@@ -1,19 +1,22 @@
 import { execFile, spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { convert, createContext } from '@warpline/cuda';
+import { createArrays } from '@warpline/array';
+import { createContext } from '@warpline/cuda';
+import { createDevice } from '@warpline/occa';
 import { assertClose, randomBytes, randomFloats, runNode } from '@warpline/testkit';
-import { describeBackends, needs, type Requirement } from '@warpline/testkit/vitest';
+import { describeBackends, describeWith, needs, type Requirement } from '@warpline/testkit/vitest';
 import sharp from 'sharp';
 import { afterAll, describe, expect, test } from 'vitest';
 import * as exact from '../../packages/cudnn/test/reference.ts';
+import { type Checkpoint, onHost } from '../dist/resnet/checkpoint.js';
 import { loadImage } from '../dist/resnet/image.js';
 import { resnet50 } from '../dist/resnet/layers.js';
+import { loadCheckpoint } from '../dist/resnet/load-checkpoint.js';
 import { loadNetwork } from '../dist/resnet/network.js';
-import { type Checkpoint, parseSafetensors } from '../dist/resnet/safetensors.js';
 import { seededWeights } from '../dist/resnet/seeded-weights.js';
 import { IMAGE_RUN, OUTPUT_RUN, overRuns } from '../dist/resnet/stem.js';
 import { foldBatchNorm } from '../dist/resnet/weights.js';
@@ -107,39 +110,31 @@ function exactLogits(checkpoint: Checkpoint, image: Float32Array, size: number):
   return scores.values.map((value, at) => value + bias[at]);
 }
 
+describeWith("The ResNet example's checkpoint", [needs.compiler], () => {
+  test.each(['f16', 'bf16', 'f32', 'f64'] as const)('gives %s as f32', async (dtype) => {
+    using device = await createDevice({ mode: 'Serial' });
+    using np = await createArrays({ device });
+    const path = join(folder, `${dtype}.safetensors`);
+    const values = Float32Array.from({ length: 2000 }, (_, at) => (at % 200) / 8);
+    await np.scope(() => {
+      const bias = np.asarray(values, { dtype });
+      return np.save(path, { w: bias.reshape([2, 1000]), bias, steps: np.asarray(7n) });
+    });
+    {
+      using checkpoint = await loadCheckpoint(device, path);
+      expect(onHost(checkpoint('w', [2, 1000]))).toEqual(values);
+      expect(checkpoint('bias', [2000])).toEqual(values);
+      expect(() => checkpoint('w', [3, 2])).toThrow('w has the shape [2,1000], not [3,2]');
+      expect(() => checkpoint('v', [2, 3])).toThrow('no tensor v');
+      expect(() => checkpoint('steps', [])).toThrow('steps holds I64, which is no floating-point');
+    }
+    expect(device.allocatedBytes).toBe(0);
+    truncateSync(path, 400);
+    await expect(loadCheckpoint(device, path)).rejects.toThrow('cut short');
+  });
+});
+
 describe('The ResNet example', () => {
-  const safetensors = (header: object, data: Uint8Array): Buffer => {
-    const json = Buffer.from(JSON.stringify(header));
-    return Buffer.concat([
-      new Uint8Array(BigUint64Array.of(BigInt(json.length)).buffer),
-      json,
-      data,
-    ]);
-  };
-
-  test.each(['f16', 'bf16', 'f32', 'f64'] as const)(
-    'reads %s from a safetensors file, at any offset',
-    (dtype) => {
-      const stored = convert(randomFloats(6), dtype);
-      const entry = {
-        dtype: dtype.toUpperCase(),
-        shape: [2, 3],
-        data_offsets: [3, 3 + stored.byteLength],
-      };
-      const file = safetensors(
-        { __metadata__: { format: 'pt' }, w: entry },
-        Buffer.concat([randomBytes(3), new Uint8Array(stored.buffer)]),
-      );
-      expect(parseSafetensors(file)('w', [2, 3])).toEqual(convert(stored, 'f32', { from: dtype }));
-      expect(() => parseSafetensors(file)('w', [3, 2])).toThrow('w has the shape [2,3], not [3,2]');
-      expect(() => parseSafetensors(file)('v', [2, 3])).toThrow('no tensor v');
-      expect(() => parseSafetensors(file.subarray(0, -1))('w', [2, 3])).toThrow(
-        'not all in the file',
-      );
-      expect(() => parseSafetensors(file.subarray(0, 20))).toThrow('no safetensors file');
-    },
-  );
-
   test("has ResNet-50's layers and parameters", () => {
     let parameters = 0;
     const counting: Checkpoint = (name, shape) => {
@@ -202,6 +197,27 @@ describeBackends('ResNet-50 with seeded weights', onGpu, (backend) => {
     expect(relativeError(await network.classify(smallImage), smallLogits)).toBeLessThan(1e-2);
   });
 
+  test('gives the same from a file of those weights', async () => {
+    await using gpu = await createContext({ backend });
+    using np = await createArrays({ device: gpu });
+    const path = join(folder, 'seeded.safetensors');
+    await np.scope(() => {
+      const arrays = {};
+      const recording: Checkpoint = (name, shape) => {
+        const values = seededWeights(name, shape);
+        arrays[name] = np.asarray(values, { shape });
+        return values;
+      };
+      resnet50(recording, 1, SMALL);
+      return np.save(path, arrays);
+    });
+    const loading = loadCheckpoint(gpu, path);
+    using network = await loadNetwork(gpu, loading, { size: SMALL });
+    (await loading)[Symbol.dispose]();
+    smallLogits ??= exactLogits(seededWeights, smallImage, SMALL);
+    expect(relativeError(await network.classify(smallImage), smallLogits)).toBeLessThan(1e-2);
+  });
+
   test('prints five classes for a picture', async () => {
     const picture = join(folder, `${backend}.jpg`);
     writeFileSync(
@@ -235,15 +251,14 @@ describeBackends("ResNet-50 from torchvision's file", [...onGpu, pytorch], (back
         folder,
       ]);
       await reference;
-      const [weights, expected] = ['resnet50', 'expected'].map((name) =>
-        parseSafetensors(readFileSync(join(folder, `${name}.safetensors`))),
-      );
       await using gpu = await createContext({ backend });
+      using weights = await loadCheckpoint(gpu, join(folder, 'resnet50.safetensors'));
+      using expected = await loadCheckpoint(gpu, join(folder, 'expected.safetensors'));
       using network = await loadNetwork(gpu, weights, { batch, tune });
       const logits = await network.classify(
-        expected('images', [64, 224, 224, 3]).subarray(0, batch * 224 * 224 * 3),
+        onHost(expected('images', [64, 224, 224, 3])).subarray(0, batch * 224 * 224 * 3),
       );
-      const wanted = expected('logits', [64, 1000]);
+      const wanted = onHost(expected('logits', [64, 1000]));
       const row = (all: Float32Array, at: number): Float32Array =>
         all.subarray(1000 * at, 1000 * (at + 1));
       const worst = Math.max(

@@ -2,14 +2,14 @@
 import { readFile } from 'node:fs/promises';
 import { createContext } from '@warpline/cuda';
 import { loadNetwork } from '@warpline/examples/resnet/network';
-import { parseSafetensors } from '@warpline/examples/resnet/safetensors';
 
 const [weightsFile = '', imageFile = ''] = process.argv.slice(2);
-const [gpu, weights, image] = await Promise.all([
+// The arrays' modules load while the driver starts.
+const [gpu, { loadCheckpoint }, image] = await Promise.all([
   createContext(),
-  readFile(weightsFile),
+  import('@warpline/examples/resnet/load-checkpoint'),
   readFile(imageFile),
 ]);
-const network = await loadNetwork(gpu, parseSafetensors(weights));
+const network = await loadNetwork(gpu, loadCheckpoint(gpu, weightsFile));
 const logits = await network.classify(new Float32Array(new Uint8Array(image).buffer));
 console.log(JSON.stringify([...logits]));

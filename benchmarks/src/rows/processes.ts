@@ -66,7 +66,7 @@ async function firstResultInCpp(lab: Lab): Promise<Trial> {
 
 async function firstImage(lab: Lab) {
   const folder = await lab.once(resnetFolder);
-  const { images, check } = readReference(folder, 1);
+  const { images, check } = await readReference(folder, 1);
   const file = join(folder, 'image.f32');
   await writeFile(file, images);
   return { files: [weightsIn(folder), file], check };

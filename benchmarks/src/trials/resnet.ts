@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { loadCheckpoint } from '@warpline/examples/resnet/load-checkpoint';
 import { loadNetwork } from '@warpline/examples/resnet/network';
-import { parseSafetensors } from '@warpline/examples/resnet/safetensors';
 import type { Trial } from '../harness/row.ts';
 import { readReference, weightsIn } from '../resnet-files.ts';
 import { sharedContext } from './gpu.ts';
@@ -15,9 +14,9 @@ interface Settings {
 
 export async function resnet({ folder, batch, count }: Settings): Promise<Trial> {
   const gpu = await sharedContext();
-  const checkpoint = parseSafetensors(readFileSync(weightsIn(folder)));
-  const { images, check } = readReference(folder, batch);
+  const { images, check } = await readReference(folder, batch);
   await takeGpu();
+  using checkpoint = await loadCheckpoint(gpu, weightsIn(folder));
   const network = await loadNetwork(gpu, checkpoint, { batch, tune: true });
   await network.classify(images);
   return timed({

@@ -7,7 +7,7 @@ import {
   type PoolingOptions,
   type TensorDescriptor,
 } from '@warpline/cudnn';
-import type { Checkpoint } from './safetensors.ts';
+import type { Checkpoint } from './checkpoint.ts';
 import { IMAGE_RUN, overRuns, STEM_STRIDE } from './stem.ts';
 import { classifier, type Filters, foldBatchNorm, IMAGE_CHANNELS } from './weights.ts';
 

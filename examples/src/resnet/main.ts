@@ -3,8 +3,8 @@ import { readFile } from 'node:fs/promises';
 import { parseArgs } from 'node:util';
 import { createContext } from '@warpline/cuda';
 import { loadImage } from './image.ts';
+import { loadCheckpoint } from './load-checkpoint.ts';
 import { loadNetwork } from './network.ts';
-import { parseSafetensors } from './safetensors.ts';
 import { seededWeights } from './seeded-weights.ts';
 
 const USAGE =
@@ -18,16 +18,16 @@ async function main(): Promise<void> {
   const [picture, ...extra] = positionals;
   if (picture === undefined || extra.length > 0) throw new Error(USAGE);
   const image = await loadImage(picture);
-  const checkpoint =
-    values.weights === undefined ? seededWeights : parseSafetensors(await readFile(values.weights));
-  if (checkpoint === seededWeights) {
+  if (values.weights === undefined) {
     console.log(
       'No --weights were given. These are seeded random ones, so the classes mean nothing.',
     );
   }
 
   using gpu = await createContext();
-  using network = await loadNetwork(gpu, checkpoint, { tune: values.tune });
+  using trained =
+    values.weights === undefined ? undefined : await loadCheckpoint(gpu, values.weights);
+  using network = await loadNetwork(gpu, trained ?? seededWeights, { tune: values.tune });
   const logits = await network.classify(image);
   console.log(`${gpu.device.name}: one graph of ${network.graph.nodeCount} nodes`);
 

@@ -2,8 +2,8 @@
 import { fileURLToPath } from 'node:url';
 import type { Context, DeviceArray, Graph, Kernel } from '@warpline/cuda';
 import { createCudnn, type Plan } from '@warpline/cudnn';
+import type { Checkpoint } from './checkpoint.ts';
 import { type Features, type Layer, resnet50 } from './layers.ts';
-import type { Checkpoint } from './safetensors.ts';
 import { IMAGE_CHANNELS, uploadWeights } from './weights.ts';
 
 const KERNELS = fileURLToPath(new URL('../../src/resnet/kernels.cu', import.meta.url));
@@ -60,14 +60,17 @@ function placeArrays(
   });
 }
 
+/** Weights that are still loading go on while cuDNN starts. They are not needed afterwards. */
 export async function loadNetwork(
   gpu: Context,
-  checkpoint: Checkpoint,
+  checkpoint: Checkpoint | Promise<Checkpoint>,
   { batch = 1, size = 224, tune = false }: NetworkOptions = {},
 ): Promise<Network> {
+  // A failure to load is thrown where the weights are awaited, and must not end the process before.
+  Promise.resolve(checkpoint).catch(() => {});
   using cudnn = await createCudnn(gpu);
   using kernels = await gpu.compile({ file: KERNELS });
-  const { image, layers } = resnet50(checkpoint, batch, size);
+  const { image, layers } = resnet50(await checkpoint, batch, size);
   const input = gpu.zeros('f16', image.descriptor.length);
   const arrays = placeArrays(gpu, kernels.kernel('fold'), image, input, layers);
   const arraysOf = (index: number): Record<string, Half> => arrays[index] as Record<string, Half>;

@@ -1,6 +1,5 @@
 // Stand-in weights, for where trained ones cannot be had. They recognise nothing.
 import { createHash } from 'node:crypto';
-import type { Checkpoint } from './safetensors.ts';
 
 /** The range of a tensor's values, chosen so that activations keep their size from layer to layer. */
 function rangeOf(name: string, shape: readonly number[]): [low: number, high: number] {
@@ -13,7 +12,7 @@ function rangeOf(name: string, shape: readonly number[]): [low: number, high: nu
 }
 
 /** Random weights and batch-norm statistics, the same at every run. */
-export const seededWeights: Checkpoint = (name, shape) => {
+export function seededWeights(name: string, shape: readonly number[]): Float32Array {
   const [low, high] = rangeOf(name, shape);
   const length = shape.reduce((total, size) => total * size);
   const noise = createHash('shake128', { outputLength: 2 * length })
@@ -22,4 +21,4 @@ export const seededWeights: Checkpoint = (name, shape) => {
   return new Float32Array(length).map(
     (_, at) => low + ((high - low) * noise.readUInt16LE(2 * at)) / 2 ** 16,
   );
-};
+}

@@ -1,6 +1,6 @@
 // Turns torchvision's parameters into those that the GPU runs: folded, channels last, in fp16.
 import type { DeviceArray, Kernel } from '@warpline/cuda';
-import type { Checkpoint } from './safetensors.ts';
+import { type Checkpoint, onHost, type Tensor } from './checkpoint.ts';
 
 const EPSILON = 1e-5;
 
@@ -12,7 +12,7 @@ export const CLASSES = 1000;
 export interface Filters {
   /** [filters, channels, height, width], as torchvision stores the weights. */
   readonly shape: readonly [number, number, number, number];
-  readonly weights: Float32Array;
+  readonly weights: Tensor;
   readonly scales: Float32Array;
   readonly bias: Float32Array;
 }
@@ -29,7 +29,7 @@ export function foldBatchNorm(
   const shape = [filters, channels, window, window] as const;
   const weights = checkpoint(`${convolution}.weight`, shape);
   const [gamma, beta, mean, variance] = ['weight', 'bias', 'running_mean', 'running_var'].map(
-    (name) => checkpoint(`${norm}.${name}`, [filters]),
+    (name) => onHost(checkpoint(`${norm}.${name}`, [filters])),
   ) as [Float32Array, Float32Array, Float32Array, Float32Array];
   const scales = gamma.map((value, at) => value / Math.sqrt((variance[at] as number) + EPSILON));
   const bias = beta.map((value, at) => value - (scales[at] as number) * (mean[at] as number));
@@ -42,7 +42,7 @@ export function classifier(checkpoint: Checkpoint, features: number): Filters {
     shape: [CLASSES, features, 1, 1],
     weights: checkpoint('fc.weight', [CLASSES, features]),
     scales: new Float32Array(CLASSES).fill(1),
-    bias: checkpoint('fc.bias', [CLASSES]),
+    bias: onHost(checkpoint('fc.bias', [CLASSES])),
   };
 }
 
@@ -54,7 +54,8 @@ export function uploadWeights(
   const gpu = fold.module.context;
   const [filters, channels, height, width] = shape;
   const [taps, padded] = [height * width, Math.max(channels, IMAGE_CHANNELS)];
-  using stored = gpu.from(weights);
+  using stored =
+    weights instanceof Float32Array ? gpu.from(weights) : (weights.view(0) as DeviceArray);
   using factors = gpu.from(scales);
   const folded = gpu.alloc('f16', filters * taps * padded);
   fold.launch({ threads: folded.length }, filters, channels, taps, padded, stored, factors, folded);
