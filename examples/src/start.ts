@@ -1,56 +1,65 @@
-// What `npm start` runs: the picture filter where there is a GPU, and the heat solver anywhere.
+// What `npm start` runs: k-means on the colours of a picture, on a GPU or else the CPU.
 import { mkdir } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { join, parse } from 'node:path';
 import { parseArgs } from 'node:util';
-import { type Context, createContext, WarplineError } from '@warpline/cuda';
-import { noisyRings, readPicture } from './filter/picture.ts';
-import { runFilter } from './filter/run.ts';
-import { runHeat } from './heat/run.ts';
+import { createArrays } from '@warpline/array';
+import { reduceColours } from './colours/reduce-colours.ts';
+import { sunset } from './colours/sunset.ts';
+import { fromUser, runCommand } from './command.ts';
+import { readPicture, writePicture } from './picture.ts';
 
-const USAGE = `Usage: npm start -- [picture] [--out folder]
+const USAGE = `Usage: npm start -- [picture] [--colours 8] [--seed 1] [--out folder]
 
-Filters a PNG or JPEG with a JIT-linked CUDA kernel, then solves a heat equation in OKL. With no
-picture it makes one; with no GPU it only solves the equation. Pictures go to out/ by default.`;
+Repaints a picture, such as a PNG or JPEG, in a few colours that k-means finds. With no picture it
+draws one. The result goes to out/ by default.`;
 
-/** npm starts scripts in the package's root, but paths are meant from where the user stands. */
-const fromUser = (path: string): string => resolve(process.env.INIT_CWD ?? '.', path);
-
-async function findGpu(): Promise<Context | WarplineError> {
-  try {
-    return await createContext();
-  } catch (error) {
-    if (error instanceof WarplineError && ['LOAD_FAILED', 'NO_DEVICE'].includes(error.code))
-      return error;
-    throw error;
-  }
+function wholeNumber(option: string, text: string, least: number, most: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw new Error(`--${option} must be a whole number from ${least} to ${most}, not "${text}".`);
 }
 
 async function main(): Promise<void> {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { out: { type: 'string', default: 'out' }, help: { type: 'boolean', short: 'h' } },
+    options: {
+      colours: { type: 'string', default: '8' },
+      seed: { type: 'string', default: '1' },
+      out: { type: 'string', default: 'out' },
+      help: { type: 'boolean', short: 'h' },
+    },
   });
   if (values.help) return console.log(USAGE);
-  if (positionals.length > 1) throw new Error(`Give one picture at most.\n${USAGE}`);
-  const given =
-    positionals[0] === undefined ? undefined : await readPicture(fromUser(positionals[0]));
-  const outputDirectory = fromUser(values.out);
+  const [file, ...others] = positionals;
+  if (others.length > 0) throw new Error(`Give one picture at most.\n${USAGE}`);
+  const k = wholeNumber('colours', values.colours, 1, 256);
+  const seed = wholeNumber('seed', values.seed, 0, Number.MAX_SAFE_INTEGER);
+  const given = await (file === undefined ? sunset() : readPicture(fromUser(file)));
+  const folder = fromUser(values.out);
+  await mkdir(folder, { recursive: true }).catch((cause: Error) => {
+    throw new Error(`Cannot write to the folder ${folder}: ${cause.message}`, { cause });
+  });
 
-  const found = await findGpu();
-  if (found instanceof Error && given)
-    throw new Error(`Filtering a picture needs an NVIDIA GPU. ${found.message}`);
-  await mkdir(outputDirectory, { recursive: true });
-  if (found instanceof Error) {
-    console.log(`No CUDA, so the picture filter is left out. ${found.message.split('\n')[0]}`);
-    await runHeat({ mode: 'auto', outputDirectory });
-    return;
+  using np = await createArrays();
+  const { kind, name, reason } = np.selection;
+  console.log(`Computing on the ${kind.toUpperCase()}: ${name}\n  ${reason.split('\n')[0]}`);
+
+  const started = performance.now();
+  const { picture, palette, rounds } = await reduceColours(np, given, k, seed);
+  const seconds = ((performance.now() - started) / 1000).toFixed(2);
+  const pixels = `${given.width}×${given.height} pixels`;
+  console.log(`k-means on ${pixels} ended after round ${rounds}, in ${seconds} s with compiling:`);
+  for (const { rgb, share } of palette) {
+    const percent = (100 * share).toFixed(1).padStart(5);
+    console.log(`  #${Buffer.from(rgb).toString('hex')} ${percent}%`);
   }
-  using gpu = found;
-  await runFilter(gpu, given ?? noisyRings(), outputDirectory);
-  await runHeat({ mode: 'CUDA', outputDirectory });
+
+  const stem = join(folder, file === undefined ? 'sunset' : parse(file).name);
+  const outputs = new Map([[`${stem}-${k}-colours.png`, picture]]);
+  if (file === undefined) outputs.set(`${stem}.png`, given);
+  for (const [path, each] of outputs) {
+    await writePicture(each, path);
+    console.log(`Wrote ${path}`);
+  }
 }
 
-await main().catch((error: unknown) => {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
-});
+await runCommand(main);

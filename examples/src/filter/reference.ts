@@ -1,4 +1,4 @@
-import type { Picture } from './picture.ts';
+import type { Picture } from '../picture.ts';
 
 /** The filter's settings, which the kernels get as macros. */
 export const settings = { RADIUS: 4, SPACE_SIGMA: 3, COLOUR_SIGMA: 50 } as const;

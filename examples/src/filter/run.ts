@@ -7,7 +7,7 @@ import {
   type Module,
   type ObjectCode,
 } from '@warpline/cuda';
-import { type Picture, writePicture } from './picture.ts';
+import { type Picture, writePicture } from '../picture.ts';
 import { settings, smoothOnCpu } from './reference.ts';
 
 /** Half a level for rounding to a byte, and a hundredth for single precision. */
