@@ -43,7 +43,7 @@ export interface ScatterOptions {
  */
 export function slice<T extends ArrayDType>(
   x: NDArray<T>,
-  ...indices: readonly Index[]
+  ...indices: Index[]
 ): NDArray<T> {
   return takeSelection(x, selectionOf(checkArray(x, 'x').shape, indices));
 }
