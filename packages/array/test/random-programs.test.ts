@@ -6,6 +6,7 @@ import { describeWith, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, test } from 'vitest';
 import { assertAccurateTotals, assertSound } from './random/assertions.ts';
 import { NOT_GENERATED, RECIPES } from './random/calls/index.ts';
+import { PLANTED_FAULTS } from './random/planted-faults.ts';
 import { runRandomPrograms } from './random/runner.ts';
 
 const NAMES = Object.keys(RECIPES);
@@ -37,7 +38,12 @@ describeWith('arrays against NumPy', [needs.compiler, needs.numpy], () => {
   });
 
   test('values agree', { timeout: 300_000 + 3000 * CASES }, async () => {
-    const tally = await runRandomPrograms(np, { cases: CASES, firstSeed: FIRST_SEED, batch: 48 });
+    const tally = await runRandomPrograms(np, {
+      cases: CASES,
+      firstSeed: FIRST_SEED,
+      rounds: 3,
+      batch: 60,
+    });
     assertSound(tally);
     if (CASES < NAMES.length) return;
     assert.deepEqual(
@@ -46,6 +52,16 @@ describeWith('arrays against NumPy', [needs.compiler, needs.numpy], () => {
       'These were never called',
     );
     assert.ok(tally.undetermined < tally.compared / 4, 'Many elements may have any value');
+  });
+
+  test.concurrent.each(PLANTED_FAULTS)('finds $title', async ({ subject, finding, plant }) => {
+    const faulty = { ...np, [subject]: plant(np) };
+    const options = { subject, cases: 4, mostElements: 600, report: quietly };
+    for (let firstSeed = 1; firstSeed < 80; firstSeed += options.cases) {
+      const { findings } = await runRandomPrograms(faulty, { ...options, firstSeed });
+      if (findings.some((each) => finding.test(each))) return;
+    }
+    assert.fail('It was not found');
   });
 
   test('sums and means of 2²⁶ f32 values are as accurate as NumPy’s', () =>

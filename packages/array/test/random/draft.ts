@@ -17,6 +17,16 @@ import {
 /** Gives the arguments of a call. */
 export type Recipe = (draft: Draft) => unknown[];
 
+/** All that a program depends on. */
+export interface Origin {
+  readonly seed: number;
+  /** Another round has other elements in its inputs, and mostly the same calls. */
+  readonly round: number;
+  readonly mostElements: number;
+  /** The function that the program is sure to call. Without it, seeds take the functions in turn. */
+  readonly subject?: string | undefined;
+}
+
 export interface Wish {
   readonly kinds?: Kinds;
   readonly shape?: Shape;
@@ -54,10 +64,13 @@ export class Draft extends Dice {
   readonly variables: Variable[] = [];
   /** About how many elements the program's arrays have at most. */
   readonly scale: number;
+  /** Chooses the elements of inputs, and nothing else. */
+  readonly #data: Dice;
   #names = 0;
 
-  constructor(seed: number, mostElements: number) {
+  constructor({ seed, round, mostElements }: Origin) {
     super(seed);
+    this.#data = new Dice(this.below(2 ** 31) + round);
     const roll = this.below(100);
     this.scale = Math.min(roll < 82 ? 600 : roll < 94 ? 3e4 : roll < 99 ? 4e5 : 4e6, mostElements);
   }
@@ -126,9 +139,9 @@ export class Draft extends Dice {
     return this.shuffled(sizes);
   }
 
-  input(dtype: ArrayDType, shape: Shape, flavor: Flavor = this.pick(FLAVORS)): Variable {
+  input(dtype: ArrayDType, shape: Shape, flavor: Flavor = this.#data.pick(FLAVORS)): Variable {
     const variable = new Variable(this.nextName(), dtype, shape);
-    const args = [dtype, variable.size, flavor, this.below(2 ** 31)] as const;
+    const args = [dtype, variable.size, flavor, this.#data.below(2 ** 31)] as const;
     variable.values = randomValues(...args);
     variable.recipe = `randomValues(${JSON.stringify(args).slice(1, -1)})`;
     return variable;
@@ -198,7 +211,12 @@ export class Draft extends Dice {
   /** A scalar of one of `kinds`, which may promote the arrays beside it. */
   weak(beside: Kinds, kinds: Kinds = ANY): Weak {
     const isMixed = beside.length === 0 || this.oneIn(3);
-    return new Weak(this.scalarOf(isMixed ? this.dtype(kinds) : (beside[0] as ArrayDType)), beside);
+    const value = this.scalarOf(isMixed ? this.dtype(kinds) : (beside[0] as ArrayDType));
+    // Beside integers, -0 is an integer and yet keeps its sign in a quotient. No Python value does both.
+    return new Weak(
+      value === 0 && !beside.some((each) => INEXACT.includes(each)) ? 0 : value,
+      beside,
+    );
   }
 
   /** A scalar that an array of `dtype` takes as it is, apart from rounding. */

@@ -1,6 +1,6 @@
 // Random programs. NumPy alone says what each step gives, so a seed is the same program on any device.
 import { type Choice, NEIGHBOURS, RECIPES } from './calls/index.ts';
-import { Draft } from './draft.ts';
+import { Draft, type Origin } from './draft.ts';
 import type { NumPy } from './numpy.ts';
 import { type Call, operandsOf, resultsOf, type Step, sinksOf, Variable } from './program.ts';
 
@@ -41,16 +41,9 @@ function drawNeighbour(draft: Draft): Call {
   }
 }
 
-/**
- * Consecutive seeds take the functions in turn as their subject. The calls around it are mostly of
- * functions that fuse with their neighbours, since each new kernel costs a compile.
- */
-export async function generateProgram(
-  numpy: NumPy,
-  seed: number,
-  mostElements: number,
-): Promise<Program> {
-  const draft = new Draft(seed, mostElements);
+/** The calls around its subject are mostly of functions that fuse, since each new kernel costs a compile. */
+export async function generateProgram(numpy: NumPy, origin: Origin): Promise<Program> {
+  const draft = new Draft(origin);
   const id = numpy.open();
   const steps: Step[] = [];
   const extend = async (draw: (draft: Draft) => Call): Promise<readonly Variable[]> => {
@@ -72,7 +65,9 @@ export async function generateProgram(
       await extend(drawNeighbour);
   };
   if (!draft.oneIn(3)) await addNeighbours();
-  const subject = await extend(() => drawCall(draft, SUBJECTS[seed % SUBJECTS.length] as Choice));
+  const chosen =
+    SUBJECTS.find(([name]) => name === origin.subject) ?? SUBJECTS[origin.seed % SUBJECTS.length];
+  const subject = await extend(() => drawCall(draft, chosen as Choice));
   await addNeighbours();
   const inexact = resultsOf(steps.filter(({ isExact }) => !isExact));
   return { id, steps, observed: [...new Set([...subject, ...inexact, ...sinksOf(steps)])] };

@@ -8,6 +8,7 @@ import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { type Arrays, NDArray } from '@warpline/array';
 import { Dice } from '@warpline/testkit';
+import type { Origin } from './draft.ts';
 import { execute } from './execute.ts';
 import { addStep, generateProgram, type Program } from './generate.ts';
 import { NumPy, type Observation, type Verdict } from './numpy.ts';
@@ -18,6 +19,10 @@ export interface RunOptions {
   readonly cases: number;
   /** Program `i` has the seed `firstSeed + i`, and depends on nothing else. */
   readonly firstSeed: number;
+  /** A function that each program calls. By default the seeds take all in turn. */
+  readonly subject?: string;
+  /** On how many sets of elements each program runs, by default one. Later rounds compile little. */
+  readonly rounds?: number;
   /** About how many elements an array may have. By default millions. A seed gives other shapes with it. */
   readonly mostElements?: number;
   /** Checks only shapes, types and refusals, which compiles nothing. */
@@ -151,10 +156,14 @@ async function check(
   }
   if (trial.fault) {
     const alone = typesOnly ? trial : await isolate(np, numpy, program);
-    if (alone === 'diverged') tally.diverged++;
-    else if (alone) return `${alone.fault}\n${alone.source}`;
-    else return `Each step is right alone, but together ${trial.fault}\n${trial.source}`;
-    return undefined;
+    if (alone === 'diverged') {
+      tally.diverged++;
+      return undefined;
+    }
+    if (!alone) return `Each step is right alone, but together ${trial.fault}\n${trial.source}`;
+    // A step cannot stand alone where its operands are results too large to list.
+    const { fault, source } = alone.source.includes('given.') ? trial : alone;
+    return `${fault}\n${source}`;
   }
   const fusesFurther = observed.length > sinksOf(steps).length;
   if (!fusesFurther || !steps.every(({ repeats }) => repeats) || !dice.oneIn(4)) return undefined;
@@ -173,6 +182,7 @@ export async function runRandomPrograms(np: Arrays, options: RunOptions): Promis
   const {
     cases,
     firstSeed,
+    rounds = 1,
     mostElements = Infinity,
     typesOnly = false,
     batch = 16,
@@ -189,10 +199,21 @@ export async function runRandomPrograms(np: Arrays, options: RunOptions): Promis
   };
   const tally: Tally = { ...counts, functions: {}, findings: [] };
   const numpy = new NumPy(referenceFolder());
-  const note = (seed: number, fault: string | undefined): void => {
-    if (fault === undefined) return;
-    tally.findings.push(`Seed ${seed}: ${fault}`);
-    report(`${tally.findings.at(-1)}\n`);
+  const runBatch = async (origins: readonly Origin[]): Promise<void> => {
+    // Programs that start in the same turn of the event loop share compiles.
+    const programs = origins.map((origin) => generateProgram(numpy, origin));
+    await Promise.allSettled(programs);
+    const finish = async ({ seed, round }: Origin, at: number): Promise<void> => {
+      const fault = await (programs[at] as Promise<Program>)
+        .then((program) =>
+          check(np, numpy, seed, typesOnly ? withoutValues(program) : program, tally, typesOnly),
+        )
+        .catch(messageOf);
+      if (fault === undefined) return;
+      tally.findings.push(`Seed ${seed}${round > 0 ? `, round ${round + 1}` : ''}: ${fault}`);
+      report(`${tally.findings.at(-1)}\n`);
+    };
+    await Promise.all(origins.map(finish));
   };
   try {
     for (let done = 0; done < cases; done += batch) {
@@ -200,17 +221,11 @@ export async function runRandomPrograms(np: Arrays, options: RunOptions): Promis
         { length: Math.min(batch, cases - done) },
         (_, at) => firstSeed + done + at,
       );
-      const programs = await Promise.allSettled(
-        seeds.map((seed) => generateProgram(numpy, seed, mostElements)),
-      );
-      const checks = programs.map(async (made, at) => {
-        if (made.status === 'rejected') throw made.reason;
-        const program = typesOnly ? withoutValues(made.value) : made.value;
-        return check(np, numpy, seeds[at] as number, program, tally, typesOnly);
-      });
-      await Promise.all(
-        checks.map(async (each, at) => note(seeds[at] as number, await each.catch(messageOf))),
-      );
+      for (let round = 0; round < rounds; round++) {
+        await runBatch(
+          seeds.map((seed) => ({ seed, round, mostElements, subject: options.subject })),
+        );
+      }
     }
   } finally {
     numpy[Symbol.dispose]();

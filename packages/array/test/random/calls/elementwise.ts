@@ -85,10 +85,12 @@ export const ELEMENTWISE: Record<string, Recipe> = {
   astype: (d) => [d.array(), d.dtype()],
   clip: (d) => {
     const x = d.array({ kinds: REAL });
-    const [, min, max] = together([
-      x,
-      ...d.some(2, 2, () => (d.oneIn(4) ? undefined : within(d, x, REAL))),
-    ]);
+    // NumPy has a rule of its own for integers beyond the type, which the tests of clip cover.
+    const bound = (): unknown =>
+      BITS.includes(x.dtype) && d.oneIn(2)
+        ? new Weak(d.oneIn(5) ? 2.5 : d.scalarOf(x.dtype), [])
+        : within(d, x, BITS.includes(x.dtype) ? [x.dtype] : REAL);
+    const [, min, max] = together([x, ...d.some(2, 2, () => (d.oneIn(4) ? undefined : bound()))]);
     return d.oneIn(2) ? [x, { min, max }] : [x, min ?? null, max ?? null];
   },
   where: (d) => {

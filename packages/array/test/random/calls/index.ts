@@ -1,7 +1,7 @@
 // Every function of the namespace: how to call it at random, or why that is not done.
 import type { Recipe } from '../draft.ts';
 import { ELEMENTWISE, QUERIES } from './elementwise.ts';
-import { basicSlice, INDEXING } from './indexing.ts';
+import { basicSlice, INDEXING, lookUp } from './indexing.ts';
 import { PRODUCTS } from './products.ts';
 import { STATISTICS } from './statistics.ts';
 import { CREATION, MANIPULATION, VIEWS } from './structure.ts';
@@ -46,7 +46,11 @@ export const NEIGHBOURS: readonly (readonly Choice[])[] = [
   choices('add subtract multiply negative abs maximum'),
   Object.entries(VIEWS),
   Object.entries(VIEWS),
-  [['slice', basicSlice]],
+  [
+    ['slice', basicSlice],
+    ['slice', basicSlice],
+    ['slice', lookUp],
+  ],
   choices(
     'slice withValues concat pad take sum sum max mean argmax cumulativeSum matmul permuteDims',
   ),

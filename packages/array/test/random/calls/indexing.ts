@@ -1,6 +1,6 @@
 // Calls that select elements, or replace them.
 import type { Draft, Recipe } from '../draft.ts';
-import { ANY, REAL, sizeOf, type Variable, Weak } from '../program.ts';
+import { ANY, REAL, SIGNED, sizeOf, type Variable, Weak } from '../program.ts';
 import { range } from './recipes.ts';
 import { on } from './structure.ts';
 
@@ -57,6 +57,10 @@ function randomIndex(d: Draft, x: Variable, hasArrays: boolean): Selection {
       const covered = usesMask ? d.between(1, x.ndim - axis) : 1;
       if (usesMask)
         indices.push(d.array({ kinds: ['bool'], shape: x.shape.slice(axis, axis + covered) }));
+      else if (d.oneIn(5) && length > 0)
+        indices.push(
+          range(Math.min(common.at(-1) || 1, 40)).map(() => d.below(2 * length) - length),
+        );
       else indices.push(d.indices(length, d.narrower(common)));
       axis += covered - 1;
       arrays++;
@@ -75,6 +79,11 @@ function randomIndex(d: Draft, x: Variable, hasArrays: boolean): Selection {
 }
 
 function change(d: Draft, x: Variable): unknown[] {
+  if (d.oneIn(8) && x.ndim > 0) {
+    const mask = d.input('bool', x.shape.slice(0, d.between(1, x.ndim)));
+    const count = (mask.values as Uint8Array).reduce((sum, each) => sum + each, 0);
+    return [[mask], values(d, x, [count, ...x.shape.slice(mask.ndim)])];
+  }
   const isPlain = d.oneIn(4) && x.ndim > 0;
   const positions = isPlain
     ? d.indices(
@@ -103,6 +112,16 @@ function alongAxis(d: Draft, x: Variable): [Variable, { axis: number }] {
   );
   return [d.indices(length, shape), { axis }];
 }
+
+/** Looks up positions that may have been computed, and so are checked on the device. */
+export const lookUp: Recipe = (d) => {
+  const positions = d.array({ kinds: SIGNED, flavor: 'plain' });
+  const length = Math.max(positions.size, 100);
+  return [
+    d.input(d.dtype(), d.oneIn(3) && positions.size < 1e5 ? [length, 3] : [length]),
+    positions,
+  ];
+};
 
 /** Without index arrays or masks. */
 export const basicSlice: Recipe = on(0, (d, x) => randomIndex(d, x, false).indices);

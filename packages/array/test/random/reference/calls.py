@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
 import elementwise  # noqa: F401
 import indexing  # noqa: F401
@@ -38,6 +39,13 @@ class Expectation:
     tolerances: list = field(default_factory=list)
 
 
+def holds(dtype, integer):
+    if held_as(dtype).kind in "fc":
+        return True
+    limits = np.iinfo(DTYPES["i64" if dtype == "bool" else dtype])
+    return limits.min <= integer <= limits.max
+
+
 def weak_scalar(weak, beside, is_compared):
     """A number is a float, unless it is whole and fits the integer type beside it."""
     parts = weak["parts"]
@@ -46,13 +54,13 @@ def weak_scalar(weak, beside, is_compared):
     if weak["weak"] == "object":
         return complex(*map(float, parts))
     value = int(parts[0]) if weak["weak"] == "bigint" else float(parts[0])
+    if weak["weak"] == "bigint" and not is_compared and not holds(beside or "i64", value):
+        raise OverflowError(f"{beside or 'i64'} does not hold the bigint")
     if beside in HALVES:
         return float(cast(np.longdouble(value), beside))
     if beside is None or held_as(beside).kind in "fc" or not float(value).is_integer():
         return value
-    limits = np.iinfo(DTYPES["i64" if beside == "bool" else beside])
-    fits = limits.min <= int(value) <= limits.max
-    return int(value) if fits or (is_compared and beside != "bool") else value
+    return int(value) if holds(beside, int(value)) or (is_compared and beside != "bool") else value
 
 
 def decode(tree, variables, name):
@@ -65,7 +73,7 @@ def decode(tree, variables, name):
     if "bigint" in tree:
         return int(tree["bigint"])
     if "weak" in tree:
-        beside = promote(tree["beside"]) if tree["beside"] else None
+        beside = promote(tree["beside"]) if tree["beside"] and not name.startswith("logical") else None
         return weak_scalar(tree, beside, name in COMPARISONS)
     return {snake_case(key): decode(each, variables, name) for key, each in tree.items()}
 
@@ -126,14 +134,21 @@ def compute(name, args, options):
 
 
 def expect(name, encoded, variables):
-    args = decode(encoded, variables, name)
+    try:
+        args = decode(encoded, variables, name)
+    except OverflowError as error:
+        return Expectation(refusal=str(error))
     options = args.pop() if args and isinstance(args[-1], dict) else {}
     try:
         if name in TYPE_QUERIES:
             return Expectation(plain=TYPE_QUERIES[name](*args))
         if name == "astype":
             name, options = "asarray", {"dtype": args.pop()}
+        if name == "histogram" and args[0].dtype in HALVES:
+            options["round_edges"] = partial(cast, dtype=args[0].dtype)
         if name in CAST_FIRST and "dtype" in options and isinstance(args[0], Array):
+            if name != "asarray" and args[0].dtype[0] == "c" and options["dtype"] == "bool":
+                raise TypeError("A total of complex numbers is complex")
             args[0] = Array(options["dtype"], cast(args[0].values, options["dtype"]))
         if name in ASSIGN and isinstance(args[2], Array):
             args[2] = Array(args[0].dtype, cast(args[2].values, args[0].dtype))

@@ -156,9 +156,18 @@ def bins_of(x, edges):
 
 
 @function("histogram")
-def histogram(x, **options):
+def histogram(x, round_edges=None, **options):
+    if round_edges and x.dtype != np.float16 and not isinstance(options.get("bins"), list):
+        # Edges are computed in f32 and rounded once. The rounded ones decide the bins.
+        ends = {key: options.pop(key) for key in ("bins", "range") if key in options}
+        options["bins"] = round_edges(histogram(x, **ends)["edges"])
+        if not np.all(np.diff(options["bins"]) > 0):
+            raise ValueError("Too many bins for the range")
     if isinstance(options.get("bins"), list):
         options["bins"] = np.asarray(options["bins"], np.float64)
+    elif x.dtype == np.float16:
+        # This call only shows the types.
+        options |= {"bins": 1, "range": [0, 2]}
     if "range" in options:
         options["range"] = [float(each) for each in options["range"]]
     counts, edges = np.histogram(x, **options)
@@ -177,7 +186,9 @@ def histogram_tolerance(p, result, x, key, density=False, **options):
     sums = of_bins(p, bins, np.ravel(weights)[is_inside], len(result))
     if not density:
         return sums
-    total, widths = sums.precise.sum(), np.diff(edges.astype(np.float64) if edges.dtype.kind != "f" else edges)
+    total, widths = sums.precise.sum(), np.diff(edges)
+    if "round_edges" in options and not isinstance(options.get("bins"), list):
+        widths = options["round_edges"](widths)
     precise = sums.precise / widths / total
     slack = sums.bound.sum() + len(result) * p.eps * abs(sums.precise).sum()
     bound = sums.bound / widths / abs(total) + abs(precise) * (2 * slack / abs(total) + 4 * p.eps) + p.tiny

@@ -76,7 +76,7 @@ tolerance("linspace")(evenly_spaced(linspace))
 def pad(x, width, **options):
     if "constant_values" in options:
         options["constant_values"] = np.asarray(options["constant_values"], x.dtype)
-    return np.pad(x, width, **options)
+    return x if x.ndim == 0 else np.pad(x, width, **options)
 
 
 @shaped_by_values("repeat")
