@@ -94,7 +94,7 @@ function firstCalls(isCached: boolean): Contender[] {
   return warpline(async (lab, backend) => {
     const command = inLab(lab, node('programs/first-calls', backend));
     const run = async (): Promise<number> => {
-      const empty = isCached
+      const empty: Record<string, string> = isCached
         ? {}
         : { WARPLINE_CACHE_DIR: await mkdtemp(join(lab.folder, 'cache-')) };
       const { text } = await runProgram(

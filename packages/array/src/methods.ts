@@ -6,6 +6,7 @@ import type { CumulativeOptions } from './functions/cumulative.ts';
 import * as functions from './functions/index.ts';
 import type { MeanType, TotalType } from './functions/reducing.ts';
 import type { TotalOptions } from './functions/statistics.ts';
+import type { Index } from './indexing/selection.ts';
 import { NDArray } from './ndarray.ts';
 import type { Operand, Promoted } from './operands.ts';
 
@@ -28,7 +29,6 @@ const GROUPS = {
     'transpose',
     'broadcastTo',
     'take',
-    'slice',
   ],
   numeric: ['square', 'conj'],
   floating: ['sqrt', 'exp', 'log'],
@@ -62,7 +62,7 @@ const GROUPS = {
   promotedNumeric: ['floorDivide', 'remainder', 'pow', 'bitwiseLeftShift', 'bitwiseRightShift'],
   total: ['sum', 'prod'],
   runningTotal: ['cumulativeSum', 'cumulativeProd'],
-  other: ['divide', 'mean', 'clip', 'matmul', 'astype'],
+  other: ['divide', 'mean', 'clip', 'matmul', 'astype', 'slice'],
 } as const satisfies Record<string, readonly (keyof Functions)[]>;
 
 type Group<Name extends keyof typeof GROUPS> = (typeof GROUPS)[Name][number];
@@ -103,6 +103,8 @@ declare module './ndarray.ts' {
     readonly T: NDArray<T>;
     /** It with its last two axes swapped. */
     readonly mT: NDArray<T>;
+    /** The elements that NumPy's `x[...indices]` selects, as `np.slice` gives them. */
+    slice(...indices: readonly Index[]): NDArray<T>;
     /** A copy in which the elements at `indices` are changed, as `np.withValues` makes it. */
     with(...args: LaterArguments<'withValues'>): NDArray<T>;
     /** As `np.divide`. */
