@@ -13,6 +13,7 @@ import type { DevicePlace } from '../memory/device-copy.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { MemoryRange } from '../streams/usage.ts';
 import { OpaqueArgument } from './opaque-argument.ts';
+import { parameterLayout } from './parameter-layout.ts';
 import { checkPointer } from './pointer-argument.ts';
 import { footprint, StructValue } from './struct.ts';
 
@@ -30,16 +31,36 @@ function kindOf({ type }: KernelParameter): number {
   return type.dtype === 'i32' ? INT : type.dtype === 'f32' ? FLOAT : OTHER;
 }
 
+/** cuda.h's keys in the `extra` list of a launch, which ends with a null. */
+const BUFFER_POINTER = 1n;
+const BUFFER_SIZE = 2n;
+/** That list, and then the size that it points to. */
+const EXTRA_WORDS = 6;
+
+/** Where the kernel has each parameter, if the driver says so and agrees about their sizes. */
+function nativeOffsets(
+  context: DriverConnection,
+  native: bigint,
+  sizes: readonly number[],
+): number[] | undefined {
+  if (sizes.length === 0 || !context.raw.cuFuncGetParamInfo.available) return undefined;
+  const places = parameterLayout(context, native);
+  const agrees = `${places.map(({ byteLength }) => byteLength)}` === `${sizes}`;
+  return agrees ? places.map(({ byteOffset }) => byteOffset) : undefined;
+}
+
 /** The arguments of one kernel, checked and packed into memory that every launch reuses. */
 export class ArgumentBlock {
   /** The address of the `void**` that the driver takes. */
   readonly address: bigint;
+  /** Or of an `extra` list for the same values, which the driver copies whole and so more quickly. */
+  readonly extraAddress: bigint | undefined;
   readonly #kernel: string;
   readonly #parameters: readonly KernelParameter[];
   readonly #ordinal: number;
   readonly #data: DataView;
   readonly #packers: readonly Packer[];
-  /** For each parameter, its offset with its kind in the low bits. */
+  /** For each parameter, its offset shifted left by 2, with its kind in those bits. */
   readonly #slots: readonly number[];
   /** The place that each pointer was last set to. Loops pass the same arrays again and again. */
   readonly #places: (DevicePlace | undefined)[];
@@ -50,26 +71,42 @@ export class ArgumentBlock {
   /** Whether the latest arguments may have other arrays than those of the last launch. */
   hasNewArrays = true;
 
-  constructor(context: DriverConnection, kernel: string, parameters: readonly KernelParameter[]) {
+  constructor(
+    context: DriverConnection,
+    kernel: string,
+    native: bigint,
+    parameters: readonly KernelParameter[],
+  ) {
     this.#kernel = kernel;
     this.#parameters = parameters;
     this.#ordinal = context.device.ordinal;
-    let end = 8 * (parameters.length + 1);
-    const offsets = parameters.map(({ type }) => {
-      const offset = alignUp(end, 16);
-      end = offset + footprint(type).byteLength;
+    const sizes = parameters.map(({ type }) => footprint(type).byteLength);
+    // A struct may ask for more alignment than the start of the driver's buffer has.
+    const hasStruct = parameters.some(({ type }) => type.kind === 'struct');
+    const known = hasStruct ? undefined : nativeOffsets(context, native, sizes);
+    const extra = 8 * (parameters.length + 1);
+    const start = alignUp(extra + 8 * EXTRA_WORDS, 16);
+    let end = start;
+    const offsets = sizes.map((size, index) => {
+      const offset = known ? start + (known[index] as number) : alignUp(end, 16);
+      end = offset + size;
       return offset;
     });
     this.#data = new DataView(new ArrayBuffer(end));
     this.address = context.backend.addressOf(this.#data);
+    const at = (offset: number): bigint => this.address + BigInt(offset);
+    const size = at(extra + 8 * (EXTRA_WORDS - 1));
+    const words = [BUFFER_POINTER, at(start), BUFFER_SIZE, size, 0n, BigInt(end - start)];
+    new BigUint64Array(this.#data.buffer, extra, EXTRA_WORDS).set(words);
+    this.extraAddress = known && at(extra);
     this.#slots = parameters.map(
-      (parameter, index) => (offsets[index] as number) | kindOf(parameter),
+      (parameter, index) => ((offsets[index] as number) << 2) | kindOf(parameter),
     );
     this.#places = parameters.map(() => undefined);
     this.#mayWrite = parameters.map(({ type }) => type.kind === 'pointer' && !type.isConst);
     this.#packers = parameters.map((parameter, index) => {
       const offset = offsets[index] as number;
-      this.#data.setBigUint64(8 * index, this.address + BigInt(offset), true);
+      this.#data.setBigUint64(8 * index, at(offset), true);
       return this.#packerFor(parameter, index, offset, argumentLabel(kernel, parameter, index));
     });
   }
@@ -84,14 +121,14 @@ export class ArgumentBlock {
   /** Throws, naming the argument, where it does not fit. */
   pack(index: number, value: unknown): void {
     const slot = this.#slots[index] as number;
-    const kind = slot & 15;
+    const kind = slot & 3;
     if (typeof value !== 'number') {
       const place = kind === POINTER ? DeviceArray.livePlaceOf(value) : undefined;
       if (!place || place !== this.#places[index]) this.#check(index, value);
     } else if (kind === INT && (value | 0) === value) {
-      this.#data.setInt32(slot - INT, value, true);
+      this.#data.setInt32(slot >> 2, value, true);
     } else if (kind === FLOAT && Math.abs(value) < LARGEST_FLOAT) {
-      this.#data.setFloat32(slot - FLOAT, value, true);
+      this.#data.setFloat32(slot >> 2, value, true);
     } else {
       this.#check(index, value);
     }

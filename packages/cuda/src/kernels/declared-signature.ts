@@ -5,9 +5,9 @@ import {
   WarplineError,
 } from '@warpline/core';
 import { argumentLabel, checkInteger, describe } from '@warpline/core/internal';
-import { CUresult } from '@warpline/core/raw';
 import type { DriverConnection } from '../driver/connection.ts';
 import type { KernelInfo } from '../object-code.ts';
+import { parameterLayout } from './parameter-layout.ts';
 import { footprint, parseTypeSpec, StructLayout, type TypeSpec } from './struct.ts';
 
 /** One declared parameter. `{ byteLength }` is a struct that is passed as bytes. */
@@ -42,19 +42,6 @@ function parseSignature(signature: DeclaredSignature): KernelParameter[] {
   }));
 }
 
-/** The driver knows each parameter's size, though not its type. */
-function parameterSizes(context: DriverConnection, kernel: bigint): number[] {
-  const sizes: number[] = [];
-  const out = new BigUint64Array(2);
-  context.makeCurrent();
-  for (;;) {
-    const status = context.raw.cuFuncGetParamInfo(kernel, sizes.length, out, out.subarray(1));
-    if (status === CUresult.CUDA_ERROR_INVALID_VALUE) return sizes;
-    if (status !== 0) throw context.failure('cuFuncGetParamInfo', status);
-    sizes.push(Number(out[1]));
-  }
-}
-
 function agrees(declared: ParameterType, compiled: ParameterType): boolean {
   if (declared.kind === 'scalar')
     return compiled.kind === 'scalar' && declared.dtype === compiled.dtype;
@@ -82,8 +69,9 @@ export function resolveParameters(
     );
   }
   const declared = parseSignature(signature);
-  const sizes =
-    compiled?.map(({ type }) => footprint(type).byteLength) ?? parameterSizes(context, kernel);
+  const sizes = (
+    compiled?.map(({ type }) => footprint(type)) ?? parameterLayout(context, kernel)
+  ).map(({ byteLength }) => byteLength);
   if (declared.length !== sizes.length) {
     throw new ArgumentError(
       `The signature of ${name}`,

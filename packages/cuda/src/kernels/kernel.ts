@@ -73,6 +73,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   /** The launch of whatever the two blocks hold, and the driver that it goes through. */
   #call!: () => NativeResult;
   #driver: RawDriver | undefined;
+  #isBoundCooperative = false;
   /** Where the last launch ran, and that stream's `version` just after it. */
   #lastStream: StreamState | undefined;
   #lastVersion = 0;
@@ -92,7 +93,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     this.#variables = usage.wholeRange();
     this.#limits = new KernelLimits(state, name, native, readBlockTraits);
     this.#config = new ConfigBlock(state, this.#limits);
-    this.#arguments = new ArgumentBlock(state, name, parameters);
+    this.#arguments = new ArgumentBlock(state, name, native, parameters);
   }
 
   /** The module that holds it. */
@@ -140,7 +141,10 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   }
 
   #enqueue(): void {
-    if (this.#context.state.raw !== this.#driver) this.#bind();
+    const isBound =
+      this.#context.state.raw === this.#driver &&
+      this.#config.isCooperative === this.#isBoundCooperative;
+    if (!isBound) this.#bind();
     const status = this.#call();
     if (status !== 0) this.#recover(status);
   }
@@ -156,14 +160,18 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
 
   #bind(): void {
     const { backend, raw } = this.#context.state;
+    const { isCooperative } = this.#config;
+    // A cooperative launch is documented to take its arguments by pointers alone.
+    const extraAddress = isCooperative ? undefined : this.#arguments.extraAddress;
     const call = raw.cuLaunchKernelEx.prepare(
       this.#config.address,
       this.#native,
-      this.#arguments.address,
-      0n,
+      extraAddress ? 0n : this.#arguments.address,
+      extraAddress ?? 0n,
     );
     this.#call = bindCall(backend, call);
     this.#driver = raw;
+    this.#isBoundCooperative = isCooperative;
   }
 
   /** Setting the context costs a native call, so it is done only once a launch has missed it. */

@@ -66,6 +66,8 @@ function powerOfTwo(count: number): number {
 /** A `CUlaunchConfig` that every launch of one kernel reuses. */
 export class ConfigBlock {
   readonly address: bigint;
+  /** Whether the configuration that was last packed is cooperative. */
+  isCooperative = false;
   readonly #limits: KernelLimits;
   /** The struct, then room for its two attributes. */
   readonly #data = new DataView(new ArrayBuffer(CONFIG_BYTES + 2 * CUlaunchAttributeLayout.size));
@@ -147,6 +149,7 @@ export class ConfigBlock {
     grid.writeTo(data, fields.gridDimX[0]);
     block.writeTo(data, fields.blockDimX[0]);
     data.setUint32(fields.sharedMemBytes[0], sharedBytes, true);
+    this.isCooperative = cooperative;
     let attributes = 0;
     if (cooperative) this.#setAttribute(attributes++, COOPERATIVE);
     if (config.cluster !== undefined) this.#setAttribute(attributes++, this.#clusterAttribute());
