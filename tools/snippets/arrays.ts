@@ -1,3 +1,3 @@
 const np = await createArrays();
 const x = np.asarray(Float32Array.of(1, 2, 3, 4, 5, 6), { shape: [2, 3] });
-let u = np.linspace(0, 1, 1000);
+const u = np.linspace(0, 1, 1000);

@@ -1,5 +1,6 @@
 // What a snippet of any page may use without declaring it. The page's own file comes after this one.
 import { readFile, writeFile } from 'node:fs/promises';
+import { createArrays, type NDArray } from '@warpline/array';
 import { createCublas } from '@warpline/cublas';
 import {
   compile,

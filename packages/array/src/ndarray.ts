@@ -3,6 +3,7 @@ import { ArgumentError, type HostArray, type Memory, WarplineError } from '@warp
 import {
   checkOptions,
   deviceArrayOf,
+  FactoryMade,
   type Shape,
   showShape,
   UNCLONEABLE,
@@ -54,7 +55,7 @@ export interface NDArray<T extends ArrayDType = ArrayDType> extends Methods<T> {
 
 /** An immutable n-dimensional array, whose values are computed when they are awaited. */
 // biome-ignore lint/suspicious/noUnsafeDeclarationMerging: createArrays installs the methods
-export class NDArray<T extends ArrayDType = ArrayDType> implements Disposable {
+export class NDArray<T extends ArrayDType = ArrayDType> extends FactoryMade implements Disposable {
   /** @internal */
   readonly uncloneable = UNCLONEABLE;
   /** @internal Why it never got a node. */
@@ -68,6 +69,7 @@ export class NDArray<T extends ArrayDType = ArrayDType> implements Disposable {
 
   /** @internal Only an array that a user gets is held. Without a node, it waits for `adopt`. */
   constructor(engine: Engine, node: Node | undefined, isHeld = false) {
+    super();
     this.#engine = engine;
     if (node) this.adopt(node, isHeld);
   }

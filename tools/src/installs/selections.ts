@@ -94,6 +94,12 @@ async function rebuildAddon(project: Project): Promise<string> {
 export const selections: readonly Selection[] = [
   { wanted: ['occa', 'backend-napi'], brings: WITHOUT_ADDON, managers: ['npm'], use: rebuildAddon },
   { wanted: publishedPackages().map(({ id }) => id), brings: [], managers: BOTH, use: useCommand },
+  {
+    wanted: ['array'],
+    brings: [...BASE, 'cuda', 'fusion', 'occa'],
+    managers: BOTH,
+    use: (project) => project.runProgram('array.mjs', []),
+  },
   { wanted: ['occa'], brings: BASE, managers: BOTH, use: useEitherBackend },
   // The addon is optional: a machine that cannot build it packs no tarball of it.
   {

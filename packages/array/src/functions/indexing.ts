@@ -41,10 +41,7 @@ export interface ScatterOptions {
  * x.slice([2, 0]); // the rows 2 and 0
  * x.slice(x.greater(0)); // the positive elements
  */
-export function slice<T extends ArrayDType>(
-  x: NDArray<T>,
-  ...indices: Index[]
-): NDArray<T> {
+export function slice<T extends ArrayDType>(x: NDArray<T>, ...indices: Index[]): NDArray<T> {
   return takeSelection(x, selectionOf(checkArray(x, 'x').shape, indices));
 }
 
