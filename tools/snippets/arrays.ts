@@ -1,3 +1,2 @@
 const np = await createArrays();
 const x = np.asarray(Float32Array.of(1, 2, 3, 4, 5, 6), { shape: [2, 3] });
-const u = np.linspace(0, 1, 1000);

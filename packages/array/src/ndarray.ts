@@ -200,7 +200,7 @@ export class NDArray<T extends ArrayDType = ArrayDType> extends FactoryMade impl
   }
 
   /** Its shape and type, and its values where they are known. */
-  toString(): string {
+  override toString(): string {
     return this.#show((text) => text);
   }
 
