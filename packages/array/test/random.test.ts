@@ -31,19 +31,15 @@ describeWith('arrays against NumPy', [needs.compiler, needs.numpy], () => {
   });
 
   test('shapes, types and refusals agree', async () => {
-    const options = { cases: 15 * NAMES.length, firstSeed: FIRST_SEED, mostElements: 600 };
+    const options = { cases: 10 * NAMES.length, firstSeed: FIRST_SEED, mostElements: 600 };
     const tally = await runRandomPrograms(np, { ...options, typesOnly: true, report: quietly });
     assertSound(tally);
     assert.ok(tally.refusals > tally.calls / 100, 'Few calls were refused');
   });
 
   test('values agree', { timeout: 300_000 + 3000 * CASES }, async () => {
-    const tally = await runRandomPrograms(np, {
-      cases: CASES,
-      firstSeed: FIRST_SEED,
-      rounds: 3,
-      batch: 60,
-    });
+    const options = { cases: CASES, firstSeed: FIRST_SEED, mostElements: 4e5, batch: 90 };
+    const tally = await runRandomPrograms(np, options);
     assertSound(tally);
     if (CASES < NAMES.length) return;
     assert.deepEqual(

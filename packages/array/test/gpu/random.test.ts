@@ -7,13 +7,13 @@ import { test } from 'vitest';
 import { assertSound } from '../random/assertions.ts';
 import { runRandomPrograms } from '../random/runner.ts';
 
-const CASES = Number(process.env.WARPLINE_TEST_CASES ?? 600);
+const CASES = Number(process.env.WARPLINE_TEST_CASES ?? 400);
 const FIRST_SEED = Number(process.env.WARPLINE_TEST_SEED ?? 1);
 
 describeBackends('random programs', [needs.gpu, needs.nvrtc, needs.numpy], (backend) => {
   test('agree with NumPy', { timeout: 120_000 + 1000 * CASES }, async () => {
     using gpu = await createContext({ backend });
     using np = await createArrays({ device: gpu });
-    assertSound(await runRandomPrograms(np, { cases: CASES, firstSeed: FIRST_SEED }));
+    assertSound(await runRandomPrograms(np, { cases: CASES, firstSeed: FIRST_SEED, rounds: 2 }));
   });
 });

@@ -140,10 +140,9 @@ export class Draft extends Dice {
   }
 
   input(dtype: ArrayDType, shape: Shape, flavor: Flavor = this.#data.pick(FLAVORS)): Variable {
-    const variable = new Variable(this.nextName(), dtype, shape);
-    const args = [dtype, variable.size, flavor, this.#data.below(2 ** 31)] as const;
-    variable.values = randomValues(...args);
-    variable.recipe = `randomValues(${JSON.stringify(args).slice(1, -1)})`;
+    const args = [dtype, sizeOf(shape), flavor, this.#data.below(2 ** 31)] as const;
+    const variable = new Variable(this.nextName(), dtype, shape, () => randomValues(...args));
+    variable.expression = `randomValues(${JSON.stringify(args).slice(1, -1)})`;
     return variable;
   }
 

@@ -28,14 +28,22 @@ export class Variable {
   readonly name: string;
   readonly dtype: ArrayDType;
   readonly shape: Shape;
-  values?: Flat;
-  /** An expression that makes `values`, where they are too many to list. */
-  recipe?: string;
+  /** An expression that makes `values`, for where they are too many to list. */
+  expression?: string;
+  readonly #make: (() => Flat | undefined) | undefined;
+  #values: Flat | undefined;
 
-  constructor(name: string, dtype: ArrayDType, shape: Shape) {
+  constructor(name: string, dtype: ArrayDType, shape: Shape, make?: () => Flat | undefined) {
+    this.#make = make;
     this.name = name;
     this.dtype = dtype;
     this.shape = shape;
+  }
+
+  /** They are made on demand, since many inputs are drawn and then dropped. */
+  get values(): Flat | undefined {
+    this.#values ??= this.#make?.();
+    return this.#values;
   }
 
   get ndim(): number {

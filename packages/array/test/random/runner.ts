@@ -102,10 +102,7 @@ async function isolate(
     if (before !== now) return 'diverged';
     for (const [at, result] of planned.results.entries()) {
       const { values } = trial.ours.get(step.results[at]?.name as string) as Observation;
-      inputs.set(
-        result,
-        Object.assign(new Variable(result.name, result.dtype, result.shape), { values }),
-      );
+      inputs.set(result, new Variable(result.name, result.dtype, result.shape, () => values));
     }
   }
   return undefined;

@@ -21,9 +21,9 @@ const asarray = (data: string, { dtype, shape }: Variable): string =>
   `np.asarray(${data}, ${show({ dtype, shape })})`;
 
 function declareInput(input: Variable): string {
-  const { name, values = new Uint8Array(), recipe = `given.${name}` } = input;
+  const { name, values = new Uint8Array(), expression = `given.${name}` } = input;
   const data =
-    values.length > MOST_LISTED ? recipe : `${values.constructor.name}.of(${list(values)})`;
+    values.length > MOST_LISTED ? expression : `${values.constructor.name}.of(${list(values)})`;
   return `const ${name} = ${asarray(data, input)};`;
 }
 

@@ -156,13 +156,13 @@ export const INDEXING: Record<string, Recipe> = {
       const sorter = d.input('i32', sorted.shape);
       const rank = values.toSorted();
       const ranks = Array.from(values, (value) => rank.findIndex((each) => Object.is(each, value)));
-      sorter.values = Int32Array.from(
+      (sorter.values as Int32Array).set(
         range(sorted.size).sort((a, b) => (ranks[a] as number) - (ranks[b] as number)),
       );
       return [sorted, sought, { side, sorter }];
     }
     values.sort();
-    sorted.recipe += '.sort()';
+    sorted.expression += '.sort()';
     return [sorted, sought, { side }];
   },
 };

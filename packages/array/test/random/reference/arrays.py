@@ -6,7 +6,9 @@ import numpy as np
 
 DTYPES = {
     "bool": np.dtype(bool),
-    **{f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iu" for bits in (8, 16, 32, 64)},
+    **{
+        f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iu" for bits in (8, 16, 32, 64)
+    },
     "f32": np.dtype("f4"),
     "f64": np.dtype("f8"),
     "c64": np.dtype("c8"),
@@ -40,7 +42,9 @@ def name_of_result(types_with, dtypes):
     if "bf16" not in dtypes:
         return names
     others = types_with("bf16")
-    return ["bf16" if other == "f2" and name != "f16" else name for name, other in zip(names, others)]
+    return [
+        "bf16" if other == "f2" and name != "f16" else name for name, other in zip(names, others)
+    ]
 
 
 def promote(dtypes):

@@ -73,7 +73,9 @@ def decode(tree, variables, name):
     if "bigint" in tree:
         return int(tree["bigint"])
     if "weak" in tree:
-        beside = promote(tree["beside"]) if tree["beside"] and not name.startswith("logical") else None
+        beside = (
+            promote(tree["beside"]) if tree["beside"] and not name.startswith("logical") else None
+        )
         return weak_scalar(tree, beside, name in COMPARISONS)
     return {snake_case(key): decode(each, variables, name) for key, each in tree.items()}
 
@@ -126,7 +128,8 @@ def compute(name, args, options):
 
     form, results = run()
     types = name_of_result(
-        lambda narrow: [each.dtype for each in (run(narrow)[1] if narrow in dtypes else results)], dtypes
+        lambda narrow: [each.dtype for each in (run(narrow)[1] if narrow in dtypes else results)],
+        dtypes,
     )
     if name in NEED_TYPE and types[0] in HALVES:
         results = [function_of(name)(*for_numpy(args), **options, half=types[0])]
@@ -162,7 +165,9 @@ def expect(name, encoded, variables):
         for at, array in enumerate(arrays):
             key = {"key": form[at]} if isinstance(form, list) else {}
             precision = Precision(array.dtype)
-            found = TOLERANCES[name](precision, array.values, *for_numpy(args), **for_numpy(options), **key)
+            found = TOLERANCES[name](
+                precision, array.values, *for_numpy(args), **for_numpy(options), **key
+            )
             tolerances[at] = found
     return Expectation(None, shaped_by_values(name, args, options), None, form, arrays, tolerances)
 

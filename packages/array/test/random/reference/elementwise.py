@@ -40,7 +40,9 @@ def from_math(scalar_function):
 
     def apply(x):
         dtype = np.cbrt(np.zeros((), np.asarray(x).dtype)).dtype
-        return np.vectorize(scalar_function, otypes=[np.float64])(np.asarray(x, np.float64)).astype(dtype)
+        return np.vectorize(scalar_function, otypes=[np.float64])(np.asarray(x, np.float64)).astype(
+            dtype
+        )
 
     return apply
 
@@ -58,7 +60,9 @@ def log1p(x):
     z = np.asarray(x, np.clongdouble)
     near_zero = np.log1p(z.real * (2 + z.real) + z.imag**2) / 2
     shifted = np.log(from_parts(1 + z.real, z.imag))
-    return from_parts(np.where(abs(z) < 0.5, near_zero, shifted.real), shifted.imag).astype(result.dtype)
+    return from_parts(np.where(abs(z) < 0.5, near_zero, shifted.real), shifted.imag).astype(
+        result.dtype
+    )
 
 
 @function("expm1")
@@ -70,7 +74,9 @@ def expm1(x):
     z = np.asarray(x, np.clongdouble)
     power = np.exp(z)
     is_far = ~np.isfinite(z) | (abs(z.real) > 1)
-    return np.where(is_far, from_parts(power.real - 1, power.imag), np.expm1(z)).astype(result.dtype)
+    return np.where(is_far, from_parts(power.real - 1, power.imag), np.expm1(z)).astype(
+        result.dtype
+    )
 
 
 def in_base(name, base):
@@ -126,7 +132,10 @@ def logaddexp_tolerance(p, result, x1, x2):
     precise, greater = np.logaddexp(a, b), np.maximum(a, b)
     # The two terms may cancel, and the second is as sensitive as the exponential of the gap.
     gap = np.nan_to_num(abs(a - b), posinf=0)
-    return Tolerance(precise, ULPS * (p.eps * (abs(greater) + (2 + gap) * np.log1p(np.exp(-abs(a - b)))) + p.tiny))
+    return Tolerance(
+        precise,
+        ULPS * (p.eps * (abs(greater) + (2 + gap) * np.log1p(np.exp(-abs(a - b)))) + p.tiny),
+    )
 
 
 def complex_arithmetic(name):
@@ -181,7 +190,9 @@ def round_to(x, **options):
         return cast(np.round(x.astype(np.float64), decimals), NAMES[x.dtype])
     # NumPy gives an infinity where scaling overflows, though such a number has no fraction to round.
     rounded = [np.round(part, decimals) for part in parts_of(x)]
-    return from_parts(*(np.where(np.isinf(new), old, new) for new, old in zip(rounded, parts_of(x))))
+    return from_parts(
+        *(np.where(np.isinf(new), old, new) for new, old in zip(rounded, parts_of(x)))
+    )
 
 
 @function("angle")
@@ -253,7 +264,9 @@ def make_complex(real, imag):
     if dtype.kind == "c":
         raise TypeError("The parts must be real")
     part = np.result_type(dtype, np.float32)
-    return from_parts(np.asarray(real).astype(dtype).astype(part), np.asarray(imag).astype(dtype).astype(part))
+    return from_parts(
+        np.asarray(real).astype(dtype).astype(part), np.asarray(imag).astype(dtype).astype(part)
+    )
 
 
 @tolerance("isclose")
@@ -261,5 +274,7 @@ def isclose_tolerance(p, result, x1, x2, rtol=1e-5, atol=1e-8, equal_nan=False):
     """A modulus is not correctly rounded, so a complex pair at the very limit may go either way."""
     if not is_complex(x1, x2):
         return None
-    loose, strict = (np.isclose(x1, x2, rtol * each, atol * each, equal_nan) for each in (1 + 1e-6, 1 - 1e-6))
+    loose, strict = (
+        np.isclose(x1, x2, rtol * each, atol * each, equal_nan) for each in (1 + 1e-6, 1 - 1e-6)
+    )
     return Tolerance(free=loose != strict) if np.any(loose != strict) else None

@@ -10,7 +10,11 @@ def as_index(entries):
     def convert(entry):
         if not isinstance(entry, str):
             return entry
-        return ... if entry == "..." else slice(*(int(end) if end else None for end in entry.split(":")))
+        return (
+            ...
+            if entry == "..."
+            else slice(*(int(end) if end else None for end in entry.split(":")))
+        )
 
     return tuple(map(convert, entries))
 
@@ -46,7 +50,9 @@ def scatter(x, entries, values, combine="set"):
     if combine == "set":
         changed[places.ravel()] = spread.ravel()
     else:
-        {"add": np.add, "min": np.minimum, "max": np.maximum}[combine].at(changed, places.ravel(), spread.ravel())
+        {"add": np.add, "min": np.minimum, "max": np.maximum}[combine].at(
+            changed, places.ravel(), spread.ravel()
+        )
     return changed.reshape(x.shape)
 
 
@@ -62,7 +68,9 @@ def scatter_tolerance(p, result, x, entries, values, combine):
         return scatter(change(x), entries, change(values), "add")
 
     count = total(lambda each: np.ones(each.shape))
-    return of_sum(p, total(np.asarray), total(lambda each: abs(finite(each))), count, are_whole(x, values))
+    return of_sum(
+        p, total(np.asarray), total(lambda each: abs(finite(each))), count, are_whole(x, values)
+    )
 
 
 @function("take")

@@ -82,7 +82,9 @@ def unique_all(x):
 
 function("uniqueValues")(lambda x: unique_all(x)["values"])
 function("uniqueCounts")(lambda x: {key: unique_all(x)[key] for key in ("values", "counts")})
-function("uniqueInverse")(lambda x: {key: unique_all(x)[key] for key in ("values", "inverseIndices")})
+function("uniqueInverse")(
+    lambda x: {key: unique_all(x)[key] for key in ("values", "inverseIndices")}
+)
 shaped_by_values("nonzero uniqueAll uniqueValues uniqueCounts uniqueInverse")(always)
 
 
@@ -108,7 +110,9 @@ def order_statistic(name):
     """NumPy's own handling of axes fails for several kinds of empty arrays, so it gets rows."""
 
     def apply(x, *q, axis=None, keepdims=False, **options):
-        q = [each if isinstance(each, np.ndarray) else np.asarray(each, float).tolist() for each in q]
+        q = [
+            each if isinstance(each, np.ndarray) else np.asarray(each, float).tolist() for each in q
+        ]
         rows, kept, reduced = as_rows(x, axis)
         shape = (np.shape(*q) if q else ()) + (reduced if keepdims else kept)
         if x.dtype == bool and q and options.get("method", "linear") in ("linear", "midpoint"):
@@ -133,7 +137,9 @@ def between_neighbours(quantile):
             return zero_of_either_sign(p, result)
         x = p.widen(x)
         q = np.asarray(q, np.float64)
-        precise, low, high = (quantile(x, q, method=each, **options) for each in (method, "lower", "higher"))
+        precise, low, high = (
+            quantile(x, q, method=each, **options) for each in (method, "lower", "higher")
+        )
         # The rank is a product in f64.
         bound = 4 * p.eps * (abs(low) + abs(high)) + x.size * 2.0**-52 * (high - low) + p.tiny
         free = np.isinf(low) | np.isinf(high) | (abs(low) + abs(high) > p.max)
@@ -191,5 +197,15 @@ def histogram_tolerance(p, result, x, key, density=False, **options):
         widths = options["round_edges"](widths)
     precise = sums.precise / widths / total
     slack = sums.bound.sum() + len(result) * p.eps * abs(sums.precise).sum()
-    bound = sums.bound / widths / abs(total) + abs(precise) * (2 * slack / abs(total) + 4 * p.eps) + p.tiny
-    return Tolerance(precise, bound, free=sums.free.any() | (slack > abs(total) / 2), any_zero=True, repeats=False)
+    bound = (
+        sums.bound / widths / abs(total)
+        + abs(precise) * (2 * slack / abs(total) + 4 * p.eps)
+        + p.tiny
+    )
+    return Tolerance(
+        precise,
+        bound,
+        free=sums.free.any() | (slack > abs(total) / 2),
+        any_zero=True,
+        repeats=False,
+    )

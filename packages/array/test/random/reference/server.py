@@ -35,7 +35,9 @@ def describe_difference(got, array, tolerance, right):
     at = tuple(wrong[0].tolist())
     text = f"{list(at)} is {got[at]!s}, not {array.values[at]!s}"
     if tolerance.precise is not None:
-        precise, bound = (np.broadcast_to(each, got.shape)[at] for each in (tolerance.precise, tolerance.bound))
+        precise, bound = (
+            np.broadcast_to(each, got.shape)[at] for each in (tolerance.precise, tolerance.bound)
+        )
         text += f" or {precise!s} ± {float(bound):.3g}"
     return f"{text} ({len(wrong)} of {got.size} are wrong)"
 
@@ -46,7 +48,9 @@ def describe_operands(step, variables, shape, right):
     texts = []
     for name in variables_in(step["args"]):
         values = variables[name].values
-        if values.ndim <= len(shape) and all(a in (1, b) for a, b in zip(values.shape[::-1], shape[::-1])):
+        if values.ndim <= len(shape) and all(
+            a in (1, b) for a, b in zip(values.shape[::-1], shape[::-1])
+        ):
             texts.append(f"{name} is {np.broadcast_to(values, shape)[at]!s}")
     return f", where {' and '.join(texts)}" if texts else ""
 
@@ -57,7 +61,9 @@ class Program:
         self.steps = []
 
     def call(self, step, inputs):
-        self.variables |= {name: Array(dtype, values) for name, (dtype, _, values) in inputs.items()}
+        self.variables |= {
+            name: Array(dtype, values) for name, (dtype, _, values) in inputs.items()
+        }
         expectation = expect(step["name"], step["args"], self.variables)
         self.variables.update(zip(result_names(step["prefix"], expectation), expectation.arrays))
         self.steps.append((step, expectation))
@@ -69,7 +75,9 @@ class Program:
             "form": expectation.form,
             "isExact": not tolerances,
             "repeats": all(each.repeats for each in tolerances),
-            "types": [{"dtype": each.dtype, "shape": each.values.shape} for each in expectation.arrays],
+            "types": [
+                {"dtype": each.dtype, "shape": each.values.shape} for each in expectation.arrays
+            ],
         }
         return {key: value for key, value in reply.items() if value is not None}
 
@@ -84,7 +92,9 @@ class Program:
                 expectation = expect(step["name"], step["args"], self.variables)
                 changed.update(names)
                 if expectation.refusal:
-                    return verdict | {"fault": f"{step['name']} must be refused: {expectation.refusal}"}
+                    return verdict | {
+                        "fault": f"{step['name']} must be refused: {expectation.refusal}"
+                    }
             for name, array, tolerance in zip(names, expectation.arrays, expectation.tolerances):
                 self.variables[name] = array
                 dtype, shape, got = ours.get(name, (array.dtype, array.values.shape, None))
@@ -101,7 +111,9 @@ class Program:
                 verdict["undetermined"] += int(np.broadcast_to(tolerance.free, shape).sum())
                 if not np.all(right):
                     cause = describe_operands(step, self.variables, shape, right)
-                    return verdict | {"fault": title + describe_difference(got, array, tolerance, right) + cause}
+                    return verdict | {
+                        "fault": title + describe_difference(got, array, tolerance, right) + cause
+                    }
                 if got.tobytes() != array.values.tobytes():
                     self.variables[name] = Array(dtype, got)
                     changed.add(name)

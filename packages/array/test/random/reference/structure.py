@@ -45,7 +45,11 @@ def meshgrid(*arrays, **options):
 def arange(*ends, dtype=None):
     """The values are computed in 64 bits, and then rounded."""
     values = np.arange(*ends)
-    if dtype is not None and dtype.kind in "iu" and not np.array_equal(values.astype(dtype), values):
+    if (
+        dtype is not None
+        and dtype.kind in "iu"
+        and not np.array_equal(values.astype(dtype), values)
+    ):
         raise OverflowError("The type does not hold the range")
     return values.astype(dtype or values.dtype)
 
@@ -53,7 +57,9 @@ def arange(*ends, dtype=None):
 @function("linspace")
 def linspace(start, stop, num, dtype=None, endpoint=True):
     values = np.linspace(start, stop, num, endpoint, dtype=dtype)
-    if values.dtype.kind in "iu" and np.any(values != np.floor(np.linspace(start, stop, num, endpoint))):
+    if values.dtype.kind in "iu" and np.any(
+        values != np.floor(np.linspace(start, stop, num, endpoint))
+    ):
         raise OverflowError("The type does not hold the range")
     return values
 

@@ -29,7 +29,8 @@ class Precision:
         self.held = held_as(dtype)
         limits = np.finfo(self.held if self.held.kind in "fc" else np.float64)
         self.eps, self.max, self.normal, self.tiny = map(
-            np.longdouble, (limits.eps, limits.max, limits.smallest_normal, limits.smallest_subnormal)
+            np.longdouble,
+            (limits.eps, limits.max, limits.smallest_normal, limits.smallest_subnormal),
         )
         self.real = limits.dtype
 

@@ -19,14 +19,18 @@ def finite(values):
 
 
 def are_whole(*operands):
-    return all(np.all(part == np.rint(part)) for each in operands for part in parts_of(finite(each)))
+    return all(
+        np.all(part == np.rint(part)) for each in operands for part in parts_of(finite(each))
+    )
 
 
 def of_sum(p, precise, magnitude, count, is_whole=False, free=False):
     """Integers add up without error for as long as the type has all of them."""
     is_exact = is_whole & (magnitude * p.eps <= 2)
     bound = np.where(is_exact, 0, roundings(count) * p.eps * magnitude + count * p.tiny)
-    return Tolerance(precise, bound, free=free | (magnitude + bound > p.max), any_zero=True, repeats=False)
+    return Tolerance(
+        precise, bound, free=free | (magnitude + bound > p.max), any_zero=True, repeats=False
+    )
 
 
 def only_floats(find):
@@ -119,7 +123,11 @@ def spread_tolerance(skips_nan, is_root):
         squares = sample.sum(sum(part**2 for part in parts_of(sample.x - sample.mean)))
         # Deviations from a mean that is off by d have squares whose sum is greater by n × d².
         shift = sample.count * len(parts_of(x)) * sample.mean_bound**2
-        error = (roundings(sample.count) + 4) * p.eps * (squares + shift) + shift + sample.count * p.tiny
+        error = (
+            (roundings(sample.count) + 4) * p.eps * (squares + shift)
+            + shift
+            + sample.count * p.tiny
+        )
         freedom = np.where(sample.count > correction, sample.count - correction, np.nan)
         precise, bound = squares / freedom, error / freedom + p.tiny
         free = sample.overflows | (squares + error > p.max * np.minimum(freedom, 1))
@@ -170,7 +178,10 @@ def multilinear(name):
         if name == "einsum":
             # Nor need a partial result be in range where the whole is.
             free |= total(lambda x: np.maximum(size(x), 1)) > p.max
-            free |= total(lambda x: 1 / np.where(size(x) == 0, 1, np.minimum(size(x), 1))) > 1 / p.normal
+            free |= (
+                total(lambda x: 1 / np.where(size(x) == 0, 1, np.minimum(size(x), 1)))
+                > 1 / p.normal
+            )
         return of_sum(p, total(np.asarray), total(size), count, are_whole(*operands), free)
 
     TOLERANCES[name] = only_floats(find)

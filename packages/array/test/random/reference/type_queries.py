@@ -27,7 +27,9 @@ def result_type(*operands):
     dtypes = [type_of(each) for each in operands if isinstance(each, Array | str)]
     scalars = [each for each in operands if not isinstance(each, Array | str)]
     common = promote(dtypes)
-    return name_of_result(lambda narrow: [np.result_type(held_as(common, narrow), *scalars)], [common])[0]
+    return name_of_result(
+        lambda narrow: [np.result_type(held_as(common, narrow), *scalars)], [common]
+    )[0]
 
 
 @query("isdtype")
@@ -62,5 +64,7 @@ def finfo(operand):
 @query("iinfo")
 def iinfo(operand):
     limits = np.iinfo(held_as(type_of(operand)))
-    least, greatest = (each if abs(each) < 2**53 else str(each) for each in (limits.min, limits.max))
+    least, greatest = (
+        each if abs(each) < 2**53 else str(each) for each in (limits.min, limits.max)
+    )
     return {"bits": limits.bits, "min": least, "max": greatest, "dtype": type_of(operand)}
