@@ -21,12 +21,8 @@ export interface DeviceOption {
 }
 
 export function checkDevice(device: unknown): void {
-  if (device === undefined) return;
-  const probe = currentEngine().device.alloc('u8', 1);
-  const owners = probe as { device?: unknown; context?: unknown };
-  const isOwn = device === (owners.context ?? owners.device);
-  probe.dispose();
-  if (!isOwn) throw new ArgumentError('device', 'np.device, or left out', describe(device));
+  if (device === undefined || device === currentEngine().device.handle) return;
+  throw new ArgumentError('device', 'np.device, or left out', describe(device));
 }
 
 export const checkCopy = (copy: unknown): boolean | undefined =>

@@ -9,17 +9,19 @@ import { arraysIn, mapArrays } from './trees.ts';
 export type ArrayFunction = (...args: never[]) => unknown;
 
 /** A copy of some arguments whose arrays stay alive until they are disposed themselves. */
-const share = (args: unknown[]): unknown[] =>
-  mapArrays(args, (array) => (array instanceof PendingArray ? array.share() : hold(array)));
+function share(args: unknown[]): unknown[] {
+  // A disposed array is refused before any other is held.
+  for (const array of arraysIn(args)) if (array.disposed) void array.node;
+  return mapArrays(args, (array) => array.share());
+}
 
-/** Makes the call when the shapes of its arguments are known, and gives what `finish` makes of its result. */
+/** Makes the call when the shapes of `shared` are known, gives what `finish` makes of its result, and disposes them. */
 async function callWhenKnown<R>(
   engine: Engine,
   work: ArrayFunction,
-  args: unknown[],
+  shared: unknown[],
   finish: (result: unknown) => R,
 ): Promise<R> {
-  const shared = share(args);
   const arrays = arraysIn(shared);
   try {
     await Promise.all(arrays.map(({ unsettled }) => unsettled));
@@ -33,6 +35,29 @@ async function callWhenKnown<R>(
   }
 }
 
+function call(
+  engine: Engine,
+  work: ArrayFunction,
+  args: unknown[],
+  givesOneArray: boolean,
+): unknown {
+  engine.checkOpen();
+  if (engine.pendingArrays > 0 && arraysIn(args).some(({ unsettled }) => unsettled)) {
+    engine.checkNotTracing('A shape that depends on values', 'await the array first');
+    if (types.isAsyncFunction(work)) {
+      return callWhenKnown(engine, work, share(args), (result) => mapArrays(result, handOut));
+    }
+    if (givesOneArray) {
+      const result = callWhenKnown(engine, work, share(args), (array) => hold(array as NDArray));
+      return enrol(new PendingArray(engine, result));
+    }
+  }
+  const result = withEngine(engine, work, args as never[]);
+  if (result instanceof NDArray) return handOut(result);
+  if (result instanceof Promise) return result.then((value) => mapArrays(value, handOut));
+  return mapArrays(result, handOut);
+}
+
 /**
  * Calls an array function for a user, who then owns the arrays in its result. A function that
  * `givesOneArray`, or is asynchronous, waits for arguments whose shapes are not yet known.
@@ -43,19 +68,10 @@ export function callFunction(
   args: unknown[],
   givesOneArray: boolean,
 ): unknown {
-  engine.checkOpen();
-  if (engine.pendingArrays > 0 && arraysIn(args).some(({ unsettled }) => unsettled)) {
-    engine.checkNotTracing('A shape that depends on values', 'await the array first');
-    if (types.isAsyncFunction(work)) {
-      return callWhenKnown(engine, work, args, (result) => mapArrays(result, handOut));
-    }
-    if (givesOneArray) {
-      const result = callWhenKnown(engine, work, args, (array) => hold(array as NDArray));
-      return enrol(new PendingArray(engine, result));
-    }
+  try {
+    return call(engine, work, args, givesOneArray);
+  } catch (error) {
+    if (types.isAsyncFunction(work)) return Promise.reject(error);
+    throw error;
   }
-  const result = withEngine(engine, work, args as never[]);
-  if (result instanceof NDArray) return handOut(result);
-  if (result instanceof Promise) return result.then((value) => mapArrays(value, handOut));
-  return mapArrays(result, handOut);
 }

@@ -8,6 +8,7 @@ import { Engine } from './engine/engine.ts';
 import * as functions from './functions/index.ts';
 import { jit } from './jit.ts';
 import { installMethods } from './methods.ts';
+import type { NDArray } from './ndarray.ts';
 import { createRandom } from './random/create-random.ts';
 import type { Random } from './random/generator.ts';
 import { runScope } from './scope.ts';
@@ -41,6 +42,8 @@ export interface ArraysBase<F extends DefaultFloat> extends Disposable {
    * A function that runs `work` once for each set of types, shapes and plain values that it is given,
    * and from then on repeats the array operations that it made. Its results are lazy.
    */
+  jit<Args extends NDArray[], R>(work: (...args: Args) => R): (...args: Args) => R;
+  /** The same for a function that also takes plain values, lists or objects. */
   jit<Args extends unknown[], R>(work: (...args: Args) => R): (...args: Args) => R;
   /** Frees the kernels, and the device if it was opened here. Nothing can be computed afterwards. */
   dispose(): void;
@@ -78,12 +81,12 @@ export async function createArrays<F extends DefaultFloat = 'f64'>(
 ): Promise<Arrays<F>> {
   checkOptions(options, 'options', ['device', 'dtype']);
   const defaultDType = checkOneOf(options.dtype ?? 'f64', 'dtype', ['f32', 'f64']) as F;
-  const { device, handle, selection } = await chooseDevice(options.device);
+  const { device, selection } = await chooseDevice(options.device);
   const engine = new Engine(device, defaultDType);
   installMethods();
   const dispose = (): void => engine[Symbol.dispose]();
   const base: ArraysBase<F> = {
-    device: handle,
+    device: device.handle,
     selection,
     defaultDType,
     random: createRandom(engine),
@@ -91,7 +94,7 @@ export async function createArrays<F extends DefaultFloat = 'f64'>(
       return engine.isDisposed;
     },
     scope: (work) => runScope(engine, work),
-    jit: (work) => jit(engine, work as ArrayFunction) as never,
+    jit: (work: unknown) => jit(engine, work as ArrayFunction) as never,
     dispose,
     [Symbol.dispose]: dispose,
   };

@@ -5,8 +5,8 @@ import { type ArrayFunction, callFunction } from './calling.ts';
 import type { Engine } from './engine/engine.ts';
 import { Node, nextSerial, type Segment } from './graph/node.ts';
 import { alignmentOf, cutAt, resultOf, toSegment } from './graph/segments.ts';
-import { NDArray } from './ndarray.ts';
-import { isPlainObject, mapArrays } from './trees.ts';
+import { NDArray, nodeIn } from './ndarray.ts';
+import { arraysIn, isPlainObject, mapArrays } from './trees.ts';
 
 const MOST_TRACES = 64;
 
@@ -18,15 +18,13 @@ interface Trace {
   /** What the function returned. Its arrays are only replaced, in this order, by those of `positions`. */
   readonly result: unknown;
   readonly positions: readonly number[];
+  lastCall: number;
 }
 
 /** What a trace depends on: the types and shapes of arrays, and all other values. */
 function signatureOf(engine: Engine, value: unknown, nodes: Node[]): string {
   if (value instanceof NDArray) {
-    if (value.engine !== engine) {
-      throw new ArgumentError('Each array', 'of the same createArrays', 'one of another');
-    }
-    const { node } = value;
+    const node = nodeIn(engine, value);
     nodes.push(node);
     return `${node.dtype}[${node.shape}]${alignmentOf(node)}`;
   }
@@ -64,20 +62,39 @@ function trace(engine: Engine, work: ArrayFunction, args: readonly unknown[]): T
   engine.tracedArrays = made;
   try {
     const returned = runScoped('jit', () => work(...(standIns as never[])));
+    const found = new Set<NDArray>();
     const result = mapArrays(returned, (array) => {
-      roots.push(array.node);
+      found.add(array);
+      roots.push(nodeIn(engine, array));
       return array;
     });
+    if (!arraysIn(returned).every((array) => found.has(array))) {
+      const expected = 'arrays alone, or in lists and plain objects';
+      throw new ArgumentError(
+        'The result of a jit function',
+        expected,
+        'one in another collection',
+      );
+    }
     const { segment } = toSegment([...new Set(roots)], firstSerial);
     const positions = roots.map(({ position }) => position);
-    const sources = segment.leaves.map((leaf) => placeholders.indexOf(leaf));
+    const slots = new Map(placeholders.map((node, at) => [node, at]));
+    const sources = segment.leaves.map((leaf) => slots.get(leaf) ?? -1);
     for (const leaf of segment.leaves) leaf.retain();
     makeLeaves(segment.leaves);
-    return { segment, sources, result, positions };
+    return { segment, sources, result, positions, lastCall: 0 };
   } finally {
     engine.tracedArrays = undefined;
     for (const array of made) array.dispose();
   }
+}
+
+function dropStalest(traces: Map<string, Trace>): void {
+  const [signature, { segment }] = [...traces].reduce((a, b) =>
+    a[1].lastCall < b[1].lastCall ? a : b,
+  );
+  traces.delete(signature);
+  for (const leaf of segment.leaves) leaf.release();
 }
 
 export function jit(engine: Engine, work: ArrayFunction): (...args: unknown[]) => unknown {
@@ -85,20 +102,18 @@ export function jit(engine: Engine, work: ArrayFunction): (...args: unknown[]) =
     throw new ArgumentError('The argument of jit', 'a function', describe(work));
   }
   const traces = new Map<string, Trace>();
+  let calls = 0;
   const replay = (...args: unknown[]): unknown => {
     const nodes: Node[] = [];
     const signature = signatureOf(engine, args, nodes);
     const known = traces.get(signature) ?? trace(engine, work, args);
-    if (!traces.has(signature) && traces.size >= MOST_TRACES) {
-      const [oldest, { segment }] = traces.entries().next().value as [string, Trace];
-      traces.delete(oldest);
-      for (const leaf of segment.leaves) leaf.release();
-    }
+    known.lastCall = ++calls;
     traces.set(signature, known);
+    if (traces.size > MOST_TRACES) dropStalest(traces);
     const { template, scalars, leaves: traced } = known.segment;
     const leaves = traced.map((leaf, at) => nodes[known.sources[at] as number] ?? leaf);
     makeLeaves(leaves);
-    const segment = { serial: nextSerial(), template, scalars, leaves };
+    const segment = { serial: nextSerial(), template, scalars, leaves, holds: 0 };
     const results = new Map(known.positions.map((at) => [at, resultOf(segment, at)]));
     let next = 0;
     return mapArrays(

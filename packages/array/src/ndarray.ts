@@ -1,6 +1,7 @@
 import { type InspectOptionsStylized, inspect } from 'node:util';
 import { ArgumentError, type HostArray, type Memory, WarplineError } from '@warpline/core';
 import {
+  abortable,
   checkOptions,
   deviceArrayOf,
   FactoryMade,
@@ -97,6 +98,23 @@ export class NDArray<T extends ArrayDType = ArrayDType> extends FactoryMade impl
     return undefined;
   }
 
+  /** @internal Another array of the same value, which outlives this one's disposal. */
+  share(): NDArray {
+    return new NDArray(this.#engine, this.node, true);
+  }
+
+  /** Waits for its shape on a copy, so that disposing it meanwhile spoils nothing. */
+  #onceKnown<R>(options: ReadOptions, use: (known: NDArray<T>) => Promise<R>): Promise<R> {
+    checkOptions(options, 'options', ['signal']);
+    return abortable(options.signal, async () => {
+      using known = this.share() as NDArray<T>;
+      await known.unsettled;
+      const result = await use(known);
+      this.#preview ??= known.#preview;
+      return result;
+    });
+  }
+
   #refuse(): never {
     if (this.#isDisposed) {
       const message = 'This array has been disposed, by dispose() or at the end of its scope';
@@ -139,8 +157,8 @@ export class NDArray<T extends ArrayDType = ArrayDType> extends FactoryMade impl
 
   /** Its elements in row-major order. This holds no device memory, unless they are read again. */
   async read(options: ReadOptions = {}): Promise<FlatArray<T>> {
+    if (this.unsettled) return this.#onceKnown(options, (known) => known.read());
     checkOptions(options, 'options', ['signal']);
-    if (this.unsettled) await this.unsettled;
     const { node } = this;
     const values = await readNode(this.#engine, node, options.signal);
     if (!this.evaluated) this.#preview ??= previewOf(node, values);
@@ -148,14 +166,15 @@ export class NDArray<T extends ArrayDType = ArrayDType> extends FactoryMade impl
   }
 
   /** Its elements as nested arrays, or the one element of a 0-D array. */
-  async toArray(options?: ReadOptions): Promise<Nested<Element<T>>> {
+  async toArray(options: ReadOptions = {}): Promise<Nested<Element<T>>> {
+    if (this.unsettled) return this.#onceKnown(options, (known) => known.toArray());
     const values = await this.read(options);
     return nest(this, values) as Nested<Element<T>>;
   }
 
   /** Its only element. */
-  async item(options?: ReadOptions): Promise<Element<T>> {
-    if (this.unsettled) await this.unsettled;
+  async item(options: ReadOptions = {}): Promise<Element<T>> {
+    if (this.unsettled) return this.#onceKnown(options, (known) => known.item());
     if (this.size !== 1) {
       const received = `one of shape ${showShape(this.shape)}`;
       throw new ArgumentError('The array of item()', 'an array of one element', received);
@@ -168,7 +187,7 @@ export class NDArray<T extends ArrayDType = ArrayDType> extends FactoryMade impl
    * no copy. The view keeps the memory alive until it is disposed.
    */
   async memory(): Promise<Memory<PartType<T>>> {
-    if (this.unsettled) await this.unsettled;
+    if (this.unsettled) return this.#onceKnown({}, (known) => known.memory());
     const [storage] = (await this.#engine.compute([this.node], true)) as [Storage];
     try {
       return storage.lend().view(0) as Memory<PartType<T>>;
@@ -224,4 +243,10 @@ export class NDArray<T extends ArrayDType = ArrayDType> extends FactoryMade impl
     const preview = source.kind === 'storage' ? previewOfStorage(type, source) : this.#preview;
     return preview ? `${title}\n${showArray(preview, stylize)}` : `${title} (not evaluated)`;
   }
+}
+
+/** The node of an array, which must be of `engine`. */
+export function nodeIn(engine: Engine, array: NDArray): Node {
+  if (array.engine === engine) return array.node;
+  throw new ArgumentError('Each array', 'of the same createArrays', 'one of another');
 }

@@ -51,10 +51,9 @@ export class PendingArray extends NDArray {
     );
   }
 
-  /** Another array of the same value, which outlives this one's disposal. */
-  share(): NDArray {
+  override share(): NDArray {
     const unsettled = this.#unsettled;
-    if (!unsettled || this.disposed) return hold(this);
+    if (!unsettled || this.disposed) return super.share();
     const result = new Promise<NDArray>((resolve, reject) => {
       this.#followers.push(resolve);
       unsettled.catch(reject);
@@ -81,7 +80,7 @@ export function dependOnValues(
   const make = async (): Promise<NDArray[]> => {
     try {
       const roots = [...new Set([node, ...reused.map((each) => each.node)])];
-      if (reused.length > 0) for (const each of await engine.compute(roots, true)) each.release();
+      if (reused.length > 0) await engine.evaluate(roots);
       const values = await readNode(engine, node);
       return withEngine(engine, build, [values, arrays]).map(hold);
     } finally {

@@ -1,6 +1,6 @@
 // The few operations that all array functions are made of. They trust their arguments: a public
 // function checks those first. Arrays made here hold nothing until the namespace gives them to a user.
-import { ArgumentError, convert, type HostArray, type Memory } from '@warpline/core';
+import { convert, type HostArray, type Memory } from '@warpline/core';
 import { broadcastShapes, hostArrayTypes, type Shape, sameShape } from '@warpline/core/library';
 import * as fusion from '@warpline/fusion';
 import {
@@ -17,17 +17,14 @@ import { currentEngine } from './engine/engine.ts';
 import { type Failure, Node, type Operation, type Parts } from './graph/node.ts';
 import { cutIfDeep } from './graph/segments.ts';
 import { MOST_HOST_ELEMENTS, Storage } from './graph/storage.ts';
-import { NDArray } from './ndarray.ts';
+import { NDArray, nodeIn } from './ndarray.ts';
 
 const NO_AXES: Shape = Object.freeze([]);
 const frozen = (shape: Shape): Shape =>
   Object.isFrozen(shape) ? shape : Object.freeze([...shape]);
 const first = (parts: Parts | undefined): fusion.Node => parts?.[0] as fusion.Node;
 
-function nodeOf(x: NDArray): Node {
-  if (x.engine === currentEngine()) return x.node;
-  throw new ArgumentError('Each array', 'of the same createArrays', 'one of another');
-}
+const nodeOf = (x: NDArray): Node => nodeIn(currentEngine(), x);
 
 /** An array that `operation` computes from `operands`. */
 export function derive<T extends ArrayDType>(

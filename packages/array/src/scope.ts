@@ -1,7 +1,7 @@
 import { ArgumentError } from '@warpline/core';
 import { describe } from '@warpline/core/library';
 import type { Engine } from './engine/engine.ts';
-import { enrol, type Scope, scopes } from './scopes.ts';
+import { enrol, FIRST_SWEEP, type Scope, scopes } from './scopes.ts';
 import { arraysIn } from './trees.ts';
 
 /** Runs `work`, and disposes the arrays that it made and does not return. */
@@ -11,7 +11,7 @@ export async function runScope<R>(engine: Engine, work: () => R): Promise<Awaite
   }
   engine.checkOpen();
   engine.checkNotTracing('A scope', 'its temporaries hold no memory in any case');
-  const scope: Scope = { engine, outer: scopes.getStore(), arrays: [] };
+  const scope: Scope = { engine, outer: scopes.getStore(), arrays: [], sweepAt: FIRST_SWEEP };
   let returned = new Set<unknown>();
   try {
     const result = await scopes.run(scope, work);
@@ -20,7 +20,7 @@ export async function runScope<R>(engine: Engine, work: () => R): Promise<Awaite
     if (waiting.length > 0) await Promise.all(waiting);
     // A lazy result would keep alive all that it is computed from.
     const roots = [...new Set(arrays.map(({ node }) => node))];
-    for (const storage of await engine.compute(roots, true)) storage.release();
+    await engine.evaluate(roots);
     returned = new Set(arrays);
     return result;
   } finally {

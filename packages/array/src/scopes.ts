@@ -8,7 +8,11 @@ export interface Scope {
   readonly outer: Scope | undefined;
   /** Undefined once it has ended. */
   arrays: NDArray[] | undefined;
+  /** The length of `arrays` at which the disposed ones are dropped from it. */
+  sweepAt: number;
 }
+
+export const FIRST_SWEEP = 1024;
 
 export const scopes = new AsyncLocalStorage<Scope>();
 
@@ -17,7 +21,10 @@ export function enrol<A extends NDArray>(array: A): A {
   array.engine.tracedArrays?.push(array);
   let scope = scopes.getStore();
   while (scope && !(scope.arrays && scope.engine === array.engine)) scope = scope.outer;
-  scope?.arrays?.push(array);
+  if (scope?.arrays && scope.arrays.push(array) >= scope.sweepAt) {
+    scope.arrays = scope.arrays.filter(({ disposed }) => !disposed);
+    scope.sweepAt = 2 * scope.arrays.length + FIRST_SWEEP;
+  }
   return array;
 }
 

@@ -39,6 +39,7 @@ describeWith('Arrays on the CPU', [needs.compiler], () => {
     expect(() => rig.np.add(x, 1)).toThrow(/of the same createArrays/);
     other.dispose();
     await expect(x.read()).rejects.toMatchObject({ code: 'DISPOSED' });
+    await expect(other.evaluate(x)).rejects.toMatchObject({ code: 'DISPOSED' });
     expect(device.disposed).toBe(false);
   });
 

@@ -3,7 +3,8 @@ import { inspect } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import type { Arrays, NDArray } from '@warpline/array';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { runEngineProgram } from './laziness-programs.ts';
 
 export interface Rig {
   np: Arrays;
@@ -29,6 +30,17 @@ export function describeLaziness(rig: Rig): void {
   /** A scope frees what a test made, so that no other sees it being collected. */
   const scoped = (title: string, body: (np: Arrays) => Promise<void>) =>
     test(title, () => rig.np.scope(() => body(rig.np)));
+
+  // They come first, while no other test's arrays are left to be collected.
+  test.each([1, 2, 3, 4])(
+    'random program %i agrees with its model, and frees all',
+    async (seed) => {
+      const before = rig.liveBytes();
+      await runEngineProgram(rig.np, seed, 100);
+      await rig.np.synchronize();
+      await vi.waitFor(() => expect(rig.liveBytes()).toBe(before));
+    },
+  );
 
   describe('evaluation', () => {
     scoped(
@@ -142,6 +154,41 @@ export function describeLaziness(rig: Rig): void {
       for (const array of [u, v]) array.dispose();
     });
 
+    scoped('a long chain lets the event loop turn, and holds a few steps’ memory', async (np) => {
+      const step = np.jit((u) => u.add(1));
+      let u = filled(0);
+      await np.evaluate(step(u));
+      for (let done = 0; done < 2000; done++) u = step(u);
+      const before = rig.liveBytes();
+      const evaluation = np.evaluate(u);
+      let [turns, most] = [0, 0];
+      for (; !u.evaluated; turns++) {
+        most = Math.max(most, rig.liveBytes() - before);
+        await Promise.race([new Promise(setImmediate), evaluation]);
+      }
+      await evaluation;
+      expect(turns).toBeGreaterThan(1);
+      expect(most).toBeLessThan(20 * BYTES);
+      expect(await u.max().item()).toBe(2000);
+    });
+
+    scoped('a long chain is cut below a broadcast, which so stays out of memory', async () => {
+      let x = filled(0, 1024);
+      for (let done = 0; done < 40; done++) x = x.add(1);
+      let table = x.slice(':', null).subtract(x);
+      for (let done = 0; done < 70; done++) table = table.add(1);
+      const before = rig.liveBytes();
+      for (let round = 0; round < 2; round++) expect(await table.max().item()).toBe(70);
+      expect(rig.liveBytes() - before).toBeLessThan(2 ** 20);
+    });
+
+    test('a scope forgets the arrays that were disposed in it', () =>
+      rig.np.scope(() => {
+        const [x, heap] = [filled(0), heapBytes()];
+        for (let done = 0; done < 100_000; done++) x.add(1).dispose();
+        expect(heapBytes() - heap).toBeLessThan(3e6);
+      }));
+
     scoped('every step of a long loop can still be read', async (np) => {
       const steps = [np.asarray([0, 0.5])];
       for (let done = 0; done < 1000; done++) steps.push(steps[done].add(1));
@@ -236,6 +283,22 @@ export function describeLaziness(rig: Rig): void {
       }
     });
 
+    scoped('keeps the traces that were called last', async (np) => {
+      const work = vi.fn((u, by) => u.add(by));
+      const [step, x] = [np.jit(work), np.asarray([1])];
+      for (let by = 1; by <= 100; by++) for (const each of [0, by]) step(x, each);
+      expect(work).toHaveBeenCalledTimes(101);
+    });
+
+    scoped('a call with many arrays costs no more for each', async (np) => {
+      const step = np.jit((list) => list.map((u) => u.add(1)));
+      const list = Array.from({ length: 30_000 }, () => np.asarray([1]));
+      const start = process.cpuUsage();
+      expect(step(step(list))).toHaveLength(list.length);
+      // Each result would otherwise hold each argument, two billion times in all.
+      expect(process.cpuUsage(start).user).toBeLessThan(8e6);
+    });
+
     scoped('checks indices on every call', async (np) => {
       const pick = np.jit((x, at) => np.take(x, at));
       const [x, at] = [np.asarray([5, 6]), (index) => np.asarray([index], { dtype: 'i32' })];
@@ -251,6 +314,7 @@ export function describeLaziness(rig: Rig): void {
       expect(() => np.jit((u) => u.add(generator.normal([2])))(x)).toThrow(/inside a jit function/);
       expect(() => np.jit(async (u) => u)(x)).toThrow(/must not return a promise/);
       expect(() => np.jit((u) => u)(new Date())).toThrow(/Each argument of a jit function/);
+      expect(() => np.jit((u) => new Set([u]))(x)).toThrow(/The result of a jit function/);
       expect(await x.add(1).toArray()).toEqual([2, 3]);
     });
   });
@@ -278,6 +342,17 @@ export function describeLaziness(rig: Rig): void {
       expect(await mean.item()).toBe(9);
       await expect(select().add(x).read()).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
       await np.evaluate(select());
+    });
+
+    scoped('a read that waits for a shape survives disposal, and heeds its signal', async (np) => {
+      const x = np.arange(10);
+      const selected = x.slice(x.greater(8));
+      const results = Promise.all([selected.read(), selected.toArray(), selected.item()]);
+      const aborted = selected.read({ signal: AbortSignal.abort('stop') });
+      selected.dispose();
+      expect(() => selected.add(1)).toThrow(expect.objectContaining({ code: 'DISPOSED' }));
+      await expect(aborted).rejects.toBe('stop');
+      expect(await results).toEqual([Float64Array.of(9), [9], 9]);
     });
   });
 

@@ -22,7 +22,6 @@ export interface DeviceSelection {
 
 export interface ChosenDevice {
   readonly device: ArrayDevice;
-  readonly handle: Context | Device;
   readonly selection: DeviceSelection;
 }
 
@@ -30,12 +29,12 @@ const NAMED = 'It was asked for';
 
 function onGpu(gpu: Context, isOwn: boolean, reason: string): ChosenDevice {
   const selection = { kind: 'gpu', name: gpu.device.name, reason } as const;
-  return { device: new GpuDevice(gpu, isOwn), handle: gpu, selection };
+  return { device: new GpuDevice(gpu, isOwn), selection };
 }
 
 function onCpu(cpu: Device, isOwn: boolean, reason: string): ChosenDevice {
   const selection = { kind: 'cpu', name: `${cpu.name}, in ${cpu.mode} mode`, reason } as const;
-  return { device: new CpuDevice(cpu, isOwn), handle: cpu, selection };
+  return { device: new CpuDevice(cpu, isOwn), selection };
 }
 
 /** A GPU is of no use to arrays without the compiler. */

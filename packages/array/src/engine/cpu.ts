@@ -52,6 +52,10 @@ export class CpuDevice implements ArrayDevice {
     this.#kernels = new CpuKernels(device);
   }
 
+  get handle(): Device {
+    return this.#device;
+  }
+
   alloc(dtype: DType, length: number): Memory {
     return this.#device.alloc(dtype, length);
   }

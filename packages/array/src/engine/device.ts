@@ -1,6 +1,8 @@
 // What the engine asks of a GPU or of the CPU.
 import type { DType, Memory } from '@warpline/core';
+import type { Context } from '@warpline/cuda';
 import type { Program, Step } from '@warpline/fusion';
+import type { Device } from '@warpline/occa';
 import type { ScalarValue } from '../graph/node.ts';
 import type { StorageOwner } from '../graph/storage.ts';
 
@@ -26,6 +28,8 @@ export interface KernelDescription {
 }
 
 export interface ArrayDevice extends StorageOwner, Disposable {
+  /** What a user knows it by. */
+  readonly handle: Context | Device;
   alloc(dtype: DType, length: number): Memory;
   /** A new view of `memory`, if that is memory that this device's kernels can read. */
   adopt(memory: unknown): Memory | undefined;

@@ -5,9 +5,9 @@ import type { DefaultFloat } from '../dtypes.ts';
 import type { Node } from '../graph/node.ts';
 import type { Storage } from '../graph/storage.ts';
 import type { ArrayDevice, KernelDescription } from './device.ts';
-import { type Schedule, schedule } from './jobs.ts';
-import { type Plan, Plans } from './plans.ts';
-import { runJobs } from './run.ts';
+import { type Job, type Schedule, schedule } from './jobs.ts';
+import { disposedError, type Plan, Plans, planKeyOf } from './plans.ts';
+import { Run, runDirectly } from './run.ts';
 
 /** What evaluating some arrays would run. */
 export interface Explanation {
@@ -17,7 +17,14 @@ export interface Explanation {
   readonly workspaceBytes: number;
 }
 
+/** More jobs than these are enqueued over several turns of the event loop. */
+const MOST_JOBS_AT_ONCE = 8;
+
 type Obstacle = Schedule | OutOfMemoryError;
+
+function releaseAll(results: readonly Storage[]): void {
+  for (const storage of results) storage.release();
+}
 
 /** Evaluates the arrays of one `createArrays`. */
 export class Engine implements Disposable {
@@ -37,8 +44,7 @@ export class Engine implements Disposable {
   }
 
   checkOpen(): void {
-    if (!this.isDisposed) return;
-    throw new WarplineError('DISPOSED', 'The result of createArrays has been disposed');
+    if (this.isDisposed) throw disposedError();
   }
 
   /** `what` is the subject of the message. */
@@ -52,37 +58,63 @@ export class Engine implements Disposable {
    * Computes distinct nodes, and gives the storage of each, retained. With `keep` the nodes hold on to
    * it too. It rejects where a check has failed.
    */
-  async compute(roots: readonly Node[], keep: boolean): Promise<Storage[]> {
+  compute(roots: readonly Node[], keep: boolean): Promise<Storage[]> {
+    return this.#settle(this.#start(roots, keep), roots, keep);
+  }
+
+  /** As `compute` with `keep`, for a caller that needs no storage. It gives a promise only if it must wait. */
+  evaluate(roots: readonly Node[]): Promise<void> | undefined {
+    const first = this.#start(roots, true);
+    if (!Array.isArray(first) || first.some(({ verdict }) => verdict)) {
+      return this.#settle(first, roots, true).then(releaseAll);
+    }
+    releaseAll(first);
+    return this.#pause();
+  }
+
+  #start(roots: readonly Node[], keep: boolean): Storage[] | Obstacle {
     this.checkNotTracing('Evaluating an array', 'return it instead');
-    const first = this.#tryToRun(roots, keep);
+    return this.#tryToRun(roots, keep);
+  }
+
+  /** Memory that nothing refers to any more is found only once the event loop has turned. */
+  #pause(): Promise<void> | undefined {
+    return this.device.backlog() ?? yieldIfDue();
+  }
+
+  async #settle(
+    first: Storage[] | Obstacle,
+    roots: readonly Node[],
+    keep: boolean,
+  ): Promise<Storage[]> {
     const results = Array.isArray(first) ? first : await this.#runWhenReady(roots, keep, first);
     try {
-      // Memory that nothing refers to any more is found only once the event loop has turned.
-      const turn = this.device.backlog() ?? yieldIfDue();
-      if (turn) await turn;
+      const pause = this.#pause();
+      if (pause) await pause;
       for (const { verdict } of results) {
         const error = verdict && (await verdict);
         if (error) throw error;
       }
       return results;
     } catch (error) {
-      for (const storage of results) storage.release();
+      releaseAll(results);
       throw error;
     }
   }
 
-  /** Gives what is in the way instead: a schedule with a plan that is not built, or a lack of memory. */
+  /** Gives what is in the way instead: a schedule that is long or lacks a plan, or a lack of memory. */
   #tryToRun(roots: readonly Node[], keep: boolean): Storage[] | Obstacle {
     this.checkOpen();
     this.device.checkUsable();
     const scheduled = schedule(roots);
+    if (scheduled.jobs.length > MOST_JOBS_AT_ONCE) return scheduled;
     const plans = scheduled.jobs.map((job) => this.#plans.find(job));
     if (plans.includes(undefined)) return scheduled;
     try {
-      const results = runJobs(this.device, roots, scheduled, plans as Plan[]);
-      if (keep)
-        for (let at = 0; at < roots.length; at++) roots[at]?.replace(results[at] as Storage);
-      return results;
+      if (scheduled.isDirect) return runDirectly(this.device, scheduled, plans[0] as Plan, keep);
+      using run = new Run(this.device, roots, scheduled);
+      for (const plan of plans) run.advance(plan as Plan);
+      return run.finish(keep);
     } catch (error) {
       if (error instanceof OutOfMemoryError) return error;
       throw error;
@@ -93,7 +125,6 @@ export class Engine implements Disposable {
   async #runWhenReady(roots: readonly Node[], keep: boolean, first: Obstacle): Promise<Storage[]> {
     for (const root of roots) root.retain();
     try {
-      const retry = (): Storage[] | Obstacle => this.#tryToRun(roots, keep);
       let hasYielded = false;
       let outcome: Storage[] | Obstacle = first;
       while (!Array.isArray(outcome)) {
@@ -102,8 +133,10 @@ export class Engine implements Disposable {
           // Arrays that were dropped in this turn of the event loop can be collected in the next.
           await setImmediate();
           hasYielded = true;
-          outcome = retry();
-        } else outcome = await this.#plans.prepare(outcome.jobs, retry);
+          outcome = this.#tryToRun(roots, keep);
+        } else if (outcome.jobs.length > MOST_JOBS_AT_ONCE) {
+          return await this.#runInTurns(roots, keep);
+        } else outcome = await this.#plans.prepare(outcome.jobs, () => this.#tryToRun(roots, keep));
       }
       return outcome;
     } finally {
@@ -111,15 +144,48 @@ export class Engine implements Disposable {
     }
   }
 
+  /**
+   * A long schedule, a few jobs at a time. That leaves the event loop free, and bounds both the plans
+   * that are kept and the memory of work that the CPU has not begun.
+   */
+  async #runInTurns(roots: readonly Node[], keep: boolean): Promise<Storage[]> {
+    using run = new Run(this.device, roots, schedule(roots));
+    const enqueue = (jobs: readonly Job[]): void => {
+      this.checkOpen();
+      for (const job of jobs) run.advance(this.#plans.find(job) as Plan);
+    };
+    let starved: Job | undefined;
+    while (run.upcoming(1).length > 0) {
+      const jobs = run.upcoming(MOST_JOBS_AT_ONCE);
+      this.checkOpen();
+      try {
+        await this.#plans.prepare(jobs, () => enqueue(jobs));
+      } catch (error) {
+        const [next] = run.upcoming(1);
+        if (!(error instanceof OutOfMemoryError) || next === starved) throw error;
+        starved = next;
+        await setImmediate();
+      }
+      await this.#pause();
+    }
+    return run.finish(keep);
+  }
+
   async explain(roots: readonly Node[]): Promise<Explanation> {
     this.checkOpen();
     const { jobs } = schedule(roots);
     const kernels: KernelDescription[] = [];
     let workspaceBytes = 0;
+    const described = new Map<unknown, KernelDescription[]>();
     for (const job of jobs) {
-      const { program } = this.#plans.find(job) ?? (await this.#plans.lower(job));
-      for (const step of program.steps) kernels.push(...this.device.describe(step));
-      workspaceBytes = Math.max(workspaceBytes, program.workspace.byteLength);
+      let own = described.get(planKeyOf(job));
+      if (!own) {
+        const { program } = this.#plans.find(job) ?? (await this.#plans.lower(job));
+        own = program.steps.flatMap((step) => this.device.describe(step));
+        described.set(planKeyOf(job), own);
+        workspaceBytes = Math.max(workspaceBytes, program.workspace.byteLength);
+      }
+      for (const kernel of own) kernels.push(kernel);
     }
     return { kernels, workspaceBytes };
   }

@@ -33,6 +33,10 @@ export class GpuDevice implements ArrayDevice {
     this.#isOwn = isOwn;
   }
 
+  get handle(): Context {
+    return this.#gpu;
+  }
+
   alloc(dtype: DType, length: number): Memory {
     return this.#gpu.alloc(dtype, length);
   }

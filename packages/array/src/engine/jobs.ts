@@ -18,6 +18,8 @@ export interface Schedule {
   readonly reused: ReadonlySet<Node>;
   /** The operations of the last job, and its leaves. */
   readonly nodes: readonly Node[];
+  /** Whether it is one job, which computes just the roots, from arrays in memory. */
+  readonly isDirect: boolean;
 }
 
 const NONE: ReadonlySet<Node> = new Set();
@@ -26,10 +28,16 @@ const NONE: ReadonlySet<Node> = new Set();
 function findReused(roots: readonly Node[], order: readonly Node[]): Set<Node> {
   const reused = new Set<Node>();
   const reached = new Set(roots);
+  const entered = new Set<Segment>();
   for (const node of order) {
     if (!reached.has(node)) continue;
+    const { source } = node;
     if (node.wasComputed && node.isWorthStoring) reused.add(node);
-    else for (const operand of node.operands) reached.add(operand);
+    else if (source.kind !== 'result') for (const operand of node.operands) reached.add(operand);
+    else if (!entered.has(source.segment)) {
+      entered.add(source.segment);
+      for (const leaf of source.segment.leaves) reached.add(leaf);
+    }
   }
   return reused;
 }
@@ -65,7 +73,7 @@ const isComputed = ({ source: { kind } }: Node): boolean =>
 
 /** `roots` are distinct. Nothing changes until the jobs are run. */
 export function schedule(roots: readonly Node[]): Schedule {
-  const own = roots.filter(isComputed);
+  const own = roots.every(isComputed) ? roots : roots.filter(isComputed);
   const { segment, nodes } = toSegment(own);
   const isSimple = own.length === roots.length && segment.leaves.every(isStored);
   const jobs = isSimple ? [] : earlierJobs([...segment.leaves, ...roots]);
@@ -79,5 +87,5 @@ export function schedule(roots: readonly Node[]): Schedule {
   if (own.length > 0) {
     jobs.push({ segment, targets, positions: targets.map(({ position }) => position) });
   }
-  return { jobs, reused, nodes };
+  return { jobs, reused, nodes, isDirect: isSimple && reused.size === 0 && jobs.length > 0 };
 }

@@ -41,7 +41,7 @@ export function placesOf(program: Program, step: Step): (buffer: BufferId) => Pl
   return (buffer) => places.get(buffer) as Place;
 }
 
-interface CudaLaunches {
+export interface CudaLaunches {
   readonly scratchBytes: number;
   readonly launches: readonly {
     readonly code: Parameters<typeof GpuKernel.load>[1];

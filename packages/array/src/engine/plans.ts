@@ -1,9 +1,13 @@
 // The programs that have been built on one device, by the structure that they compute.
+import { WarplineError } from '@warpline/core';
 import type { ArrayDevice, Executable } from './device.ts';
 import type { Job } from './jobs.ts';
 import { hasProduct, type Lowered, lower } from './lowering.ts';
 
 const MOST_PLANS = 256;
+
+export const disposedError = (): Error =>
+  new WarplineError('DISPOSED', 'The result of createArrays has been disposed');
 
 export interface Plan extends Lowered {
   readonly executable: Executable;
@@ -17,13 +21,17 @@ interface Entry {
   lastUse: number;
 }
 
-const keyOf = ({ segment, positions }: Job): string =>
-  `${segment.template.id} ${positions.length === 1 ? positions[0] : positions.join()}`;
+/** Most jobs compute only the last instruction, and a number is the quicker key. */
+export function planKeyOf({ segment: { template }, positions }: Job): number | string {
+  const isLast = positions.length === 1 && positions[0] === template.instructions.length - 1;
+  return isLast ? template.id : `${template.id} ${positions}`;
+}
 
 export class Plans implements Disposable {
   readonly #device: ArrayDevice;
-  readonly #entries = new Map<string, Entry>();
+  readonly #entries = new Map<number | string, Entry>();
   #uses = 0;
+  #isDisposed = false;
 
   constructor(device: ArrayDevice) {
     this.#device = device;
@@ -31,7 +39,7 @@ export class Plans implements Disposable {
 
   /** The plan of a job, if it has been built. */
   find(job: Job): Plan | undefined {
-    const entry = this.#entries.get(keyOf(job));
+    const entry = this.#entries.get(planKeyOf(job));
     if (entry) entry.lastUse = ++this.#uses;
     return entry?.plan;
   }
@@ -55,11 +63,12 @@ export class Plans implements Disposable {
   }
 
   #entryOf(job: Job): Entry {
-    const key = keyOf(job);
+    const key = planKeyOf(job);
     const known = this.#entries.get(key);
     if (known) return known;
     const build = async (): Promise<Plan> => {
       const lowered = await this.lower(job);
+      if (this.#isDisposed) throw disposedError();
       const executable = await this.#device.build(lowered.program, job.segment.template.isTraced);
       entry.plan = { ...lowered, executable };
       return entry.plan;
@@ -82,6 +91,7 @@ export class Plans implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    this.#isDisposed = true;
     for (const { built, plan } of this.#entries.values()) {
       if (plan) plan.executable[Symbol.dispose]();
       else built.then(({ executable }) => executable[Symbol.dispose]()).catch(() => {});

@@ -1,6 +1,6 @@
 // Enqueues the jobs of an evaluation.
 import { ArgumentError, type Memory } from '@warpline/core';
-import type { Failure, Node } from '../graph/node.ts';
+import { type Failure, isStored, type Node } from '../graph/node.ts';
 import { Storage, type Verdict } from '../graph/storage.ts';
 import type { ArrayDevice } from './device.ts';
 import type { Job, Schedule } from './jobs.ts';
@@ -48,44 +48,91 @@ function runJob(device: ArrayDevice, job: Job, plan: Plan, inputs: readonly Stor
   return results;
 }
 
-/**
- * Gives the storage of each root, retained. A value that only passes from one job to another is
- * freed after its last reader, so a long chain needs no more memory than a short one.
- */
-export function runJobs(
+const storageOf = ({ source }: Node): Storage => source as Storage;
+
+/** Runs a schedule that `isDirect`, and gives what `Run.finish` does. It spares that one's bookkeeping. */
+export function runDirectly(
   device: ArrayDevice,
-  roots: readonly Node[],
-  { jobs, reused, nodes }: Schedule,
-  plans: readonly Plan[],
+  { jobs, nodes }: Schedule,
+  plan: Plan,
+  keep: boolean,
 ): Storage[] {
-  const computed = new Map<Node, Storage>();
-  const storageOf = (node: Node): Storage => computed.get(node) ?? (node.source as Storage);
-  const lastReaders = new Map<Node, Job | undefined>();
-  if (jobs.length > 1) {
-    for (const job of jobs) for (const leaf of job.segment.leaves) lastReaders.set(leaf, job);
-    for (const node of [...roots, ...reused]) lastReaders.delete(node);
-  }
-  try {
-    for (let at = 0; at < jobs.length; at++) {
-      const job = jobs[at] as Job;
-      const { leaves } = job.segment;
-      const results = runJob(device, job, plans[at] as Plan, leaves.map(storageOf));
-      for (let index = 0; index < results.length; index++) {
-        const target = job.targets[index] as Node;
-        target.wasComputed = true;
-        computed.set(target, results[index] as Storage);
-      }
-      for (const leaf of leaves) {
-        if (lastReaders.get(leaf) !== job) continue;
-        computed.get(leaf)?.release();
-        computed.delete(leaf);
-      }
+  const job = jobs[0] as Job;
+  const results = runJob(device, job, plan, job.segment.leaves.map(storageOf));
+  for (const node of nodes) node.wasComputed = true;
+  if (keep)
+    for (let at = 0; at < results.length; at++) job.targets[at]?.replace(results[at] as Storage);
+  return results;
+}
+
+/**
+ * The jobs of a schedule, enqueued one by one. It holds the memory that they read, so the graph may
+ * change between them. A value that only passes from one job to another is freed after its last
+ * reader, so a long chain needs no more memory than a short one.
+ */
+export class Run implements Disposable {
+  readonly #device: ArrayDevice;
+  readonly #roots: readonly Node[];
+  readonly #schedule: Schedule;
+  readonly #values = new Map<Node, Storage>();
+  readonly #lastReaders = new Map<Node, Job>();
+  #done = 0;
+
+  constructor(device: ArrayDevice, roots: readonly Node[], schedule: Schedule) {
+    this.#device = device;
+    this.#roots = roots;
+    this.#schedule = schedule;
+    for (const job of schedule.jobs) {
+      for (const leaf of job.segment.leaves) this.#lastReaders.set(leaf, job);
     }
-    for (const node of nodes) node.wasComputed = true;
-    const results = roots.map((root) => storageOf(root).retain());
-    for (const node of reused) node.replace(storageOf(node));
+    for (const node of this.#lastReaders.keys()) {
+      if (isStored(node)) this.#values.set(node, storageOf(node).retain());
+    }
+    for (const node of [...roots, ...schedule.reused]) this.#lastReaders.delete(node);
+  }
+
+  /** Up to `count` of the jobs that have not run. */
+  upcoming(count: number): Job[] {
+    return this.#schedule.jobs.slice(this.#done, this.#done + count);
+  }
+
+  /** Enqueues the next job. If that throws, it is still the next. */
+  advance(plan: Plan): void {
+    const values = this.#values;
+    const job = this.#schedule.jobs[this.#done] as Job;
+    const { leaves } = job.segment;
+    const inputs = leaves.map((leaf) => values.get(leaf) as Storage);
+    for (const [at, result] of runJob(this.#device, job, plan, inputs).entries()) {
+      const target = job.targets[at] as Node;
+      target.wasComputed = true;
+      values.set(target, result);
+    }
+    this.#done++;
+    for (const leaf of leaves) {
+      if (this.#lastReaders.get(leaf) !== job) continue;
+      values.get(leaf)?.release();
+      values.delete(leaf);
+    }
+  }
+
+  /** Gives the storage of each root, retained. With `keep` the roots hold on to it too. */
+  finish(keep: boolean): Storage[] {
+    const { reused, nodes } = this.#schedule;
+    const resultOf = (node: Node): Storage =>
+      isStored(node) ? storageOf(node) : (this.#values.get(node) as Storage);
+    const results = this.#roots.map((root) => resultOf(root).retain());
+    for (const node of keep ? [...this.#roots, ...reused] : reused) {
+      if (!isStored(node)) node.replace(resultOf(node));
+    }
+    for (const node of nodes) {
+      node.wasComputed = true;
+      node.measure();
+    }
     return results;
-  } finally {
-    for (const storage of computed.values()) storage.release();
+  }
+
+  [Symbol.dispose](): void {
+    for (const storage of this.#values.values()) storage.release();
+    this.#values.clear();
   }
 }

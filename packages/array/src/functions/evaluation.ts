@@ -3,18 +3,24 @@ import { ArgumentError } from '@warpline/core';
 import { describe } from '@warpline/core/library';
 import { currentEngine, type Engine, type Explanation } from '../engine/engine.ts';
 import type { Node } from '../graph/node.ts';
-import { NDArray } from '../ndarray.ts';
+import { NDArray, nodeIn } from '../ndarray.ts';
 import { isPlainObject } from '../trees.ts';
 
 /** An array, or a list or an object of such. */
 export type ArrayTree = NDArray | readonly ArrayTree[] | { readonly [name: string]: ArrayTree };
 
+/** As `ArrayTree`, but an interface passes too, though it has no index signature. */
+type TreeLike<T> = T extends ArrayTree
+  ? T
+  : T extends object
+    ? { readonly [Name in keyof T]: TreeLike<T[Name]> } & { readonly then?: never }
+    : never;
+
+type Trees<List> = { readonly [At in keyof List]: ArrayTree | (List[At] & TreeLike<List[At]>) };
+
 function collect(engine: Engine, tree: unknown, nodes: Node[]): void {
   if (tree instanceof NDArray) {
-    if (tree.engine !== engine) {
-      throw new ArgumentError('Each array', 'of the same createArrays', 'one of another');
-    }
-    nodes.push(tree.node);
+    nodes.push(nodeIn(engine, tree));
   } else if (Array.isArray(tree) || isPlainObject(tree)) {
     for (const each of Object.values(tree)) collect(engine, each, nodes);
   } else {
@@ -36,13 +42,18 @@ function nodesOf(engine: Engine, trees: readonly unknown[]): Node[] {
  * Computes arrays together, and keeps their values in memory. On a GPU it resolves once the work is
  * enqueued; `synchronize` waits for its end.
  */
-export async function evaluate(...arrays: readonly ArrayTree[]): Promise<void> {
+export async function evaluate<List extends readonly unknown[]>(
+  ...arrays: Trees<List>
+): Promise<void> {
   const engine = currentEngine();
-  for (const storage of await engine.compute(nodesOf(engine, arrays), true)) storage.release();
+  const waiting = engine.evaluate(nodesOf(engine, arrays));
+  if (waiting) await waiting;
 }
 
 /** The kernels that evaluating these arrays would run. It compiles and runs nothing. */
-export async function explain(...arrays: readonly ArrayTree[]): Promise<Explanation> {
+export async function explain<List extends readonly unknown[]>(
+  ...arrays: Trees<List>
+): Promise<Explanation> {
   const engine = currentEngine();
   return engine.explain(nodesOf(engine, arrays));
 }

@@ -61,6 +61,8 @@ export interface Segment {
   readonly template: Template;
   readonly scalars: readonly ScalarValue[];
   readonly leaves: readonly Node[];
+  /** How many of its results are held. They hold the leaves together, since both may be many. */
+  holds: number;
 }
 
 export type Source =
@@ -68,7 +70,7 @@ export type Source =
   | Storage
   /** One value, which reaches kernels as an argument. */
   | { readonly kind: 'scalar'; readonly value: ScalarValue }
-  /** The instruction at `position` of a segment. The node's operands are the segment's leaves. */
+  /** The instruction at `position` of a segment. */
   | { readonly kind: 'result'; readonly segment: Segment; readonly position: number }
   /** An argument of a `jit` function while it is traced. */
   | { readonly kind: 'placeholder'; readonly alignment: number };
@@ -78,6 +80,22 @@ let serials = 0;
 
 /** A number greater than that of every node and segment made so far. */
 export const nextSerial = (): number => ++serials;
+
+/** Takes the hold of a node on what its value comes from, and gives the nodes that gain one by it. */
+function acquire(source: Source, operands: readonly Node[]): readonly Node[] {
+  if (source.kind === 'storage') source.retain();
+  return source.kind === 'result' && source.segment.holds++ === 0
+    ? source.segment.leaves
+    : operands;
+}
+
+/** Undoes `acquire`, and gives the nodes that lose a hold by it. */
+function relinquish(source: Source, operands: readonly Node[]): readonly Node[] {
+  if (source.kind === 'storage') source.release();
+  return source.kind === 'result' && --source.segment.holds === 0
+    ? source.segment.leaves
+    : operands;
+}
 
 export class Node implements ArrayType {
   readonly serial = nextSerial();
@@ -133,8 +151,9 @@ export class Node implements ArrayType {
     if (this.#holds++ > 0) return this;
     const newlyHeld: Node[] = [];
     for (let node: Node | undefined = this; node; node = newlyHeld.pop()) {
-      if (node.source.kind === 'storage') node.source.retain();
-      for (const operand of node.operands) if (operand.#holds++ === 0) newlyHeld.push(operand);
+      for (const needed of acquire(node.source, node.operands)) {
+        if (needed.#holds++ === 0) newlyHeld.push(needed);
+      }
     }
     return this;
   }
@@ -143,21 +162,20 @@ export class Node implements ArrayType {
     if (--this.#holds > 0) return;
     const freed: Node[] = [];
     for (let node: Node | undefined = this; node; node = freed.pop()) {
-      if (node.source.kind === 'storage') node.source.release();
-      for (const operand of node.operands) if (--operand.#holds === 0) freed.push(operand);
+      for (const needed of relinquish(node.source, node.operands)) {
+        if (--needed.#holds === 0) freed.push(needed);
+      }
     }
   }
 
   /** From now on its value comes from `source`, and what it was computed from may go. */
-  replace(source: Source, operands = NO_OPERANDS): void {
+  replace(source: Exclude<Source, Operation>): void {
     if (this.#holds > 0) {
-      if (source.kind === 'storage') source.retain();
-      for (const operand of operands) operand.retain();
-      for (const operand of this.operands) operand.release();
-      if (this.source.kind === 'storage') this.source.release();
+      for (const needed of acquire(source, NO_OPERANDS)) needed.retain();
+      for (const needed of relinquish(this.source, this.operands)) needed.release();
     }
     this.source = source;
-    this.operands = operands;
+    this.operands = NO_OPERANDS;
     this.measure();
   }
 }

@@ -1,5 +1,6 @@
 // Separates the structure of a graph from its data. A structure that has been seen has a plan, and a
 // long chain of operations shrinks to a few numbers for each stretch of it.
+import { sameShape } from '@warpline/core/library';
 import {
   type Instruction,
   Node,
@@ -66,34 +67,58 @@ function templateOf(nodes: readonly Node[], firstSerial: number): Template {
   return { id: nextSerial(), instructions, isTraced: firstSerial > 0 };
 }
 
-/** Joining an array is slow, and most graphs have few shapes. */
-const shapeKeys = new WeakMap<readonly number[], string>();
-
-function leafKey(node: Node): string {
-  let shape = shapeKeys.get(node.shape);
-  if (shape === undefined) {
-    shape = node.shape.join();
-    shapeKeys.set(node.shape, shape);
+/** Whether `nodes`, as a walk has just placed them, have the structure of a template. */
+function matches(nodes: readonly Node[], { instructions }: Template): boolean {
+  if (nodes.length !== instructions.length) return false;
+  for (let at = 0; at < nodes.length; at++) {
+    const node = nodes[at] as Node;
+    const instruction = instructions[at] as Instruction;
+    const { source, operands, shape } = node;
+    if (node.dtype !== instruction.dtype) return false;
+    if (instruction.kind === 'operation') {
+      if (source.kind !== 'operation' || source.key !== instruction.operation.key) return false;
+      if (operands.length !== instruction.operands.length) return false;
+      for (let index = 0; index < operands.length; index++) {
+        if (operands[index]?.position !== instruction.operands[index]) return false;
+      }
+    } else if (instruction.kind === 'scalar') {
+      if (source.kind !== 'scalar') return false;
+    } else {
+      if (!isLeaf(node, 0) || alignmentOf(node) !== instruction.alignment) return false;
+      if (shape !== instruction.shape && !sameShape(shape, instruction.shape)) return false;
+    }
   }
-  return `${node.dtype}[${shape}]${alignmentOf(node)}`;
+  return true;
 }
 
-function sharedTemplate(nodes: readonly Node[]): Template {
+function keyOf(nodes: readonly Node[]): string {
   let key = '';
   for (const node of nodes) {
-    const { source, operands } = node;
+    const { source, operands, dtype } = node;
     if (source.kind === 'operation') {
       key += source.key;
       for (const operand of operands) key += ` ${operand.position}`;
-    } else key += source.kind === 'scalar' ? node.dtype : leafKey(node);
+    } else key += source.kind === 'scalar' ? dtype : `${dtype}[${node.shape}]${alignmentOf(node)}`;
     key += ';';
   }
+  return key;
+}
+
+/** The latest template of each length, up to a multiple. A loop's is found there, with no key made. */
+const latestTemplates = new Array<Template | undefined>(64).fill(undefined);
+
+function sharedTemplate(nodes: readonly Node[]): Template {
+  const slot = nodes.length % latestTemplates.length;
+  const latest = latestTemplates[slot];
+  if (latest && matches(nodes, latest)) return latest;
+  const key = keyOf(nodes);
   let template = templates.get(key);
   if (!template) {
     template = templateOf(nodes, 0);
     if (templates.size >= MOST_TEMPLATES) templates.clear();
     templates.set(key, template);
   }
+  latestTemplates[slot] = template;
   return template;
 }
 
@@ -113,13 +138,13 @@ export function toSegment(
     else if (node.source.kind === 'scalar') scalars.push(node.source.value);
   }
   const template = firstSerial > 0 ? templateOf(nodes, firstSerial) : sharedTemplate(nodes);
-  return { segment: { serial: nextSerial(), template, scalars, leaves }, nodes };
+  return { segment: { serial: nextSerial(), template, scalars, leaves, holds: 0 }, nodes };
 }
 
 /** A new node for the instruction at `position` of a segment. */
 export function resultOf(segment: Segment, position: number): Node {
   const { dtype, shape } = segment.template.instructions[position] as Instruction;
-  return new Node(dtype, shape, { kind: 'result', segment, position }, segment.leaves);
+  return new Node(dtype, shape, { kind: 'result', segment, position });
 }
 
 /** The latest scalars of each template, which the next stretch of a loop is likely to repeat. */
@@ -139,9 +164,23 @@ export function cutAt(roots: readonly Node[]): void {
   const results = new Set([...roots, ...nodes.filter((node) => node.isWorthStoring)]);
   for (const [position, node] of nodes.entries()) {
     if (isLeaf(node, 0)) continue;
-    if (results.has(node)) node.replace({ kind: 'result', segment, position }, segment.leaves);
+    if (results.has(node)) node.replace({ kind: 'result', segment, position });
     else node.measure();
   }
+}
+
+/** Cuts below a view or a broadcast, at the nodes that are worth storing, so that it stays unstored. */
+function cutBelow(root: Node): void {
+  const above = new Set([root]);
+  const sources = new Set<Node>();
+  for (const node of above) {
+    for (const operand of node.operands) {
+      if (!isLeaf(operand, 0)) (operand.isWorthStoring ? sources : above).add(operand);
+    }
+  }
+  if (sources.size === 0) return;
+  cutAt([...sources]);
+  for (const node of walkFrom([root], 0)) node.measure();
 }
 
 /** The operation at which the last chain was cut. Cutting at its like makes a loop's segments equal. */
@@ -153,7 +192,8 @@ export function cutIfDeep(node: Node): void {
   if (depth < SEGMENT_DEPTH) return;
   const { key } = node.source as Operation;
   const isCheap = node.isWorthStoring && (key === latestCut || depth >= 1.5 * SEGMENT_DEPTH);
-  if (!isCheap && depth < 2 * SEGMENT_DEPTH) return;
+  if (!isCheap && depth >= 2 * SEGMENT_DEPTH) cutBelow(node);
+  if (!isCheap && node.depth < 2 * SEGMENT_DEPTH) return;
   latestCut = key;
   cutAt([node]);
 }
