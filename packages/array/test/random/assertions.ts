@@ -51,7 +51,7 @@ export async function assertAccurateTotals(np: Arrays): Promise<void> {
       LAYOUTS.map(([shape, axis]) => ({ name, shape, axis })),
     );
     const results = await Promise.all(
-      cases.map(({ name, shape, axis }) => np[name](x.reshape(shape), { axis }).read()),
+      cases.map(({ name, shape, axis }) => (np[name] as Arrays['sum'])(x.reshape(shape), { axis }).read()),
     );
     for (const [at, each] of cases.entries()) {
       const error = Math.max(
