@@ -105,4 +105,8 @@ describeWith('Complex functions', [needs.compiler, needs.numpy], () => {
       }
     }
   });
+
+  test('an angle in degrees is rounded to f16 once', async () => {
+    expect(await np.angle(np.asarray(-3, { dtype: 'f16' }), { deg: true }).item()).toBe(180);
+  });
 });

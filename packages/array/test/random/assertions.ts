@@ -1,8 +1,11 @@
 // What the tests on the CPU and on the GPU both assert.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Arrays } from '@warpline/array';
-import { pythonPath, randomFloats } from '@warpline/testkit';
+import { pythonPath } from '@warpline/testkit';
 import { summarize, type Tally } from './runner.ts';
 
 /** No findings, and not because little was compared. */
@@ -12,55 +15,67 @@ export function assertSound(tally: Tally): void {
   assert.ok(tally.diverged <= Math.ceil(tally.programs / 200), 'Many programs were given up');
 }
 
+const LENGTH = 2 ** 26;
+
+/** Saves each kind of data, and gives NumPy's and the true totals of all of it, of 4 rows and of 4 columns. */
 const NUMPY_TOTALS = `
 import json, sys, numpy as np
-x = np.frombuffer(sys.stdin.buffer.read(), np.float32)
-cases = [(f, x.reshape(shape), axis) for f in (np.sum, np.mean) for shape, axis in json.loads(sys.argv[1])]
-print(json.dumps([[np.ravel(f(x, axis, dtype)).tolist() for dtype in ('f4', 'f8')] for f, x, axis in cases]))`;
+kinds = {'uniform': np.random.default_rng(1).random(${LENGTH}, 'f4'), 'equal': np.full(${LENGTH}, 0.1, 'f4')}
+cases = []
+for kind, x in kinds.items():
+    np.save(f'{sys.argv[1]}/{kind}.npy', x)
+    for shape, axis in ([1, -1], 1), ([4, -1], 1), ([-1, 4], 0):
+        lines = x.reshape(shape) if axis == 1 else x.reshape(shape).T
+        for name in 'sum', 'mean':
+            theirs, precise = ([float(getattr(line, name)(dtype=dtype)) for line in lines] for dtype in ('f4', 'f8'))
+            cases.append(dict(kind=kind, name=name, shape=shape, axis=axis, theirs=theirs, precise=precise))
+print(json.dumps(cases))`;
 
-/** The whole array, a few long rows, and a few long columns. */
-const LAYOUTS: [shape: number[], axis: number][] = [
-  [[-1], 0],
-  [[4, -1], 1],
-  [[-1, 4], 0],
-];
+interface Totals {
+  readonly kind: string;
+  readonly name: 'sum' | 'mean';
+  readonly shape: number[];
+  readonly axis: number;
+  readonly theirs: number[];
+  readonly precise: number[];
+}
+
+function worstUlps(totals: ArrayLike<number>, precise: readonly number[]): number {
+  const ulps = (each: number, at: number): number =>
+    Math.abs((totals[at] as number) - each) / 2 ** (Math.floor(Math.log2(each)) - 23);
+  return Math.max(...precise.map(ulps));
+}
 
 /**
  * Sums and means of 2²⁶ f32 values are as near to the true ones as NumPy's pairwise sums are. Luck
- * decides the last place of each, so one ulp more than NumPy's worst error is allowed. NumPy adds up
- * columns one by one, and far worse; ours are held to the error of its rows.
+ * decides the last place of each, so one ulp more than NumPy's worst error is allowed. Along the first
+ * axis NumPy adds one by one, which is far worse. Ours must stay within log₂ n ulp there, the bound of
+ * a pairwise sum.
  */
 export async function assertAccurateTotals(np: Arrays): Promise<void> {
-  const length = 2 ** 26;
-  const uniform = randomFloats(length).map((value) => (value + 1) / 2);
-  for (const values of [uniform, new Float32Array(length).fill(0.1)]) {
-    const python = spawnSync(pythonPath, ['-c', NUMPY_TOTALS, JSON.stringify(LAYOUTS)], {
-      input: values,
-    });
+  const folder = mkdtempSync(join(tmpdir(), 'warpline-totals-'));
+  try {
+    const python = spawnSync(pythonPath, ['-c', NUMPY_TOTALS, folder]);
     assert.equal(python.status, 0, `${python.stderr}`);
-    const references: [number[], number[]][] = JSON.parse(`${python.stdout}`);
-    const errorsOf = (sums: ArrayLike<number>, precise: number[]): number[] =>
-      precise.map(
-        (each, at) =>
-          Math.abs((sums[at] as number) - each) / 2 ** (Math.floor(Math.log2(each)) - 23),
-      );
-    const pairwise = references.filter((_, at) => at % LAYOUTS.length < 2);
-    const allowed = 1 + Math.max(...pairwise.flatMap(([sums, precise]) => errorsOf(sums, precise)));
-    using x = np.asarray(values);
-    const cases = (['sum', 'mean'] as const).flatMap((name) =>
-      LAYOUTS.map(([shape, axis]) => ({ name, shape, axis })),
-    );
-    const results = await Promise.all(
-      cases.map(({ name, shape, axis }) => (np[name] as Arrays['sum'])(x.reshape(shape), { axis }).read()),
-    );
-    for (const [at, each] of cases.entries()) {
-      const error = Math.max(
-        ...errorsOf(results[at] as Float32Array, references[at]?.[1] as number[]),
-      );
-      assert.ok(
-        error <= allowed,
-        `${JSON.stringify(each)} is off by ${error} ulp, and NumPy by ${allowed - 1}`,
-      );
+    const all: Totals[] = JSON.parse(`${python.stdout}`);
+    for (const kind of new Set(all.map((each) => each.kind))) {
+      const cases = all.filter((each) => each.kind === kind);
+      const rows = cases.filter(({ axis }) => axis === 1);
+      const allowed =
+        1 + Math.max(...rows.map(({ theirs, precise }) => worstUlps(theirs, precise)));
+      using x = await np.load(`${join(folder, kind)}.npy`);
+      const check = async ({ name, shape, axis, precise }: Totals): Promise<void> => {
+        const total = (np[name] as Arrays['sum'])(x.reshape(shape), { axis });
+        const error = worstUlps((await total.read()) as Float32Array, precise);
+        const limit = axis === 1 ? allowed : Math.log2(LENGTH / 4);
+        assert.ok(
+          error <= limit,
+          `The ${name} of ${kind} [${shape}] is off by ${error} ulp, not ${limit}`,
+        );
+      };
+      await Promise.all(cases.map(check));
     }
+  } finally {
+    rmSync(folder, { recursive: true });
   }
 }

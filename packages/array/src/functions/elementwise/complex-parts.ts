@@ -7,7 +7,7 @@ import type { NumericFunction, PartFunction } from '../../elementwise/signatures
 import { type Floating, NUMERIC, type TypeOf, UNCHANGED } from '../../elementwise/type-rules.ts';
 import type { NDArray } from '../../ndarray.ts';
 import { commonType, type Operand, operandAs, type Promoted, promoted } from '../../operands.ts';
-import { broadcast, complex as fromParts, partOf, scalar } from '../../primitives.ts';
+import { broadcast, cast, complex as fromParts, partOf, scalar } from '../../primitives.ts';
 import { multiply } from './arithmetic.ts';
 import { atan2 } from './trigonometry.ts';
 
@@ -49,7 +49,10 @@ export function angle(x: Operand, options: AngleOptions = {}): NDArray {
   checkBoolean(deg, 'deg');
   const [array] = promoted('angle', x) as [NDArray];
   const radians: NDArray = atan2(imag(array), real(array));
-  return deg ? multiply(radians, 180 / Math.PI) : radians;
+  if (!deg) return radians;
+  // A 16-bit float is rounded only at the end, or a half turn would be 179.9.
+  const wide = cast(array, promote(array.dtype, radians.dtype, 'f32'));
+  return cast(multiply(atan2(imag(wide), real(wide)), 180 / Math.PI), radians.dtype);
 }
 
 /** `re + im × i`, from real operands that broadcast: c64 where f32 holds both, and else c128. */

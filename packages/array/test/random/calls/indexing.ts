@@ -1,6 +1,6 @@
 // Calls that select elements, or replace them.
 import type { Draft, Recipe } from '../draft.ts';
-import { ANY, REAL, SIGNED, sizeOf, type Variable, Weak } from '../program.ts';
+import { ANY, INEXACT, REAL, SIGNED, sizeOf, type Variable, Weak } from '../program.ts';
 import { range } from './recipes.ts';
 import { on } from './structure.ts';
 
@@ -115,7 +115,9 @@ function alongAxis(d: Draft, x: Variable): [Variable, { axis: number }] {
 
 /** Looks up positions that may have been computed, and so are checked on the device. */
 export const lookUp: Recipe = (d) => {
-  const positions = d.array({ kinds: SIGNED, flavor: 'plain' });
+  const drawn = d.array({ kinds: SIGNED, flavor: 'plain' });
+  // Floats would pass where the host knows them to be whole, since plain numbers make floats.
+  const positions = INEXACT.includes(drawn.dtype) ? d.input('i32', drawn.shape, 'plain') : drawn;
   const length = Math.max(positions.size, 100);
   return [
     d.input(d.dtype(), d.oneIn(3) && positions.size < 1e5 ? [length, 3] : [length]),

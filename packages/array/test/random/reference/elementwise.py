@@ -269,12 +269,25 @@ def make_complex(real, imag):
     )
 
 
+def in_common_type(compare):
+    def apply(x1, x2, *args, **options):
+        """NumPy takes the size of x2 in its own type, where that may overflow."""
+        common = np.result_type(x1, x2, 1.0)
+        return compare(np.asarray(x1, common), np.asarray(x2, common), *args, **options)
+
+    return apply
+
+
+isclose = function("isclose")(in_common_type(np.isclose))
+function("allclose")(in_common_type(np.allclose))
+
+
 @tolerance("isclose")
 def isclose_tolerance(p, result, x1, x2, rtol=1e-5, atol=1e-8, equal_nan=False):
     """A modulus is not correctly rounded, so a complex pair at the very limit may go either way."""
     if not is_complex(x1, x2):
         return None
     loose, strict = (
-        np.isclose(x1, x2, rtol * each, atol * each, equal_nan) for each in (1 + 1e-6, 1 - 1e-6)
+        isclose(x1, x2, rtol * each, atol * each, equal_nan) for each in (1 + 1e-6, 1 - 1e-6)
     )
     return Tolerance(free=loose != strict) if np.any(loose != strict) else None

@@ -78,6 +78,12 @@ tolerance("arange")(evenly_spaced(arange))
 tolerance("linspace")(evenly_spaced(linspace))
 
 
+@function("roll")
+def roll(x, shift, axis=None):
+    """NumPy fails to roll a 0-D array along no axes."""
+    return x if x.ndim == 0 and axis == () else np.roll(x, shift, axis)
+
+
 @function("pad")
 def pad(x, width, **options):
     if "constant_values" in options:

@@ -176,6 +176,9 @@ def multilinear(name):
             free = total(lambda x: np.where(np.isfinite(x), 1, np.nan))
             free = np.isnan(free)
         if name == "einsum":
+            free |= min(each.size for each in operands) == 0 and not all(
+                np.isfinite(each).all() for each in operands
+            )
             # Nor need a partial result be in range where the whole is.
             free |= total(lambda x: np.maximum(size(x), 1)) > p.max
             free |= (
@@ -207,8 +210,11 @@ def shifted_exponentials(x, axis):
 
 @function("logSoftmax")
 def log_softmax(x, axis=-1):
-    _, shifted, total = shifted_exponentials(as_float(x), axis)
-    return shifted - np.log(total)
+    """As in SciPy, an infinity is not subtracted, so the finite elements beside it give -∞."""
+    x = as_float(x)
+    greatest = np.max(x, axis, keepdims=True, initial=-np.inf)
+    shifted = x - np.where(np.isfinite(greatest), greatest, 0)
+    return shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
 
 
 @function("softmax")
