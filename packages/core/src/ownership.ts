@@ -90,7 +90,8 @@ export class Reference {
     this.#index = young.push(this) - 1;
     if (!promotionQueued) {
       promotionQueued = true;
-      queueMicrotask(Reference.#promoteYoung);
+      // Unlike a microtask, this waits for all the awaits that follow each other at once.
+      process.nextTick(Reference.#promoteYoung);
     }
     if (debug.leaks && refCount !== RefCount.none) noteMade(this, owner);
   }

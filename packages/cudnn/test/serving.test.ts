@@ -17,7 +17,7 @@ const sum = ({ x }) => ops.reduce('sum', x, { axes: [0] });
 const sumOf = (...shape: number[]) =>
   defineGraph({ x: describeTensor('f32', shape) }, (values) => ({ y: sum(values) }));
 const withWorkspace = defineGraph({ x: describeTensor('f32', [4, 16]) }, ({ x }) => ({
-  y: sum({ x: ops.reshape(ops.exp(x), [8, 8]) }),
+  y: sum({ x: ops.reshape(ops.exp(ops.transpose(x)), [8, 8]) }),
 }));
 const HOOKED = /^cudnnBackend(Create|Destroy)Descriptor$/;
 

@@ -74,7 +74,10 @@ describeEngines('Any order', (bench) => {
         });
       }
       await failEachCall(() => device.zeros('u8', 5).dispose());
-      await failEachCall(async () => (await churn(device)).dispose());
+      // A disposed kernel's module would be reused, and the next build would load none.
+      const built = [];
+      await failEachCall(async () => void built.push(await churn(device)));
+      for (const each of built) each.dispose();
       await failEachCall(async () => {
         using stream = device.createStream();
         using start = stream.tag();

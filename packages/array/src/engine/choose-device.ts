@@ -76,6 +76,7 @@ export async function chooseDevice(choice: DeviceChoice | undefined): Promise<Ch
   }
   if (choice instanceof Context) {
     checkNotDisposed(choice);
+    rawNvrtc(choice.backend);
     return onGpu(choice, false, NAMED);
   }
   const occa = await import('@warpline/occa');

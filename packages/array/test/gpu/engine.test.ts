@@ -48,7 +48,7 @@ describeBackends(
       using memory = await x.memory();
       using again = await x.memory();
       expect(again.address).toBe(memory.address);
-      using positive = await cudnn.activation(tensor(memory, [4]), 'relu');
+      using positive = await cudnn.activation('relu', tensor(memory, [4]));
       const [snapshot, adopted] = [true, false].map((copy) => np.asarray(positive.array, { copy }));
       using lent = await adopted.memory();
       expect(lent.address).toBe(positive.array.address);

@@ -42,7 +42,7 @@ export class ScalarText {
   readonly #names = new Map<Expression | Store, string>();
   readonly #made = new Map<object, unknown>();
 
-  /** A step of 1 along `vectorAxis` is written into the text, so that a CPU's compiler can vectorize. */
+  /** A step of 1 along `vectorAxis` is written into the text, which spares a product and lets a CPU vectorize. */
   constructor(list: Arguments, divider: Divider, vectorAxis?: number) {
     this.#vectorAxis = vectorAxis;
     this.arguments = list;

@@ -44,11 +44,18 @@ function imageOf(
   return image;
 }
 
+/** The end of the latest load. The driver does one at a time, and a second would start a thread. */
+let loading = Promise.resolve();
+const ignore = (): void => {};
+
 function load(context: LibraryContext, source: string, cache: boolean, forget: () => void): Entry {
   let unload = (): void => {};
   const start = async (): Promise<bigint> => {
     using gpu = context.open();
-    const module = await gpu.load(await imageOf(context, source, cache));
+    const image = await imageOf(context, source, cache);
+    const turn = loading.then(() => gpu.load(image));
+    loading = turn.then(ignore, ignore);
+    const module = await turn;
     unload = () => module.dispose();
     return module.kernel(KERNEL_NAME).handle;
   };

@@ -9,7 +9,7 @@ export const TUNING = {
   /** How many chunks a thread loads before it uses any, so that their latencies overlap. */
   pointwiseUnroll: 2,
   scalarUnroll: 4,
-  stencilUnroll: 8,
+  stencilUnroll: 4,
   /** A stencil of many points takes fewer lines at once, so as to hold about this many loads. */
   stencilLoads: 32,
   rowUnroll: 4,

@@ -132,11 +132,13 @@ export class Batch {
     ];
     if (lane.length === 0) return [];
     const { width } = this.#chunking;
+    const partials = this.#partials.splice(0);
     return [
       ...(keeps ? own.map((part) => `${cType(part.dtype)} ${text.nameOf(part)}[${width}];`) : []),
       ...unrolled('u', this.#unroll, [
         this.#locate,
-        ...this.#partials.splice(0),
+        // A whole chunk passes all the partial loads in one branch.
+        ...(partials.length > 1 ? [`if (n != 0 && n != ${width}) {`, ...partials, '}'] : partials),
         ...writes.map(({ before = '' }) => before),
         ...unrolled('l', width, lane),
         ...writes.map(({ after = '' }) => after),

@@ -47,8 +47,10 @@ function bodyOf(text: ScalarText, nest: LoopNest, schedule: GpuSchedule): string
 /** CUDA C++ that needs no header. `isWide` forces the 64-bit indices that large arrays get anyway. */
 export function emitCuda(nest: LoopNest, isWide = needsWideIndices(nest)): CudaKernelCode {
   const schedule = scheduleForGpu(nest);
+  const vectorAxis =
+    schedule.kind === 'pointwise' && schedule.width > 1 ? schedule.axis : undefined;
   const list = new Arguments(isWide ? 'u64' : 'u32', 'args.');
-  const body = bodyOf(new ScalarText(list, multiplyingDivider(list)), nest, schedule);
+  const body = bodyOf(new ScalarText(list, multiplyingDivider(list), vectorAxis), nest, schedule);
   const [x, y] = schedule.block;
   const mostThreads = schedule.kind === 'rows' ? schedule.mostThreads : x * y;
   const kernel = indented([

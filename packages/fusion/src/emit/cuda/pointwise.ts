@@ -18,6 +18,8 @@ export function pointwiseBody(text: ScalarText, nest: LoopNest, schedule: GpuSch
   ];
   const batch = new Batch(text, schedule, unroll, locate.join('\n'));
   return [
+    // The compiler then knows that the first chunk exists.
+    `if ((Index)blockIdx.x * ${unroll * block[0]} + threadIdx.x >= ${chunk.count}) return;`,
     ...batch.issue(loadsIn(nest.rowValues)),
     ...batch.compute({ values: nest.rowValues, stores: nest.rowStores }),
   ];

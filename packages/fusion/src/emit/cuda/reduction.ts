@@ -3,7 +3,14 @@ import { bytesPerElement } from '@warpline/core';
 import { type Expression, loadsIn, type Reduction } from '../../grouping/expression.ts';
 import { cType } from '../../scalars/types.ts';
 import type { GpuSchedule } from '../../schedule/gpu.ts';
-import { keptAxes, type LoopNest, type Pass, reducedAxes } from '../../schedule/loop-nest.ts';
+import {
+  keptAxes,
+  type LoopNest,
+  type Pass,
+  reducedAxes,
+  rowLength,
+} from '../../schedule/loop-nest.ts';
+import { TUNING } from '../../schedule/tuning.ts';
 import { combined, type Reference, type ScalarText } from '../scalar-text.ts';
 import { Batch, locateChunk, unrolled } from './batch.ts';
 
@@ -38,6 +45,28 @@ export function reductionBody(text: ScalarText, nest: LoopNest, schedule: GpuSch
     return `const ${type} ${text.nameOf(part)}[] = {combineRow(${totals(part)}, ${text.identity(part)}, ${f})};`;
   };
 
+  /**
+   * A thread's running sum of f32 values, which would lose a little at each of its many terms. So each
+   * batch is added up from 0, and then goes into an f64 total.
+   */
+  const runningSum = (part: Reduction): { before: string; each: string[]; after: string[] } => {
+    const [lanes, sum] = [totals(part), `${text.nameOf(part)}Sum`];
+    const all = Array.from({ length: width }, (_, lane) => `${lanes}[${lane}]`).join(' + ');
+    const clear = `${lanes}[l] = 0;`;
+    return isByRows
+      ? {
+          before: `double ${sum} = 0;`,
+          each: [`${sum} += ${all};`, ...unrolled('l', width, [clear])],
+          after: [`${lanes}[0] = ${sum};`],
+        }
+      : {
+          before: `double ${sum}[${width}] = {};`,
+          each: unrolled('l', width, [`${sum}[l] += ${lanes}[l];`, clear]),
+          after: unrolled('l', width, [`${lanes}[l] = ${sum}[l];`]),
+        };
+  };
+  const isWindow = reducedAxes(nest).length > 1 && rowLength(nest) <= TUNING.smallWindow;
+
   const walk = ({ reductions, stores, elementValues, rowValues }: Pass): string[] => {
     const batch = resident ?? newBatch();
     const accumulate = (reference: Reference): string[] =>
@@ -52,12 +81,20 @@ export function reductionBody(text: ScalarText, nest: LoopNest, schedule: GpuSch
     ];
     const step = `gridDim.y * ${unroll} * blockDim.${along}`;
     const loop = `for (Index start = first; start < ${element.count}; start += ${step}) {`;
+    const sums = reductions
+      .filter(({ reduction, dtype }) => reduction === 'add' && dtype === 'f32' && !isWindow)
+      .map(runningSum);
+    const looped = [
+      ...sums.map(({ before }) => before),
+      ...['#pragma unroll 1', loop, ...work, ...sums.flatMap(({ each }) => each), '}'],
+      ...sums.flatMap(({ after }) => after),
+    ];
     return [
       ...reductions.flatMap((part) => [
         `${cType(part.dtype)} ${totals(part)}[${width}];`,
         ...unrolled('l', width, [`${totals(part)}[l] = ${text.identity(part)};`]),
       ]),
-      ...(isResident ? work : ['#pragma unroll 1', loop, ...work, '}']),
+      ...(isResident ? work : looped),
       ...reductions.map(combine),
       ...rowBatch('rowLanes').compute({ values: rowValues, keeps: true }),
     ];
