@@ -185,3 +185,23 @@ describeWith('Statistics', [needs.compiler], () => {
     );
   });
 });
+
+describeWith('The variance of long f32 columns', [needs.compiler], () => {
+  test('does not cancel far from 0, after an outlier, or for equal values', async () => {
+    using np = await createArrays({ device: 'cpu' });
+    const rows = 2 ** 16;
+    const columns = [
+      (row) => 1e7 + (row % 3),
+      (row) => (row === 0 ? -1e9 : 1e9 + 64 * (row % 2)),
+      () => Math.fround(0.1),
+      (row) => (row === 5 ? Infinity : 1),
+    ].map((valueAt) => Array.from({ length: rows }, (_, row) => valueAt(row)));
+    const x = np.asarray(columns, { dtype: 'f32' }).T;
+    const expected = columns.map((values) => {
+      const mean = values.reduce((sum, value) => sum + value) / rows;
+      return Math.fround(values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / rows);
+    });
+    await np.evaluate(x);
+    expect(await np.var(x, { axis: 0 }).toArray()).toEqual(expected);
+  });
+});

@@ -74,6 +74,8 @@ let promotionQueued = false;
 
 /** A JavaScript object's reference to something counted. It is released explicitly, or once the object is collected. */
 export class Reference {
+  /** How many have been given up on this thread. While it stands still, nothing has been disposed. */
+  static releases = 0;
   /** Cloning a `Resource` reaches its reference, and stops here. */
   readonly uncloneable: symbol = UNCLONEABLE;
   #refCount: RefCount | undefined;
@@ -120,6 +122,7 @@ export class Reference {
     const refCount = this.#refCount;
     if (!refCount) return undefined;
     this.#refCount = undefined;
+    Reference.releases++;
     if (this.#owner) {
       this.#owner = undefined;
       const last = young.pop() as Reference;

@@ -64,6 +64,8 @@ export class ArgumentBlock {
   readonly #slots: readonly number[];
   /** The place that each pointer was last set to. Loops pass the same arrays again and again. */
   readonly #places: (DevicePlace | undefined)[];
+  /** For each parameter, the number or the array's place that it holds, or else null. */
+  readonly #held: (number | DevicePlace | null)[];
   /** For each parameter, whether the kernel may write through it. */
   readonly #mayWrite: readonly boolean[];
   /** What the structs and opaque values among the latest arguments refer to. */
@@ -103,6 +105,7 @@ export class ArgumentBlock {
       (parameter, index) => ((offsets[index] as number) << 2) | kindOf(parameter),
     );
     this.#places = parameters.map(() => undefined);
+    this.#held = parameters.map(() => null);
     this.#mayWrite = parameters.map(({ type }) => type.kind === 'pointer' && !type.isConst);
     this.#packers = parameters.map((parameter, index) => {
       const offset = offsets[index] as number;
@@ -118,20 +121,32 @@ export class ArgumentBlock {
     if (this.#members.length > 0) this.#members.length = 0;
   }
 
+  /** Whether a parameter holds this number or array already. The array may have been disposed since. */
+  holds(index: number, value: unknown): boolean {
+    const held = this.#held[index];
+    if (typeof value !== 'number') return DeviceArray.placeOf(value) === held;
+    return value === held && (value !== 0 || Object.is(value, held));
+  }
+
   /** Throws, naming the argument, where it does not fit. */
   pack(index: number, value: unknown): void {
     const slot = this.#slots[index] as number;
     const kind = slot & 3;
     if (typeof value !== 'number') {
-      const place = kind === POINTER ? DeviceArray.livePlaceOf(value) : undefined;
-      if (!place || place !== this.#places[index]) this.#check(index, value);
-    } else if (kind === INT && (value | 0) === value) {
+      const place = kind === POINTER ? DeviceArray.placeOf(value) : undefined;
+      const isKnown = place && place === this.#places[index] && !(value as DeviceArray).disposed;
+      if (!isKnown) this.#check(index, value);
+      this.#held[index] = place ?? null;
+      return;
+    }
+    if (kind === INT && (value | 0) === value) {
       this.#data.setInt32(slot >> 2, value, true);
     } else if (kind === FLOAT && Math.abs(value) < LARGEST_FLOAT) {
       this.#data.setFloat32(slot >> 2, value, true);
     } else {
       this.#check(index, value);
     }
+    this.#held[index] = value;
   }
 
   #check(index: number, value: unknown): void {

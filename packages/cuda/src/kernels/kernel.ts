@@ -7,6 +7,7 @@ import {
   debug,
   FactoryMade,
   inspectAs,
+  Reference,
   spellParameters,
   UNCLONEABLE,
 } from '@warpline/core/internal';
@@ -77,6 +78,8 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   /** Where the last launch ran, and that stream's `version` just after it. */
   #lastStream: StreamState | undefined;
   #lastVersion = 0;
+  /** `Reference.releases` when the module and all the arguments were last found to be live. */
+  #checkedAt = -1;
 
   /** @internal */
   constructor(module: Module, parts: KernelParts) {
@@ -109,11 +112,18 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
 
   /** Enqueues the kernel. A wrong shape or argument throws before anything runs. */
   launch(config: LaunchConfig, ...args: Args): void {
-    if (this.#module.disposed) this.#checkLoaded();
+    const { releases } = Reference;
+    // While nothing is disposed, what the last launch checked is still right.
+    const isChecked = releases === this.#checkedAt;
+    if (!isChecked && this.#module.disposed) this.#checkLoaded();
     const hasThreads = this.#config.pack(config);
     // `args` is only indexed here, so that V8 need not allocate it.
     this.#arguments.begin(args.length);
-    for (let index = 0; index < args.length; index++) this.#arguments.pack(index, args[index]);
+    for (let index = 0; index < args.length; index++) {
+      const value = args[index];
+      if (!(isChecked && this.#arguments.holds(index, value))) this.#arguments.pack(index, value);
+    }
+    this.#checkedAt = releases;
     const stream = this.#context.resolveStream(config.stream);
     if (!hasThreads) return;
     // A loop that repeats one launch has nothing new to wait for, or to log.

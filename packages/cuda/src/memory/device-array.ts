@@ -90,10 +90,10 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     }
   }
 
-  /** @internal Where `value` lies, if it is an array that has been used and is still usable. */
-  static livePlaceOf(value: unknown): DevicePlace | undefined {
+  /** @internal Where `value` lies, if it is an array that has been used. It may have been disposed. */
+  static placeOf(value: unknown): DevicePlace | undefined {
     const isArray = typeof value === 'object' && value !== null && #place in value;
-    return isArray && !value.disposed ? value.#place : undefined;
+    return isArray ? value.#place : undefined;
   }
 
   /** The context that made it. */
