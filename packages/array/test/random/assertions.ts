@@ -49,8 +49,7 @@ function worstUlps(totals: ArrayLike<number>, precise: readonly number[]): numbe
 /**
  * Sums and means of 2²⁶ f32 values are as near to the true ones as NumPy's pairwise sums are. Luck
  * decides the last place of each, so one ulp more than NumPy's worst error is allowed. Along the first
- * axis NumPy adds one by one, which is far worse. Ours must stay within log₂ n ulp there, the bound of
- * a pairwise sum.
+ * axis NumPy adds one by one, which is far worse. Ours are held to the error of its rows there too.
  */
 export async function assertAccurateTotals(np: Arrays): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'warpline-totals-'));
@@ -67,10 +66,9 @@ export async function assertAccurateTotals(np: Arrays): Promise<void> {
       const check = async ({ name, shape, axis, precise }: Totals): Promise<void> => {
         const total = (np[name] as Arrays['sum'])(x.reshape(shape), { axis });
         const error = worstUlps((await total.read()) as Float32Array, precise);
-        const limit = axis === 1 ? allowed : Math.log2(LENGTH / 4);
         assert.ok(
-          error <= limit,
-          `The ${name} of ${kind} [${shape}] is off by ${error} ulp, not ${limit}`,
+          error <= allowed,
+          `The ${name} of ${kind} [${shape}] is off by ${error} ulp, not ${allowed}`,
         );
       };
       await Promise.all(cases.map(check));
