@@ -58,7 +58,7 @@ function commonShape(name: string, operands: readonly NDArray[]): Shape {
   for (const { shape: own } of operands) {
     if (own === shape || own.length === 0) continue;
     if (shape.length === 0) shape = own;
-    else if (own.length !== shape.length || own.some((size, axis) => size !== shape[axis])) {
+    else if (!sameShape(own, shape)) {
       return broadcastShapes(
         `The shapes of ${name}`,
         operands.map((each) => each.shape),

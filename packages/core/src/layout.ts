@@ -16,7 +16,11 @@ export const showShape = (shape: Shape): string => `[${shape.join(', ')}]`;
 /** The number of elements in a shape. */
 export const product = (shape: Shape): number => shape.reduce((total, size) => total * size, 1);
 /** Whether two shapes have the same sizes. */
-export const sameShape = (a: Shape, b: Shape): boolean => `${a}` === `${b}`;
+export function sameShape(a: Shape, b: Shape): boolean {
+  if (a.length !== b.length) return false;
+  for (let axis = 0; axis < a.length; axis++) if (a[axis] !== b[axis]) return false;
+  return true;
+}
 
 /** An order lists the axes from the outermost in memory to the innermost. */
 export function rowMajorOrder(rank: number): Shape {

@@ -26,6 +26,12 @@ function releaseAll(results: readonly Storage[]): void {
   for (const storage of results) storage.release();
 }
 
+function runAtOnce(made: Run, plans: readonly Plan[], keep: boolean): Storage[] {
+  using run = made;
+  for (const plan of plans) run.advance(plan);
+  return run.finish(keep);
+}
+
 /** Evaluates the arrays of one `createArrays`. */
 export class Engine implements Disposable {
   readonly device: ArrayDevice;
@@ -112,9 +118,7 @@ export class Engine implements Disposable {
     if (plans.includes(undefined)) return scheduled;
     try {
       if (scheduled.isDirect) return runDirectly(this.device, scheduled, plans[0] as Plan, keep);
-      using run = new Run(this.device, roots, scheduled);
-      for (const plan of plans) run.advance(plan as Plan);
-      return run.finish(keep);
+      return runAtOnce(new Run(this.device, roots, scheduled), plans as Plan[], keep);
     } catch (error) {
       if (error instanceof OutOfMemoryError) return error;
       throw error;
