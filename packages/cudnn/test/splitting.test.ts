@@ -121,6 +121,40 @@ describeWith('A graph is split for an H200', profileNeeds, () => {
     expect(formsOf(graph.dataflow)[0][0].graph.tensors.a.shape.at(-1)).toBe(expected);
   });
 
+  test.each([
+    [1024, 20_008, true],
+    [4093, 20_008, false],
+    [4093, 20_480, false],
+  ])('with no slice for cuBLASLt that it may split: %i products of %i terms', (batch, k, is) => {
+    const inputs = {
+      a: describeTensor('f16', [batch, 64, k]),
+      b: describeTensor('f16', [batch, k, 64]),
+    };
+    const graph = defineGraph(inputs, (v) => ({ y: ops.matmul(v.a, v.b) }));
+    const [[form]] = formsOf(graph.dataflow);
+    expect(form.slices).toBe(is ? 1 : batch);
+    expect(isProved(form, { engine: 0, knobs: {}, notes: [] })).toBe(is);
+  });
+
+  test.each(['f16', 'bf16', 'f32', 'i8'] as const)('with long sums of %s for cuBLASLt', (dtype) => {
+    const inputs = { a: describeTensor(dtype, [8, 11_528]), b: describeTensor(dtype, [11_528, 8]) };
+    const graph = defineGraph(inputs, (v) => ({ y: ops.matmul(v.a, v.b) }));
+    const [[form]] = formsOf(graph.dataflow);
+    expect(isProved(form, { engine: 0, knobs: {}, notes: [] })).toBe(true);
+  });
+
+  test('with no strided data gradient for cuBLASLt whose sums it may split', () => {
+    const isForCublasLt = (filters: number): boolean => {
+      const nhwc = (...shape: number[]) => describeTensor('f16', shape, { layout: 'NHWC' });
+      const inputs = { dy: nhwc(1, filters, 4, 4), w: nhwc(filters, 8, 1, 1) };
+      const graph = defineGraph(inputs, (v) => ({
+        dx: ops.convolutionDataGradient(v.dy, v.w, { stride: 2, inputShape: [1, 8, 8, 8] }),
+      }));
+      return isProved(formsOf(graph.dataflow)[0][0], { engine: 63, knobs: {}, notes: [] });
+    };
+    expect([isForCublasLt(2048), isForCublasLt(4104)]).toEqual([true, false]);
+  });
+
   test('with no 16-bit convolution for cuBLASLt whose sums it may split', () => {
     const isForCublasLt = (channels: number, width: number): boolean => {
       const inputs = {

@@ -4,8 +4,10 @@ import { product as productOf, type Shape } from '@warpline/core/library';
 import { maySplitK, SPLIT_K_TILE } from '@warpline/cuda/library';
 import type { Convolution } from '../formulas/convolution.ts';
 import type { Value } from '../graph/value.ts';
+import type { TensorDescriptor } from '../tensor-descriptor.ts';
 import type { EngineConfig } from './engines.ts';
 import { type Form, programOf, vectorLength } from './forms/form.ts';
+import { RESULT } from './forms/slices.ts';
 
 interface Traits {
   readonly groups: number;
@@ -107,7 +109,10 @@ function traitsOf(
   const { groups, stride, dilation, weights, output } = geometry;
   const [{ dtype }] = operands as [Value];
   const widths = [(weights[0] as number) / groups, weights[1] as number];
-  const terms = (productOf(output) * productOf(weights.slice(1))) / productOf(result);
+  const multiplications = productOf(output) * productOf(weights.slice(1));
+  // A stride leaves results of a data gradient with no terms, and the others have one for each filter.
+  const leastTerms = geometry.name === 'convolutionDataGradient' ? (widths[0] as number) : 1;
+  const terms = Math.max(multiplications / productOf(result), leastTerms);
   return {
     groups,
     widths,
@@ -116,11 +121,18 @@ function traitsOf(
     isHalf: dtype === 'f16' || dtype === 'bf16',
     isVectorized: widths.every((width) => width % vectorLength(dtype) === 0),
     isChannelsLast: operands.every(({ descriptor }) => descriptor.order.at(-1) === 1),
-    maySplit: maySplitK(productOf(result), terms),
+    maySplit: maySplitK(multiplications / terms, terms),
     hasWholeTiles: terms % SPLIT_K_TILE === 0,
     hasResidual: epilogue.filter((name) => name === 'add').length > 1,
     hasRelu: epilogue.includes('relu'),
   };
+}
+
+/** Whether cuBLASLt keeps every term of a matmul, in f32. It may split a slice's sums, though not the whole's. */
+function isSummedWhole({ graph }: Form, [a]: readonly Value[]): boolean {
+  const { shape, dtype } = graph.tensors[RESULT] as TensorDescriptor;
+  const terms = (a as Value).shape.at(-1) as number;
+  return !maySplitK(productOf(shape), terms) || (terms % SPLIT_K_TILE === 0 && dtype === 'f32');
 }
 
 /** Whether an engine is known to get a form right. It needs the engine's notes. */
@@ -136,8 +148,9 @@ export function isProved(form: Form, { engine, notes }: EngineConfig): boolean {
   const epilogue = programOf(form)
     .steps.slice(1)
     .map(({ name }) => name);
-  if (product?.kind !== 'convolution')
-    return product?.kind === 'matmul' && engine === CUBLASLT_MATMUL && epilogue.length === 0;
+  if (product?.kind === 'matmul')
+    return engine === CUBLASLT_MATMUL && epilogue.length === 0 && isSummedWhole(form, operands);
+  if (product?.kind !== 'convolution') return false;
   if (epilogue.some((name) => name !== 'add' && name !== 'relu')) return false;
   const { geometry } = product;
   const traits = traitsOf(geometry, operands, defined.shape, epilogue);
