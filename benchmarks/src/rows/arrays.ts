@@ -9,7 +9,8 @@ const LIMIT = 2e-5;
 const TORCH_PROCESSES = 3;
 
 function row({ id, title, work, inputs }: ArrayCase, position: number): Row {
-  const count = id.startsWith('small') ? 1000 : 30;
+  const isSmall = id.startsWith('small');
+  const count = isSmall ? 1000 : 30;
   const settings = { work, inputs: { ...inputs }, count, limit: LIMIT } as never;
   const peer = (name: 'CuPy' | 'torch.compile' | 'jax.jit', process = 0) =>
     inPython(name, 'arrays', settings, {
@@ -31,8 +32,9 @@ function row({ id, title, work, inputs }: ArrayCase, position: number): Row {
     method:
       'Each caller runs the same plain array expression on f32 values, call after call and with no CUDA graph. ' +
       "Warpline's call builds the expression, awaits `np.evaluate` and disposes the result before.",
-    rounds: 9,
-    warmUps: 2,
+    rounds: 12,
+    // V8 takes some thousands of calls to compile the code of a call, which only a small one feels.
+    warmUps: isSmall ? 10 : 2,
     contenders: [
       ...onBothBackends('arrays', id, settings),
       peer('CuPy'),
