@@ -14,14 +14,26 @@ import {
   type RealType,
 } from './dtypes.ts';
 import { currentEngine } from './engine/engine.ts';
-import { type Failure, Node, type Operation, type Parts } from './graph/node.ts';
+import { type ArrayType, type Failure, Node, type Operation, type Parts } from './graph/node.ts';
 import { cutIfDeep } from './graph/segments.ts';
 import { MOST_HOST_ELEMENTS, Storage } from './graph/storage.ts';
 import { NDArray, nodeIn } from './ndarray.ts';
 
 const NO_AXES: Shape = Object.freeze([]);
-const frozen = (shape: Shape): Shape =>
-  Object.isFrozen(shape) ? shape : Object.freeze([...shape]);
+const MOST_SHAPES = 4096;
+const shapes = new Map<string, Shape>();
+
+/** A copy that a user cannot change. Equal shapes get the same one, which makes them quick to compare. */
+function frozen(shape: Shape): Shape {
+  if (shape.length === 0) return NO_AXES;
+  const key = shape.join();
+  if (!shapes.has(key)) {
+    if (shapes.size >= MOST_SHAPES) shapes.clear();
+    shapes.set(key, Object.freeze([...shape]));
+  }
+  return shapes.get(key) as Shape;
+}
+
 const first = (parts: Parts | undefined): fusion.Node => parts?.[0] as fusion.Node;
 
 const nodeOf = (x: NDArray): Node => nodeIn(currentEngine(), x);
@@ -33,8 +45,11 @@ export function derive<T extends ArrayDType>(
   operands: readonly NDArray[],
   operation: Operation,
 ): NDArray<T> {
+  return arrayOf(new Node(dtype, frozen(shape), operation, operands.map(nodeOf)));
+}
+
+function arrayOf<T extends ArrayDType>(node: Node): NDArray<T> {
   const engine = currentEngine();
-  const node = new Node(dtype, frozen(shape), operation, operands.map(nodeOf));
   if (!engine.tracedArrays) cutIfDeep(node);
   return new NDArray(engine, node);
 }
@@ -53,16 +68,15 @@ function eachPart(
   };
 }
 
-function commonShape(name: string, operands: readonly NDArray[]): Shape {
+/** The shape that the operands broadcast to, as `frozen` gives it. */
+function commonShape(name: string, operands: readonly ArrayType[]): Shape {
   let shape = NO_AXES;
   for (const { shape: own } of operands) {
-    if (own === shape || own.length === 0) continue;
-    if (shape.length === 0) shape = own;
-    else if (!sameShape(own, shape)) {
-      return broadcastShapes(
-        `The shapes of ${name}`,
-        operands.map((each) => each.shape),
-      );
+    if (own === shape || own === NO_AXES) continue;
+    if (shape === NO_AXES) shape = own;
+    else {
+      const all = operands.map((each) => each.shape);
+      return frozen(broadcastShapes(`The shapes of ${name}`, all));
     }
   }
   return shape;
@@ -146,7 +160,8 @@ export function formula<T extends ArrayDType>(
   lower: Formula,
 ): NDArray<T> {
   const operation: Operation = { kind: 'operation', key: name, lower: (parts) => lower(...parts) };
-  return derive(dtype, commonShape(name, operands), operands, operation);
+  const nodes = operands.map(nodeOf);
+  return arrayOf(new Node(dtype, commonShape(name, nodes), operation, nodes));
 }
 
 /** An operation of fusion's table on real arrays of one type. A number takes the last array's type. */
