@@ -10,11 +10,12 @@ const allowed: Readonly<Record<string, readonly string[]>> = {
   'backend-ffi': ['core'],
   cuda: ['core', ...backends],
   fusion: domain,
+  kernel: [...domain, 'fusion'],
   cublas: domain,
   cudnn: [...domain, 'fusion'],
   nccl: domain,
   occa: [...domain, ...backends],
-  array: [...domain, 'fusion', 'cublas', 'occa'],
+  array: [...domain, 'fusion', 'kernel', 'cublas', 'occa'],
   cli: [...domain, ...backends, 'cublas', 'cudnn', 'nccl', 'occa'],
   testkit: ['core'],
 };
