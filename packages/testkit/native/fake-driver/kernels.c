@@ -1,4 +1,4 @@
-/* Modules and launches. Three kernels are imitated, by name; any other does nothing, and has
+/* Modules and launches. Four kernels are imitated, by name; any other does nothing, and has
    static shared memory if its name starts with "tiled". */
 #include "fake.h"
 
@@ -11,7 +11,11 @@ typedef struct {
 typedef struct {
   int shape[7];
   stream* queue;
+  /* A first attribute's id. */
+  int* attributes;
+  int attribute_count;
 } launch_config;
+enum { COOPERATIVE = 2 };
 
 /* saxpy(int n, float a, const float* x, float* y), rounded once. */
 static int saxpy(task* work) {
@@ -29,11 +33,19 @@ static int hold(task* work) {
   return flags[1] = !flags[0], 1;
 }
 
+/* widths(signed char a, double b, short c, double* out) stores the three. */
+static int widths(task* work) {
+  double* out = (double*)work->with[3];
+  out[0] = (int8_t)work->with[0], out[2] = (int16_t)work->with[2];
+  return memcpy(&out[1], &work->with[1], sizeof *out), 1;
+}
+
 static int crash(task* work) { return fault = ILLEGAL_ADDRESS; }
 static int nothing(task* work) { return 1; }
 
 static const kernel kernels[] = {
-    {"saxpy", saxpy, {4, 4, 8, 8}}, {"hold", hold, {8}}, {"crash", crash}, {NULL, nothing}};
+    {"saxpy", saxpy, {4, 4, 8, 8}}, {"hold", hold, {8}}, {"widths", widths, {1, 8, 2, 8}},
+    {"crash", crash}, {NULL, nothing}};
 
 /* A function handle encodes its kernel's index, the context that it came from, and this flag. */
 enum { HAS_SHARED_MEMORY = 1 << 16 };
@@ -53,6 +65,36 @@ static int launch(word function, stream* queue, void** arguments) {
   return 0;
 }
 
+/* Each parameter is aligned to its size. Gives the end of the last one. */
+static word lay_out(word function, word offsets[4]) {
+  const int* sizes = kernels[function >> 8 & 255].sizes;
+  word end = 0;
+  for (int at = 0; at < 4 && sizes[at]; at++) {
+    offsets[at] = (end + sizes[at] - 1) / sizes[at] * sizes[at];
+    end = offsets[at] + sizes[at];
+  }
+  return end;
+}
+
+#ifndef OLD_DRIVER
+IN_CONTEXT(cuFuncGetParamInfo, (word function, word index, word* offset, word* size),
+           word offsets[4];
+           const int* sizes = kernels[function >> 8 & 255].sizes;
+           if (index >= 4 || !sizes[index]) return INVALID_VALUE;
+           lay_out(function, offsets), *offset = offsets[index], *size = sizes[index])
+#endif
+
+/* A launch whose arguments are in one buffer. `extra` has the key 1, that buffer, the key 2 and its size. */
+static int launch_packed(word function, launch_config* config, word* extra) {
+  word offsets[4] = {0};
+  const int is_cooperative = config->attribute_count && *config->attributes == COOPERATIVE;
+  if (is_cooperative || extra[0] != 1 || extra[2] != 2 || extra[4]) return INVALID_VALUE;
+  if (*(word*)extra[3] != lay_out(function, offsets)) return INVALID_VALUE;
+  void* arguments[4];
+  for (int at = 0; at < 4; at++) arguments[at] = (char*)extra[1] + offsets[at];
+  return launch(function, config->queue, arguments);
+}
+
 /* The grid and the block of the last cuLaunchKernelEx. */
 static int last_shape[6];
 void fakeLastShape(int* out) { memcpy(out, last_shape, sizeof last_shape); }
@@ -64,8 +106,10 @@ IN_CONTEXT(cuFuncGetAttribute, (int* out, int which, word function),
            *out = which == 0 ? 1024 : which == 1 && function & HAS_SHARED_MEMORY ? 512 : 0)
 IN_CONTEXT(cuFuncSetAttribute, (void))
 IN_CONTEXT(cuOccupancyMaxPotentialBlockSize, (int* grid, int* block), *grid = 1, *block = 1024)
-IN_CONTEXT(cuLaunchKernelEx, (launch_config* config, word function, void** arguments),
+IN_CONTEXT(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* out), *out = 1)
+IN_CONTEXT(cuLaunchKernelEx, (launch_config* config, word function, void** arguments, word* extra),
            memcpy(last_shape, config->shape, sizeof last_shape);
+           if (extra) return arguments ? INVALID_VALUE : launch_packed(function, config, extra);
            return launch(function, config->queue, arguments))
 IN_CONTEXT(cuLaunchKernel, (word function, int gx, int gy, int gz, int bx, int by, int bz, int shared, stream* queue, void** arguments),
            return launch(function, queue, arguments))
