@@ -36,6 +36,13 @@ interface Part {
 }
 
 const NO_ARRAY = new Uint8Array(0);
+const NO_SPAN: Span = { start: Infinity, end: 0 };
+
+const overlap = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end;
+const hullOf = (a: Span, b: Span): Span => ({
+  start: Math.min(a.start, b.start),
+  end: Math.max(a.end, b.end),
+});
 
 type Steps = Generator<Fence | NextPoll | PendingTransfer, void, void>;
 
@@ -53,7 +60,12 @@ export class Transfer extends Completion implements PendingTransfer {
   readonly #slot: Slot | undefined;
   readonly #steps: Steps;
   /** The copy of the same block that this one follows, until this one is enqueued. */
-  #earlier: PendingTransfer | undefined;
+  #earlier: Transfer | undefined;
+  /** Whether it is ordered as a write of its range. */
+  readonly #isWrite: boolean;
+  /** These cover what it and the earlier copies use, and write. A search for conflicts ends outside them. */
+  readonly #allUsed: Span;
+  readonly #allWritten: Span;
   #followers: TransferFollower[] | undefined;
   #awaited: Fence | NextPoll | PendingTransfer | undefined;
 
@@ -71,7 +83,12 @@ export class Transfer extends Completion implements PendingTransfer {
     if (locked) this.#holds.push(locked.refCount);
     for (const refCount of this.#holds) refCount.retain();
     this.#slot = slot;
-    this.#earlier = usage.pendingTransfer;
+    const earlier = usage.pendingTransfer instanceof Transfer ? usage.pendingTransfer : undefined;
+    const writtenEarlier = earlier ? earlier.#allWritten : NO_SPAN;
+    this.#earlier = earlier;
+    this.#isWrite = request.direction === 'upload' || this.#range.isAlwaysWritten;
+    this.#allUsed = hullOf(this.#range, earlier ? earlier.#allUsed : NO_SPAN);
+    this.#allWritten = this.#isWrite ? hullOf(this.#range, writtenEarlier) : writtenEarlier;
     this.#steps = isEnqueued
       ? this.#awaitArrival()
       : this.#run([usage.pendingTransfer, slot?.lastTransfer], locked);
@@ -102,12 +119,11 @@ export class Transfer extends Completion implements PendingTransfer {
     while (this.#request.stream.pendingTransfers.has(this)) this.blockOnce();
   }
 
-  enqueueConflicting({ start, end }: Span, isWrite: boolean): void {
-    let copy: PendingTransfer | undefined = this;
-    for (; copy instanceof Transfer; copy = copy.#earlier) {
-      const range = copy.#range;
-      const eitherWrites = isWrite || range.isAlwaysWritten || copy.#request.direction === 'upload';
-      if (eitherWrites && range.start < end && start < range.end) break;
+  enqueueConflicting(span: Span, isWrite: boolean): void {
+    let copy: Transfer | undefined = this;
+    for (; copy; copy = copy.#earlier) {
+      if (!overlap(span, isWrite ? copy.#allUsed : copy.#allWritten)) return;
+      if ((isWrite || copy.#isWrite) && overlap(span, copy.#range)) break;
     }
     // It waits for all that came before it.
     copy?.enqueueRest();

@@ -1,4 +1,5 @@
 // Work on an array whose host copy still has parts to enqueue.
+import { setMaxListeners } from 'node:events';
 import { Dice } from '@warpline/testkit/fuzz';
 import { expect, onTestFinished, test } from 'vitest';
 import { describeOnAnyDriver } from './fixture.ts';
@@ -46,6 +47,37 @@ describeOnAnyDriver('an unfinished host copy', (rig) => {
     await writing;
     expect([...(await whole.read({ offset: LARGE - 1, length: 2 }))]).toEqual([7, 3]);
   });
+
+  test.each(['reads what they read', 'writes past them'])(
+    'work that %s is no slower for a long queue of them',
+    async (how) => {
+      const COPIES = 20_000;
+      const [whole, other] = [ones(COPIES + 2), ones(1)];
+      const host = kept(rig.gpu.pinned('f32', COPIES));
+      const isReader = how.startsWith('reads');
+      const views = [0, 1].map((at) => kept(whole.view(isReader ? at : COPIES + at, 1)));
+      const launch = (view) => (isReader ? rig.saxpy(0, view, other) : rig.saxpy(0, other, view));
+      const timeOfLaunches = () => {
+        const start = performance.now();
+        for (let turn = 0; turn < 2000; turn++) launch(views[turn % 2]);
+        return performance.now() - start;
+      };
+      const leastTime = () => Math.min(...Array.from({ length: 3 }, timeOfLaunches));
+      // A direct copy with a signal is not enqueued until the event loop has turned.
+      const { signal } = new AbortController();
+      setMaxListeners(0, signal);
+      const read = (at: number) =>
+        whole.readInto(host, { sourceOffset: at, targetOffset: at, length: 1, signal });
+
+      const reads = [read(0)];
+      const behindOne = leastTime();
+      for (let at = 1; at < COPIES; at++) reads.push(read(at));
+      const behindAll = leastTime();
+      await Promise.all(reads);
+      expect(behindAll).toBeLessThan(5 * behindOne + 20);
+      expect(host.every((value) => value === 1)).toBe(true);
+    },
+  );
 
   test('keeps its order with all that conflicts, in random programs', async () => {
     const [LENGTH, SPAN] = [64, 8];
