@@ -16,6 +16,7 @@ export type ErrorCode =
   | 'LINK_FAILED'
   | 'OUT_OF_MEMORY'
   | 'COMMUNICATION_FAILED'
+  | 'KERNEL_FAILED'
   | 'DEVICE_FAULT';
 
 /** The base class of every error that Warpline throws. */

@@ -31,6 +31,7 @@ export { deviceArrayOf } from './memory/memory.ts';
 export * from './memory/memory-base.ts';
 export * from './memory/native-buffer.ts';
 export * from './memory/ranges.ts';
+export { minifloatOf, minifloats } from './minifloat.ts';
 export * from './native/bind-interface.ts';
 export * from './native/c-data.ts';
 export * from './native/checked-interface.ts';

@@ -55,6 +55,7 @@ import { Event } from './streams/event.ts';
 import { Graph } from './streams/graph.ts';
 import { IdleQueue } from './streams/idle-queue.ts';
 import { poller } from './streams/poller.ts';
+import { ResultChecks } from './streams/result-checks.ts';
 import { type CreateStreamOptions, Stream, type StreamOptions } from './streams/stream.ts';
 import { StreamState } from './streams/stream-state.ts';
 
@@ -330,6 +331,7 @@ export class Context extends Resource implements AsyncDisposable {
   /** Resolves when the work enqueued so far in all this context's streams has ended. */
   async synchronize(options: WaitOptions = {}): Promise<void> {
     const signal = beginWait(options);
+    const { reported } = ResultChecks;
     let waits: Promise<void>[] | undefined;
     for (const stream of this.#live.streams) {
       if (!waits && stream.finishesSoon()) continue;
@@ -337,6 +339,7 @@ export class Context extends Resource implements AsyncDisposable {
       waits.push(stream.awaitEnd(signal));
     }
     if (waits) await Promise.all(waits);
+    this.#state.resultChecks.throwIfReported(reported);
   }
 
   /** `synchronize`, blocking. */
@@ -344,6 +347,7 @@ export class Context extends Resource implements AsyncDisposable {
     checkNotCapturing('Waiting');
     for (const stream of this.#live.streams) stream.synchronizeSync();
     poller.poll();
+    this.#state.resultChecks.throwIfReported();
   }
 
   /** Waits for the context's work, then disposes it. */

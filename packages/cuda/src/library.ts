@@ -10,6 +10,7 @@ export { BoundLibrary, Library, type LibraryDefinition, type Owned } from './lib
 export { createOpaqueArgument, type OpaqueArgumentOptions } from './library/opaque.ts';
 export { checkDeviceArray, checkOnDevice } from './library/operands.ts';
 export { PlanWorkspace, type PlanWorkspaceOptions } from './library/plan-workspace.ts';
+export { afterLastUse, watchReports } from './library/reports.ts';
 export { ResultGuard } from './library/result-guard.ts';
 export { maySplitK, SPLIT_K_TILE } from './library/split-k.ts';
 export { LibraryStream } from './library/stream.ts';

@@ -75,11 +75,17 @@ export async function loadModule(
     const native = (key && context.spares.take(key)) || (await loadNative(context, code, settings));
     const free = (): void => context.registry.release('cuModuleUnload', native);
     // Work that is still in flight may share the code of a spare with its next owner.
-    const drop = (): void =>
-      key ? context.spares.put({ key, handle: native, free }) : context.whenIdle(free);
+    const drop = (): void => {
+      for (const action of lastActions) context.afterWork(usage.activeStreams(), action);
+      if (key) context.spares.put({ key, handle: native, free });
+      else context.whenIdle(free);
+    };
+    const lastActions: LoadedModule['lastActions'] = [];
+    const usage: Usage = new Usage(new RefCount(drop, context.refCount));
     return {
       native,
-      usage: new Usage(new RefCount(drop, context.refCount)),
+      usage,
+      lastActions,
       code,
       log: [settings.infoLog, settings.errorLog].filter(Boolean).join('\n'),
       noteChanged: () => {

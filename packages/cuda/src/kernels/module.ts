@@ -31,6 +31,8 @@ export interface LoadedModule {
   readonly usage: Usage;
   readonly code: ObjectCode;
   readonly log: string;
+  /** Run once it is released and its work has ended. */
+  readonly lastActions: (() => void)[];
   /** Call once the native module differs from a new one of its code, so that it is not reused. */
   noteChanged(): void;
 }
@@ -51,6 +53,8 @@ export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource 
   readonly code: ObjectCode;
   /** What the driver logged while loading. */
   readonly log: string;
+  /** @internal */
+  readonly lastActions: LoadedModule['lastActions'];
   readonly #native: bigint;
   /** Shared with its globals, so that reading one waits for the kernels. */
   readonly #usage: Usage;
@@ -58,11 +62,15 @@ export class Module<Kernels extends KernelTypes = KernelTypes> extends Resource 
   readonly #kernels = new Map<string, Kernel>();
 
   /** @internal */
-  constructor(context: Context, { native, usage, code, log, noteChanged }: LoadedModule) {
+  constructor(
+    context: Context,
+    { native, usage, code, log, lastActions, noteChanged }: LoadedModule,
+  ) {
     super(usage.refCount);
     this.context = context;
     this.code = code;
     this.log = log;
+    this.lastActions = lastActions;
     this.#native = native;
     this.#usage = usage;
     this.#noteChanged = noteChanged;

@@ -1,5 +1,6 @@
 import { CU_MEMHOSTALLOC_DEVICEMAP } from '@warpline/core/raw';
 import type { Fence } from '../streams/fence.ts';
+import { ResultChecks } from '../streams/result-checks.ts';
 import type { LibraryContext } from './context.ts';
 import type { LibraryStream } from './stream.ts';
 
@@ -56,12 +57,15 @@ export class HostResult {
     stream: LibraryStream,
     signal?: AbortSignal,
   ): Promise<void> {
+    const { reported } = ResultChecks;
     await this.#copyAfter(stream, target).wait(signal);
+    stream.state.context.resultChecks.throwIfReported(reported);
   }
 
   /** `readInto`, blocking. */
   readIntoSync(target: ArrayBufferView, stream: LibraryStream): void {
     this.#copyAfter(stream, target).waitSync();
+    stream.state.context.resultChecks.throwIfReported();
   }
 
   #copyAfter(stream: LibraryStream, { buffer, byteOffset, byteLength }: ArrayBufferView): Fence {

@@ -29,6 +29,7 @@ import {
 import type { Context } from '../owners.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
 import { checkNoPendingWrite } from '../streams/pending-writes.ts';
+import { ResultChecks } from '../streams/result-checks.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { Block } from './block.ts';
@@ -149,13 +150,22 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
     options: DeviceCopyOptions & WaitOptions = {},
   ): Promise<void> {
     checkHolds(target, this.dtype, 'target');
+    const { reported } = ResultChecks;
     await this.startTransfer('download', target, options)?.finish();
+    this.throwIfReported(options, reported);
   }
 
   /** `readInto`, blocking. */
   readIntoSync(target: HostArray<T>, options: DeviceCopyOptions = {}): void {
     checkHolds(target, this.dtype, 'target');
     this.startTransfer('download', target, options, DEVICE_COPY_OPTIONS)?.waitSync();
+    this.throwIfReported(options);
+  }
+
+  /** @internal Ends a user's wait for a copy from it. */
+  throwIfReported({ stream }: StreamOptions, since?: number): void {
+    this.#context.state.resultChecks.throwIfReported(since);
+    stream?.context.state.resultChecks.throwIfReported(since);
   }
 
   /**

@@ -15,6 +15,7 @@ import { beginWait, type Capture, capturing, checkNotCapturing } from './capture
 import type { FenceContext } from './fence.ts';
 import { Marker } from './marker.ts';
 import { poller } from './poller.ts';
+import { ResultChecks } from './result-checks.ts';
 import type { StreamState } from './stream-state.ts';
 import { type Clock, noteReached } from './timeline.ts';
 
@@ -74,18 +75,21 @@ export class Event extends Resource {
     if (status !== 0) throw state.failure('cuEventQuery', status);
     noteReached(this.#clock);
     state.resultChecks.throwIfFailed();
+    state.resultChecks.throwIfReported();
     return true;
   }
 
   /** Resolves when the device has reached the latest record. */
   async synchronize(options: WaitOptions = {}): Promise<void> {
     const signal = beginWait(options);
-    this.#recordedOnDevice('Waiting');
+    const { resultChecks } = this.#recordedOnDevice('Waiting');
+    const { reported } = ResultChecks;
     const clock = this.#clock;
     await this.#marker.fence().wait(signal);
     noteReached(clock);
     // Downloads that came before the record have their last step on the host.
     poller.poll();
+    resultChecks.throwIfReported(reported);
   }
 
   /** `synchronize`, blocking. */
@@ -95,6 +99,7 @@ export class Event extends Resource {
     noteReached(this.#clock);
     poller.poll();
     state.resultChecks.throwIfFailed();
+    state.resultChecks.throwIfReported();
   }
 
   /** The device's time from `start` to this event. Both must have been reached. */

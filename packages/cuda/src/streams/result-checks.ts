@@ -6,11 +6,22 @@ export interface ResultCheck {
   check: (() => Error | undefined) | undefined;
 }
 
+/** Failures that kernels report themselves. They leave the context usable, so each is told once. */
+export interface Reporter {
+  /** Gives a failure that it has not given before. It must be quick and not throw. */
+  readonly poll: () => Error | undefined;
+  /** The last that it gave, and `ResultChecks.reported` just after. */
+  latest?: { readonly failure: Error; readonly count: number };
+}
+
 /**
  * Checks that can fail a wait even though the driver reports success. The kernels of an aborted
  * NCCL collective, for example, simply stop.
  */
 export class ResultChecks {
+  /** How many failures the reporters of this thread have given. */
+  static reported = 0;
+  readonly reporters = new Set<Reporter>();
   readonly #cells = new Set<ResultCheck>();
 
   /** Makes every wait in this context fail while `cell.check` returns an error. */
@@ -22,6 +33,20 @@ export class ResultChecks {
   inherit(other: ResultChecks): void {
     if (other === this) return;
     for (const cell of other.#cells) this.#cells.add(cell);
+    for (const reporter of other.reporters) this.reporters.add(reporter);
+  }
+
+  /**
+   * Call at the end of a user's wait, and not of Warpline's own, which nobody would hear of. `since` is
+   * what `reported` was at its start: a failure that another wait has found meanwhile fails this one too.
+   */
+  throwIfReported(since = ResultChecks.reported): void {
+    if (this.reporters.size === 0) return;
+    for (const reporter of this.reporters) {
+      const failure = reporter.poll();
+      if (failure) reporter.latest = { failure, count: ++ResultChecks.reported };
+      if (reporter.latest && reporter.latest.count > since) throw reporter.latest.failure;
+    }
   }
 
   firstFailure(): Error | undefined {

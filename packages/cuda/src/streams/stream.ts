@@ -4,6 +4,7 @@ import type { Context } from '../owners.ts';
 import { beginWait, checkNotCapturing } from './capture.ts';
 import { Event } from './event.ts';
 import { poller } from './poller.ts';
+import { ResultChecks } from './result-checks.ts';
 import type { StreamState } from './stream-state.ts';
 
 declare module '../owners.ts' {
@@ -75,6 +76,7 @@ export class Stream extends Resource {
     if (state.isBusy() || state.pendingTransfers.size > 0) return false;
     state.noteIdle();
     state.context.resultChecks.throwIfFailed();
+    state.context.resultChecks.throwIfReported();
     return true;
   }
 
@@ -88,13 +90,17 @@ export class Stream extends Resource {
   async synchronize(options: WaitOptions = {}): Promise<void> {
     const { state } = this;
     const signal = beginWait(options);
+    const { reported } = ResultChecks;
     if (!state.finishesSoon()) await state.awaitEnd(signal);
+    state.context.resultChecks.throwIfReported(reported);
   }
 
   /** `synchronize`, blocking. */
   synchronizeSync(): void {
     checkNotCapturing('Waiting');
-    this.state.synchronizeSync();
+    const { state } = this;
+    state.synchronizeSync();
+    state.context.resultChecks.throwIfReported();
   }
 }
 
