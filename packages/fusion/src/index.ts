@@ -3,6 +3,7 @@
 export type { KernelArgument, KernelCode } from './emit/arguments.ts';
 export { CUDA_FLAGS, emitCuda } from './emit/cuda/kernel.ts';
 export { emitOkl, OKL_FLAGS, type OklCode } from './emit/okl.ts';
+export { indented } from './emit/scalar-text.ts';
 export * from './graph/build.ts';
 export type * from './graph/nodes.ts';
 export { topologicalOrder } from './graph/traverse.ts';
@@ -11,11 +12,14 @@ export type { BufferId } from './grouping/expression.ts';
 export { type AddressOf, GpuKernel, packArguments } from './launch/gpu-kernel.ts';
 export * from './program.ts';
 export * from './routines/index.ts';
+export * from './scalars/conversions.ts';
+export { withHelpers } from './scalars/helpers.ts';
 export {
   OPERATIONS,
   type OperationName,
   type ReductionName,
   resultType,
+  spellOperation,
 } from './scalars/operations.ts';
-export { kindOf, rangeOf, registerType } from './scalars/types.ts';
+export * from './scalars/types.ts';
 export type { LoopNest } from './schedule/loop-nest.ts';

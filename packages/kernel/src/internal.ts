@@ -1,1 +1,3 @@
-export {};
+// What Warpline's own packages build on. It is no public interface: any release may change it.
+
+export type { CudaKernel } from './emit/cuda.ts';

@@ -130,14 +130,3 @@ type ArgumentsNamed<List, P, T extends DType, On extends Side> = {
 export type Arguments<P, T extends DType, On extends Side> = string extends keyof P
   ? unknown[]
   : Extract<ArgumentsNamed<Names<Members<P>>, P, T, On>, readonly unknown[]>;
-
-/** Whether a declaration has `'T'` in it. */
-export type IsGeneric<S> = S extends `${'' | 'const '}T${string}`
-  ? true
-  : S extends string | number | StructLayout
-    ? never
-    : string extends keyof S
-      ? never
-      : S extends readonly [infer Each, number]
-        ? IsGeneric<Each>
-        : { [Name in keyof S]: IsGeneric<S[Name]> }[keyof S];

@@ -210,9 +210,9 @@ function define(name: string, { signature, body, cuda, isLong }: Helper, dialect
   return `${head} {\n#if ${condition}\n  ${cuda[0]}\n#else\n  ${body}\n#endif\n}\n`;
 }
 
-/** `code`, after the helpers that it calls. */
-export function withHelpers(code: string, dialect: Dialect): string {
-  return Object.entries(HELPERS).reduceRight(
+/** `code`, after the helpers that it calls. Each of `more` comes after those that it calls. */
+export function withHelpers(code: string, dialect: Dialect, more: typeof HELPERS = {}): string {
+  return Object.entries({ ...HELPERS, ...more }).reduceRight(
     (text, [name, helper]) =>
       text.includes(`${name}(`) ? define(name, helper, dialect) + text : text,
     code,

@@ -1,0 +1,35 @@
+import type { Buffer, Instruction } from '../ir/program.ts';
+import { toSsa } from '../ir/ssa.ts';
+import { type BigIntTypeOf, inferBigInts } from './bigints.ts';
+import { type BuffersOf, findWritten, inferBuffers } from './buffers.ts';
+import { Flow } from './flow.ts';
+import { inferKinds, type KindsOf, settleTypes } from './kinds.ts';
+import { Precision } from './precision.ts';
+import { Ranges } from './ranges.ts';
+
+/** A program in SSA form, with all that the emitter and the simulator must agree on. */
+export interface Analysis {
+  readonly flow: Flow;
+  readonly buffers: readonly Buffer[];
+  readonly buffersOf: BuffersOf;
+  readonly written: ReadonlySet<Buffer>;
+  readonly kindsOf: KindsOf;
+  readonly ranges: Ranges;
+  readonly precision: Precision;
+  readonly bigIntTypeOf: BigIntTypeOf;
+}
+
+/** Takes over what the front end has built, and refuses what only the types of its values rule out. */
+export function analyse(built: { body: Instruction[]; buffers: readonly Buffer[] }): Analysis {
+  const { buffers } = built;
+  const first = new Flow(toSsa(built.body));
+  const buffersOf = inferBuffers(first, buffers);
+  const written = findWritten(first, buffersOf);
+  const kindsOf = inferKinds(first, buffersOf);
+  for (const operation of first.operations) settleTypes(operation, kindsOf);
+  const flow = new Flow(first.body);
+  const ranges = new Ranges(flow, kindsOf, buffersOf);
+  const precision = new Precision(flow, kindsOf, ranges);
+  const bigIntTypeOf = inferBigInts(flow, ranges);
+  return { flow, buffers, buffersOf, written, kindsOf, ranges, precision, bigIntTypeOf };
+}

@@ -1,0 +1,190 @@
+// A kernel as CUDA C++.
+import type { DType } from '@warpline/core';
+import { cStorageType, cType, indented, spellOperation, withHelpers } from '@warpline/fusion';
+import { type Use, usesOf } from '../analysis/flow.ts';
+import { paddedBytes } from '../frontend/memory.ts';
+import {
+  ATOMICS,
+  COLLECTIVES,
+  isOneOf,
+  type Operation,
+  SHUFFLES,
+  type Value,
+} from '../ir/program.ts';
+import type { LoweredKernel } from '../lower.ts';
+import { identifierOf, type Slot, slotsOf } from '../parameters.ts';
+import { countOf } from '../shape.ts';
+import { emitBody } from './body.ts';
+import { withDeviceCode } from './device-code.ts';
+import { BIGINT_TYPE, type Form, Forms } from './forms.ts';
+import { isProved, spellElement, spellInRange, spellStored } from './memory.ts';
+import { spellFloatOperator } from './operators.ts';
+import { SCALAR_HELPERS } from './scalar-helpers.ts';
+
+export interface CudaKernel {
+  readonly source: string;
+  readonly symbol: string;
+  /** The function's parameters: those of the kernel, and then those of `REPORT_SLOTS` that it needs. */
+  readonly slots: readonly (Slot & { readonly isWritten?: boolean })[];
+}
+
+/** The addresses of the records for a failure and for the log, and the number of the kernel's first site. */
+export const REPORT_SLOTS = ['failureRecord', 'logRecords', 'firstSite'] as const;
+
+const SOURCE_LANES = {
+  shuffle: '',
+  shuffleUp: 'lane - ',
+  shuffleDown: 'lane + ',
+  shuffleXor: 'lane ^ ',
+};
+
+class Effects {
+  readonly #kernel: LoweredKernel;
+  readonly #forms: Forms;
+  readonly #siteNumbers: Map<Operation, number>;
+
+  constructor(kernel: LoweredKernel, forms: Forms) {
+    this.#kernel = kernel;
+    this.#forms = forms;
+    this.#siteNumbers = new Map(kernel.sites.map((site, at) => [site, at]));
+  }
+
+  #report(operation: Operation, uses: readonly Use[]): string {
+    const forms = this.#forms;
+    const values = uses.map((use) => {
+      if (use.value.type === 'bigint') return `(${BIGINT_TYPE})${forms.bits(use)}`;
+      const isIndex = operation.name === 'check' && forms.estimates.at(use);
+      return isIndex ? `(double)${forms.integer(use)}` : forms.float(use, 'f64');
+    });
+    const args = [`firstSite + ${this.#siteNumbers.get(operation)}`, ...values].join(', ');
+    if (operation.name === 'print') return `logLine(logRecords, ${args});`;
+    return `{ failThread(failureRecord, ${args}); __builtin_unreachable(); }`;
+  }
+
+  #atomic(operation: Operation): string {
+    const forms = this.#forms;
+    const { name } = operation;
+    const dtype = operation.dtype as DType;
+    const cell = `&${spellElement(forms, operation)}`;
+    const values = usesOf(operation)
+      .slice(2)
+      .map((use) => spellStored(forms, dtype, use));
+    const bits = cType(dtype.endsWith('64') ? 'u64' : 'u32');
+    const isExtreme = name === 'atomicMin' || name === 'atomicMax';
+    if ((dtype === 'f32' || dtype === 'f64') && name !== 'atomicAdd') {
+      const next = isExtreme
+        ? spellFloatOperator(name === 'atomicMin' ? 'min' : 'max', dtype, ['old', ...values])
+        : values[0];
+      return `atomicUpdate((${bits})0, ${cell}, [&](${cType(dtype)} old) { return ${next}; })`;
+    }
+    const call =
+      { atomicExchange: 'atomicExch', atomicCompareExchange: 'atomicCAS' }[name as string] ?? name;
+    // CUDA has most of them for 64 bits only without a sign.
+    const cast = (text: string): string => `(${bits}${text === cell ? '*' : ''})${text}`;
+    const needsCast = dtype === 'i64' && !isExtreme;
+    return `${call}(${[cell, ...values].map((each) => (needsCast ? cast(each) : each)).join(', ')})`;
+  }
+
+  #collective(operation: Operation, form: Form): string {
+    const forms = this.#forms;
+    const { name } = operation;
+    const result = operation.result as Value;
+    const type =
+      form === 'float' ? forms.analysis.precision.typeOf(result) : forms.integerType(result);
+    const value = `(${cType(type)})${forms.as(usesOf(operation)[0] as Use, result, form)}`;
+    const reached = `[&] { if (__syncthreads_count(1) != threads) ${this.#report(operation, [])} }()`;
+    const call = (fn: string, last: string): string =>
+      `(${this.#kernel.isChecked ? reached : '__syncthreads()'}, ${fn}(${value}, rank, threads, ofWarps, ${last}))`;
+    if (name.endsWith('Scan')) return call('scanBlock', `${name === 'blockExclusiveScan'}`);
+    const extreme = name === 'blockMin' ? 'min' : 'max';
+    const ordered =
+      type === 'f32' || type === 'f64'
+        ? spellFloatOperator(extreme, type, ['a', 'b'])
+        : spellOperation(extreme, type, ['a', 'b']);
+    // The lanes whose sums nobody reads may overflow.
+    const combined = name === 'blockSum' ? spellOperation('add', type, ['a', 'b']) : ordered;
+    return call('reduceBlock', `[](${cType(type)} a, ${cType(type)} b) { return ${combined}; }`);
+  }
+
+  spell = (operation: Operation, form: Form | undefined): string => {
+    const forms = this.#forms;
+    const { name } = operation;
+    const uses = usesOf(operation);
+    const [a, b] = uses as [Use, Use];
+    if (isOneOf(name, ATOMICS)) return this.#atomic(operation);
+    if (isOneOf(name, COLLECTIVES)) return this.#collective(operation, form as Form);
+    if (isOneOf(name, SHUFFLES)) {
+      const result = operation.result as Value;
+      const type = forms.typeOf(result, form as Form).replace('bool', 'int');
+      const source = `${SOURCE_LANES[name]}(long long)${forms.int32(b)}`;
+      return `fromLane((${type})${forms.as(a, result, form as Form)}, ${source}, lane)`;
+    }
+    switch (name) {
+      case 'check':
+        if (!this.#kernel.isChecked || isProved(forms.analysis, operation)) return '';
+        return `if (!(${spellInRange(forms, operation)})) ${this.#report(operation, uses)}`;
+      case 'ballot':
+        return `__ballot_sync(~0u, ${forms.truthy(a)})`;
+      case 'random':
+        return 'randomNumber()';
+      case 'barrier':
+        return '__syncthreads();';
+      case 'warpBarrier':
+        return '__syncwarp();';
+      case 'fence':
+        return '__threadfence();';
+      default:
+        return this.#report(operation, uses);
+    }
+  };
+}
+
+/** The names that the statements take for granted, each after those that it uses. */
+function prologue({ block }: LoweredKernel, code: string): string[] {
+  const [x, y, z] = block ?? ['blockDim.x', 'blockDim.y', 'blockDim.z'];
+  const row = z === 1 ? 'threadIdx.y' : `(threadIdx.z * ${y} + threadIdx.y)`;
+  const definitions = {
+    rank: `const int rank = ${y === 1 && z === 1 ? '' : `${row} * ${x} + `}threadIdx.x;`,
+    threads: `const int threads = ${block ? countOf(block) : `${x} * ${y} * ${z}`};`,
+    lane: 'const int lane = rank & 31;',
+    ofWarps: '__shared__ __align__(16) double ofWarps[32];',
+  };
+  return Object.entries(definitions).reduceRight<string[]>(
+    (lines, [name, line]) =>
+      new RegExp(`\\b${name}\\b`).test(lines + code) ? [line, ...lines] : lines,
+    [],
+  );
+}
+
+export function emitCuda(kernel: LoweredKernel): CudaKernel {
+  const { analysis, block } = kernel;
+  const forms = new Forms(analysis);
+  const [arrays, statements] = emitBody(forms, new Effects(kernel, forms).spell);
+  const clearing = analysis.buffers
+    .filter(({ space }) => space === 'shared')
+    .map((each) => `clearShared(${each.name}, ${paddedBytes(each) / 16}, rank, threads);`);
+  const code = [
+    ...arrays,
+    ...clearing,
+    ...(clearing[0] ? ['__syncthreads();'] : []),
+    ...statements,
+  ];
+  const text = code.join('\n');
+  const written = new Set(Array.from(analysis.written, ({ name }) => name));
+  const slots: CudaKernel['slots'] = [
+    ...slotsOf(kernel.parameters).map((slot) => ({ ...slot, isWritten: written.has(slot.name) })),
+    ...REPORT_SLOTS.filter((name) => new RegExp(`\\b${name}\\b`).test(text)).map((name) => ({
+      name,
+      dtype: 'i64' as const,
+    })),
+  ];
+  const parameters = slots.map(({ name, dtype, isPointer, isWritten }) => {
+    if (!isPointer) return `${dtype === 'bool' ? 'bool' : cStorageType(dtype)} ${name}`;
+    return `${isWritten ? '' : 'const '}${cStorageType(dtype)}* ${name}`;
+  });
+  const symbol = `${identifierOf(kernel.name).replace(/^(?![A-Za-z])/, 'k')}_ts`;
+  const bound = block ? `__launch_bounds__(${countOf(block)}) ` : '';
+  const head = `extern "C" __global__ void ${bound}${symbol}(${parameters.join(', ')}) {`;
+  const definition = indented([head, ...prologue(kernel, text), ...code, '}']);
+  return { source: withHelpers(withDeviceCode(definition), 'cuda', SCALAR_HELPERS), symbol, slots };
+}

@@ -1,0 +1,107 @@
+// The CUDA functions that generated kernels call. They need no header.
+import { CLAIMED, LOG_HEADER, LOG_LINES, RECORD_WORDS, WRITTEN } from '../report-layout.ts';
+
+/** Each comes after those that it calls. */
+const FUNCTIONS: Readonly<Record<string, string>> = {
+  laneOfThread: `static __device__ inline unsigned laneOfThread() {
+  return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32;
+}`,
+  wordOf: `__device__ inline unsigned long long wordOf(unsigned long long x) { return x; }
+__device__ inline unsigned long long wordOf(double x) { return __double_as_longlong(x); }`,
+  writeRecord: `template <class... V>
+static __device__ void writeRecord(volatile unsigned long long* record, unsigned long long state, long long site, V... values) {
+  const unsigned long long words[] = {(unsigned long long)site, wordOf(values)...};
+#pragma unroll
+  for (int k = 0; k <= (int)sizeof...(values); ++k) record[1 + k] = words[k];
+  __threadfence_system();
+  record[0] = state;
+}`,
+  // The record is across the bus, so only one lane of a warp goes to it.
+  failThread: `template <class... V>
+static __device__ __noinline__ void failThread(unsigned long long address, long long site, V... values) {
+  unsigned long long* record = (unsigned long long*)address;
+  const bool isFirst = __ffs(__activemask()) - 1 == (int)laneOfThread();
+  if (isFirst && *(volatile unsigned long long*)record == 0 && atomicCAS(record, 0ull, ${CLAIMED}ull) == 0) {
+    writeRecord(record, ${WRITTEN}, site, (double)blockIdx.x, (double)blockIdx.y, (double)blockIdx.z,
+      (double)threadIdx.x, (double)threadIdx.y, (double)threadIdx.z, values...);
+  }
+  asm volatile("exit;");
+}`,
+  logLine: `template <class... V>
+static __device__ __noinline__ void logLine(unsigned long long address, long long site, V... values) {
+  volatile unsigned long long* words = (unsigned long long*)address;
+  if (words[${LOG_HEADER.isFull}]) return;
+  const unsigned long long line = atomicAdd((unsigned long long*)address + ${LOG_HEADER.begun}, 1ull);
+  if (line - words[${LOG_HEADER.taken}] >= ${LOG_LINES}) words[${LOG_HEADER.isFull}] = 1;
+  else writeRecord(words + ${LOG_HEADER.words} + line % ${LOG_LINES} * ${RECORD_WORDS}, line + 1, site, values...);
+}`,
+  // The clocks tell two calls of one thread apart, and two launches.
+  randomNumber: `static __device__ inline double randomNumber() {
+  unsigned long long time;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  const unsigned long long block = ((unsigned long long)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  const unsigned inBlock = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  return (philox(time, clock64(), block * 1024 + inBlock, false) >> 11) * 0x1p-53;
+}`,
+  clearShared: `struct __align__(16) Zeros { unsigned words[4]; };
+static __device__ inline void clearShared(void* array, int count, int rank, int threads) {
+  for (int first = 0; first < count; first += threads) {
+    if (first + rank < count) ((Zeros*)array)[first + rank] = Zeros{};
+  }
+}`,
+  fromLane: `template <class T>
+static __device__ inline T fromLane(T x, long long source, int lane) {
+  const unsigned live = __ballot_sync(~0u, true);
+  return __shfl_sync(~0u, x, (unsigned long long)source < 32 && (live >> source & 1) ? (int)source : lane);
+}`,
+  atomicUpdate: `template <class Bits, class T, class F>
+static __device__ inline T atomicUpdate(Bits, T* cell, F f) {
+  union { Bits bits; T value; } old, next;
+  old.bits = *(volatile Bits*)cell;
+  for (;;) {
+    next.value = f(old.value);
+    const Bits found = atomicCAS((Bits*)cell, old.bits, next.bits);
+    if (found == old.bits) return old.value;
+    old.bits = found;
+  }
+}`,
+  // The simulator combines in the same order as these two. The caller has passed a barrier.
+  reduceBlock: `template <class T, class F>
+static __device__ inline T reduceBlock(T x, int rank, int threads, void* shared, F f) {
+  T* const ofWarps = (T*)shared;
+#pragma unroll
+  for (int d = 16; d > 0; d /= 2) {
+    const T other = __shfl_down_sync(~0u, x, d);
+    if (threads % 32 == 0 || rank + d < threads) x = f(x, other);
+  }
+  if (rank % 32 == 0) ofWarps[rank / 32] = x;
+  __syncthreads();
+  x = ofWarps[0];
+  for (int warp = 1; warp * 32 < threads; ++warp) x = f(x, ofWarps[warp]);
+  return x;
+}`,
+  scanBlock: `template <class T>
+static __device__ inline T scanBlock(T x, int rank, int threads, void* shared, bool isExclusive) {
+  T* const ofWarps = (T*)shared;
+#pragma unroll
+  for (int d = 1; d < 32; d *= 2) {
+    const T other = __shfl_up_sync(~0u, x, d);
+    if (rank % 32 >= d) x = other + x;
+  }
+  if (rank % 32 == 31 || rank == threads - 1) ofWarps[rank / 32] = x;
+  const T before = __shfl_up_sync(~0u, x, 1);
+  if (isExclusive) x = rank % 32 == 0 ? 0 : before;
+  __syncthreads();
+  T earlier = 0;
+  for (int warp = 0; warp < rank / 32; ++warp) earlier += ofWarps[warp];
+  return earlier + x;
+}`,
+};
+
+/** `code`, after the functions that it calls. */
+export function withDeviceCode(code: string): string {
+  return Object.entries(FUNCTIONS).reduceRight(
+    (text, [name, definition]) => (text.includes(`${name}(`) ? `${definition}\n${text}` : text),
+    code,
+  );
+}

@@ -1,0 +1,87 @@
+// Checks, loads and stores, and the arrays that they use.
+import { bytesPerElement, type DType } from '@warpline/core';
+import {
+  cStorageType,
+  cType,
+  isMinifloat,
+  kindOf,
+  spellForRounding,
+  spellLoad,
+  spellOperation,
+  spellStore,
+} from '@warpline/fusion';
+import type { Analysis } from '../analysis/analyse.ts';
+import { type Use, usesOf } from '../analysis/flow.ts';
+import { isExactInteger } from '../analysis/range.ts';
+import { paddedBytes } from '../frontend/memory.ts';
+import type { Buffer, Operation } from '../ir/program.ts';
+import { areComparableIntegers, spellComparison } from './comparisons.ts';
+import type { Forms } from './forms.ts';
+import { bigIntLiteral, floatLiteral } from './literals.ts';
+
+/** Whether the ranges prove that a check passes. */
+export function isProved({ ranges }: Analysis, check: Operation): boolean {
+  const [index, length] = usesOf(check).map((use) => ranges.at(use));
+  return Boolean(
+    index && length && isExactInteger(index) && index.least >= 0 && index.greatest < length.least,
+  );
+}
+
+/** The condition under which a check passes. */
+export function spellInRange(forms: Forms, check: Operation): string {
+  const [index, length] = usesOf(check) as [Use, Use];
+  const range = forms.analysis.ranges.at(index);
+  // For an index that cannot be negative this is the test that programs write, which then goes once.
+  const isBelow = spellComparison(forms, '<', index, length);
+  if (areComparableIntegers(forms, index, length)) {
+    if (range.least >= 0) return isBelow;
+    return [index, length]
+      .map((use) => `(unsigned long long)${forms.integer(use, 'i64')}`)
+      .join(' < ');
+  }
+  const [x, type] = forms.heldFloat(index);
+  const isWhole = range.isInteger ? [] : [`${x} == ${spellOperation('trunc', type, [x])}`];
+  return [`${x} >= 0`, isBelow, ...isWhole].join(' && ');
+}
+
+export function spellElement(forms: Forms, operation: Operation): string {
+  const [buffer, offset] = usesOf(operation) as [Use, Use];
+  const isMissing = buffer.value.leaf?.kind === 'missing';
+  const pointer = isMissing
+    ? `((${cStorageType(operation.dtype as DType)}*)0)`
+    : forms.bits(buffer);
+  return `${pointer}[${forms.integer(offset)}]`;
+}
+
+/** A value as a TypedArray of `dtype` would store it. */
+export function spellStored(forms: Forms, dtype: DType, use: Use): string {
+  if (dtype === 'bool') return forms.truthy(use);
+  if (dtype === 'f32' || dtype === 'f64') return forms.float(use, dtype);
+  if (isMinifloat(dtype)) {
+    const [text, type] = forms.heldFloat(use);
+    return spellStore(dtype, spellForRounding(type, text));
+  }
+  const text = use.value.type === 'bigint' ? forms.bits(use) : forms.int32(use);
+  return dtype === 'i32' ? text : `(${cType(dtype)})${text}`;
+}
+
+export function spellLoaded(forms: Forms, operation: Operation): string {
+  return spellLoad(operation.dtype as DType, spellElement(forms, operation));
+}
+
+function spellListed(dtype: DType, value: number | bigint): string {
+  if (typeof value === 'bigint') return `(${cType(dtype)})${bigIntLiteral(value)}`;
+  return kindOf(dtype) === 'float'
+    ? floatLiteral(value, dtype === 'f32' ? 'f32' : 'f64')
+    : `${value}`;
+}
+
+/** The declaration of a shared array, a local one or a table, inside a function. */
+export function declareBuffer(buffer: Buffer): string[] {
+  const { name, dtype, space, elements = [] } = buffer;
+  const array = `${cStorageType(dtype)} ${name}[${paddedBytes(buffer) / bytesPerElement(dtype)}]`;
+  if (space === 'shared') return [`__shared__ __align__(16) ${array};`];
+  if (space === 'local') return [`${array};`];
+  const listed = elements.map((each) => spellListed(dtype, each));
+  return space === 'table' ? [`static const ${array} = {${listed.join(', ') || 0}};`] : [];
+}

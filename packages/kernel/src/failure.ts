@@ -1,0 +1,78 @@
+import { format } from 'node:util';
+import { WarplineError } from '@warpline/core';
+import type { Operation, Primitive } from './ir/program.ts';
+import { locate, type Place, quote } from './place.ts';
+import type { Sides } from './shape.ts';
+
+/** One thread of a launch. */
+export interface ThreadPosition {
+  /** Its block's place in the grid. */
+  readonly block: Sides;
+  /** Its place in that block. */
+  readonly inBlock: Sides;
+}
+
+/** Such as `line 3, column 9`, after the helper's name if the place is in one. */
+export function showPlace(kernel: string, place: Place): string {
+  const { line, column } = locate(place);
+  const { name } = place.source;
+  return `${name === kernel ? '' : `in ${name}, `}line ${line}, column ${column}`;
+}
+
+/** A kernel's thread failed a check or an assertion. The context stays usable. */
+export class KernelError extends WarplineError {
+  override name = 'KernelError';
+  /** The kernel's name. */
+  readonly kernel: string;
+  /** Counted from 1, in the text of the kernel's function or of its helper. */
+  readonly line: number;
+  /** Counted from 1. */
+  readonly column: number;
+  /** The thread that failed. */
+  readonly thread: ThreadPosition;
+  /** The index that was out of range, if one was. */
+  readonly index: number | undefined;
+  /** The length that it was checked against. */
+  readonly length: number | undefined;
+
+  /** @internal */
+  constructor(
+    kernel: string,
+    place: Place,
+    thread: ThreadPosition,
+    problem: string,
+    access?: readonly number[],
+  ) {
+    const where = `block [${thread.block.join(', ')}], thread [${thread.inBlock.join(', ')}]`;
+    super('KERNEL_FAILED', `${kernel}, ${showPlace(kernel, place)}: ${problem} (${where})`);
+    const { line, column } = locate(place);
+    this.kernel = kernel;
+    this.line = line;
+    this.column = column;
+    this.thread = thread;
+    this.index = access?.[0];
+    this.length = access?.[1];
+  }
+}
+
+export const notReachedByAll = (place: Place, group: 'block' | 'warp'): string =>
+  `${quote(place)} is not reached by all threads of the ${group}`;
+
+/** The error for what a site has reported, on the GPU or in a simulation. */
+export function failureAt(
+  kernel: string,
+  site: Operation,
+  thread: ThreadPosition,
+  values: readonly Primitive[],
+): KernelError {
+  const { name, place } = site;
+  if (name === 'check') {
+    const [index, length] = [Number(values[0]) + 0, Number(values[1])];
+    const problem = `${quote(place)} is out of range: the index is ${index}, and the length is ${length}`;
+    return new KernelError(kernel, place, thread, problem, [index, length]);
+  }
+  const problem = site.format
+    ? format(...site.format(values)) || 'Error'
+    : notReachedByAll(place, 'block');
+  return new KernelError(kernel, place, thread, problem);
+}

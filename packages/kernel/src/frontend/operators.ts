@@ -1,0 +1,111 @@
+// JavaScript's operators on terms, in the fewer operators of the program.
+import type { OperatorName } from '../ir/operators.ts';
+import { constant, constantOf, type Value } from '../ir/program.ts';
+import type { Builder } from './builder.ts';
+import { conditionOf, either, isNullish, mapChoice, numberOf, scalarOf } from './choices.ts';
+import { describeTerm, NO_STRINGS, type Term } from './terms.ts';
+
+const MIXED = 'This mixes a bigint and a number. Convert one with BigInt() or Number()';
+
+export function not(builder: Builder, term: Term): Value {
+  return builder.apply('not', conditionOf(builder, term));
+}
+
+/** Both as bigints, where one is a bigint and the other a constant integer. */
+function comparable(builder: Builder, a: Value, b: Value): Value[] {
+  if (a.type === b.type) return [a, b];
+  return [a, b].map((value) => {
+    const known = constantOf(value)?.value;
+    if (value.type === 'bigint') return value;
+    return Number.isInteger(known) ? constant(BigInt(known as number)) : builder.refuse(MIXED);
+  });
+}
+
+export function equals(builder: Builder, a: Term, b: Term, isStrict: boolean): Value {
+  if (a.kind === 'text' || b.kind === 'text') builder.refuse(NO_STRINGS);
+  if (a.kind === 'choice')
+    return mapChoice(builder, a, (o) => equals(builder, o, b, isStrict)) as Value;
+  if (b.kind === 'choice' || (b.kind === 'null' && a.kind !== 'null')) {
+    return equals(builder, b, a, isStrict);
+  }
+  if (a.kind === 'null') {
+    if (isStrict || b.kind === 'null') return constant(b.kind === 'null');
+    return equals(builder, b, constant(undefined), true);
+  }
+  if (a.kind === 'scalar' && b.kind === 'scalar') {
+    if (a.type !== b.type && (isStrict || isNullish(a) || isNullish(b))) return constant(false);
+    return builder.apply(isStrict ? '===' : '==', ...comparable(builder, a, b));
+  }
+  if (isNullish(a) || isNullish(b)) return constant(false);
+  const [left, right] = [describeTerm(a), describeTerm(b)];
+  builder.refuse(`This compares ${left} with ${right}. Compare the numbers in them`);
+}
+
+export const isNullishWhenRun = (builder: Builder, term: Term): Value =>
+  equals(builder, { kind: 'null' }, term, false);
+
+function bigIntOperation(builder: Builder, operator: string, a: Value, b: Value): Value {
+  if (a.type !== b.type) builder.refuse(MIXED);
+  if (operator === '>>>') builder.refuse('Bigints have no >>>. Use >> after BigInt.asUintN(64, x)');
+  const zero = constant(0n);
+  if (operator === '/' || operator === '%') {
+    builder.failIf(builder.apply('===', b, zero), 'Division by zero');
+  } else if (operator === '**') {
+    builder.failIf(builder.apply('<', b, zero), 'The exponent of a bigint is negative');
+  }
+  return builder.apply(operator as OperatorName, a, b);
+}
+
+/** Any binary operator that evaluates both its operands. */
+export function binary(builder: Builder, operator: string, left: Term, right: Term): Term {
+  if (operator === 'in' || operator === 'instanceof') {
+    builder.refuse(`There is no ${operator} in a kernel. Keep a number that tells the cases apart`);
+  }
+  if (/^[=!]==?$/.test(operator)) {
+    const isEqual = equals(builder, left, right, operator.length === 3);
+    return operator.startsWith('!') ? not(builder, isEqual) : isEqual;
+  }
+  if (operator === '+' && (left.kind === 'text' || right.kind === 'text')) {
+    const partsOf = (term: Term) => (term.kind === 'text' ? term.parts : [scalarOf(builder, term)]);
+    return { kind: 'text', parts: [...partsOf(left), ...partsOf(right)] };
+  }
+  const [a, b] = [scalarOf(builder, left), scalarOf(builder, right)];
+  if (/^[<>]=?$/.test(operator)) {
+    const operands = operator.startsWith('<')
+      ? comparable(builder, a, b)
+      : comparable(builder, b, a);
+    return builder.apply(operator.endsWith('=') ? '<=' : '<', ...operands);
+  }
+  if (a.type === 'bigint' || b.type === 'bigint') return bigIntOperation(builder, operator, a, b);
+  if (operator === '**' && constantOf(b)?.value === 2) return builder.apply('*', a, a);
+  return builder.apply(operator as OperatorName, a, b);
+}
+
+export function unary(builder: Builder, operator: string, term: Term): Term {
+  if (operator === 'void') return constant(undefined);
+  if (operator === '!') return not(builder, term);
+  if (operator === '+') return builder.apply('plus', numberOf(builder, term));
+  const value = scalarOf(builder, term);
+  if (operator === '-') return builder.apply('negate', value);
+  return builder.apply('^', value, constant(value.type === 'bigint' ? -1n : -1));
+}
+
+/** `&&`, `||` or `??`. `right` builds the operand that is evaluated only where it is needed. */
+export function logical(builder: Builder, operator: string, left: Term, right: () => Term): Term {
+  if (operator === '??') return either(builder, isNullishWhenRun(builder, left), right, () => left);
+  const isNeeded = operator === '&&' ? conditionOf(builder, left) : not(builder, left);
+  const isNumber = (term: Term): term is Value => term.kind === 'scalar' && term.type === 'number';
+  if (constantOf(isNeeded) || !isNumber(left)) return either(builder, isNeeded, right, () => left);
+  let second: Term = left;
+  const aside = builder.setAside(() => {
+    second = right();
+  });
+  const inserted = (): Term => {
+    aside.insert();
+    return second;
+  };
+  const needsNoBranch = aside.isPure && isNumber(second);
+  const result = needsNoBranch ? inserted() : either(builder, isNeeded, inserted, () => left);
+  // After a branch this changes no value, but it shows the analysis that the result implies `left`.
+  return isNumber(result) ? builder.apply(operator as '&&' | '||', left, result) : result;
+}

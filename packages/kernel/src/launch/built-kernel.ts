@@ -1,0 +1,172 @@
+import { ArgumentError } from '@warpline/core';
+import {
+  checkNotDisposed,
+  checkObject,
+  describe,
+  FactoryMade,
+  inspectAs,
+  UNCLONEABLE,
+} from '@warpline/core/internal';
+import {
+  Context,
+  compile,
+  type DeclaredSignature,
+  DeviceArray,
+  type Dimensions,
+  type Kernel,
+  type KernelArgument,
+  type KernelAttribute,
+  type LaunchConfig,
+  type LaunchOptions,
+  type Occupancy,
+} from '@warpline/cuda';
+import { afterLastUse, LibraryContext, toDeviceArray } from '@warpline/cuda/library';
+import { type ArrayChecker, argumentPacker } from '../arguments.ts';
+import type { CudaKernel } from '../emit/cuda.ts';
+import type { LoweredKernel } from '../lower.ts';
+import { checkStatedBlock, countOf, type Sides } from '../shape.ts';
+import { Reports } from './reports.ts';
+
+/** As for any kernel, but one that states its `block` needs only the `grid`. */
+export type KernelLaunchConfig =
+  | LaunchConfig
+  | (LaunchOptions & {
+      readonly grid: Dimensions;
+      readonly block?: undefined;
+      readonly threads?: undefined;
+    });
+
+function deviceArrays({ slots }: CudaKernel): ArrayChecker {
+  return ({ dtype, name }, label) => {
+    const isWritten = slots.some((slot) => slot.name === name && slot.isWritten);
+    return (value) => {
+      if (value instanceof DeviceArray && value.dtype === dtype && !value.disposed) return value;
+      const array = toDeviceArray(value);
+      if (!array || (value as DeviceArray).dtype !== dtype) {
+        const { dtype: given } = array ? (value as DeviceArray) : {};
+        throw new ArgumentError(
+          label,
+          `a device array of ${dtype}`,
+          given ? `one of ${given}` : describe(value),
+        );
+      }
+      checkNotDisposed(array, label);
+      if (isWritten && 'shape' in (value as object)) {
+        const cure =
+          'an immutable array. Write to one from gpu.alloc, and adopt that with np.asarray';
+        throw new ArgumentError(label, 'a DeviceArray, since the kernel writes it', cure);
+      }
+      return array;
+    };
+  };
+}
+
+/** A TypeScript kernel on a GPU. Disposing it ends its use; work in flight goes on. */
+export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
+  extends FactoryMade
+  implements Disposable
+{
+  /** The name of its definition. */
+  readonly name: string;
+  /** @internal */
+  readonly uncloneable: symbol = UNCLONEABLE;
+  readonly #kernel: Kernel;
+  readonly #stated: Sides | undefined;
+  /** The stated block, as a number where it can be: a launch recognises that as a repeat. */
+  readonly #block: Dimensions | undefined;
+  readonly #pack: (args: readonly unknown[]) => unknown[];
+  readonly #reportArguments: readonly number[];
+
+  private constructor(lowered: LoweredKernel, code: CudaKernel, kernel: Kernel) {
+    super();
+    const { name, block, parameters } = lowered;
+    this.name = name;
+    this.#kernel = kernel;
+    this.#stated = block;
+    this.#block = block && countOf(block) === block[0] ? block[0] : block;
+    this.#pack = argumentPacker(name, parameters, deviceArrays(code));
+    this.#reportArguments = BuiltKernel.#connect(lowered, code, kernel);
+  }
+
+  static #connect(lowered: LoweredKernel, { slots }: CudaKernel, { module }: Kernel): number[] {
+    const needs = (name: string): boolean => slots.some((slot) => slot.name === name);
+    if (!needs('firstSite')) return [];
+    const reports = Reports.of(LibraryContext.of(module.context));
+    const { firstSite, forget } = reports.register(lowered);
+    afterLastUse(module, forget);
+    return [
+      ...(needs('failureRecord') ? [reports.failureAddress] : []),
+      ...(needs('logRecords') ? [reports.logAddress] : []),
+      firstSite,
+    ];
+  }
+
+  /** @internal */
+  static async build<Args extends readonly unknown[]>(
+    gpu: Context,
+    lowered: LoweredKernel,
+    code: CudaKernel,
+  ): Promise<BuiltKernel<Args>> {
+    if (!(gpu instanceof Context))
+      throw new ArgumentError('gpu', 'a Context of @warpline/cuda', describe(gpu));
+    checkNotDisposed(gpu);
+    const { backend, device } = LibraryContext.of(gpu);
+    const { symbol, source, slots } = code;
+    const { bytes } = await compile(source, { arch: device.arch, backend, name: `${symbol}.cu` });
+    // The bare image has no signature from the compiler, which knows nothing of the 16-bit floats.
+    const module = await gpu.load(bytes);
+    try {
+      const types = slots.map(({ name, dtype, isPointer, isWritten }) => [
+        name,
+        isPointer ? `${isWritten ? '' : 'const '}${dtype}*` : dtype,
+      ]);
+      const signature: DeclaredSignature = Object.fromEntries(types);
+      return new BuiltKernel(lowered, code, module.kernel(symbol, { signature }));
+    } catch (error) {
+      module.dispose();
+      throw error;
+    }
+  }
+
+  /** Enqueues the kernel. A wrong shape or argument throws before anything runs. */
+  launch(config: KernelLaunchConfig, ...args: Args): void {
+    const slots = this.#pack(args);
+    for (const each of this.#reportArguments) slots.push(each);
+    this.#kernel.launch(this.#withBlock(config), ...(slots as KernelArgument[]));
+  }
+
+  #withBlock(config: KernelLaunchConfig): LaunchConfig {
+    const block = this.#block;
+    if (block === undefined || config?.block === block) return config as LaunchConfig;
+    checkObject(config, 'The launch configuration');
+    if (config.block !== undefined)
+      checkStatedBlock(config.block, this.#stated as Sides, this.name);
+    return { ...config, block } as LaunchConfig;
+  }
+
+  /** Asks the driver for one attribute, such as `numRegs`. */
+  attribute(name: KernelAttribute): number {
+    return this.#kernel.attribute(name);
+  }
+
+  /** How well blocks fill the device: by default the stated block, or else the best. */
+  occupancy(options: { readonly block?: Dimensions | undefined } = {}): Occupancy {
+    return this.#kernel.occupancy(options);
+  }
+
+  /** Whether `dispose` has been called. */
+  get disposed(): boolean {
+    return this.#kernel.module.disposed;
+  }
+
+  /** Gives it up. Never waits or throws, and may be called again. */
+  dispose(): void {
+    this.#kernel.module.dispose();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+}
+
+inspectAs(BuiltKernel, ({ name }) => ({ name }));
