@@ -50,3 +50,11 @@ export const evaluateAny = <T extends 'f32' | 'f64'>(v: NDArray<T>) => np.evalua
 await np.evaluate({ u, step: 1 });
 // @ts-expect-error
 await np.evaluate(np.scope(() => u));
+
+{
+  const [floats, flags] = [np.zeros([2], { dtype: 'f32' }), np.zeros([2], { dtype: 'bool' })];
+  np.map((a, b, flag) => (flag ? a * b : 0), floats, 2, flags) satisfies NDArray<'f32'>;
+  np.map((a) => a > 0, floats) satisfies NDArray<'bool'>;
+  // @ts-expect-error: the function has more parameters than there are operands
+  np.map((a: number, b: number) => a + b, floats);
+}

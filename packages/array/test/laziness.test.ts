@@ -3,6 +3,7 @@ import { createDevice, type Device } from '@warpline/occa';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { describeLaziness, type Rig } from './laziness.ts';
+import { testMap } from './map.ts';
 
 describeWith('Arrays on the CPU', [needs.compiler], () => {
   const rig = {} as Rig;
@@ -19,6 +20,7 @@ describeWith('Arrays on the CPU', [needs.compiler], () => {
     device.dispose();
   });
   describeLaziness(rig);
+  testMap(() => rig.np);
 
   test('says which device it chose, and why', async () => {
     using np = await createArrays({ device: needs.gpu.missing ? undefined : 'cpu' });

@@ -12,6 +12,7 @@ export * from './histograms.ts';
 export * from './indexing.ts';
 export * from './joining.ts';
 export * from './manipulation.ts';
+export * from './map.ts';
 export * from './nan-statistics.ts';
 export * from './nonzero.ts';
 export * from './padding.ts';

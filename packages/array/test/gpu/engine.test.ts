@@ -2,9 +2,11 @@ import { createArrays } from '@warpline/array';
 import { createCublas } from '@warpline/cublas';
 import { Context, createContext, Graph } from '@warpline/cuda';
 import { createCudnn, tensor } from '@warpline/cudnn';
+import { defineKernel } from '@warpline/kernel';
 import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { describeLaziness, type Rig } from '../laziness.ts';
+import { testMap } from '../map.ts';
 
 describeBackends(
   'Arrays on a GPU',
@@ -25,6 +27,34 @@ describeBackends(
       await gpu[Symbol.asyncDispose]();
     });
     describeLaziness(rig);
+    testMap(() => rig.np);
+
+    test('a TypeScript kernel reads an array, and cannot change one', async () => {
+      const { np } = rig;
+      const rowSums = defineKernel({ a: 'f32[][]', sums: 'f32*' }, ({ a, sums }, { index }) => {
+        if (index.x < a.length) for (const each of a[index.x]) sums[index.x] += each;
+      });
+      using kernel = await rowSums.build(gpu);
+      using sums = gpu.zeros('f32', 2);
+      const a = np
+        .asarray(
+          [
+            [1, 2, 3],
+            [4, 5, 6],
+          ],
+          { dtype: 'f32' },
+        )
+        .multiply(2);
+      expect(() => kernel.launch({ threads: 2 }, a, sums)).toThrow(/np.evaluate/);
+      await np.evaluate(a);
+      kernel.launch({ threads: 2 }, a, sums);
+      expect([...(await sums.read())]).toEqual([12, 30]);
+      expect(() => kernel.launch({ threads: 2 }, a, a)).toThrow(/the kernel writes it.*immutable/);
+      expect(await a.toArray()).toEqual([
+        [2, 4, 6],
+        [8, 10, 12],
+      ]);
+    });
 
     test('is the default', async () => {
       using np = await createArrays();

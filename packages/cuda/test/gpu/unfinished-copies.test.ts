@@ -49,20 +49,29 @@ describeOnAnyDriver('an unfinished host copy', (rig) => {
   });
 
   test.each(['reads what they read', 'writes past them'])(
-    'work that %s is no slower for a long queue of them',
+    'work that %s does not search a long queue of them',
     async (how) => {
-      const COPIES = 20_000;
+      const COPIES = 500;
       const [whole, other] = [ones(COPIES + 2), ones(1)];
       const host = kept(rig.gpu.pinned('f32', COPIES));
       const isReader = how.startsWith('reads');
       const views = [0, 1].map((at) => kept(whole.view(isReader ? at : COPIES + at, 1)));
       const launch = (view) => (isReader ? rig.saxpy(0, view, other) : rig.saxpy(0, other, view));
-      const timeOfLaunches = () => {
-        const start = performance.now();
-        for (let turn = 0; turn < 2000; turn++) launch(views[turn % 2]);
-        return performance.now() - start;
+      // Each step of a search compares a copy's range with the start of the view's.
+      let comparisons = 0;
+      for (const { place } of views) {
+        const { start } = place;
+        const get = () => {
+          comparisons++;
+          return start;
+        };
+        Object.defineProperty(place, 'start', { get });
+      }
+      const countComparisons = () => {
+        comparisons = 0;
+        for (const view of views) launch(view);
+        return comparisons;
       };
-      const leastTime = () => Math.min(...Array.from({ length: 3 }, timeOfLaunches));
       // A direct copy with a signal is not enqueued until the event loop has turned.
       const { signal } = new AbortController();
       setMaxListeners(0, signal);
@@ -70,11 +79,12 @@ describeOnAnyDriver('an unfinished host copy', (rig) => {
         whole.readInto(host, { sourceOffset: at, targetOffset: at, length: 1, signal });
 
       const reads = [read(0)];
-      const behindOne = leastTime();
+      const behindOne = countComparisons();
       for (let at = 1; at < COPIES; at++) reads.push(read(at));
-      const behindAll = leastTime();
+      const behindAll = countComparisons();
       await Promise.all(reads);
-      expect(behindAll).toBeLessThan(5 * behindOne + 20);
+      expect(behindOne).toBeGreaterThan(0);
+      expect(behindAll).toBeLessThan(COPIES / 10);
       expect(host.every((value) => value === 1)).toBe(true);
     },
   );

@@ -37,13 +37,13 @@ function parameter(argument: KernelArgument): string {
   return `${argument.isWritten ? '' : 'const '}void* ${argument.name}`;
 }
 
-function emitKernel(nest: LoopNest, name: string): KernelCode {
+function emitKernel(nest: LoopNest, name: string): KernelCode & Pick<ScalarText, 'helpers'> {
   const list = new Arguments('u64');
   const schedule = scheduleForCpu(nest);
   const text = new ScalarText(list, divider(list, needsWideIndices(nest)), schedule.axis);
   const body = oklBody(text, nest, schedule);
   const head = `@kernel void ${name}(${list.list.map(parameter).join(', ')}) {`;
-  return { source: indented([head, ...body, '}']), arguments: list.list };
+  return { source: indented([head, ...body, '}']), arguments: list.list, helpers: text.helpers };
 }
 
 /** Several kernels in one source, since a C++ compiler takes longer to start than to compile one. */
@@ -60,5 +60,7 @@ export function emitOkl(nests: readonly LoopNest[]): OklCode {
     const name = `${KERNEL_NAME}${at}`;
     return { name, ...emitKernel(nest, name) };
   });
-  return { source: withHelpers(kernels.map(({ source }) => source).join(''), 'okl'), kernels };
+  const helpers = Object.assign({}, ...kernels.map((kernel) => kernel.helpers));
+  const text = kernels.map(({ source }) => source).join('');
+  return { source: withHelpers(text, 'okl', helpers), kernels };
 }

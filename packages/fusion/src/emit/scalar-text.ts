@@ -3,7 +3,7 @@ import type { Shape } from '@warpline/core/internal';
 import type { Access, Affine, Expression, Load, Reduction } from '../grouping/expression.ts';
 import { spellCast, spellForRounding, spellLoad, spellStore } from '../scalars/conversions.ts';
 import { IDENTITIES, spellOperation } from '../scalars/operations.ts';
-import { cStorageType, cType, isMinifloat, registerType } from '../scalars/types.ts';
+import { cStorageType, cType, type Helper, isMinifloat, registerType } from '../scalars/types.ts';
 import type { Store } from '../schedule/loop-nest.ts';
 import type { Arguments } from './arguments.ts';
 
@@ -37,6 +37,8 @@ export function combined({ reduction, dtype }: Reduction, a: string, b: string):
 
 export class ScalarText {
   readonly arguments: Arguments;
+  /** Those of the scalar functions that it has spelled. */
+  readonly helpers: Record<string, Helper> = {};
   readonly #divider: Divider;
   readonly #vectorAxis: number | undefined;
   readonly #names = new Map<Expression | Store, string>();
@@ -136,6 +138,10 @@ export class ScalarText {
     }
     if (part.kind !== 'operation') throw new TypeError(`A ${part.kind} is no operation`);
     const operands = part.operands.map(reference);
+    if (typeof part.operation !== 'string') {
+      Object.assign(this.helpers, part.operation.helpers);
+      return `${part.operation.name}(${operands.join(', ')})`;
+    }
     const { dtype } = part.operands.at(-1) as Expression;
     return part.operation === 'cast'
       ? spellCast(dtype, part.dtype, operands[0] as string)

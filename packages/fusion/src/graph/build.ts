@@ -9,7 +9,12 @@ import {
   showShape,
 } from '@warpline/core/internal';
 import { type OperationName, type ReductionName, resultType } from '../scalars/operations.ts';
-import { isMinifloat, registerType } from '../scalars/types.ts';
+import {
+  isMinifloat,
+  type RegisterType,
+  registerType,
+  type ScalarFunction,
+} from '../scalars/types.ts';
 import type { AxisMap, Node, Placement, Stored } from './nodes.ts';
 
 export function input(stored: Stored): Node {
@@ -56,6 +61,19 @@ export function apply(operation: OperationName, ...given: readonly (Node | numbe
   const widened = operands.map((operand) => cast(operand, registerType(operand.dtype)));
   const exact = registerType(dtype);
   return cast({ kind: 'pointwise', operation, dtype: exact, shape, operands: widened }, dtype);
+}
+
+/** A function of one or more operands on each element. They have the types of its parameters. */
+export function applyFunction(
+  operation: ScalarFunction,
+  dtype: RegisterType,
+  operands: readonly Node[],
+): Node {
+  const shape = broadcastShapes(
+    'The shapes of a function',
+    operands.map((operand) => operand.shape),
+  );
+  return { kind: 'pointwise', operation, dtype, shape, operands };
 }
 
 /**

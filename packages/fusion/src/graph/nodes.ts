@@ -1,6 +1,7 @@
 import type { DType } from '@warpline/core';
 import type { Shape, Strided } from '@warpline/core/internal';
 import type { OperationName, ReductionName } from '../scalars/operations.ts';
+import type { ScalarFunction } from '../scalars/types.ts';
 
 /** How an array must lie for a library to take it. */
 export interface Placement {
@@ -39,7 +40,7 @@ export type Node = {
   /** With a `slot`, each launch gives the value. */
   | { readonly kind: 'constant'; readonly value: number | bigint; readonly slot?: number }
   | { readonly kind: 'iota'; readonly steps: Shape; readonly offset: number }
-  | { readonly kind: 'pointwise'; readonly operation: OperationName | 'cast' }
+  | { readonly kind: 'pointwise'; readonly operation: OperationName | 'cast' | ScalarFunction }
   | { readonly kind: 'view'; readonly maps: readonly AxisMap[]; readonly fill: number | bigint }
   | { readonly kind: 'reshape' }
   | { readonly kind: 'gather'; readonly axis: number }

@@ -2,6 +2,7 @@
 import type { DType } from '@warpline/core';
 import { offsetRange, type Shape } from '@warpline/core/internal';
 import type { OperationName, ReductionName } from '../scalars/operations.ts';
+import type { ScalarFunction } from '../scalars/types.ts';
 
 /** `offset + Σ steps[k] × index[k]`. The step of an axis of size 1 is 0, so that it broadcasts. */
 export interface Affine {
@@ -48,7 +49,7 @@ export type Expression = { readonly dtype: DType; readonly operands: readonly Ex
     }
   | { readonly kind: 'index'; readonly position: Affine }
   | { readonly kind: 'load'; readonly access: Access; readonly fill: number | bigint }
-  | { readonly kind: 'operation'; readonly operation: OperationName | 'cast' }
+  | { readonly kind: 'operation'; readonly operation: OperationName | 'cast' | ScalarFunction }
   | { readonly kind: 'reduction'; readonly reduction: ReductionName }
 );
 
@@ -119,7 +120,9 @@ export function mapAccess(access: Access, map: (affine: Affine) => Affine): Acce
 function keyOf(expression: Exclude<Expression, { kind: 'constant' }>): string {
   switch (expression.kind) {
     case 'operation':
-      return expression.operation;
+      return typeof expression.operation === 'string'
+        ? expression.operation
+        : expression.operation.name;
     case 'reduction':
       return `reduce ${expression.reduction}`;
     case 'index':

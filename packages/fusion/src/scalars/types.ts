@@ -21,6 +21,14 @@ export interface Helper {
   readonly isLong?: boolean;
 }
 
+/** An operation that is not in the table, as C that both emitters can use. */
+export interface ScalarFunction {
+  /** One of its helpers. Two functions of one name must be the same. */
+  readonly name: string;
+  /** Each comes after those that it calls. */
+  readonly helpers: Readonly<Record<string, Helper>>;
+}
+
 const C_TYPES: Readonly<Record<RegisterType, string>> = {
   f32: 'float',
   f64: 'double',

@@ -149,11 +149,11 @@ function prologue({ block }: LoweredKernel, code: string): string[] {
     lane: 'const int lane = rank & 31;',
     ofWarps: '__shared__ __align__(16) double ofWarps[32];',
   };
-  return Object.entries(definitions).reduceRight<string[]>(
-    (lines, [name, line]) =>
-      new RegExp(`\\b${name}\\b`).test(lines + code) ? [line, ...lines] : lines,
-    [],
-  );
+  const lines: string[] = [];
+  for (const [name, line] of Object.entries(definitions).reverse()) {
+    if (new RegExp(`\\b${name}\\b`).test(lines + code)) lines.unshift(line);
+  }
+  return lines;
 }
 
 export function emitCuda(kernel: LoweredKernel): CudaKernel {

@@ -45,10 +45,10 @@ function spellTest(forms: Forms, name: OperatorName, a: Use, b: Use): string {
   if (isExactInteger(forms.analysis.ranges.at(a))) return `${name !== 'isNaN'}`;
   const [x, type] = forms.heldFloat(a);
   if (name === 'isNaN') return `${x} != ${x}`;
-  const isFinite = `${spellOperation('abs', type, [x])} < ${floatLiteral(Infinity, type)}`;
+  const isBounded = `${spellOperation('abs', type, [x])} < ${floatLiteral(Infinity, type)}`;
   return name === 'isFinite'
-    ? isFinite
-    : `${isFinite} && ${x} == ${spellOperation('trunc', type, [x])}`;
+    ? isBounded
+    : `${isBounded} && ${x} == ${spellOperation('trunc', type, [x])}`;
 }
 
 function spellBitwise(forms: Forms, name: OperatorName, a: Use, b: Use): string | undefined {

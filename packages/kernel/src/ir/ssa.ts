@@ -40,7 +40,7 @@ export function toSsa(body: readonly Instruction[]): Instruction[] {
   const current = new Map<Value, Value>();
   /** What each change to `current` replaced, so that a branch can be undone. */
   const changes: [variable: Value, earlier: Value | undefined][] = [];
-  const valueOf = (value: Value): Value =>
+  const latestOf = (value: Value): Value =>
     value.leaf ? value : (current.get(value) ?? missing(value.type));
   const set = (variable: Value, value: Value): void => {
     changes.push([variable, current.get(variable)]);
@@ -69,7 +69,7 @@ export function toSsa(body: readonly Instruction[]): Instruction[] {
     return list.filter((each) => {
       if (each.kind !== 'block') {
         const used = 'label' in each ? variablesOf(each.label) : each.operands;
-        each.operands = used.map(valueOf);
+        each.operands = used.map(latestOf);
       }
       if (each.kind === 'loop') definePhis(each.label);
       if ('body' in each) renameBody(each);

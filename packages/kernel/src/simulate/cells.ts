@@ -5,13 +5,16 @@ import { AccessLog } from './races.ts';
 
 type Update = (old: number, value: number, replacement: number) => number;
 
+/** For bigints, which `Math.min` does not take. */
+const sorted = (a: number, b: number): [number, number] => (a < b ? [a, b] : [b, a]);
+
 /** They get operands that the element type holds, and work on bigints too. */
 const UPDATES: Readonly<Record<(typeof ATOMICS)[number], Update>> = {
   atomicAdd: (old, value) => old + value,
   atomicMin: (old, value) =>
-    typeof old === 'number' ? Math.min(old, value) : old < value ? old : value,
+    typeof old === 'number' ? Math.min(old, value) : sorted(old, value)[0],
   atomicMax: (old, value) =>
-    typeof old === 'number' ? Math.max(old, value) : old > value ? old : value,
+    typeof old === 'number' ? Math.max(old, value) : sorted(old, value)[1],
   atomicExchange: (_, value) => value,
   atomicAnd: (old, value) => old & value,
   atomicOr: (old, value) => old | value,

@@ -29,6 +29,7 @@ export const NOT_GENERATED: Readonly<Record<string, string>> = {
   dispose: NO_VALUES,
   explain: NO_VALUES,
   synchronize: NO_VALUES,
+  map: 'Its reference is JavaScript, in map.ts',
   load: FILES,
   save: FILES,
 };

@@ -50,7 +50,8 @@ export function emitCuda(nest: LoopNest, isWide = needsWideIndices(nest)): CudaK
   const vectorAxis =
     schedule.kind === 'pointwise' && schedule.width > 1 ? schedule.axis : undefined;
   const list = new Arguments(isWide ? 'u64' : 'u32', 'args.');
-  const body = bodyOf(new ScalarText(list, multiplyingDivider(list), vectorAxis), nest, schedule);
+  const text = new ScalarText(list, multiplyingDivider(list), vectorAxis);
+  const body = bodyOf(text, nest, schedule);
   const [x, y] = schedule.block;
   const mostThreads = schedule.kind === 'rows' ? schedule.mostThreads : x * y;
   const kernel = indented([
@@ -67,7 +68,7 @@ export function emitCuda(nest: LoopNest, isWide = needsWideIndices(nest)): CudaK
     schedule.kind === 'rows' ? COMBINE_ROW : schedule.kind === 'columns' ? COMBINE_COLUMNS : '',
   ];
   return {
-    source: withHelpers(templates.join('') + kernel, 'cuda'),
+    source: withHelpers(templates.join('') + kernel, 'cuda', text.helpers),
     arguments: list.list,
     schedule,
   };
