@@ -110,9 +110,6 @@ export function parseParameters(
   }
 
   checkObject(specs, 'parameters');
-  if (Array.isArray(specs)) {
-    throw new ArgumentError('parameters', "an object such as { x: 'f32*' }", describe(specs));
-  }
   const root = parse(specs, '', 0) as DeclaredObject;
   return { root, isGeneric };
 }

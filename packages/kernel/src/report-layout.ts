@@ -5,6 +5,10 @@ export const RECORD_WORDS = 32;
 /** A failure's values begin with its block's and its thread's coordinates. */
 export const COORDINATES = 6;
 
+/** A number is its double. The values that are no numbers follow each other among the NaNs. */
+export const BOXED = [false, true, undefined] as const;
+export const FIRST_BOXED = 0x7ffc_b0ed_0000_0000n;
+
 /** The states of the one record for a failure. The host sets it back to 0. */
 export const CLAIMED = 1;
 export const WRITTEN = 2;

@@ -56,6 +56,21 @@ function testLanguage(run: Run): void {
     expect([...out]).toEqual([1, 0, 1, 1]);
   });
 
+  test('a value can be a number, a boolean or undefined', async () => {
+    const body = ({ out }, { index: { x } }) => {
+      let found: number | undefined;
+      if (x > 1) found = x === 2 ? NaN : 0;
+      const either = x % 2 === 0 && 0;
+      const tests = [found === undefined, Number.isNaN(found), either === 0, either === false];
+      out[x] = found ?? -1;
+      for (let k = 0; k < 4; k++) out[4 + 4 * x + k] = tests[k];
+    };
+    const [out, expected] = [new Float64Array(20), new Float64Array(20)];
+    for (let x = 0; x < 4; x++) body({ out: expected }, { index: { x } });
+    await run(defineKernel({ out: 'f64*' }, body), { grid: 1, block: 4 }, out);
+    expect([...out]).toEqual([...expected]);
+  });
+
   test('helpers, tables, closures and objects', async () => {
     const add = (p, q) => ({ x: p.x + q.x, y: p.y + q.y });
     const steps = Array.from({ length: 20 }, (_, at) => at / 4);
@@ -211,7 +226,7 @@ function testReports(run: Run): void {
   });
 
   test.each([-1, 1.5, NaN, Infinity, 2 ** 32, 2])('%d is no index of two elements', async (at) => {
-    const reach = defineKernel({ at: 'f64', x: 'f32*' }, ({ at, x }) => void (x[at] = 1), {
+    const reach = defineKernel({ at: 'f64', x: 'f32*' }, ({ at, x }) => x[at]++, {
       name: 'reach',
     });
     const failure = run(reach, { threads: 1 }, at, new Float32Array(2));

@@ -50,7 +50,6 @@ test.each([
     /holds a copy/,
     'q = p',
   ],
-  ['const v = n > 0 && n; if (v === 0) return;', /Give it one type/, 'v === 0'],
   ['let last; for (;;) { if (last) return; last = [n]; }', /read earlier in this loop/, 'last = ['],
   ['x[0] = late; const late = 1;', /used before its declaration/, 'late;'],
   ['(n ? Math.sin : Math.cos)(1);', /Call each in a branch/, '(n ?'],
@@ -92,7 +91,7 @@ test('what is no declaration, function or constant is refused by its name', () =
   const none = () => {};
   const attempts = [
     [() => defineKernel({ x: 'float*' }, none), /The type of x must be a type such as/],
-    [() => defineKernel(['f32*'], none), /parameters must be an object such as/],
+    [() => defineKernel(['f32*'], none), /parameters must be an object/],
     [() => defineKernel({ 0: 'f32' }, none), /must be a name/],
     [() => defineKernel({ x: [['f32', 200], 200] }, none), /at most 500 numbers/],
     [() => defineKernel({}, 'x'), /body must be a function/],

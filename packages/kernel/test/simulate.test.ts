@@ -24,7 +24,7 @@ describe('A simulation', () => {
     expect(readsEarly).toThrow(
       /line 3.*a race on shared memory: .* writes element 32, and thread \[31, 0, 0\] reads it at line 4/,
     );
-    expect(inBlock((_, thread) => void (thread.shared('i32', 1)[0] = 1))).toThrow(
+    expect(inBlock((_, thread) => thread.shared('i32', 1).fill(1))).toThrow(
       /writes element 0, and thread \[0, 0, 0\] writes/,
     );
     const readsCounter = inBlock((_, thread) => {
@@ -61,7 +61,7 @@ describe('A simulation', () => {
   });
 
   test('runs the threads that round a launch up, and checks even an unchecked kernel', () => {
-    const careless = defineKernel({ x: 'f32*' }, ({ x }, { index }) => void (x[index.x] = 1), {
+    const careless = defineKernel({ x: 'f32*' }, ({ x }, { index }) => x[index.x]++, {
       checked: false,
     });
     expect(() => careless.simulate({ threads: 3 }, new Float32Array(3))).toThrow(/the index is 3/);

@@ -26,7 +26,9 @@ const ON_THE_KIT = ['cublas', 'cudnn', 'array'];
 /** Whether an import goes round the kit. No package may reach into cuda. The kernel language is no part of the kit. */
 function bypassesKit(name: string, specifier: string): boolean {
   const owner = /^@warpline\/([^/]+)\/internal/.exec(specifier)?.[1];
-  return owner === 'cuda' || (owner !== undefined && owner !== 'kernel' && ON_THE_KIT.includes(name));
+  return (
+    owner === 'cuda' || (owner !== undefined && owner !== 'kernel' && ON_THE_KIT.includes(name))
+  );
 }
 
 /** The one file of a package that may name a backend, and only to hand core a lazy loader. */

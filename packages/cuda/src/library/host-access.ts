@@ -5,6 +5,7 @@ import type { Context } from '../context.ts';
 import type { SlicedConversion } from '../memory/convert-in-turns.ts';
 import { DeviceArray } from '../memory/device-array.ts';
 import { wrapLocked } from '../memory/foreign-memory.ts';
+import { ResultChecks } from '../streams/result-checks.ts';
 import type { StreamOptions } from '../streams/stream.ts';
 
 /**
@@ -42,5 +43,13 @@ export function startHostCopy<T extends DType>(
   conversion?: SlicedConversion,
 ): HostCopy | undefined {
   checkHolds(host, array.dtype, 'host');
-  return array.startTransfer(direction, host, options, undefined, conversion);
+  const { reported } = ResultChecks;
+  const copy = array.startTransfer(direction, host, options, undefined, conversion);
+  if (direction === 'upload') return copy;
+  if (!copy) return void array.throwIfReported(options);
+  return {
+    finish: () => copy.finish().then(() => array.throwIfReported(options, reported)),
+    blockUntilSettled: () => copy.blockUntilSettled(),
+    onFailed: (listener) => copy.onFailed(listener),
+  };
 }

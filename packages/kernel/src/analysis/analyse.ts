@@ -3,7 +3,7 @@ import { toSsa } from '../ir/ssa.ts';
 import { type BigIntTypeOf, inferBigInts } from './bigints.ts';
 import { type BuffersOf, findWritten, inferBuffers } from './buffers.ts';
 import { Flow } from './flow.ts';
-import { inferKinds, type KindsOf, settleTypes } from './kinds.ts';
+import { inferKinds, type KindsOf } from './kinds.ts';
 import { Precision } from './precision.ts';
 import { Ranges } from './ranges.ts';
 
@@ -22,12 +22,10 @@ export interface Analysis {
 /** Takes over what the front end has built, and refuses what only the types of its values rule out. */
 export function analyse(built: { body: Instruction[]; buffers: readonly Buffer[] }): Analysis {
   const { buffers } = built;
-  const first = new Flow(toSsa(built.body));
-  const buffersOf = inferBuffers(first, buffers);
-  const written = findWritten(first, buffersOf);
-  const kindsOf = inferKinds(first, buffersOf);
-  for (const operation of first.operations) settleTypes(operation, kindsOf);
-  const flow = new Flow(first.body);
+  const flow = new Flow(toSsa(built.body));
+  const buffersOf = inferBuffers(flow, buffers);
+  const written = findWritten(flow, buffersOf);
+  const kindsOf = inferKinds(flow, buffersOf);
   const ranges = new Ranges(flow, kindsOf, buffersOf);
   const precision = new Precision(flow, kindsOf, ranges);
   const bigIntTypeOf = inferBigInts(flow, ranges);

@@ -2,15 +2,7 @@
 import type { DType } from '@warpline/core';
 import { kindOf } from '@warpline/fusion';
 import { isOperator, OPERATORS } from '../ir/operators.ts';
-import {
-  COLLECTIVES,
-  constant,
-  isOneOf,
-  type Operation,
-  SHUFFLES,
-  type Value,
-} from '../ir/program.ts';
-import { refuse } from '../place.ts';
+import { COLLECTIVES, isOneOf, type Operation, SHUFFLES, type Value } from '../ir/program.ts';
 import type { BuffersOf } from './buffers.ts';
 import { candidatesOf, type Definition, type Flow } from './flow.ts';
 
@@ -51,34 +43,18 @@ export function inferKinds(flow: Flow, buffersOf: BuffersOf): KindsOf {
   });
 }
 
-const isOneType = (kinds: number): boolean => (kinds & (kinds - 1)) === 0;
+/** Whether `kinds` leaves no doubt about which of JavaScript's types a value has. */
+export const isOneType = (kinds: number): boolean => (kinds & TYPES & ((kinds & TYPES) - 1)) === 0;
 
 /**
- * On the GPU a boolean is 0 or 1, and `undefined` is NaN. This settles each comparison that the
- * types decide, and refuses what would need the type of a value while the kernel runs.
+ * On the GPU a boolean is 0 or 1, and `undefined` is NaN. This tells whether a test would then give
+ * another answer than in JavaScript, unless it looks at the types of its operands too.
  */
-export function settleTypes(operation: Operation, kindsOf: KindsOf): void {
-  const { name, operands, place } = operation;
-  const kinds = operands.map((each) => kindsOf(each) & TYPES);
-  const [a = 0, b = 0] = kinds;
-  const settle = (value: boolean): void => {
-    Object.assign(operation, { name: 'truthy', operands: [constant(value)] });
-  };
-  let isKnown = true;
-  if (name === '==' || name === '===') {
-    const mixesTypes = name === '===' && ((a | b) & ~UNDEFINED) === (NUMBER | BOOLEAN);
-    if (a === UNDEFINED && b === UNDEFINED) settle(true);
-    else if (name === '===' && (a & b) === 0) settle(false);
-    else isKnown = !mixesTypes && (a & b & UNDEFINED) === 0;
-  } else if (name === 'isInteger' || name === 'isFinite' || name === 'isNaN') {
-    if ((a & NUMBER) === 0) settle(false);
-    else isKnown = (a & (name === 'isNaN' ? UNDEFINED : BOOLEAN)) === 0;
-  } else if (name === 'print' || name === 'fail') {
-    isKnown = kinds.every(isOneType);
-  }
-  if (isKnown) return;
-  refuse(
-    place,
-    'This depends on whether a value is a number, a boolean or undefined, and it can be several. Give it one type on every path',
-  );
+export function dependsOnTypes({ name, operands }: Operation, kindsOf: KindsOf): boolean {
+  const [a = 0, b = 0] = operands.map((each) => (each.type === 'number' ? kindsOf(each) : 0));
+  if (name === 'isNaN') return (a & UNDEFINED) !== 0;
+  if (name === 'isInteger' || name === 'isFinite') return (a & BOOLEAN) !== 0;
+  const mixes = (x: number, y: number): boolean => Boolean(x & NUMBER && y & BOOLEAN);
+  if (name === '===' && (mixes(a, b) || mixes(b, a))) return true;
+  return (name === '==' || name === '===') && (a & b & UNDEFINED) !== 0;
 }

@@ -1,7 +1,7 @@
 // What a condition or a check tells about the values in it.
 import type { Operation, Value } from '../ir/program.ts';
 import type { Flow } from './flow.ts';
-import { DECLARED, type KindsOf } from './kinds.ts';
+import { DECLARED, dependsOnTypes, type KindsOf } from './kinds.ts';
 import { clamped, isEmpty, isExactInteger, isSingle, type Range, withRounding } from './range.ts';
 
 /** Each branch copies the facts, so the oldest are dropped. That only loses precision. */
@@ -102,7 +102,7 @@ export function refine(
     if (name === 'not' || name === 'truthy' || name === (isTrue ? '&&' : '||')) {
       for (const each of operands) pending.set(each, name === 'not' ? !isTrue : isTrue);
     } else if (name === '<' || name === '<=' || name === '==' || name === '===') {
-      refineComparison(facts, operation, isTrue, kindsOf);
+      if (!dependsOnTypes(operation, kindsOf)) refineComparison(facts, operation, isTrue, kindsOf);
     }
   }
 }

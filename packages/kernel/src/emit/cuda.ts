@@ -2,6 +2,7 @@
 import type { DType } from '@warpline/core';
 import { cStorageType, cType, indented, spellOperation, withHelpers } from '@warpline/fusion';
 import { type Use, usesOf } from '../analysis/flow.ts';
+import { NUMBER, TYPES } from '../analysis/kinds.ts';
 import { paddedBytes } from '../frontend/memory.ts';
 import {
   ATOMICS,
@@ -53,6 +54,9 @@ class Effects {
     const forms = this.#forms;
     const values = uses.map((use) => {
       if (use.value.type === 'bigint') return `(${BIGINT_TYPE})${forms.bits(use)}`;
+      if (operation.format && (forms.analysis.kindsOf(use.value) & TYPES) !== NUMBER) {
+        return `boxed(${forms.float(use, 'f64')}, ${forms.kind(use)})`;
+      }
       const isIndex = operation.name === 'check' && forms.estimates.at(use);
       return isIndex ? `(double)${forms.integer(use)}` : forms.float(use, 'f64');
     });

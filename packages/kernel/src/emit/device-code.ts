@@ -1,5 +1,14 @@
 // The CUDA functions that generated kernels call. They need no header.
-import { CLAIMED, LOG_HEADER, LOG_LINES, RECORD_WORDS, WRITTEN } from '../report-layout.ts';
+import { NUMBER, UNDEFINED } from '../analysis/kinds.ts';
+import {
+  BOXED,
+  CLAIMED,
+  FIRST_BOXED,
+  LOG_HEADER,
+  LOG_LINES,
+  RECORD_WORDS,
+  WRITTEN,
+} from '../report-layout.ts';
 
 /** Each comes after those that it calls. */
 const FUNCTIONS: Readonly<Record<string, string>> = {
@@ -8,6 +17,10 @@ const FUNCTIONS: Readonly<Record<string, string>> = {
 }`,
   wordOf: `__device__ inline unsigned long long wordOf(unsigned long long x) { return x; }
 __device__ inline unsigned long long wordOf(double x) { return __double_as_longlong(x); }`,
+  boxed: `static __device__ inline unsigned long long boxed(double x, int kind) {
+  if (kind == ${NUMBER}) return wordOf(x);
+  return ${FIRST_BOXED}ull + (kind == ${UNDEFINED} ? ${BOXED.indexOf(undefined)} : (int)x);
+}`,
   writeRecord: `template <class... V>
 static __device__ void writeRecord(volatile unsigned long long* record, unsigned long long state, long long site, V... values) {
   const unsigned long long words[] = {(unsigned long long)site, wordOf(values)...};

@@ -3,7 +3,7 @@
 import { cStorageType, cType, isMinifloat, spellLoad } from '@warpline/fusion';
 import type { Analysis } from '../analysis/analyse.ts';
 import { type Use, usesOf } from '../analysis/flow.ts';
-import { BOOLEAN, TYPES } from '../analysis/kinds.ts';
+import { BOOLEAN, isOneType, NUMBER, TYPES } from '../analysis/kinds.ts';
 import type { FloatType } from '../analysis/precision.ts';
 import { INT32, isExactInteger, isWithin, magnitude, type Range } from '../analysis/range.ts';
 import { isOperator, OPERATORS } from '../ir/operators.ts';
@@ -11,11 +11,11 @@ import { isOneOf, type Leaf, type Value } from '../ir/program.ts';
 import { Estimates } from './estimates.ts';
 import { bigIntLiteral, floatLiteral, integerLiteral } from './literals.ts';
 
-/** A bigint or a buffer has only the form `bits`. */
-export type Form = 'integer' | 'float' | 'bits';
+/** A bigint or a buffer has only the form `bits`. A value of several types has `kind`, which says the one. */
+export type Form = 'integer' | 'float' | 'bits' | 'kind';
 export type IntegerType = 'i32' | 'i64';
 
-const PREFIXES = { integer: 'i', float: 'f', bits: 'b' };
+const PREFIXES = { integer: 'i', float: 'f', bits: 'b', kind: 'k' };
 export const BIGINT_TYPE = cType('u64');
 
 export const integerTypeFor = (range: Range): IntegerType =>
@@ -36,7 +36,8 @@ export class Forms {
     this.estimates = new Estimates(analysis);
     for (const value of analysis.flow.definitions.keys()) {
       this.#numbers.set(value, this.#numbers.size);
-      this.#native.set(value, this.#findNative(value));
+      const kind = isOneType(analysis.kindsOf(value)) ? [] : (['kind'] as const);
+      this.#native.set(value, [...this.#findNative(value), ...kind]);
     }
   }
 
@@ -92,6 +93,7 @@ export class Forms {
   /** The C type of one form of a value. */
   typeOf(value: Value, form: Form): string {
     const { precision, kindsOf, buffersOf } = this.analysis;
+    if (form === 'kind') return 'int';
     if (form === 'float') return cType(precision.typeOf(value));
     if (form === 'integer')
       return (kindsOf(value) & TYPES) === BOOLEAN ? 'bool' : cType(this.integerType(value));
@@ -204,8 +206,15 @@ export class Forms {
     return `(fabs${type === 'f32' ? 'f' : ''}(${text}) > 0)`;
   }
 
+  /** `NUMBER`, `BOOLEAN` or `UNDEFINED`. */
+  kind({ value }: Use): string {
+    const kinds = this.analysis.kindsOf(value);
+    return isOneType(kinds) ? `${kinds & TYPES || NUMBER}` : this.#ask(value, 'kind');
+  }
+
   /** An operand in one form of the value that it becomes, as through a phi. */
   as(use: Use, target: Value, form: Form): string {
+    if (form === 'kind') return this.kind(use);
     if (form === 'integer') return this.integer(use, this.integerType(target));
     if (form === 'float') return this.float(use, this.analysis.precision.typeOf(target));
     return `${target.type === 'buffer' ? `(${this.typeOf(target, form)})` : ''}${this.bits(use)}`;

@@ -1,7 +1,7 @@
 // The C expression of each operator, in each form of its result.
 import { cType, type OperationName, spellCast, spellOperation } from '@warpline/fusion';
 import { type Use, usesOf } from '../analysis/flow.ts';
-import { DECLARED } from '../analysis/kinds.ts';
+import { DECLARED, dependsOnTypes, NUMBER, UNDEFINED } from '../analysis/kinds.ts';
 import type { FloatType } from '../analysis/precision.ts';
 import { isExactInteger, isSingle } from '../analysis/range.ts';
 import { OPERATORS, type OperatorName } from '../ir/operators.ts';
@@ -49,6 +49,15 @@ function spellTest(forms: Forms, name: OperatorName, a: Use, b: Use): string {
   return name === 'isFinite'
     ? isBounded
     : `${isBounded} && ${x} == ${spellOperation('trunc', type, [x])}`;
+}
+
+function withKinds(forms: Forms, name: OperatorName, a: Use, b: Use, test: string): string {
+  if (name.startsWith('is')) return `${forms.kind(a)} == ${NUMBER} && ${test}`;
+  const [left, right] = [forms.kind(a), forms.kind(b)];
+  const areUndefined = `(${left} & ${right}) == ${UNDEFINED}`;
+  return name === '=='
+    ? `${areUndefined} || ${test}`
+    : `${areUndefined} || (${left} == ${right} && ${test})`;
 }
 
 function spellBitwise(forms: Forms, name: OperatorName, a: Use, b: Use): string | undefined {
@@ -162,6 +171,11 @@ export function spellOperator(forms: Forms, operation: Operation, form: Form): s
     return name === '&&' ? pick(b, a) : pick(a, b);
   }
   if (result.type === 'bigint' || a.value.type === 'bigint') return spellBigInt(forms, name, uses);
-  if (OPERATORS[name].category === 'test') return spellTest(forms, name, a, b);
+  if (OPERATORS[name].category === 'test') {
+    const test = spellTest(forms, name, a, b);
+    return dependsOnTypes(operation, forms.analysis.kindsOf)
+      ? withKinds(forms, name, a, b, test)
+      : test;
+  }
   return (form === 'integer' ? spellInteger : spellFloat)(forms, name, uses, result);
 }

@@ -70,7 +70,7 @@ export type EffectName =
 
 export interface Operation {
   readonly kind: 'operation';
-  name: OperatorName | EffectName;
+  readonly name: OperatorName | EffectName;
   operands: readonly Value[];
   readonly result: Value | undefined;
   readonly place: Place;

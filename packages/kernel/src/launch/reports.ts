@@ -1,10 +1,17 @@
 // The host's side of what the kernels of one context report: a failure, and lines of the log.
 import { type LibraryContext, watchReports } from '@warpline/cuda/library';
-import { BOOLEAN, TYPES, UNDEFINED } from '../analysis/kinds.ts';
 import { failureAt, type KernelError } from '../failure.ts';
 import type { Operation, Primitive } from '../ir/program.ts';
 import type { LoweredKernel } from '../lower.ts';
-import { COORDINATES, LOG_HEADER, LOG_LINES, RECORD_WORDS, WRITTEN } from '../report-layout.ts';
+import {
+  BOXED,
+  COORDINATES,
+  FIRST_BOXED,
+  LOG_HEADER,
+  LOG_LINES,
+  RECORD_WORDS,
+  WRITTEN,
+} from '../report-layout.ts';
 import type { Sides } from '../shape.ts';
 
 /** The sites of a kernel are numbered from a multiple of this, which is more than it can have. */
@@ -92,14 +99,14 @@ export class Reports {
     const kernel = this.#kernels.get(Math.floor(number / SITES_IN_KERNEL));
     const site = kernel?.sites[number % SITES_IN_KERNEL];
     if (!kernel || !site) return undefined;
-    const { kindsOf, bigIntTypeOf } = kernel.analysis;
+    const { bigIntTypeOf } = kernel.analysis;
     const values = site.operands.map((operand, index) => {
       const at = start + 2 + skipped + index;
       const word = words[at] as bigint;
       if (operand.type === 'bigint')
         return bigIntTypeOf(operand) === 'u64' ? word : BigInt.asIntN(64, word);
-      const types = kindsOf(operand) & TYPES;
-      return types === UNDEFINED ? undefined : types === BOOLEAN ? floats[at] !== 0 : floats[at];
+      const boxed = Number(word - FIRST_BOXED);
+      return boxed in BOXED ? BOXED[boxed] : floats[at];
     });
     return { kernel: kernel.name, site, values };
   }
