@@ -35,7 +35,7 @@ export class KernelError extends WarplineError {
   /** The length that it was checked against. */
   readonly length: number | undefined;
 
-  /** @internal */
+  /** Kernels make these. `access` is an index and a length. */
   constructor(
     kernel: string,
     place: Place,
