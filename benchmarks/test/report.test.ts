@@ -147,6 +147,11 @@ describe('The report', () => {
     expect(svg).not.toMatch(/CuPy|NaN/);
   });
 
+  test('names only the GPUs of the rows that it draws', () => {
+    const other = { ...runOf(size('3 B', 8)), platform: { GPU: 'Other' } };
+    expect(chart([other, run])).toContain('on one Card &#60;1&#62;,');
+  });
+
   test('fills only the marked part of a page', () => {
     const page = 'a\n<!-- x -->\nold\n<!-- /x -->\nb';
     expect(fillIn(page, 'x', 'new')).toBe('a\n<!-- x -->\n\nnew\n\n<!-- /x -->\nb');

@@ -77,7 +77,8 @@ export function chart(runs: readonly Run[]): string {
     }
     top += TITLE_HEIGHT + PITCH * Math.max(...line.map(({ bars }) => bars.length)) + MARGIN / 2;
   }
-  const gpu = runs.find(({ platform }) => platform.GPU)?.platform.GPU;
+  const drawn = runs.filter(({ rows }) => panels.some(({ row }) => rows.includes(row)));
+  const gpu = [...new Set(drawn.flatMap(({ platform }) => platform.GPU ?? []))].join(' or ');
   const caption = `Medians${gpu ? ` on one ${gpu}` : ''}, each peer at its best. A line spans the quartiles.`;
   const [width, height] = [2 * MARGIN + COLUMNS * PANEL_WIDTH, top + 10 + MARGIN];
   return [
