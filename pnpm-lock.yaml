@@ -81,6 +81,10 @@ importers:
       '@warpline/occa':
         specifier: workspace:*
         version: link:../packages/occa
+    devDependencies:
+      '@warpline/testkit':
+        specifier: workspace:*
+        version: link:../packages/testkit
 
   examples:
     dependencies:

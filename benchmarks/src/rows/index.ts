@@ -7,6 +7,7 @@ import { libraryRows } from './libraries.ts';
 import { oklRows } from './okl.ts';
 import { processRows } from './processes.ts';
 import { runtimeRows } from './runtime.ts';
+import { typescriptRows } from './typescript.ts';
 
 export function allRows({ oklFile }: Inputs): Row[] {
   return [
@@ -15,6 +16,7 @@ export function allRows({ oklFile }: Inputs): Row[] {
     ...libraryRows,
     ...fusedRows,
     ...arrayRows,
+    ...typescriptRows,
     ...oklRows(oklFile),
     ...processRows,
   ];
