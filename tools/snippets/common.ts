@@ -11,6 +11,7 @@ import {
   listDevices,
 } from '@warpline/cuda';
 import { createCudnn, defineGraph, describeTensor, ops, tensor } from '@warpline/cudnn';
+import { defineKernel } from '@warpline/kernel';
 import { createDevice, translate } from '@warpline/occa';
 
 const gpu = await createContext();

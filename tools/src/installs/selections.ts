@@ -21,6 +21,7 @@ export interface Selection {
 export const THIRD_PARTY: Readonly<Record<string, readonly string[]>> = {
   'backend-ffi': ['koffi'],
   array: ['yauzl', 'pend', 'yazl', 'buffer-crc32'],
+  kernel: ['acorn'],
 };
 
 const BOTH = ['npm', 'pnpm'] as const;
@@ -96,7 +97,7 @@ export const selections: readonly Selection[] = [
   { wanted: publishedPackages().map(({ id }) => id), brings: [], managers: BOTH, use: useCommand },
   {
     wanted: ['array'],
-    brings: [...BASE, 'cuda', 'fusion', 'occa'],
+    brings: [...BASE, 'cuda', 'fusion', 'kernel', 'occa'],
     managers: BOTH,
     use: (project) => project.runProgram('array.mjs', []),
   },
@@ -109,6 +110,12 @@ export const selections: readonly Selection[] = [
     use: (project) => project.runProgram('okl.mjs', ['ffi']),
   },
   { wanted: ['cuda'], brings: BASE, managers: BOTH, use: useCuda() },
+  {
+    wanted: ['kernel'],
+    brings: [...BASE, 'cuda', 'fusion'],
+    managers: BOTH,
+    use: (project) => project.runProgram('kernel.mjs', [], { env: { PATH: '' } }),
+  },
   { wanted: ['fusion'], brings: [...BASE, 'cuda'], managers: ['npm'], use: useCuda() },
   {
     wanted: ['cli'],
