@@ -8,10 +8,12 @@ import { check } from '../src/tour/check.ts';
 /** What the examples need, from each of these numbers on. */
 const stages = [
   [1, [needs.compiler]],
-  [5, [needs.nvrtc]],
+  [5, []],
   [6, [needs.gpu, needs.nvrtc]],
-  [11, [needs.gpu, needs.cublas]],
-  [12, [needs.gpu, needs.nvrtc, needs.cudnn]],
+  [7, [needs.nvrtc]],
+  [8, [needs.gpu, needs.nvrtc]],
+  [13, [needs.gpu, needs.cublas]],
+  [14, [needs.gpu, needs.nvrtc, needs.cudnn]],
 ] as const;
 
 const examples = readdirSync(join(import.meta.dirname, '../src/tour')).filter((name) =>

@@ -1,4 +1,4 @@
-// A CUDA kernel on the GPU. `launch` only enqueues it, and `read` waits for it.
+// A kernel in CUDA C++ is launched in the same way, and checked against that signature.
 import { createContext } from '@warpline/cuda';
 import { check, randomFloats } from './check.ts';
 
