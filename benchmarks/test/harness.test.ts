@@ -140,6 +140,22 @@ describe('A row', () => {
   });
 });
 
+describe('A program', () => {
+  test('is ended when its time is up', async () => {
+    const command = { program: process.execPath, args: ['--eval', 'setTimeout(() => {}, 1e6)'] };
+    await expect(runProgram(command, { timeoutMs: 100 })).rejects.toThrow('It ended with SIGKILL');
+  });
+
+  test('that is missing does not keep its caller alive', async () => {
+    const caller = `
+      import { runProgram } from '${built('harness/program.js')}';
+      runProgram({ program: 'no-such-python', args: [] }, { timeoutMs: 1e6 })
+        .catch(({ code }) => console.log(code));`;
+    const args = ['--input-type=module', '--eval', caller];
+    expect((await runProgram({ program: process.execPath, args })).text).toBe('ENOENT\n');
+  });
+});
+
 describe('The command', () => {
   const idsOf = (...args: string[]) => parseOptions(args, allRows)?.rows.map(({ id }) => id);
 

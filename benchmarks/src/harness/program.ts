@@ -26,9 +26,9 @@ export function runProgram(
   const child = spawn(program, args, {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
-    timeout: timeoutMs,
-    killSignal: 'SIGKILL',
   });
+  // The timer of spawn's own `timeout` keeps Node alive to its end where the program is missing.
+  const timer = setTimeout(() => child.kill('SIGKILL'), timeoutMs).unref();
   let [text, complaints, secondsToLine] = ['', '', 0];
   child.stdout.setEncoding('utf8').on('data', (chunk: string) => {
     text += chunk;
@@ -42,6 +42,7 @@ export function runProgram(
   return new Promise((resolve, reject) => {
     child.on('error', reject);
     child.on('close', (code, signal) => {
+      clearTimeout(timer);
       if (code === 0 || (endsAtLine && secondsToLine > 0)) {
         resolve({ text, secondsToLine, seconds: elapsed() });
         return;
