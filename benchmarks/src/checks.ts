@@ -1,8 +1,12 @@
 import assert from 'node:assert/strict';
+import { randomFillSync } from 'node:crypto';
 
 /** Small integers, so that every sum of them is exact and a single lost launch shows. */
 export function smallIntegers(length: number): Float32Array {
-  return new Float32Array(length).map(() => 1 + Math.floor(16 * Math.random()));
+  const bytes = randomFillSync(new Uint8Array(length));
+  const values = new Float32Array(length);
+  for (let at = 0; at < length; at++) values[at] = 1 + ((bytes[at] as number) % 16);
+  return values;
 }
 
 /** Throws unless ‖actual − expected‖ / ‖expected‖ is within `limit`. NaN never is. */
