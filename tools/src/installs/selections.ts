@@ -21,7 +21,7 @@ export interface Selection {
 export const THIRD_PARTY: Readonly<Record<string, readonly string[]>> = {
   'backend-ffi': ['koffi'],
   array: ['yauzl', 'pend', 'yazl', 'buffer-crc32'],
-  kernel: ['acorn'],
+  kernel: ['acorn', 'eslint-scope', 'estraverse', '@types/estree'],
 };
 
 const BOTH = ['npm', 'pnpm'] as const;
