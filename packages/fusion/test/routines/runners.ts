@@ -1,16 +1,12 @@
 // Runs programs whose calls are routines: as OKL, as emulated CUDA, and on a GPU.
-import { execFile } from 'node:child_process';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { alignUp, bindInterface, openLibrary } from '@warpline/core/internal';
+import { alignUp } from '@warpline/core/internal';
 import { type Context, compile } from '@warpline/cuda';
 import { LibraryContext, StreamBinding } from '@warpline/cuda/library';
 import * as fusion from '@warpline/fusion';
 import type { Device } from '@warpline/occa';
 import { assertSameBytes } from '@warpline/testkit';
-import { importBackend } from '@warpline/testkit/vitest';
+import { addressOf, emulate } from '@warpline/testkit/emulation';
+import { CALL } from '../runners/emulated.ts';
 import { type Buffers, POISON, type Runner } from '../runners/runner.ts';
 
 const GUARD_BYTES = 256;
@@ -112,41 +108,22 @@ export function oklRunner(device: Device): Runner {
     });
 }
 
-const FLAGS = ['-std=c++17', '-shared', '-fPIC', '-ffp-contract=off', '-fno-strict-aliasing', '-w'];
-const CHECKS = ['-fsanitize=alignment,bounds,shift-exponent', '-fsanitize-undefined-trap-on-error'];
-
-/** See threads.h. */
 export const emulatedRunner: Runner = async (programs) => {
-  const backend = await importBackend('ffi');
   const sources = sourcesOf(programs);
-  const entries = sources.map(
-    (_, at) => `[](const void* p) { k${at}::fused(*(k${at}::Arguments*)p); }`,
+  const launches = await emulate(
+    sources.map((source) => ({ source, call: CALL })),
+    { checks: ['alignment', 'bounds', 'shift-exponent'] },
   );
-  const text = `#include "${join(import.meta.dirname, '../runners/threads.h')}"
-    ${sources.map((source, at) => `namespace k${at} {\n${source.replace('extern "C"', '')}}`).join('\n')}
-    static void (*const entries[])(const void*) = {${entries.join(',\n')}};
-    extern "C" int run(int at, void* given, unsigned* shape) { return launch(entries[at], given, shape), 0; }`;
-  const folder = await mkdtemp(join(tmpdir(), 'routines-'));
-  try {
-    const [source, library] = [join(folder, 'kernels.cc'), join(folder, 'kernels.so')];
-    await writeFile(source, text);
-    await promisify(execFile)('c++', [...FLAGS, ...CHECKS, source, '-o', library]);
-    const { run } = bindInterface(openLibrary(backend, 'The kernels', [library], ''), {
-      run: { result: 'i32', parameters: ['i32', 'pointer', 'pointer'] },
+  return programs.map((program) => (buffers) => {
+    const arena = new Arena(program, buffers, cudaOf);
+    return arena.use(buffers, async (memory) => {
+      for (const launch of arena.launches) {
+        const { grid, block } = launch.schedule;
+        const struct = structOf(launch, addressOf(memory));
+        launches[sources.indexOf(launch.source)](struct, { grid, block, meetings: 'all' });
+      }
     });
-    return programs.map((program) => (buffers) => {
-      const arena = new Arena(program, buffers, cudaOf);
-      return arena.use(buffers, async (memory) => {
-        for (const launch of arena.launches) {
-          const { grid, block } = launch.schedule;
-          const struct = structOf(launch, backend.addressOf(memory));
-          run(sources.indexOf(launch.source), struct, Uint32Array.of(...grid, ...block, 1));
-        }
-      });
-    });
-  } finally {
-    await rm(folder, { recursive: true });
-  }
+  });
 };
 
 export function gpuRunner(gpu: Context): Runner {
