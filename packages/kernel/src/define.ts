@@ -33,6 +33,25 @@ export interface KernelOptions<Uses extends object = object> {
 
 type Given = Omit<KernelSource, 'parameters' | 'generic'> & { readonly specs: unknown };
 
+function lowerAs(given: Given, dtype: DType): LoweredKernel {
+  const { root, isGeneric } = parseParameters(given.specs, dtype);
+  return lowerKernel({ ...given, parameters: root, generic: isGeneric ? dtype : undefined });
+}
+
+/** A generic kernel may be meant for numbers or for bigints. One that suits neither is refused as one of f32. */
+function lowerAsAny(given: Given): LoweredKernel {
+  const { isGeneric } = parseParameters(given.specs, 'f32');
+  const refusals: unknown[] = [];
+  for (const dtype of isGeneric ? (['f32', 'i32', 'i64', 'u64'] as const) : (['f32'] as const)) {
+    try {
+      return lowerAs(given, dtype);
+    } catch (error) {
+      refusals.push(error);
+    }
+  }
+  throw refusals[0];
+}
+
 /** A kernel that has been read and checked. It holds nothing native. */
 export class KernelDefinition<
   P extends ParameterSpecs = ParameterSpecs,
@@ -47,18 +66,13 @@ export class KernelDefinition<
   #code: CudaKernel | undefined;
   #simulator: ReturnType<typeof createSimulator> | undefined;
 
-  /** @internal A generic kernel without its type is checked as one of f32. */
+  /** @internal */
   constructor(given: Given, dtype?: DType) {
     super();
-    const { root, isGeneric } = parseParameters(given.specs, dtype ?? 'f32');
     this.name = given.name;
     this.#given = given;
-    this.#needsType = isGeneric && !dtype;
-    this.#kernel = lowerKernel({
-      ...given,
-      parameters: root,
-      generic: isGeneric ? (dtype ?? 'f32') : undefined,
-    });
+    this.#kernel = dtype ? lowerAs(given, dtype) : lowerAsAny(given);
+    this.#needsType = this.#kernel.generic !== undefined && !dtype;
   }
 
   /** @internal */

@@ -61,9 +61,10 @@ export function inferBigInts(flow: Flow, ranges: Ranges): BigIntTypeOf {
     if (name && isOneOf(name, ['+', '-', '*', '**', '<<', 'negate'])) return TRUNCATED;
     // A negative count shifts the other way, and the least i64 over -1 is one too many.
     if (name === '>>') return b & MAY_EXCEED_U64 ? TRUNCATED : a;
-    if (name === '/')
-      return a & b & MAY_EXCEED_U64 && (known(1) ?? -1n) === -1n ? TRUNCATED : a | b;
-    if (name === '%') return a;
+    if (name === '/' && b & MAY_EXCEED_U64) {
+      return a & MAY_EXCEED_U64 && (known(1) ?? -1n) === -1n ? TRUNCATED : a | MAY_EXCEED_U64;
+    }
+    if (name === '/' || name === '%') return a;
     if (name === '&' && !(a & b & MAY_EXCEED_U64)) return a === 0 || b === 0 ? 0 : MAY_EXCEED_I64;
     return flags.reduce((sum, each) => sum | each, 0);
   }
@@ -71,9 +72,7 @@ export function inferBigInts(flow: Flow, ranges: Ranges): BigIntTypeOf {
   const flagsOf = flow.solve<number>(0, ofLeaf, flagsFor);
   for (const operation of flow.operations) {
     const whole = neededWhole(operation, flagsOf).filter(({ type }) => type === 'bigint');
-    const areCombined = isOneOf(operation.name, ['/', '%']);
-    const flags = whole.map(flagsOf);
-    if (!(areCombined ? [(flags[0] ?? 0) | (flags[1] ?? 0)] : flags).includes(TRUNCATED)) continue;
+    if (!whole.map(flagsOf).includes(TRUNCATED)) continue;
     refuse(
       operation.place,
       'A bigint here may need more than 64 bits. Say which are meant, with BigInt.asIntN(64, x) or BigInt.asUintN(64, x)',

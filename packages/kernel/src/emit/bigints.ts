@@ -35,10 +35,24 @@ function shift(forms: Forms, isLeft: boolean, a: Use, b: Use): string {
   return `${wholeBigInt(forms, b)} < 0 ? ${by(!isLeft, `(0 - ${count})`)} : ${by(isLeft, count)}`;
 }
 
+/** No type holds both an i64 and a u64, so those are divided without their signs. */
+function division(forms: Forms, isQuotient: boolean, a: Use, b: Use): string {
+  const name = isQuotient ? 'divide' : 'remainder';
+  const [left = 'u64', right] = [a, b].map(({ value }) => forms.analysis.bigIntTypeOf(value));
+  if (left === right)
+    return spellOperation(name, left, [wholeBigInt(forms, a), wholeBigInt(forms, b)]);
+  const signed = left === 'i64' ? a : b;
+  const withSign = (bits: string): string =>
+    `(${wholeBigInt(forms, signed)} < 0 ? 0 - ${bits} : ${bits})`;
+  const sizes = [a, b].map((use) => (use === signed ? withSign(forms.bits(use)) : forms.bits(use)));
+  const size = `(${spellOperation(name, 'u64', sizes)})`;
+  return isQuotient || signed === a ? withSign(size) : size;
+}
+
 /** An operator that takes or gives a bigint, other than `select`. */
 export function spellBigInt(forms: Forms, name: OperatorName, uses: readonly Use[]): string {
   const [a, b] = uses as [Use, Use];
-  const { ranges, bigIntTypeOf } = forms.analysis;
+  const { ranges } = forms.analysis;
   switch (name) {
     case 'toBigInt':
       return isExactInteger(ranges.at(a))
@@ -64,11 +78,8 @@ export function spellBigInt(forms: Forms, name: OperatorName, uses: readonly Use
     case '>>':
       return shift(forms, name === '<<', a, b);
     case '/':
-    case '%': {
-      const type = uses.some(({ value }) => bigIntTypeOf(value) === 'u64') ? 'u64' : 'i64';
-      const operands = uses.map((use) => `(${cType(type)})${forms.bits(use)}`);
-      return spellOperation(name === '/' ? 'divide' : 'remainder', type, operands);
-    }
+    case '%':
+      return division(forms, name === '/', a, b);
     case '**':
       return spellOperation('integerPow', 'u64', [forms.bits(a), forms.bits(b)]);
     default:

@@ -28,7 +28,7 @@ export function isChosen(builder: Builder, index: Value, option: number): Value 
 /** The option at `index`, which must be in range. */
 export function choose(builder: Builder, index: Value, options: readonly Term[]): Term {
   const first = options[0] ?? constant(undefined);
-  if (options.every((each) => each === first)) return first;
+  if (options.every((each) => each === first) || options.every(isUndefined)) return first;
   const select = (values: readonly Value[]): Value =>
     values.reduce((rest, value, at) =>
       builder.apply('select', isChosen(builder, index, at), value, rest),

@@ -11,14 +11,23 @@ export function not(builder: Builder, term: Term): Value {
   return builder.apply('not', conditionOf(builder, term));
 }
 
-/** Both as bigints, where one is a bigint and the other a constant integer. */
-function comparable(builder: Builder, a: Value, b: Value): Value[] {
-  if (a.type === b.type) return [a, b];
-  return [a, b].map((value) => {
-    const known = constantOf(value)?.value;
-    if (value.type === 'bigint') return value;
-    return Number.isInteger(known) ? constant(BigInt(known as number)) : builder.refuse(MIXED);
-  });
+/** A bigint and a number compare by their exact values. */
+function compare(builder: Builder, relation: OperatorName, a: Value, b: Value): Value {
+  if (a.type === b.type) return builder.apply(relation, a, b);
+  const [big, number] = a.type === 'bigint' ? [a, b] : [b, a];
+  const inOrder = (name: OperatorName, x: Value, y: Value): Value =>
+    big === a ? builder.apply(name, x, y) : builder.apply(name, y, x);
+  const known = constantOf(number)?.value;
+  if (Number.isSafeInteger(known)) return inOrder(relation, big, constant(BigInt(known as number)));
+  // The nearest double decides, unless it is that number. Then what it leaves of the bigint does.
+  const nearest = builder.apply('toNumber', big);
+  const rest = builder.apply('-', big, builder.apply('toBigInt', nearest));
+  return builder.apply(
+    'select',
+    builder.apply('==', nearest, number),
+    inOrder(relation, builder.apply('asIntN', constant(64), rest), constant(0n)),
+    inOrder(relation, nearest, number),
+  );
 }
 
 export function equals(builder: Builder, a: Term, b: Term, isStrict: boolean): Value {
@@ -34,7 +43,7 @@ export function equals(builder: Builder, a: Term, b: Term, isStrict: boolean): V
   }
   if (a.kind === 'scalar' && b.kind === 'scalar') {
     if (a.type !== b.type && (isStrict || isNullish(a) || isNullish(b))) return constant(false);
-    return builder.apply(isStrict ? '===' : '==', ...comparable(builder, a, b));
+    return compare(builder, isStrict ? '===' : '==', a, b);
   }
   if (isNullish(a) || isNullish(b)) return constant(false);
   const [left, right] = [describeTerm(a), describeTerm(b)];
@@ -71,10 +80,10 @@ export function binary(builder: Builder, operator: string, left: Term, right: Te
   }
   const [a, b] = [scalarOf(builder, left), scalarOf(builder, right)];
   if (/^[<>]=?$/.test(operator)) {
-    const operands = operator.startsWith('<')
-      ? comparable(builder, a, b)
-      : comparable(builder, b, a);
-    return builder.apply(operator.endsWith('=') ? '<=' : '<', ...operands);
+    const relation = operator.endsWith('=') ? '<=' : '<';
+    return operator.startsWith('<')
+      ? compare(builder, relation, a, b)
+      : compare(builder, relation, b, a);
   }
   if (a.type === 'bigint' || b.type === 'bigint') return bigIntOperation(builder, operator, a, b);
   if (operator === '**' && constantOf(b)?.value === 2) return builder.apply('*', a, a);
