@@ -23,6 +23,7 @@ export class Facts {
 
   set(value: Value, range: Range): void {
     if (value.type !== 'number' || value.leaf?.kind === 'constant') return;
+    this.narrowed.delete(value);
     this.narrowed.set(value, range);
     if (this.narrowed.size > MOST_FACTS)
       this.narrowed.delete(this.narrowed.keys().next().value as Value);

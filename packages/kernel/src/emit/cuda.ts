@@ -3,6 +3,7 @@ import type { DType } from '@warpline/core';
 import { cStorageType, cType, indented, spellOperation, withHelpers } from '@warpline/fusion';
 import { type Use, usesOf } from '../analysis/flow.ts';
 import { NUMBER, TYPES } from '../analysis/kinds.ts';
+import { isExactInteger } from '../analysis/range.ts';
 import { paddedBytes } from '../frontend/memory.ts';
 import {
   ATOMICS,
@@ -14,11 +15,11 @@ import {
 } from '../ir/program.ts';
 import type { LoweredKernel } from '../lower.ts';
 import { identifierOf, type Slot, slotsOf } from '../parameters.ts';
-import { countOf } from '../shape.ts';
+import { countOf, WARP } from '../shape.ts';
 import { emitBody } from './body.ts';
 import { withDeviceCode } from './device-code.ts';
 import { BIGINT_TYPE, type Form, Forms } from './forms.ts';
-import { isProved, spellElement, spellInRange, spellStored } from './memory.ts';
+import { isProved, spellElement, spellInRange, spellReportedIndex, spellStored } from './memory.ts';
 import { spellFloatOperator } from './operators.ts';
 import { SCALAR_HELPERS } from './scalar-helpers.ts';
 
@@ -57,8 +58,7 @@ class Effects {
       if (operation.format && (forms.analysis.kindsOf(use.value) & TYPES) !== NUMBER) {
         return `boxed(${forms.float(use, 'f64')}, ${forms.kind(use)})`;
       }
-      const isIndex = operation.name === 'check' && forms.estimates.at(use);
-      return isIndex ? `(double)${forms.integer(use)}` : forms.float(use, 'f64');
+      return operation.name === 'check' ? spellReportedIndex(forms, use) : forms.float(use, 'f64');
     });
     const args = [`firstSite + ${this.#siteNumbers.get(operation)}`, ...values].join(', ');
     if (operation.name === 'print') return `logLine(logRecords, ${args});`;
@@ -87,6 +87,14 @@ class Effects {
     const cast = (text: string): string => `(${bits}${text === cell ? '*' : ''})${text}`;
     const needsCast = dtype === 'i64' && !isExtreme;
     return `${call}(${[cell, ...values].map((each) => (needsCast ? cast(each) : each)).join(', ')})`;
+  }
+
+  /** A lane's number, or a distance between lanes. A fraction or NaN leads to no lane. */
+  #lanes(use: Use): string {
+    const forms = this.#forms;
+    if (isExactInteger(forms.analysis.ranges.at(use))) return forms.integer(use);
+    const x = forms.float(use, 'f64');
+    return `(fabs(${x}) < ${WARP} && ${x} == trunc(${x}) ? ${x} : ${WARP})`;
   }
 
   #collective(operation: Operation, form: Form): string {
@@ -120,7 +128,7 @@ class Effects {
     if (isOneOf(name, SHUFFLES)) {
       const result = operation.result as Value;
       const type = forms.typeOf(result, form as Form).replace('bool', 'int');
-      const source = `${SOURCE_LANES[name]}(long long)${forms.int32(b)}`;
+      const source = `${SOURCE_LANES[name]}(long long)${name === 'shuffleXor' ? forms.int32(b) : this.#lanes(b)}`;
       return `fromLane((${type})${forms.as(a, result, form as Form)}, ${source}, lane)`;
     }
     switch (name) {

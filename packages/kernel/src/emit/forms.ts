@@ -150,7 +150,7 @@ export class Forms {
   /** For an operand that is an exact integer, or one with an estimate. It may be narrower than `type`. */
   integer(use: Use, type: IntegerType = integerTypeFor(this.analysis.ranges.at(use))): string {
     const { value } = use;
-    const isEstimated = !isExactInteger(this.analysis.ranges.at(use));
+    const isEstimated = this.estimates.of(value) && !isExactInteger(this.analysis.ranges.at(use));
     if (!isEstimated && !this.#isIntegerAt(use))
       return `(${cType(type)})${this.#ask(value, 'float')}`;
     const text = this.#ask(value, 'integer');

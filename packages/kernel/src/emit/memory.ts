@@ -19,6 +19,9 @@ import { areComparableIntegers, spellComparison } from './comparisons.ts';
 import type { Forms } from './forms.ts';
 import { bigIntLiteral, floatLiteral } from './literals.ts';
 
+/** The text of an index that is worked out again can double with each level of operations. */
+const MOST_RECOMPUTED = 8;
+
 /** Whether the ranges prove that a check passes. */
 export function isProved({ ranges }: Analysis, check: Operation): boolean {
   const [index, length] = usesOf(check).map((use) => ranges.at(use));
@@ -42,6 +45,19 @@ export function spellInRange(forms: Forms, check: Operation): string {
   const [x, type] = forms.heldFloat(index);
   const isWhole = range.isInteger ? [] : [`${x} == ${spellOperation('trunc', type, [x])}`];
   return [`${x} >= 0`, isBelow, ...isWhole].join(' && ');
+}
+
+/**
+ * An index that has failed its check, as a double. An estimate is worked out again as JavaScript
+ * would, so that threads which pass the check do no such arithmetic.
+ */
+export function spellReportedIndex(forms: Forms, use: Use, depth = 0): string {
+  const { ranges, flow } = forms.analysis;
+  if (isExactInteger(ranges.at(use))) return `(double)${forms.integer(use)}`;
+  const operation = forms.estimates.of(use.value) && flow.operationOf(use.value);
+  if (!operation || depth === MOST_RECOMPUTED) return forms.float(use, 'f64');
+  const [a, b] = usesOf(operation).map((each) => spellReportedIndex(forms, each, depth + 1));
+  return operation.name === '*' ? `roundedProduct(${a}, ${b})` : `(${a} ${operation.name} ${b})`;
 }
 
 export function spellElement(forms: Forms, operation: Operation): string {

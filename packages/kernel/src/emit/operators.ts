@@ -3,7 +3,7 @@ import { cType, type OperationName, spellCast, spellOperation } from '@warpline/
 import { type Use, usesOf } from '../analysis/flow.ts';
 import { DECLARED, dependsOnTypes, NUMBER, UNDEFINED } from '../analysis/kinds.ts';
 import type { FloatType } from '../analysis/precision.ts';
-import { isExactInteger, isSingle } from '../analysis/range.ts';
+import { EXACT_LIMIT, isExactInteger, isSingle } from '../analysis/range.ts';
 import { OPERATORS, type OperatorName } from '../ir/operators.ts';
 import type { Operation, Value } from '../ir/program.ts';
 import { spellBigInt } from './bigints.ts';
@@ -97,6 +97,13 @@ function spellDivision(
     .join(` ${operator} `);
 }
 
+/** A range that ends at 2⁵³ has room for one more, which JavaScript rounds down to that. */
+function withinExactLimit({ analysis, estimates }: Forms, result: Value, integer: string): string {
+  const { least, greatest } = analysis.ranges.of(result);
+  const isAtLimit = !estimates.of(result) && (least === -EXACT_LIMIT || greatest === EXACT_LIMIT);
+  return isAtLimit ? `roundedInteger(${integer})` : integer;
+}
+
 /** No step overflows: the ranges of the operands and of the result fit the type. */
 function spellInteger(forms: Forms, name: OperatorName, uses: Use[], result: Value): string {
   const { ranges } = forms.analysis;
@@ -112,7 +119,8 @@ function spellInteger(forms: Forms, name: OperatorName, uses: Use[], result: Val
   const type = isSmall ? 'i32' : 'i64';
   const [x, y, z] = uses.map((use) => forms.integer(use, type)) as [string, string, string];
   if (forms.estimates.of(result)?.isSaturated) return `saturatedProduct(${x}, ${y})`;
-  if (name === '+' || name === '-' || name === '*') return `${x} ${name} ${y}`;
+  if (name === '+' || name === '-' || name === '*')
+    return withinExactLimit(forms, result, `${x} ${name} ${y}`);
   if (name === 'advance') return `${x} + ${y} * ${z}`;
   if (name === 'negate') return `-${x}`;
   if (name === 'f16round' || name === 'fround' || name === '/' || name === 'sqrt') {

@@ -1,5 +1,6 @@
 // The C functions for what JavaScript does otherwise than C.
 import type { Helper } from '@warpline/fusion';
+import { EXACT_LIMIT } from '../analysis/range.ts';
 import { SATURATION } from './estimates.ts';
 
 const WIDE = 'unsigned long long';
@@ -65,6 +66,11 @@ export const SCALAR_HELPERS: Readonly<Record<string, Helper>> = {
     signature: 'float $(float a, float b)',
     body: 'return a * b;',
     cuda: ['return __fmul_rn(a, b);', 0],
+  },
+  // For an integer whose size is at most 2⁵³ + 1.
+  roundedInteger: {
+    signature: 'long long $(long long x)',
+    body: `return x > ${EXACT_LIMIT}ll ? x - 1 : x < -${EXACT_LIMIT}ll ? x + 1 : x;`,
   },
   saturatedProduct: {
     signature: 'long long $(long long a, long long b)',

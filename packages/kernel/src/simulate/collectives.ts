@@ -17,7 +17,7 @@ export function answerWarp(name: string, lanes: readonly (Request | undefined)[]
   const votes = lanes.reduce((bits, request, lane) => (request?.[1] ? bits + 2 ** lane : bits), 0);
   const sourceOf = SOURCE_LANES[name];
   return lanes.map((request, lane) =>
-    request && sourceOf ? (lanes[sourceOf(lane, Number(request[2]) | 0)] ?? request)[1] : votes,
+    request && sourceOf ? (lanes[sourceOf(lane, Number(request[2]))] ?? request)[1] : votes,
   );
 }
 
