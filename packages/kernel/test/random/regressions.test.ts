@@ -1,0 +1,104 @@
+// What random kernels have found, each with the value that JavaScript gives.
+import type { DType } from '@warpline/core';
+import { hostArrayTypes } from '@warpline/core/internal';
+import { describeWith, needs } from '@warpline/testkit/vitest';
+import { describe, expect, test } from 'vitest';
+import { emulator } from './emulated.ts';
+import { ArrayArgument, type Program } from './program.ts';
+import { simulator } from './run.ts';
+
+interface Case {
+  /** Statements that see `i`, the thread's index, and the arrays `x` and `out`. */
+  readonly body: string;
+  readonly x?: readonly [DType, ...(number | bigint)[]];
+  readonly isGeneric?: boolean;
+  /** One element for each thread. */
+  readonly out?: readonly [DType, ...(number | bigint)[]];
+  readonly failure?: { readonly index: number; readonly length: number };
+}
+
+const CASES: Record<string, Case> = {
+  'A sum just past 2 ** 53 rounds': {
+    body: 'out[i] = (9007199254740992 + (i & 1)) % 10 + (-9007199254740992 - (i & 1)) % 2;',
+    out: ['f64', 2, 2],
+  },
+  'A product just past 2 ** 53 rounds': {
+    body: 'out[i] = (3002399751580330 + (i & 1)) * 3 % 10;',
+    out: ['f64', 0, 2],
+  },
+  'A constant index beyond 64 bits fails its check': {
+    body: 'out[i] = x[2 ** 70];',
+    failure: { index: 2 ** 70, length: 1 },
+  },
+  'A constant index with a fraction fails its check': {
+    body: 'out[i] = x[0.5];',
+    failure: { index: 0.5, length: 1 },
+  },
+  'A huge index is reported as JavaScript has it': {
+    body: 'out[i] = x[x[0] * x[0] * x[0] + 1];',
+    x: ['u32', 2 ** 31],
+    failure: { index: 2 ** 93, length: 1 },
+  },
+  'NaN and fractions are no lanes': {
+    body: 'out[i] = thread.shuffle(i, [1, NaN, 0.5, 2 ** 32][i]);',
+    out: ['f64', 1, 1, 2, 3],
+  },
+  'A bigint and a number compare by their exact values': {
+    body: 'const n = [2 ** 63, 2 ** 63, 2 ** 63, 0.5, NaN][i]; out[i] = 4 * (x[i] < n) + 2 * (x[i] == n) + (x[i] > n);',
+    x: ['u64', 2n ** 63n - 1n, 2n ** 63n, 2n ** 63n + 1n, 0n, 0n],
+    out: ['f64', 4, 2, 1, 4, 0],
+  },
+  'A u64 and an i64 divide': {
+    body: 'out[i] = [x[0] / -2n, x[0] % -10n, -7n / (x[1] | 0n), -7n % x[1]][i];',
+    x: ['u64', 2n ** 64n - 1n, 2n],
+    out: ['i64', 1n - 2n ** 63n, 5n, -3n, -1n],
+  },
+  'A member that no branch has takes its default': {
+    body: 'const { b = 5n } = i ? { a: 1 } : { a: 2 }; out[i] = b;',
+    out: ['i64', 5n, 5n],
+  },
+  'A generic kernel can be for bigints alone': {
+    body: 'out[i] = x[i] + 1n;',
+    x: ['i64', 2n],
+    isGeneric: true,
+    out: ['i64', 3n],
+  },
+};
+
+function programOf({ body, x = ['i32', 0], out = ['f64', 0], isGeneric }: Case): Program {
+  const [xType, ...elements] = x;
+  const [outType, ...results] = out;
+  const data = new hostArrayTypes[xType](elements.length);
+  data.set(elements as never);
+  return {
+    seed: 0,
+    text: `({ x, out }, thread) => { const i = thread.index.x; ${body} }`,
+    parameters: { x: `${isGeneric ? 'T' : xType}*`, out: `${outType}*` },
+    elementType: isGeneric ? xType : undefined,
+    uses: {},
+    grid: [1, 1, 1],
+    block: [results.length, 1, 1],
+    statesBlock: false,
+    cooperates: true,
+    arguments: [new ArrayArgument('x'), new ArrayArgument('out')],
+    buffers: {
+      x: { dtype: xType, data },
+      out: { dtype: outType, data: new hostArrayTypes[outType](results.length) },
+    },
+  };
+}
+
+function testCases(runner: typeof simulator): void {
+  let runs: ReturnType<typeof runner.prepare>;
+  for (const [at, [title, { out, failure }]] of Object.entries(CASES).entries()) {
+    test(title, async () => {
+      runs ??= runner.prepare(Object.values(CASES).map(programOf));
+      const outcome = await (await runs)[at]();
+      if (failure) expect(outcome.failure).toMatchObject(failure);
+      else expect(outcome.failure ?? [...outcome.buffers.out]).toEqual(out.slice(1));
+    });
+  }
+}
+
+describe('In simulate', () => testCases(simulator));
+describeWith('As C++ on the CPU', [needs.compiler], () => testCases(emulator(true)));
