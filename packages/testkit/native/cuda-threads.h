@@ -13,6 +13,7 @@
 #define __noinline__
 #define __shared__ static
 #define __launch_bounds__(...)
+#define __builtin_assume(test) ((test) ? (void)0 : __builtin_unreachable())
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
 struct Extent { unsigned x, y, z; };

@@ -152,8 +152,12 @@ class Effects {
 }
 
 /** The names that the statements take for granted, each after those that it uses. */
-function prologue({ block }: LoweredKernel, code: string): string[] {
+function prologue({ block, isChecked }: LoweredKernel, code: string): string[] {
   const [x, y, z] = block ?? ['blockDim.x', 'blockDim.y', 'blockDim.z'];
+  // NVRTC takes only the block's size from `__launch_bounds__`. Its sides decide checks of a tile.
+  const sides = (isChecked && block ? block : []).flatMap((side, axis) =>
+    side > 1 ? `__builtin_assume(threadIdx.${'xyz'[axis]} < ${side});` : [],
+  );
   const row = z === 1 ? 'threadIdx.y' : `(threadIdx.z * ${y} + threadIdx.y)`;
   const definitions = {
     rank: `const int rank = ${y === 1 && z === 1 ? '' : `${row} * ${x} + `}threadIdx.x;`,
@@ -165,7 +169,7 @@ function prologue({ block }: LoweredKernel, code: string): string[] {
   for (const [name, line] of Object.entries(definitions).reverse()) {
     if (new RegExp(`\\b${name}\\b`).test(lines + code)) lines.unshift(line);
   }
-  return lines;
+  return [...sides, ...lines];
 }
 
 export function emitCuda(kernel: LoweredKernel): CudaKernel {
