@@ -19,6 +19,7 @@ import { countOf, WARP } from '../shape.ts';
 import { emitBody } from './body.ts';
 import { withDeviceCode } from './device-code.ts';
 import { BIGINT_TYPE, type Form, Forms } from './forms.ts';
+import { findImpliedChecks } from './implied-checks.ts';
 import { isProved, spellElement, spellInRange, spellReportedIndex, spellStored } from './memory.ts';
 import { spellFloatOperator } from './operators.ts';
 import { SCALAR_HELPERS } from './scalar-helpers.ts';
@@ -44,11 +45,13 @@ class Effects {
   readonly #kernel: LoweredKernel;
   readonly #forms: Forms;
   readonly #siteNumbers: Map<Operation, number>;
+  readonly #implied: ReadonlySet<Operation>;
 
   constructor(kernel: LoweredKernel, forms: Forms) {
     this.#kernel = kernel;
     this.#forms = forms;
     this.#siteNumbers = new Map(kernel.sites.map((site, at) => [site, at]));
+    this.#implied = findImpliedChecks(forms.analysis);
   }
 
   #report(operation: Operation, uses: readonly Use[]): string {
@@ -133,7 +136,8 @@ class Effects {
     }
     switch (name) {
       case 'check':
-        if (!this.#kernel.isChecked || isProved(forms.analysis, operation)) return '';
+        if (!this.#kernel.isChecked) return '';
+        if (isProved(forms.analysis, operation, this.#implied.has(operation))) return '';
         return `if (!(${spellInRange(forms, operation)})) ${this.#report(operation, uses)}`;
       case 'ballot':
         return `__ballot_sync(~0u, ${forms.truthy(a)})`;

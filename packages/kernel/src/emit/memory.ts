@@ -12,7 +12,7 @@ import {
 } from '@warpline/fusion';
 import type { Analysis } from '../analysis/analyse.ts';
 import { type Use, usesOf } from '../analysis/flow.ts';
-import { isExactInteger } from '../analysis/range.ts';
+import { isExactInteger, type Range } from '../analysis/range.ts';
 import { paddedBytes } from '../frontend/memory.ts';
 import type { Buffer, Operation } from '../ir/program.ts';
 import { areComparableIntegers, spellComparison } from './comparisons.ts';
@@ -22,12 +22,10 @@ import { bigIntLiteral, floatLiteral } from './literals.ts';
 /** The text of an index that is worked out again can double with each level of operations. */
 const MOST_RECOMPUTED = 8;
 
-/** Whether the ranges prove that a check passes. */
-export function isProved({ ranges }: Analysis, check: Operation): boolean {
-  const [index, length] = usesOf(check).map((use) => ranges.at(use));
-  return Boolean(
-    index && length && isExactInteger(index) && index.least >= 0 && index.greatest < length.least,
-  );
+/** Whether a check must pass. `isImplied` says that an earlier test puts its index below its length. */
+export function isProved({ ranges }: Analysis, check: Operation, isImplied = false): boolean {
+  const [index, length] = usesOf(check).map((use) => ranges.at(use)) as [Range, Range];
+  return isExactInteger(index) && index.least >= 0 && (isImplied || index.greatest < length.least);
 }
 
 /** The condition under which a check passes. */
