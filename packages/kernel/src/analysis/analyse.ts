@@ -5,7 +5,7 @@ import { type BuffersOf, findWritten, inferBuffers } from './buffers.ts';
 import { Flow } from './flow.ts';
 import { inferKinds, type KindsOf } from './kinds.ts';
 import { Precision } from './precision.ts';
-import { Ranges } from './ranges.ts';
+import { type Limits, Ranges } from './ranges.ts';
 
 /** A program in SSA form, with all that the emitter and the simulator must agree on. */
 export interface Analysis {
@@ -30,4 +30,11 @@ export function analyse(built: { body: Instruction[]; buffers: readonly Buffer[]
   const precision = new Precision(flow, kindsOf, ranges);
   const bigIntTypeOf = inferBigInts(flow, ranges);
   return { flow, buffers, buffersOf, written, kindsOf, ranges, precision, bigIntTypeOf };
+}
+
+/** The analysis of the same program, for launches within `limits`. */
+export function analyseWithin(analysis: Analysis, limits: Limits): Analysis {
+  const { flow, kindsOf, buffersOf } = analysis;
+  const ranges = new Ranges(flow, kindsOf, buffersOf, limits);
+  return { ...analysis, ranges, precision: new Precision(flow, kindsOf, ranges) };
 }

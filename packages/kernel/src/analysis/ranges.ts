@@ -20,6 +20,7 @@ import type { Flow, Use } from './flow.ts';
 import { DECLARED, type KindsOf } from './kinds.ts';
 import {
   ANYTHING,
+  clamped,
   exactly,
   includes,
   integers,
@@ -47,6 +48,14 @@ function ofLeaf({ leaf }: Value): Range {
   return exactly(leaf?.kind === 'constant' ? Number(leaf.value) : 0);
 }
 
+/** What holds for some launches, beyond what holds for all. */
+export interface Limits {
+  /** The ranges of inputs, by name. */
+  readonly inputs: ReadonlyMap<string, Range>;
+  /** Of any array, which bounds every offset. */
+  readonly mostElements: number;
+}
+
 /** What reaches a label in one pass. */
 interface Arrivals {
   readonly operands: Range[];
@@ -57,6 +66,7 @@ export class Ranges {
   readonly #flow: Flow;
   readonly #kindsOf: KindsOf;
   readonly #buffersOf: BuffersOf;
+  readonly #limits: Limits | undefined;
   readonly #defined = new Map<Value, Range>();
   readonly #used = new Map<User, Range[]>();
   readonly #arrivals = new Map<Label, Arrivals>();
@@ -64,7 +74,8 @@ export class Ranges {
   #isNarrowing = false;
   #isSettled = false;
 
-  constructor(flow: Flow, kindsOf: KindsOf, buffersOf: BuffersOf) {
+  constructor(flow: Flow, kindsOf: KindsOf, buffersOf: BuffersOf, limits?: Limits) {
+    this.#limits = limits;
     this.#flow = flow;
     this.#kindsOf = kindsOf;
     this.#buffersOf = buffersOf;
@@ -80,7 +91,9 @@ export class Ranges {
 
   /** At its definition. */
   of(value: Value): Range {
-    return value.leaf ? ofLeaf(value) : (this.#defined.get(value) ?? NOTHING);
+    const { leaf } = value;
+    if (!leaf) return this.#defined.get(value) ?? NOTHING;
+    return (leaf.kind === 'input' && this.#limits?.inputs.get(leaf.name)) || ofLeaf(value);
   }
 
   at({ user, at }: Use): Range {
@@ -159,6 +172,9 @@ export class Ranges {
     const first = ranges[0] as Range;
     const isDeclared = this.#kindsOf(value) & DECLARED;
     if (value.type !== 'number') return ANYTHING;
+    if (name === 'advance' && this.#limits) {
+      return clamped(transfer(name, ranges), 0, this.#limits.mostElements);
+    }
     if (isOperator(name)) {
       const isRounded = isDeclared && OPERATORS[name].category === 'arithmetic';
       return isRounded ? ANYTHING : transfer(name, ranges);

@@ -1,9 +1,12 @@
 // A kernel as CUDA C++.
 import type { DType } from '@warpline/core';
 import { cStorageType, cType, indented, spellOperation, withHelpers } from '@warpline/fusion';
+import { type Analysis, analyseWithin } from '../analysis/analyse.ts';
 import { type Use, usesOf } from '../analysis/flow.ts';
 import { NUMBER, TYPES } from '../analysis/kinds.ts';
 import { isExactInteger } from '../analysis/range.ts';
+import type { Limits } from '../analysis/ranges.ts';
+import { compactLimits } from '../compact.ts';
 import { paddedBytes } from '../frontend/memory.ts';
 import {
   ATOMICS,
@@ -27,6 +30,8 @@ import { SCALAR_HELPERS } from './scalar-helpers.ts';
 export interface CudaKernel {
   readonly source: string;
   readonly symbol: string;
+  /** A second function with the same parameters, for launches within its limits. */
+  readonly compact: { readonly symbol: string; readonly limits: Limits } | undefined;
   /** The function's parameters: those of the kernel, and then those of `REPORT_SLOTS` that it needs. */
   readonly slots: readonly (Slot & { readonly isWritten?: boolean })[];
 }
@@ -176,20 +181,23 @@ function prologue({ block, isChecked }: LoweredKernel, code: string): string[] {
   return [...sides, ...lines];
 }
 
-export function emitCuda(kernel: LoweredKernel): CudaKernel {
-  const { analysis, block } = kernel;
+function emitCode(kernel: LoweredKernel, analysis: Analysis): string[] {
   const forms = new Forms(analysis);
   const [arrays, statements] = emitBody(forms, new Effects(kernel, forms).spell);
   const clearing = analysis.buffers
     .filter(({ space }) => space === 'shared')
     .map((each) => `clearShared(${each.name}, ${paddedBytes(each) / 16}, rank, threads);`);
-  const code = [
-    ...arrays,
-    ...clearing,
-    ...(clearing[0] ? ['__syncthreads();'] : []),
-    ...statements,
-  ];
-  const text = code.join('\n');
+  return [...arrays, ...clearing, ...(clearing[0] ? ['__syncthreads();'] : []), ...statements];
+}
+
+export function emitCuda(kernel: LoweredKernel): CudaKernel {
+  const { analysis, block } = kernel;
+  const symbol = `${identifierOf(kernel.name).replace(/^(?![A-Za-z])/, 'k')}_ts`;
+  const limits = compactLimits(kernel);
+  const compact = limits && { symbol: `${symbol}_compact`, limits };
+  const entries = new Map([[symbol, emitCode(kernel, analysis)]]);
+  if (compact) entries.set(compact.symbol, emitCode(kernel, analyseWithin(analysis, limits)));
+  const text = [...entries.values()].flat().join('\n');
   const written = new Set(Array.from(analysis.written, ({ name }) => name));
   const slots: CudaKernel['slots'] = [
     ...slotsOf(kernel.parameters).map((slot) => ({ ...slot, isWritten: written.has(slot.name) })),
@@ -202,9 +210,15 @@ export function emitCuda(kernel: LoweredKernel): CudaKernel {
     if (!isPointer) return `${dtype === 'bool' ? 'bool' : cStorageType(dtype)} ${name}`;
     return `${isWritten ? '' : 'const '}${cStorageType(dtype)}* ${name}`;
   });
-  const symbol = `${identifierOf(kernel.name).replace(/^(?![A-Za-z])/, 'k')}_ts`;
   const bound = block ? `__launch_bounds__(${countOf(block)}) ` : '';
-  const head = `extern "C" __global__ void ${bound}${symbol}(${parameters.join(', ')}) {`;
-  const definition = indented([head, ...prologue(kernel, text), ...code, '}']);
-  return { source: withHelpers(withDeviceCode(definition), 'cuda', SCALAR_HELPERS), symbol, slots };
+  const definitions = indented(
+    [...entries].flatMap(([name, code]) => [
+      `extern "C" __global__ void ${bound}${name}(${parameters.join(', ')}) {`,
+      ...prologue(kernel, code.join('\n')),
+      ...code,
+      '}',
+    ]),
+  );
+  const source = withHelpers(withDeviceCode(definitions), 'cuda', SCALAR_HELPERS);
+  return { source, symbol, compact, slots };
 }

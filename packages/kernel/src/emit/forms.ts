@@ -5,7 +5,14 @@ import type { Analysis } from '../analysis/analyse.ts';
 import { type Use, usesOf } from '../analysis/flow.ts';
 import { BOOLEAN, isOneType, NUMBER, TYPES } from '../analysis/kinds.ts';
 import type { FloatType } from '../analysis/precision.ts';
-import { INT32, isExactInteger, isWithin, magnitude, type Range } from '../analysis/range.ts';
+import {
+  INT32,
+  isExactInteger,
+  isSingle,
+  isWithin,
+  magnitude,
+  type Range,
+} from '../analysis/range.ts';
 import { isOperator, OPERATORS } from '../ir/operators.ts';
 import { isOneOf, type Leaf, type Value } from '../ir/program.ts';
 import { Estimates } from './estimates.ts';
@@ -103,8 +110,6 @@ export class Forms {
   }
 
   integerType(value: Value): IntegerType {
-    const { leaf } = value;
-    if (leaf?.kind === 'input' && leaf.dtype === 'i64') return 'i64';
     return integerTypeFor(this.analysis.ranges.of(value));
   }
 
@@ -131,7 +136,12 @@ export class Forms {
         ? integerLiteral(Number(known))
         : floatLiteral(Number(known), 'f64');
     }
-    if (leaf.dtype === 'u32') return `(${cType(this.integerType(value))})${leaf.name}`;
+    const range = this.analysis.ranges.of(value);
+    if (leaf.bounds && isSingle(range)) return integerLiteral(range.least);
+    const type = this.integerType(value);
+    if (leaf.dtype === 'u32' || (leaf.bounds && leaf.dtype !== type)) {
+      return `(${cType(type)})${leaf.name}`;
+    }
     if (value.type === 'bigint') return `(${BIGINT_TYPE})${leaf.name}`;
     return isMinifloat(leaf.dtype) ? spellLoad(leaf.dtype, leaf.name) : leaf.name;
   }

@@ -16,7 +16,7 @@ import { isExactInteger, type Range } from '../analysis/range.ts';
 import { paddedBytes } from '../frontend/memory.ts';
 import type { Buffer, Operation } from '../ir/program.ts';
 import { areComparableIntegers, spellComparison } from './comparisons.ts';
-import type { Forms } from './forms.ts';
+import { type Forms, integerTypeFor } from './forms.ts';
 import { bigIntLiteral, floatLiteral } from './literals.ts';
 
 /** The text of an index that is worked out again can double with each level of operations. */
@@ -36,8 +36,12 @@ export function spellInRange(forms: Forms, check: Operation): string {
   const isBelow = spellComparison(forms, '<', index, length);
   if (areComparableIntegers(forms, index, length)) {
     if (range.least >= 0) return isBelow;
+    const isSmall = [range, forms.analysis.ranges.at(length)].every(
+      (each) => integerTypeFor(each) === 'i32',
+    );
+    const [type, unsigned] = isSmall ? (['i32', 'u32'] as const) : (['i64', 'u64'] as const);
     return [index, length]
-      .map((use) => `(unsigned long long)${forms.integer(use, 'i64')}`)
+      .map((use) => `(${cType(unsigned)})${forms.integer(use, type)}`)
       .join(' < ');
   }
   const [x, type] = forms.heldFloat(index);

@@ -22,6 +22,7 @@ import {
 } from '@warpline/cuda';
 import { afterLastUse, LibraryContext, toDeviceArray } from '@warpline/cuda/library';
 import { type ArrayChecker, argumentPacker } from '../arguments.ts';
+import { compactTest } from '../compact.ts';
 import type { CudaKernel } from '../emit/cuda.ts';
 import type { LoweredKernel } from '../lower.ts';
 import { checkStatedBlock, countOf, type Sides } from '../shape.ts';
@@ -71,17 +72,29 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
   /** @internal */
   readonly uncloneable: symbol = UNCLONEABLE;
   readonly #kernel: Kernel;
+  readonly #compact:
+    | { readonly kernel: Kernel; readonly serves: ReturnType<typeof compactTest> }
+    | undefined;
   readonly #stated: Sides | undefined;
   /** The stated block, as a number where it can be: a launch recognises that as a repeat. */
   readonly #block: Dimensions | undefined;
   readonly #pack: (args: readonly unknown[]) => unknown[];
   readonly #reportArguments: readonly number[];
 
-  private constructor(lowered: LoweredKernel, code: CudaKernel, kernel: Kernel) {
+  private constructor(
+    lowered: LoweredKernel,
+    code: CudaKernel,
+    kernelOf: (symbol: string) => Kernel,
+  ) {
     super();
+    const kernel = kernelOf(code.symbol);
     const { name, block, parameters } = lowered;
     this.name = name;
     this.#kernel = kernel;
+    this.#compact = code.compact && {
+      kernel: kernelOf(code.compact.symbol),
+      serves: compactTest(lowered, code.compact.limits),
+    };
     this.#stated = block;
     this.#block = block && countOf(block) === block[0] ? block[0] : block;
     this.#pack = argumentPacker(name, parameters, deviceArrays(code));
@@ -121,7 +134,7 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
         isPointer ? `${isWritten ? '' : 'const '}${dtype}*` : dtype,
       ]);
       const signature: DeclaredSignature = Object.fromEntries(types);
-      return new BuiltKernel(lowered, code, module.kernel(symbol, { signature }));
+      return new BuiltKernel(lowered, code, (name) => module.kernel(name, { signature }));
     } catch (error) {
       module.dispose();
       throw error;
@@ -132,7 +145,9 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
   launch(config: KernelLaunchConfig, ...args: Args): void {
     const slots = this.#pack(args);
     for (const each of this.#reportArguments) slots.push(each);
-    this.#kernel.launch(this.#withBlock(config), ...(slots as KernelArgument[]));
+    const whole = this.#withBlock(config);
+    const kernel = this.#compact?.serves(whole, slots) ? this.#compact.kernel : this.#kernel;
+    kernel.launch(whole, ...(slots as KernelArgument[]));
   }
 
   #withBlock(config: KernelLaunchConfig): LaunchConfig {

@@ -4,6 +4,7 @@ import { scalarBytes } from '@warpline/core/internal';
 import {
   argumentPacker,
   COORDINATES,
+  compactTest,
   failureAt,
   RECORD_WORDS,
   WRITTEN,
@@ -43,7 +44,12 @@ function run(program: Program, { lowered, code }, launch): Outcome {
     () => (array) => array as HostArray,
   );
   const values = pack(argumentsWith(program, buffers));
-  const words = new BigUint64Array(code.slots.length);
+  const words = new BigUint64Array(code.slots.length + 1);
+  // The last word picks the form, as a launch would.
+  const isCompact =
+    code.compact &&
+    compactTest(lowered, code.compact.limits)({ grid: program.grid, block: program.block }, values);
+  words[code.slots.length] = isCompact ? 1n : 0n;
   for (const [at, { name, dtype, isPointer }] of code.slots.entries()) {
     if (isPointer) words[at] = addressOf(values[at] as HostArray);
     else if (name === 'failureRecord') words[at] = addressOf(record);
@@ -65,7 +71,7 @@ export function emulator(checked: boolean, change = (source: string) => source):
       const definitions = programs.map((program) => define(program, checked));
       const kernels = definitions.map(({ code }) => ({
         source: withoutPtx(change(code.source)),
-        call: `callWith(${code.symbol}, given);`,
+        call: `callWith(((const long long*)given)[${code.slots.length}] ? ${(code.compact ?? code).symbol} : ${code.symbol}, given);`,
       }));
       const launches = await emulate(kernels, { checks: CHECKS, prelude: PRELUDE });
       return programs.map((program, at) => () => run(program, definitions[at], launches[at]));
