@@ -156,7 +156,8 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
     checkObject(config, 'The launch configuration');
     if (config.block !== undefined)
       checkStatedBlock(config.block, this.#stated as Sides, this.name);
-    return { ...config, block } as LaunchConfig;
+    // In Node 20, a property after a spread gives each copy a hidden class of its own, which is slow.
+    return Object.assign({}, config, { block }) as LaunchConfig;
   }
 
   /** Asks the driver for one attribute, such as `numRegs`. */
