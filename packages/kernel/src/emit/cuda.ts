@@ -1,8 +1,12 @@
 // A kernel as CUDA C++.
 import type { DType } from '@warpline/core';
 import { cStorageType, cType, indented, spellOperation, withHelpers } from '@warpline/fusion';
+import { type Analysis, analyseWithin } from '../analysis/analyse.ts';
 import { type Use, usesOf } from '../analysis/flow.ts';
 import { NUMBER, TYPES } from '../analysis/kinds.ts';
+import { isExactInteger } from '../analysis/range.ts';
+import type { Limits } from '../analysis/ranges.ts';
+import { compactLimits } from '../compact.ts';
 import { paddedBytes } from '../frontend/memory.ts';
 import {
   ATOMICS,
@@ -14,17 +18,20 @@ import {
 } from '../ir/program.ts';
 import type { LoweredKernel } from '../lower.ts';
 import { identifierOf, type Slot, slotsOf } from '../parameters.ts';
-import { countOf } from '../shape.ts';
+import { countOf, WARP } from '../shape.ts';
 import { emitBody } from './body.ts';
 import { withDeviceCode } from './device-code.ts';
 import { BIGINT_TYPE, type Form, Forms } from './forms.ts';
-import { isProved, spellElement, spellInRange, spellStored } from './memory.ts';
+import { findImpliedChecks } from './implied-checks.ts';
+import { isProved, spellElement, spellInRange, spellReportedIndex, spellStored } from './memory.ts';
 import { spellFloatOperator } from './operators.ts';
 import { SCALAR_HELPERS } from './scalar-helpers.ts';
 
 export interface CudaKernel {
   readonly source: string;
   readonly symbol: string;
+  /** A second function with the same parameters, for launches within its limits. */
+  readonly compact: { readonly symbol: string; readonly limits: Limits } | undefined;
   /** The function's parameters: those of the kernel, and then those of `REPORT_SLOTS` that it needs. */
   readonly slots: readonly (Slot & { readonly isWritten?: boolean })[];
 }
@@ -43,11 +50,13 @@ class Effects {
   readonly #kernel: LoweredKernel;
   readonly #forms: Forms;
   readonly #siteNumbers: Map<Operation, number>;
+  readonly #implied: ReadonlySet<Operation>;
 
   constructor(kernel: LoweredKernel, forms: Forms) {
     this.#kernel = kernel;
     this.#forms = forms;
     this.#siteNumbers = new Map(kernel.sites.map((site, at) => [site, at]));
+    this.#implied = findImpliedChecks(forms.analysis);
   }
 
   #report(operation: Operation, uses: readonly Use[]): string {
@@ -57,8 +66,7 @@ class Effects {
       if (operation.format && (forms.analysis.kindsOf(use.value) & TYPES) !== NUMBER) {
         return `boxed(${forms.float(use, 'f64')}, ${forms.kind(use)})`;
       }
-      const isIndex = operation.name === 'check' && forms.estimates.at(use);
-      return isIndex ? `(double)${forms.integer(use)}` : forms.float(use, 'f64');
+      return operation.name === 'check' ? spellReportedIndex(forms, use) : forms.float(use, 'f64');
     });
     const args = [`firstSite + ${this.#siteNumbers.get(operation)}`, ...values].join(', ');
     if (operation.name === 'print') return `logLine(logRecords, ${args});`;
@@ -87,6 +95,14 @@ class Effects {
     const cast = (text: string): string => `(${bits}${text === cell ? '*' : ''})${text}`;
     const needsCast = dtype === 'i64' && !isExtreme;
     return `${call}(${[cell, ...values].map((each) => (needsCast ? cast(each) : each)).join(', ')})`;
+  }
+
+  /** A lane's number, or a distance between lanes. A fraction or NaN leads to no lane. */
+  #lanes(use: Use): string {
+    const forms = this.#forms;
+    if (isExactInteger(forms.analysis.ranges.at(use))) return forms.integer(use);
+    const x = forms.float(use, 'f64');
+    return `(fabs(${x}) < ${WARP} && ${x} == trunc(${x}) ? ${x} : ${WARP})`;
   }
 
   #collective(operation: Operation, form: Form): string {
@@ -120,12 +136,13 @@ class Effects {
     if (isOneOf(name, SHUFFLES)) {
       const result = operation.result as Value;
       const type = forms.typeOf(result, form as Form).replace('bool', 'int');
-      const source = `${SOURCE_LANES[name]}(long long)${forms.int32(b)}`;
+      const source = `${SOURCE_LANES[name]}(long long)${name === 'shuffleXor' ? forms.int32(b) : this.#lanes(b)}`;
       return `fromLane((${type})${forms.as(a, result, form as Form)}, ${source}, lane)`;
     }
     switch (name) {
       case 'check':
-        if (!this.#kernel.isChecked || isProved(forms.analysis, operation)) return '';
+        if (!this.#kernel.isChecked) return '';
+        if (isProved(forms.analysis, operation, this.#implied.has(operation))) return '';
         return `if (!(${spellInRange(forms, operation)})) ${this.#report(operation, uses)}`;
       case 'ballot':
         return `__ballot_sync(~0u, ${forms.truthy(a)})`;
@@ -144,8 +161,12 @@ class Effects {
 }
 
 /** The names that the statements take for granted, each after those that it uses. */
-function prologue({ block }: LoweredKernel, code: string): string[] {
+function prologue({ block, isChecked }: LoweredKernel, code: string): string[] {
   const [x, y, z] = block ?? ['blockDim.x', 'blockDim.y', 'blockDim.z'];
+  // NVRTC takes only the block's size from `__launch_bounds__`. Its sides decide checks of a tile.
+  const sides = (isChecked && block ? block : []).flatMap((side, axis) =>
+    side > 1 ? `__builtin_assume(threadIdx.${'xyz'[axis]} < ${side});` : [],
+  );
   const row = z === 1 ? 'threadIdx.y' : `(threadIdx.z * ${y} + threadIdx.y)`;
   const definitions = {
     rank: `const int rank = ${y === 1 && z === 1 ? '' : `${row} * ${x} + `}threadIdx.x;`,
@@ -157,23 +178,26 @@ function prologue({ block }: LoweredKernel, code: string): string[] {
   for (const [name, line] of Object.entries(definitions).reverse()) {
     if (new RegExp(`\\b${name}\\b`).test(lines + code)) lines.unshift(line);
   }
-  return lines;
+  return [...sides, ...lines];
 }
 
-export function emitCuda(kernel: LoweredKernel): CudaKernel {
-  const { analysis, block } = kernel;
+function emitCode(kernel: LoweredKernel, analysis: Analysis): string[] {
   const forms = new Forms(analysis);
   const [arrays, statements] = emitBody(forms, new Effects(kernel, forms).spell);
   const clearing = analysis.buffers
     .filter(({ space }) => space === 'shared')
     .map((each) => `clearShared(${each.name}, ${paddedBytes(each) / 16}, rank, threads);`);
-  const code = [
-    ...arrays,
-    ...clearing,
-    ...(clearing[0] ? ['__syncthreads();'] : []),
-    ...statements,
-  ];
-  const text = code.join('\n');
+  return [...arrays, ...clearing, ...(clearing[0] ? ['__syncthreads();'] : []), ...statements];
+}
+
+export function emitCuda(kernel: LoweredKernel): CudaKernel {
+  const { analysis, block } = kernel;
+  const symbol = `${identifierOf(kernel.name).replace(/^(?![A-Za-z])/, 'k')}_ts`;
+  const limits = compactLimits(kernel);
+  const compact = limits && { symbol: `${symbol}_compact`, limits };
+  const entries = new Map([[symbol, emitCode(kernel, analysis)]]);
+  if (compact) entries.set(compact.symbol, emitCode(kernel, analyseWithin(analysis, limits)));
+  const text = [...entries.values()].flat().join('\n');
   const written = new Set(Array.from(analysis.written, ({ name }) => name));
   const slots: CudaKernel['slots'] = [
     ...slotsOf(kernel.parameters).map((slot) => ({ ...slot, isWritten: written.has(slot.name) })),
@@ -186,9 +210,15 @@ export function emitCuda(kernel: LoweredKernel): CudaKernel {
     if (!isPointer) return `${dtype === 'bool' ? 'bool' : cStorageType(dtype)} ${name}`;
     return `${isWritten ? '' : 'const '}${cStorageType(dtype)}* ${name}`;
   });
-  const symbol = `${identifierOf(kernel.name).replace(/^(?![A-Za-z])/, 'k')}_ts`;
   const bound = block ? `__launch_bounds__(${countOf(block)}) ` : '';
-  const head = `extern "C" __global__ void ${bound}${symbol}(${parameters.join(', ')}) {`;
-  const definition = indented([head, ...prologue(kernel, text), ...code, '}']);
-  return { source: withHelpers(withDeviceCode(definition), 'cuda', SCALAR_HELPERS), symbol, slots };
+  const definitions = indented(
+    [...entries].flatMap(([name, code]) => [
+      `extern "C" __global__ void ${bound}${name}(${parameters.join(', ')}) {`,
+      ...prologue(kernel, code.join('\n')),
+      ...code,
+      '}',
+    ]),
+  );
+  const source = withHelpers(withDeviceCode(definitions), 'cuda', SCALAR_HELPERS);
+  return { source, symbol, compact, slots };
 }

@@ -12,19 +12,20 @@ import {
 } from '@warpline/fusion';
 import type { Analysis } from '../analysis/analyse.ts';
 import { type Use, usesOf } from '../analysis/flow.ts';
-import { isExactInteger } from '../analysis/range.ts';
+import { isExactInteger, type Range } from '../analysis/range.ts';
 import { paddedBytes } from '../frontend/memory.ts';
 import type { Buffer, Operation } from '../ir/program.ts';
 import { areComparableIntegers, spellComparison } from './comparisons.ts';
-import type { Forms } from './forms.ts';
+import { type Forms, integerTypeFor } from './forms.ts';
 import { bigIntLiteral, floatLiteral } from './literals.ts';
 
-/** Whether the ranges prove that a check passes. */
-export function isProved({ ranges }: Analysis, check: Operation): boolean {
-  const [index, length] = usesOf(check).map((use) => ranges.at(use));
-  return Boolean(
-    index && length && isExactInteger(index) && index.least >= 0 && index.greatest < length.least,
-  );
+/** The text of an index that is worked out again can double with each level of operations. */
+const MOST_RECOMPUTED = 8;
+
+/** Whether a check must pass. `isImplied` says that an earlier test puts its index below its length. */
+export function isProved({ ranges }: Analysis, check: Operation, isImplied = false): boolean {
+  const [index, length] = usesOf(check).map((use) => ranges.at(use)) as [Range, Range];
+  return isExactInteger(index) && index.least >= 0 && (isImplied || index.greatest < length.least);
 }
 
 /** The condition under which a check passes. */
@@ -35,13 +36,30 @@ export function spellInRange(forms: Forms, check: Operation): string {
   const isBelow = spellComparison(forms, '<', index, length);
   if (areComparableIntegers(forms, index, length)) {
     if (range.least >= 0) return isBelow;
+    const isSmall = [range, forms.analysis.ranges.at(length)].every(
+      (each) => integerTypeFor(each) === 'i32',
+    );
+    const [type, unsigned] = isSmall ? (['i32', 'u32'] as const) : (['i64', 'u64'] as const);
     return [index, length]
-      .map((use) => `(unsigned long long)${forms.integer(use, 'i64')}`)
+      .map((use) => `(${cType(unsigned)})${forms.integer(use, type)}`)
       .join(' < ');
   }
   const [x, type] = forms.heldFloat(index);
   const isWhole = range.isInteger ? [] : [`${x} == ${spellOperation('trunc', type, [x])}`];
   return [`${x} >= 0`, isBelow, ...isWhole].join(' && ');
+}
+
+/**
+ * An index that has failed its check, as a double. An estimate is worked out again as JavaScript
+ * would, so that threads which pass the check do no such arithmetic.
+ */
+export function spellReportedIndex(forms: Forms, use: Use, depth = 0): string {
+  const { ranges, flow } = forms.analysis;
+  if (isExactInteger(ranges.at(use))) return `(double)${forms.integer(use)}`;
+  const operation = forms.estimates.of(use.value) && flow.operationOf(use.value);
+  if (!operation || depth === MOST_RECOMPUTED) return forms.float(use, 'f64');
+  const [a, b] = usesOf(operation).map((each) => spellReportedIndex(forms, each, depth + 1));
+  return operation.name === '*' ? `roundedProduct(${a}, ${b})` : `(${a} ${operation.name} ${b})`;
 }
 
 export function spellElement(forms: Forms, operation: Operation): string {
