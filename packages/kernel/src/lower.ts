@@ -3,7 +3,7 @@ import { type Analysis, analyse } from './analysis/analyse.ts';
 import type { Builder } from './frontend/builder.ts';
 import { Inliner } from './frontend/functions.ts';
 import type { AnyFunction } from './frontend/parse.ts';
-import { aggregate, type Callable, type Term } from './frontend/terms.ts';
+import { aggregate, type Term } from './frontend/terms.ts';
 import { createThread } from './frontend/thread.ts';
 import {
   COLLECTIVES,
@@ -71,7 +71,7 @@ export function lowerKernel(source: KernelSource): LoweredKernel {
     createThread(builder, block, generic),
     inliner.usesOf(uses, 'uses'),
   ];
-  (inliner.termOf(body, name) as Callable).call?.(args);
+  inliner.run(body, name, args);
   const analysis = analyse(builder);
   const { operations } = analysis.flow;
   const sites = operations.filter((each) =>

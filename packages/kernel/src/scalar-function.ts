@@ -13,7 +13,6 @@ import { SCALAR_HELPERS } from './emit/scalar-helpers.ts';
 import { numberOf } from './frontend/choices.ts';
 import { Inliner } from './frontend/functions.ts';
 import type { AnyFunction } from './frontend/parse.ts';
-import type { Callable, Term } from './frontend/terms.ts';
 import { helperPartsOf } from './helpers.ts';
 import { flatten, input, type Operation } from './ir/program.ts';
 import { refuse } from './place.ts';
@@ -68,7 +67,7 @@ function lower(
   const inliner = new Inliner(name, fn, captureCure);
   const { builder } = inliner;
   const args = parameters.map((each, at) => input({ name: `x${at}`, ...each }));
-  const returned = (inliner.termOf(fn, name) as Callable).call?.(args) as Term;
+  const returned = inliner.run(fn, name, args);
   builder.effect('return', [numberOf(builder, returned)]);
   const analysis = analyse(builder);
   const forms = new Forms(analysis);

@@ -7,6 +7,11 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 /** Runs a kernel on host arrays, which then have its results. */
 export type Run = (definition, config, ...args) => Promise<void>;
 
+enum Side {
+  Left,
+  Right,
+}
+
 const counting = (length: number) => Float32Array.from({ length }, (_, at) => at);
 
 export const saxpy = defineKernel(
@@ -94,6 +99,35 @@ function testLanguage(run: Run): void {
     const out = new Float64Array(21);
     await run(kernel, { grid: 1 }, out);
     expect([...out]).toEqual(Array.from(out, (_, k) => (k > 18 ? -6 : (k * (k - 1)) / 8 + k)));
+  });
+
+  test('a variable can hold null, and a call can be of one of several functions', async () => {
+    const body = ({ out }, { index: { x } }, { Side }) => {
+      const hitOf = (k: number) => ((x + k) % 3 ? { t: (x * k) % 5, at: [k, x] } : null);
+      let nearest = { t: Infinity, at: [0, 0] };
+      let [last, first] = [null, null];
+      for (let k = 0; k < x; k++) {
+        const hit = hitOf(k);
+        if (hit && hit.t < nearest.t) nearest = hit;
+        last = hit;
+        if (k > 2) first ??= k;
+      }
+      let cached = null;
+      cached ??= x & 1 ? (x & 2 ? null : undefined) : { n: x };
+      const near = x > 2 && { by: x };
+      const tile = Array.from({ length: 2 }, (_, row) => Int32Array.from([1, 2], (v) => v + row));
+      const values = [
+        ...[nearest.at[0], last === null ? -1 : last.t, first ?? -1, first + 1],
+        ...[cached === null ? -1 : (cached?.n ?? -2), near ? near.by : 0],
+        ...[(x & 1 ? Math.min : Math.max)(x, 3), tile[x & 1][Side.Right]],
+      ];
+      for (let k = 0; k < 8; k++) out[8 * x + k] = values[k];
+    };
+    const uses = { Side };
+    const [out, expected] = [new Float64Array(64), new Float64Array(64)];
+    for (let x = 0; x < 8; x++) body({ out: expected }, { index: { x } }, uses);
+    await run(defineKernel({ out: 'f64*' }, body, { uses }), { grid: 1, block: 8 }, out);
+    expect([...out]).toEqual([...expected]);
   });
 
   test('structs, strided arrays, 16-bit floats and bigints', async () => {
@@ -253,10 +287,12 @@ function testReports(run: Run): void {
     onTestFinished(() => log.mockRestore());
     const talk = defineKernel({ big: 'i64' }, ({ big }, { index: { x } }) => {
       if (x === 1) console.log(`x is ${x}`, { half: x / 2, list: [-0 * x, x > 0] }, big, undefined);
+      if (x === 1) console.log(big < 0n ? 'less' : 'more', `${big < 0n ? null : x}`);
     });
     await run(talk, { threads: 3 }, -(2n ** 60n));
     expect(log.mock.calls).toEqual([
       ['x is 1', { half: 0.5, list: [-0, true] }, -(2n ** 60n), undefined],
+      ['less', 'null'],
     ]);
   });
 }

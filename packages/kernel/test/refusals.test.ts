@@ -52,7 +52,11 @@ test.each([
   ],
   ['let last; for (;;) { if (last) return; last = [n]; }', /read earlier in this loop/, 'last = ['],
   ['x[0] = late; const late = 1;', /used before its declaration/, 'late;'],
-  ['(n ? Math.sin : Math.cos)(1);', /Call each in a branch/, '(n ?'],
+  ['x[0] = x[n > 0];', /index is a boolean. Convert it with Number/, 'x[n > 0]'],
+  ['const list = []; list[n] = 1;', /cannot grow.*new Array/, 'list[n]'],
+  ['x[0] = exports.TILE;', /This import or export is not declared/, 'exports'],
+  ['let p = [1]; while (p) p = null;', /p cannot become null in this loop/, 'p = null'],
+  ['let p = null; for (;;) if (!p || p.t > n) p = { t: n };', /one at its declaration/, 'p.t'],
   ['throw 1;', /Write throw new Error/, 'throw'],
   ['thread.atomicAnd(x, 0, 1);', /does not work on f32/, 'thread'],
 ])('%s is refused', (statement, message, culprit) => {
@@ -83,6 +87,12 @@ test('helpers that double at each level are refused, and not inlined without end
   expect(refusalOf(`const f0 = (k) => k + 1; ${levels.join('')} x[0] = f60(n);`).message).toMatch(
     /too long/,
   );
+});
+
+test('what is nested too deeply for the stack is refused', () => {
+  const error = refusalOf(`x[0] = n${' + n'.repeat(20_000)};`);
+  expect(error).toBeInstanceOf(CompileError);
+  expect(error.message).toMatch(/nested too deeply/);
 });
 
 test('what is no declaration, function or constant is refused by its name', () => {

@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
+import { defineKernel } from '@warpline/kernel';
 import { minify } from 'terser';
 import { expect, onTestFinished, test, vi } from 'vitest';
 
@@ -60,4 +61,28 @@ test('terser', async () => {
   await runText(
     (await minify(transpiled('es2022'), { module: true, compress: { passes: 3 } })).code,
   );
+});
+
+// Minifiers write the first four. In the rest a variable has one assignment, which some reads do not follow.
+test.each([
+  'var o; return (o = { n: i }).n++, o.n + o.n;',
+  'var f; return (f = (v) => v * i)(2) + f(3);',
+  'let s = 0; for (let k = 0; k < i; k++) { var o; o = { n: k }; o.n *= 2; s += o.n; } return s;',
+  'if (i > 9) throw (i++, i & 1 ? Error("odd") : RangeError("even")); return i;',
+  'let s = 0, v; for (let k = 0; k < 3; k++) { k !== 1 && (v = k + i); s += v; } return s;',
+  'let s = 0, v; for (let k = 0; k < 3; k++) { l: { if (k & 1) break l; v = k + i; } s += v; } return s;',
+  'let s = 0, v; for (let k = 0; k < 2; k++) switch (k) { case 0: v = i; case 1: s += v; } return s;',
+  'let s = 0; for (let k = 0; k < 3; k++) { s += old() ?? 0; var v = k + i; function old() { return v; } } return s;',
+  'let v; const set = (to) => { v = to; }; set(1); if (i > 1) set(2); return v;',
+])('%s', (statements) => {
+  const helper = new Function('i', statements);
+  const out = new Float64Array(4);
+  defineKernel(
+    { out: 'f64*' },
+    ({ out }, { index }, { helper }) => (out[index.x] = helper(index.x)),
+    {
+      uses: { helper },
+    },
+  ).simulate({ grid: 1, block: 4 }, out);
+  expect([...out]).toEqual([0, 1, 2, 3].map((i) => helper(i)));
 });

@@ -1,9 +1,10 @@
-import type { Buffer, Instruction } from '../ir/program.ts';
+import type { Buffer, Instruction, Value } from '../ir/program.ts';
 import { toSsa } from '../ir/ssa.ts';
+import { refuse } from '../place.ts';
 import { type BigIntTypeOf, inferBigInts } from './bigints.ts';
 import { type BuffersOf, findWritten, inferBuffers } from './buffers.ts';
 import { Flow } from './flow.ts';
-import { inferKinds, type KindsOf } from './kinds.ts';
+import { BOOLEAN, inferKinds, type KindsOf, TYPES } from './kinds.ts';
 import { Precision } from './precision.ts';
 import { type Limits, Ranges } from './ranges.ts';
 
@@ -26,6 +27,11 @@ export function analyse(built: { body: Instruction[]; buffers: readonly Buffer[]
   const buffersOf = inferBuffers(flow, buffers);
   const written = findWritten(flow, buffersOf);
   const kindsOf = inferKinds(flow, buffersOf);
+  for (const { name, operands, place } of flow.operations) {
+    // In JavaScript `x[true]` is no element at all.
+    if (name === 'check' && (kindsOf(operands[0] as Value) & TYPES) === BOOLEAN)
+      refuse(place, 'This index is a boolean. Convert it with Number()');
+  }
   const ranges = new Ranges(flow, kindsOf, buffersOf);
   const precision = new Precision(flow, kindsOf, ranges);
   const bigIntTypeOf = inferBigInts(flow, ranges);

@@ -1,6 +1,14 @@
 import { constant, type Value } from '../ir/program.ts';
 import type { Builder } from './builder.ts';
-import { choose, isUndefined, mapChoice, present } from './choices.ts';
+import {
+  choose,
+  isChosen,
+  isNullish,
+  mapChoice,
+  optionsOf,
+  present,
+  withoutNullish,
+} from './choices.ts';
 import {
   type Aggregate,
   aggregate,
@@ -8,9 +16,11 @@ import {
   entriesOf,
   isAggregate,
   isSameMemoryKind,
+  isUndefined,
   type Memory,
   mapMemory,
   NO_STRINGS,
+  NULL,
   type Term,
 } from './terms.ts';
 
@@ -27,71 +37,117 @@ function freeze(builder: Builder, object: Aggregate): void {
   object.readOnly ??= COPIED;
 }
 
-/** A variable of the source that is assigned more than once. All that it holds has one shape. */
+/** What a cell has: what its holder does, or one of the values that have no shape. */
+const [HELD, UNDEFINED, NULLED] = [0, 1, 2];
+
+const stateOf = (term: Term): Value =>
+  constant(term.kind === 'null' ? NULLED : isUndefined(term) ? UNDEFINED : HELD);
+
+const isNumber = (term: Term): boolean => term.kind === 'scalar' && term.type === 'number';
+
+/** A variable of the source that is assigned more than once. All that it holds has one shape, or is nullish. */
 export class Cell {
   readonly #builder: Builder;
   readonly #name: string;
   /** It holds `undefined` too, so it serves until the first assignment shows another shape. */
   readonly #number: Value;
   #holder: Holder | undefined;
-  /** 1 where the holder has been assigned, and 0 where the variable is `undefined`. */
-  readonly #isDefined: Value;
+  /** Assigned only once the cell may be nullish, which spares the analysis a variable for each number. */
+  readonly #state: Value;
   #mayBeUndefined = false;
-  /** When it was last read as a number. */
+  #mayBeNull = false;
+  readonly #madeAt: number;
   #readAt = 0;
+  #assignedAt = 0;
 
   constructor(builder: Builder, name: string, first: Term) {
     this.#builder = builder;
     this.#name = name;
     this.#number = builder.variable('number');
-    this.#isDefined = builder.variable('number');
+    this.#state = builder.variable('number');
+    this.#madeAt = builder.step();
+    builder.assign(this.#state, constant(HELD));
     this.set(first);
+  }
+
+  get wasRead(): boolean {
+    return this.#readAt > 0;
+  }
+
+  get #isNumeric(): boolean {
+    return !this.#holder || this.#holder === this.#number;
   }
 
   get(): Term {
     const builder: Builder = this.#builder;
-    if (!this.#holder || this.#holder === this.#number) {
-      this.#readAt = builder.step();
-      return builder.read(this.#number);
-    }
-    const held = this.#copyOut(this.#holder);
-    if (!this.#mayBeUndefined) return held;
-    return choose(builder, builder.read(this.#isDefined), [constant(undefined), held]);
+    this.#readAt = builder.step();
+    // Until it gets a shape it is nullish, unless a loop comes back here with a number.
+    const isBlank = !this.#holder && !this.#isEarlierInLoop(this.#readAt);
+    let term = isBlank ? constant(undefined) : this.#copyOut(this.#holder ?? this.#number);
+    if (isBlank && !this.#mayBeUndefined) return NULL;
+    const allow = (state: number, other: Term): Term =>
+      choose(builder, builder.apply('plus', isChosen(builder, builder.read(this.#state), state)), [
+        term,
+        other,
+      ]);
+    if (this.#mayBeUndefined && !this.#isNumeric) term = allow(UNDEFINED, constant(undefined));
+    return this.#mayBeNull ? allow(NULLED, NULL) : term;
   }
 
-  set(term: Term): void {
+  set(given: Term): void {
     const builder: Builder = this.#builder;
-    const isNumeric = !this.#holder || this.#holder === this.#number;
-    if (isUndefined(term) && (isNumeric || this.#mayBeUndefined)) {
-      this.#mayBeUndefined = true;
-      builder.assign(this.#number, term as Value);
-      builder.assign(this.#isDefined, constant(0));
-      return;
-    }
-    const joined = this.#join(term);
-    if (!this.#holder) {
-      const isNumber = joined.kind === 'scalar' && joined.type === 'number';
-      if (!isNumber && builder.loops.some((start) => start < this.#readAt)) {
+    const shaped = optionsOf(given).find((each) => !isNullish(each));
+    const isNumeric = this.#isNumeric && (!shaped || isNumber(shaped));
+    const term = this.#admit(given, isNumeric);
+    const value = isNumeric
+      ? mapChoice(builder, term, (each) => (each.kind === 'null' ? constant(undefined) : each))
+      : this.#join(withoutNullish(builder, term));
+    if (shaped && !this.#holder) {
+      if (!isNumeric && this.#isEarlierInLoop(this.#readAt)) {
         builder.refuse(
-          `${this.#name} is read earlier in this loop, where its shape is not known. Give it ${describeTerm(joined)} where it is declared`,
+          `${this.#name} is read earlier in this loop, where its shape is not known. Give it ${describeTerm(value)} where it is declared`,
         );
       }
-      this.#holder = isNumber ? this.#number : this.#holderFor(joined);
+      this.#holder = isNumeric ? this.#number : this.#holderFor(value);
     }
-    this.#copyIn(this.#holder, joined);
-    if (this.#holder !== this.#number) builder.assign(this.#isDefined, constant(1));
+    if (shaped || isNumeric) this.#copyIn(this.#holder ?? this.#number, value);
+    if (this.#mayBeNull || (this.#mayBeUndefined && this.#holder !== this.#number)) {
+      builder.assign(this.#state, mapChoice(builder, term, stateOf) as Value);
+    }
+    this.#assignedAt = builder.step();
+  }
+
+  /** Whether what happened at `time` can run again after what comes now, with this same variable. */
+  #isEarlierInLoop(time: number): boolean {
+    return this.#builder.loops.some((start) => this.#madeAt < start && start < time);
+  }
+
+  /** Notes which nullish values it may get. A loop that has counted on there being none can take none. */
+  #admit(term: Term, isNumeric: boolean): Term {
+    const builder: Builder = this.#builder;
+    const options = optionsOf(term);
+    const mayBeNull = options.some(({ kind }) => kind === 'null');
+    const mayBeUndefined = options.some(isUndefined);
+    const isNew =
+      (mayBeNull && !this.#mayBeNull) || (mayBeUndefined && !isNumeric && !this.#mayBeUndefined);
+    if (isNew && this.#isEarlierInLoop(Math.max(this.#readAt, this.#assignedAt))) {
+      const absent = mayBeNull && !this.#mayBeNull ? 'null' : 'undefined';
+      const problem = `${this.#name} cannot become ${absent} in this loop. Declare it as ${absent}, and then assign its first value`;
+      return options.every(isNullish) ? builder.refuse(problem) : present(builder, term, problem);
+    }
+    this.#mayBeNull ||= mayBeNull;
+    this.#mayBeUndefined ||= mayBeUndefined;
+    return term;
   }
 
   /** One object in place of a choice between objects of one shape. */
   #join(term: Term): Term {
     const builder: Builder = this.#builder;
     if (term.kind !== 'choice') return term;
-    const options = term.options.map((option) => this.#join(option));
+    const { options } = term;
     const [first] = options as [Term];
-    if (!options.every((each) => isAggregate(each) && describeTerm(each) === describeTerm(first))) {
-      const isBigInt = options.some((each) => each.kind === 'scalar' && each.type === 'bigint');
-      return isBigInt ? present(builder, term) : term;
-    }
+    const shape = isAggregate(first) && { kind: first.kind, members: first.fields };
+    if (!shape || !options.every((each) => isAggregate(each) && hasShape(each, shape))) return term;
     const members = new Map(
       (options as Aggregate[]).map((each) => {
         freeze(builder, each);
@@ -100,7 +156,7 @@ export class Cell {
     );
     const entries = Array.from((first as Aggregate).fields.keys(), (key) => {
       const member = (option: Term): Term => members.get(option)?.get(key) as Term;
-      return [key, mapChoice(builder, { ...term, options }, member)] as const;
+      return [key, mapChoice(builder, term, member)] as const;
     });
     return aggregate(builder, (first as Aggregate).kind, entries, { readOnly: COPIED });
   }
@@ -144,7 +200,7 @@ export class Cell {
     } else {
       if (term.kind === 'text') builder.refuse(NO_STRINGS);
       const held = describeTerm(this.#copyOut(holder));
-      const given = isUndefined(term) ? 'undefined' : describeTerm(term);
+      const given = describeTerm(term);
       builder.refuse(`${this.#name} holds ${held}, and cannot get ${given}. Use another variable`);
     }
   }
@@ -161,7 +217,10 @@ export class Cell {
   }
 }
 
-function hasShape({ kind, fields }: Aggregate, holder: Extract<Holder, { members: unknown }>) {
+function hasShape(
+  { kind, fields }: Aggregate,
+  holder: { kind: Aggregate['kind']; members: ReadonlyMap<string, unknown> },
+): boolean {
   const { members } = holder;
   const hasKeys = fields.size === members.size && [...fields.keys()].every((k) => members.has(k));
   return kind === holder.kind && hasKeys;

@@ -2,33 +2,33 @@
 import { constant, constantOf, type Value } from '../ir/program.ts';
 import type { Builder } from './builder.ts';
 import {
-  type Choice,
   describeTerm,
   isSameMemoryKind,
+  isUndefined,
   type Memory,
   mapMemory,
   NO_STRINGS,
   type Term,
 } from './terms.ts';
 
-export function isUndefined(term: Term): boolean {
-  const known = term.kind === 'scalar' && constantOf(term);
-  return Boolean(known) && (known as { value: unknown }).value === undefined;
-}
-
 export const isNullish = (term: Term): boolean => term.kind === 'null' || isUndefined(term);
 
-const mayBeNullish = (term: Term): boolean =>
-  term.kind === 'choice' ? term.options.some(mayBeNullish) : isNullish(term);
+export const optionsOf = (term: Term): readonly Term[] =>
+  term.kind === 'choice' ? term.options : [term];
 
 export function isChosen(builder: Builder, index: Value, option: number): Value {
   return builder.apply('==', index, constant(option));
 }
 
+function isSame(a: Term, b: Term): boolean {
+  const [x, y] = [a, b].map((each) => each.kind === 'scalar' && constantOf(each));
+  return x && y ? Object.is(x.value, y.value) : a === b;
+}
+
 /** The option at `index`, which must be in range. */
 export function choose(builder: Builder, index: Value, options: readonly Term[]): Term {
   const first = options[0] ?? constant(undefined);
-  if (options.every((each) => each === first) || options.every(isUndefined)) return first;
+  if (options.every((each) => isSame(each, first))) return first;
   const select = (values: readonly Value[]): Value =>
     values.reduce((rest, value, at) =>
       builder.apply('select', isChosen(builder, index, at), value, rest),
@@ -42,37 +42,70 @@ export function choose(builder: Builder, index: Value, options: readonly Term[])
     const isRemade = all.some((each) => each.isRemade);
     return { ...mapMemory(first, (pick) => select(all.map(pick))), isRemade };
   }
-  return { kind: 'choice', index, options };
+  const distinct = [...new Set(options.flatMap(optionsOf))];
+  const isFlat = distinct.length === options.length && distinct.every((e, at) => e === options[at]);
+  if (isFlat) return { kind: 'choice', index, options };
+  const positions = distinct.map((_, at) => constant(at));
+  const positionOf = (term: Term): Term =>
+    term.kind === 'choice'
+      ? mapChoice(builder, term, positionOf)
+      : (positions[distinct.indexOf(term)] as Value);
+  return choose(builder, select(options.map(positionOf) as Value[]), distinct);
 }
 
 /** What `map` gives for the chosen option. It is run for each, so it must have no effect. */
-export function mapChoice(builder: Builder, choice: Choice, map: (option: Term) => Term): Term {
-  return choose(builder, choice.index, choice.options.map(map));
+export function mapChoice(builder: Builder, term: Term, map: (option: Term) => Term): Term {
+  return term.kind === 'choice' ? choose(builder, term.index, term.options.map(map)) : map(term);
+}
+
+/** What `build` gives for the chosen option, which is the only one that it runs for. */
+export function branchOnChoice(builder: Builder, term: Term, build: (option: Term) => Term): Term {
+  if (term.kind !== 'choice') return build(term);
+  const merge = new Merge(builder);
+  builder.block((end) => {
+    for (const [at, option] of term.options.entries()) {
+      const isLast = at === term.options.length - 1;
+      builder.leaveIf(isLast ? constant(true) : isChosen(builder, term.index, at), () => {
+        merge.add(build(option));
+        builder.jump(end);
+      });
+    }
+  });
+  return merge.result();
+}
+
+/** The term where it is not `null` or `undefined`, and elsewhere any of its other options. */
+export function withoutNullish(builder: Builder, term: Term): Term {
+  const other = optionsOf(term).find((option) => !isNullish(option));
+  return other ? mapChoice(builder, term, (each) => (isNullish(each) ? other : each)) : term;
 }
 
 /** The term, where it is not `null` or `undefined`. Elsewhere the thread fails, as JavaScript would throw. */
-export function present(builder: Builder, term: Term): Term {
-  if (term.kind !== 'choice') return term;
-  const other = term.options.find((option) => !isNullish(option));
-  if (!other || !mayBeNullish(term)) return term;
-  const isAbsent = (option: Term): Term =>
-    option.kind === 'choice' ? mapChoice(builder, option, isAbsent) : constant(isNullish(option));
-  builder.failIf(isAbsent(term) as Value, 'This uses a value that is undefined');
-  const without = (option: Term): Term => {
-    if (option.kind !== 'choice') return option;
-    const standIn = option.options.find((each) => !isNullish(each)) ?? other;
-    return mapChoice(builder, option, (each) => without(isNullish(each) ? standIn : each));
-  };
-  return without(term);
+export function present(
+  builder: Builder,
+  term: Term,
+  problem = 'This uses a value that is null or undefined',
+): Term {
+  const options = optionsOf(term);
+  if (options.every(isNullish) || !options.some(isNullish)) return term;
+  const isAbsent = mapChoice(builder, term, (each) => constant(isNullish(each)));
+  builder.failIf(isAbsent as Value, problem);
+  return withoutNullish(builder, term);
 }
 
 /** A number, a boolean or a bigint. */
 export function scalarOf(builder: Builder, term: Term): Value {
   if (term.kind === 'scalar') return term;
-  if (term.kind === 'text') builder.refuse(NO_STRINGS);
+  if (optionsOf(term).some(({ kind }) => kind === 'text')) builder.refuse(NO_STRINGS);
   const known = present(builder, term);
-  if (known.kind === 'scalar' && known.type === 'bigint') return known;
+  if (known.kind === 'scalar') return known;
   builder.refuse(`This needs a number, but gets ${describeTerm(term)}`);
+}
+
+/** The term as arithmetic takes it, where `null` is 0. */
+export function nullAsZero(builder: Builder, term: Term = constant(undefined)): Term {
+  if (optionsOf(term).some((each) => each.kind === 'scalar' && each.type === 'bigint')) return term;
+  return mapChoice(builder, term, (each) => (each.kind === 'null' ? constant(0) : each));
 }
 
 /** A number or a boolean. One that is left out is `undefined`. */

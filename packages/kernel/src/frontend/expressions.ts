@@ -1,11 +1,11 @@
 import type * as acorn from 'acorn';
 import { constant, type Primitive } from '../ir/program.ts';
-import { conditionOf, either, Merge, present, scalarOf } from './choices.ts';
+import { branchOnChoice, conditionOf, either, Merge, present, withoutNullish } from './choices.ts';
 import type { Frame } from './frame.ts';
 import { elementsOf, getMember } from './members.ts';
-import { binary, isNullishWhenRun, logical, unary } from './operators.ts';
+import { binary, isNullishWhenRun, logical, operandOf, unary } from './operators.ts';
 import { assignTo, keyOf, membersOf, nameOf, referenceOf } from './patterns.ts';
-import { aggregate, describeTerm, NO_STRINGS, type Term, type Text } from './terms.ts';
+import { aggregate, describeTerm, NO_STRINGS, NULL, type Term, type Text } from './terms.ts';
 
 type Element = acorn.Expression | acorn.SpreadElement | null;
 
@@ -43,15 +43,13 @@ function literal(frame: Frame, node: acorn.Literal): Term {
   const { value } = node;
   if (node.regex) frame.at(node).refuse(NO_STRINGS);
   if (typeof value === 'string') return { kind: 'text', parts: [value] };
-  return value === null ? { kind: 'null' } : constant(value as Primitive);
+  return value === null ? NULL : constant(value as Primitive);
 }
 
 function template(frame: Frame, { quasis, expressions }: acorn.TemplateLiteral): Text {
   const parts = quasis.flatMap(({ value }, at) => {
     const [text, node] = [value.cooked as string, expressions[at]];
-    if (!node) return [text];
-    const term = frame.evaluate(node);
-    return [text, ...(term.kind === 'text' ? term.parts : [scalarOf(frame.at(node), term)])];
+    return node ? [text, frame.evaluate(node)] : [text];
   });
   return { kind: 'text', parts };
 }
@@ -85,14 +83,12 @@ function invoke(frame: Frame, node: acorn.CallExpression | acorn.NewExpression, 
   const args = evaluateAll(frame, node.arguments);
   const builder = frame.at(node);
   const how = node.type === 'NewExpression' ? 'construct' : 'call';
-  const callee = present(builder, term);
-  if (callee.kind === 'choice') {
-    builder.refuse('Which function this calls must be known. Call each in a branch of its own');
-  }
-  const run = callee.kind === 'callable' && callee[how];
-  if (run) return run(args);
-  if (how === 'construct') builder.refuse(NO_CLASSES);
-  return builder.refuse(`Only a function can be called, and this is ${describeTerm(callee)}`);
+  return branchOnChoice(builder, present(builder, term), (callee) => {
+    const run = callee.kind === 'callable' && callee[how];
+    if (run) return run(args);
+    if (how === 'construct') builder.refuse(NO_CLASSES);
+    return builder.refuse(`Only a function can be called, and this is ${describeTerm(callee)}`);
+  });
 }
 
 /** A member or a call. `skipIfNullish` leaves the chain that it is part of, at a `?.`. */
@@ -102,8 +98,11 @@ function link(frame: Frame, node: acorn.AnyNode, skipIfNullish?: (term: Term) =>
   }
   const isCall = node.type === 'CallExpression';
   if (isCall && isNaming(frame, node)) return frame.evaluate(node.arguments[0] as acorn.Expression);
-  const base = link(frame, isCall ? node.callee : node.object, skipIfNullish);
-  if (node.optional) skipIfNullish?.(base);
+  let base = link(frame, isCall ? node.callee : node.object, skipIfNullish);
+  if (node.optional) {
+    skipIfNullish?.(base);
+    base = withoutNullish(frame.lowering.builder, base);
+  }
   if (!frame.lowering.builder.isReachable) return constant(undefined);
   if (isCall) return invoke(frame, node, base);
   const key = keyOf(frame, node.property, node.computed);
@@ -155,7 +154,7 @@ function update(frame: Frame, node: acorn.UpdateExpression): Term {
   const target = referenceOf(frame, node.argument);
   const held = target.get();
   const builder = frame.at(node);
-  const old = scalarOf(builder, held);
+  const old = operandOf(builder, held);
   const isBigInt = old.type === 'bigint';
   const next = builder.apply(node.operator === '++' ? '+' : '-', old, constant(isBigInt ? 1n : 1));
   target.set(next);

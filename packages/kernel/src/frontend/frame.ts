@@ -1,6 +1,7 @@
 import { isDType } from '@warpline/core/internal';
 import type * as acorn from 'acorn';
 import { constant } from '../ir/program.ts';
+import { isOnlyAssignment } from './assignments.ts';
 import type { Builder } from './builder.ts';
 import { Cell } from './cell.ts';
 import type { FunctionNode, ParsedFunction, Variable } from './parse.ts';
@@ -16,17 +17,9 @@ export interface Lowering {
   closure(frame: Frame, node: FunctionNode): Callable;
 }
 
+/** What tsc, esbuild and vitest put before a name that a module imports or exports. */
+const MODULE_NAME = /^(exports|import_\w+|__vi\w*_import_\w+|\w+_(js|ts)_\d+)$/;
 const ATOMICS_CURE = 'Atomics is not in the language. Use thread.atomicAdd and its like';
-
-const isWithin = (inner: unknown, { start, end }: acorn.Node): boolean =>
-  start <= (inner as acorn.Node).start && (inner as acorn.Node).end <= end;
-
-/** Whether a variable gets one value, at its one declaration. */
-function isAssignedOnce({ defs, references }: Variable): boolean {
-  const [declared] = defs.map(({ name }) => name);
-  const isItsOwn = ({ identifier }: Variable['references'][number]) => identifier === declared;
-  return defs.length === 1 && references.every((each) => !each.isWrite() || isItsOwn(each));
-}
 
 /** The variables of one call of a function. */
 export class Frame {
@@ -67,21 +60,27 @@ export class Frame {
     }
   }
 
-  /** For a `var`, `region` is the code that cannot run before the declaration has. */
-  declare(identifier: acorn.Identifier, term: Term, region?: acorn.Node): void {
+  declare(identifier: acorn.Identifier, term: Term): void {
     const builder = this.at(identifier);
     const variable = this.source.variableOf(identifier) as Variable;
-    const text = plainText(term);
-    if (term.kind === 'text' && text !== 'T' && !isDType(text)) builder.refuse(NO_STRINGS);
-    const isFixed =
-      isAssignedOnce(variable) &&
-      variable.references.every(
-        (each) => !region || each.isWrite() || isWithin(each.identifier, region),
-      );
+    if (this.#alias(identifier, term)) return;
     const known = this.#bindings.get(variable);
-    if (isFixed) this.#bindings.set(variable, term);
-    else if (known instanceof Cell) known.set(term);
+    if (known instanceof Cell) known.set(term);
     else this.#bindings.set(variable, new Cell(builder, variable.name, term));
+  }
+
+  /** Makes a variable stand for the term itself, if nothing else can reach its reads. */
+  #alias(identifier: acorn.Identifier, term: Term): boolean {
+    const text = plainText(term);
+    if (term.kind === 'text' && text !== 'T' && !isDType(text))
+      this.at(identifier).refuse(NO_STRINGS);
+    const variable = this.source.variableOf(identifier) as Variable;
+    const known = this.#bindings.get(variable);
+    // A function that is declared after the assignment can be called before it.
+    if (known instanceof Cell && known.wasRead) return false;
+    if (!isOnlyAssignment(variable, identifier)) return false;
+    this.#bindings.set(variable, term);
+    return true;
   }
 
   get(identifier: acorn.Identifier): Term {
@@ -92,8 +91,9 @@ export class Frame {
   set(identifier: acorn.Identifier, term: Term): void {
     const binding = this.#find(identifier);
     const kind = (this.source.variableOf(identifier)?.defs[0]?.parent as { kind?: string })?.kind;
-    if (binding instanceof Cell && kind !== 'const') binding.set(term);
-    else this.at(identifier).refuse(`${identifier.name} cannot be assigned. Declare it with let`);
+    if (!(binding instanceof Cell) || kind === 'const') {
+      this.at(identifier).refuse(`${identifier.name} cannot be assigned. Declare it with let`);
+    } else if (!this.#alias(identifier, term)) binding.set(term);
   }
 
   /** Whether a name is declared neither here nor among the globals. */
@@ -111,9 +111,12 @@ export class Frame {
     const builder: Builder = this.at(identifier);
     const { name } = identifier;
     if (this.isCaptured(identifier)) {
-      const captured = `${name} is not declared in this function, which cannot see the variables round it`;
+      if (name === 'Atomics') builder.refuse(ATOMICS_CURE);
+      const isModule = MODULE_NAME.test(name);
+      const what = isModule ? 'This import or export' : name;
+      const cure = this.lowering.captureCure(isModule ? 'itsName' : name);
       builder.refuse(
-        name === 'Atomics' ? ATOMICS_CURE : `${captured}. ${this.lowering.captureCure(name)}`,
+        `${what} is not declared in this function, which cannot see the variables round it. ${cure}`,
       );
     }
     const variable = this.source.variableOf(identifier);

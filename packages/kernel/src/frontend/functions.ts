@@ -1,7 +1,7 @@
 // Inlining functions, and turning the values of `uses` into terms.
 import { types } from 'node:util';
 import { ArgumentError, type DType } from '@warpline/core';
-import { describe, dtypeOf, isDType } from '@warpline/core/internal';
+import { describe, dtypeOf } from '@warpline/core/internal';
 import { helperPartsOf } from '../helpers.ts';
 import { constant, type Primitive } from '../ir/program.ts';
 import { Builder } from './builder.ts';
@@ -9,10 +9,10 @@ import { evaluate } from './expressions.ts';
 import { Frame, type Lowering } from './frame.ts';
 import { createGlobals } from './globals.ts';
 import { allocate } from './memory.ts';
-import { type AnyFunction, type FunctionNode, ParsedFunction } from './parse.ts';
+import { type AnyFunction, type FunctionNode, isStackOverflow, ParsedFunction } from './parse.ts';
 import { assignTo } from './patterns.ts';
 import { runBody } from './statements.ts';
-import { aggregate, type Callable, type Term } from './terms.ts';
+import { aggregate, type Callable, NULL, type Term } from './terms.ts';
 
 const CONSTANT =
   'This is a constant from `uses`, and cannot be changed. Copy it into a local array';
@@ -40,6 +40,18 @@ export class Inliner implements Lowering {
     this.builder = new Builder({ source: { name, text }, start: 0, end: text.length });
     this.globals = createGlobals(this.builder);
     this.captureCure = captureCure;
+  }
+
+  /** Appends the outermost function, and gives what it returns. */
+  run(fn: AnyFunction, name: string, args: readonly Term[]): Term {
+    try {
+      return (this.termOf(fn, name) as Callable).call?.(args) as Term;
+    } catch (error) {
+      if (!isStackOverflow(error)) throw error;
+      return this.builder.refuse(
+        'This is nested too deeply. Split it into statements, or use a loop or a table',
+      );
+    }
   }
 
   closure(outer: Frame, node: FunctionNode): Callable {
@@ -83,7 +95,9 @@ export class Inliner implements Lowering {
     if (['number', 'bigint', 'boolean', 'undefined'].includes(typeof value)) {
       return constant(value as Primitive);
     }
-    if (value === 'T' || isDType(value)) return { kind: 'text', parts: [value] };
+    // An enum has its names as members too. They are refused where a kernel uses them.
+    if (typeof value === 'string') return { kind: 'text', parts: [value] };
+    if (value === null) return NULL;
     if (Object(value) !== value) this.#refuseUse(value, path);
     const object = value as object;
     if (!this.#terms.has(object)) {

@@ -4,8 +4,8 @@ import { hostArrayTypes } from '@warpline/core/internal';
 import { type OperatorName, REAL_FUNCTIONS, ROUNDINGS } from '../ir/operators.ts';
 import { constant, type Value } from '../ir/program.ts';
 import type { Builder } from './builder.ts';
-import { conditionOf, numberOf, scalarOf, sizeOf } from './choices.ts';
-import { elementsOf } from './members.ts';
+import { conditionOf, nullAsZero, numberOf, scalarOf, sizeOf } from './choices.ts';
+import { elementsOf, getMember } from './members.ts';
 import { allocate, storeAt } from './memory.ts';
 import { sendMessage } from './messages.ts';
 import { binary } from './operators.ts';
@@ -51,7 +51,7 @@ function constantsOf(namespace: object): Record<string, Value> {
 }
 
 function math(builder: Builder): Callable {
-  const number = (term: Term | undefined): Value => numberOf(builder, term);
+  const number = (term: Term | undefined): Value => numberOf(builder, nullAsZero(builder, term));
   const reduce = (name: OperatorName, args: readonly Term[], ofOne: OperatorName, none: number) => {
     const [first, ...rest] = args.map(number);
     if (!first) return constant(none);
@@ -111,15 +111,35 @@ function bigIntFunction(builder: Builder): Callable {
   return { kind: 'callable', name: 'BigInt', call, members: callables(truncations) };
 }
 
+/** The elements that `Array.from` gives. Its function is inlined for each. */
+function elementsFrom(builder: Builder, [source = UNDEFINED, map]: readonly Term[]): Term[] {
+  const blanks = (): Term[] => blankElements(builder, getMember(builder, source, 'length'));
+  const elements = source.kind === 'object' ? blanks() : elementsOf(builder, source);
+  if (!map) return elements;
+  const call = map.kind === 'callable' && map.call;
+  if (!call) builder.refuse('from needs a function after its array, or nothing');
+  // Each element is read after the call for the one before it, which may have changed it.
+  return elements.map((blank, at) =>
+    call([
+      source.kind === 'object' ? blank : getMember(builder, source, constant(at)),
+      constant(at),
+    ]),
+  );
+}
+
+function blankElements(builder: Builder, length: Term | undefined): Term[] {
+  const count = sizeOf(builder, length, 'The length of an array');
+  checkFieldCount(builder, count);
+  return Array(count).fill(UNDEFINED);
+}
+
 function arrayFunction(builder: Builder): Callable {
   const of: Call = (elements) => aggregate(builder, 'array', elements.entries());
-  const call: Call = (args) => {
-    if (args.length !== 1 || args[0]?.kind !== 'scalar') return of(args);
-    const length = sizeOf(builder, args[0], 'The length of an array');
-    checkFieldCount(builder, length);
-    return of(Array(length).fill(UNDEFINED));
-  };
-  return { kind: 'callable', name: 'Array', call, construct: call, members: callables({ of }) };
+  const from: Call = (args) => of(elementsFrom(builder, args));
+  const call: Call = (args) =>
+    of(args.length === 1 && args[0]?.kind === 'scalar' ? blankElements(builder, args[0]) : args);
+  const members = callables({ of, from });
+  return { kind: 'callable', name: 'Array', call, construct: call, members };
 }
 
 function typedArray(builder: Builder, dtype: DType): Callable {
@@ -135,7 +155,8 @@ function typedArray(builder: Builder, dtype: DType): Callable {
       ? make(sizeOf(builder, source, 'The length of a local array'), [])
       : of(elementsOf(builder, source));
   const { name, BYTES_PER_ELEMENT } = hostArrayTypes[dtype];
-  const members = { ...callables({ of }), BYTES_PER_ELEMENT: constant(BYTES_PER_ELEMENT) };
+  const from: Call = (args) => of(elementsFrom(builder, args));
+  const members = { ...callables({ of, from }), BYTES_PER_ELEMENT: constant(BYTES_PER_ELEMENT) };
   return { kind: 'callable', name, construct, members };
 }
 

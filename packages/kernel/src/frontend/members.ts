@@ -1,16 +1,7 @@
 // Reading and writing `object.name` and `object[index]`.
 import { constant, constantOf, type Label, type Value } from '../ir/program.ts';
 import type { Builder } from './builder.ts';
-import {
-  choose,
-  isChosen,
-  isNullish,
-  mapChoice,
-  numberOf,
-  present,
-  scalarOf,
-  sizeOf,
-} from './choices.ts';
+import { choose, isChosen, mapChoice, numberOf, present, scalarOf, sizeOf } from './choices.ts';
 import { elementAt, storeAt } from './memory.ts';
 import {
   type Aggregate,
@@ -36,10 +27,15 @@ function fieldAt(array: Aggregate, index: Value): Field | undefined {
 
 function lacking(builder: Builder, object: Term, key: Key): never {
   if (object.kind === 'text') builder.refuse(NO_STRINGS);
-  const what = isNullish(object) ? 'undefined' : describeTerm(object);
+  const what = describeTerm(object);
   if (typeof key !== 'string') builder.refuse(`Only an array has indices, and this is ${what}`);
   if (object.kind === 'array' || object.kind === 'memory') {
     builder.refuse(`Arrays have no ${key} in a kernel. Write a loop over their indices`);
+  }
+  if (object.kind === 'scalar' || object.kind === 'null') {
+    builder.refuse(
+      `Only an object has members, and this is ${what}. Where a loop puts an object into a variable, give it one at its declaration too`,
+    );
   }
   const title = isAggregate(object) ? object.title : undefined;
   const names = object.kind === 'callable' ? Object.keys(object.members ?? {}) : [];
@@ -109,8 +105,10 @@ function isPureRead(object: Term, key: Key): boolean {
 export function getMember(builder: Builder, term: Term, key: Key): Term {
   const object = present(builder, term);
   if (object.kind === 'choice') {
-    if (isPureRead(object, key))
-      return mapChoice(builder, object, (o) => getMember(builder, o, key));
+    // As in `const hit = isNear && { t }`, whose members are read only where it is truthy.
+    const member = (option: Term): Term =>
+      option.kind === 'scalar' ? constant(undefined) : getMember(builder, option, key);
+    if (isPureRead(object, key)) return mapChoice(builder, object, member);
     builder.effect('check', [key as Value, getMember(builder, object, 'length') as Value]);
     return uncheckedElement(builder, object, key as Value);
   }
@@ -152,6 +150,9 @@ export function setMember(
   };
   if (!guard && typeof key !== 'string' && object.kind !== 'memory') {
     if (object.kind !== 'choice' && object.kind !== 'array') lacking(builder, object, key);
+    if (object.kind === 'array' && object.fields.size === 0) {
+      builder.refuse('An array cannot grow in a kernel. Make it with new Array(length).fill(0)');
+    }
     if (!isPureRead(object, key)) {
       builder.effect('check', [key, getMember(builder, object, 'length') as Value]);
     }
@@ -187,7 +188,7 @@ function writeField(
   if (object.readOnly) builder.refuse(object.readOnly);
   if (!('variable' in field) || isAggregate(term) || term.kind === 'memory') {
     builder.refuse(
-      'Only a member that holds a number can be assigned, and only a number. Assign each of its own members, or put it in the literal',
+      'Only a member that holds a number can be assigned, and only a number. Assign each of its own members, or keep it in a variable',
     );
   }
   const { variable } = field;

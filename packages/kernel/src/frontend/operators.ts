@@ -2,14 +2,27 @@
 import type { OperatorName } from '../ir/operators.ts';
 import { constant, constantOf, type Value } from '../ir/program.ts';
 import type { Builder } from './builder.ts';
-import { conditionOf, either, isNullish, mapChoice, numberOf, scalarOf } from './choices.ts';
-import { describeTerm, NO_STRINGS, type Term } from './terms.ts';
+import {
+  conditionOf,
+  either,
+  isNullish,
+  mapChoice,
+  nullAsZero,
+  numberOf,
+  optionsOf,
+  scalarOf,
+  withoutNullish,
+} from './choices.ts';
+import { describeTerm, NO_STRINGS, NULL, type Term } from './terms.ts';
 
 const MIXED = 'This mixes a bigint and a number. Convert one with BigInt() or Number()';
 
 export function not(builder: Builder, term: Term): Value {
   return builder.apply('not', conditionOf(builder, term));
 }
+
+export const operandOf = (builder: Builder, term: Term): Value =>
+  scalarOf(builder, nullAsZero(builder, term));
 
 /** A bigint and a number compare by their exact values. */
 function compare(builder: Builder, relation: OperatorName, a: Value, b: Value): Value {
@@ -51,7 +64,7 @@ export function equals(builder: Builder, a: Term, b: Term, isStrict: boolean): V
 }
 
 export const isNullishWhenRun = (builder: Builder, term: Term): Value =>
-  equals(builder, { kind: 'null' }, term, false);
+  equals(builder, NULL, term, false);
 
 function bigIntOperation(builder: Builder, operator: string, a: Value, b: Value): Value {
   if (a.type !== b.type) builder.refuse(MIXED);
@@ -74,11 +87,10 @@ export function binary(builder: Builder, operator: string, left: Term, right: Te
     const isEqual = equals(builder, left, right, operator.length === 3);
     return operator.startsWith('!') ? not(builder, isEqual) : isEqual;
   }
-  if (operator === '+' && (left.kind === 'text' || right.kind === 'text')) {
-    const partsOf = (term: Term) => (term.kind === 'text' ? term.parts : [scalarOf(builder, term)]);
-    return { kind: 'text', parts: [...partsOf(left), ...partsOf(right)] };
-  }
-  const [a, b] = [scalarOf(builder, left), scalarOf(builder, right)];
+  const isText = (term: Term): boolean => optionsOf(term).every(({ kind }) => kind === 'text');
+  if (operator === '+' && (isText(left) || isText(right)))
+    return { kind: 'text', parts: [left, right] };
+  const [a, b] = [operandOf(builder, left), operandOf(builder, right)];
   if (/^[<>]=?$/.test(operator)) {
     const relation = operator.endsWith('=') ? '<=' : '<';
     return operator.startsWith('<')
@@ -93,18 +105,19 @@ export function binary(builder: Builder, operator: string, left: Term, right: Te
 export function unary(builder: Builder, operator: string, term: Term): Term {
   if (operator === 'void') return constant(undefined);
   if (operator === '!') return not(builder, term);
-  if (operator === '+') return builder.apply('plus', numberOf(builder, term));
-  const value = scalarOf(builder, term);
+  if (operator === '+') return builder.apply('plus', numberOf(builder, operandOf(builder, term)));
+  const value = operandOf(builder, term);
   if (operator === '-') return builder.apply('negate', value);
   return builder.apply('^', value, constant(value.type === 'bigint' ? -1n : -1));
 }
 
 /** `&&`, `||` or `??`. `right` builds the operand that is evaluated only where it is needed. */
 export function logical(builder: Builder, operator: string, left: Term, right: () => Term): Term {
-  if (operator === '??') return either(builder, isNullishWhenRun(builder, left), right, () => left);
+  const kept = (): Term => (operator === '&&' ? left : withoutNullish(builder, left));
+  if (operator === '??') return either(builder, isNullishWhenRun(builder, left), right, kept);
   const isNeeded = operator === '&&' ? conditionOf(builder, left) : not(builder, left);
   const isNumber = (term: Term): term is Value => term.kind === 'scalar' && term.type === 'number';
-  if (constantOf(isNeeded) || !isNumber(left)) return either(builder, isNeeded, right, () => left);
+  if (constantOf(isNeeded) || !isNumber(left)) return either(builder, isNeeded, right, kept);
   let second: Term = left;
   const aside = builder.setAside(() => {
     second = right();

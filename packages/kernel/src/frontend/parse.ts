@@ -15,13 +15,18 @@ const WRAPPINGS = [
   ['({', '})'],
 ] as const;
 
+/** The parser has its own error for it. */
+export const isStackOverflow = (error: unknown): boolean =>
+  (error instanceof RangeError || error instanceof SyntaxError) &&
+  /stack (size|space)/.test(error.message);
+
 function parseWrapped(text: string): { program: acorn.Program; shift: number } | undefined {
   for (const [before, after] of WRAPPINGS) {
     try {
       const options = { ecmaVersion: 'latest', ranges: true } as const;
       return { program: acorn.parse(`${before}${text}\n${after}`, options), shift: before.length };
     } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
+      if (!(error instanceof SyntaxError) || isStackOverflow(error)) throw error;
     }
   }
   return undefined;

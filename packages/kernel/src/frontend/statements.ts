@@ -42,8 +42,7 @@ class Statements {
     this.#exit = exit;
   }
 
-  /** `end` is the offset up to which the code runs only after this statement has. */
-  run(node: acorn.Statement, end = node.end, names: readonly string[] = []): void {
+  run(node: acorn.Statement, names: readonly string[] = []): void {
     const frame = this.#frame;
     const builder: Builder = frame.at(node);
     if (!builder.isReachable) return;
@@ -57,10 +56,10 @@ class Statements {
         frame.evaluate(node.expression);
         break;
       case 'VariableDeclaration':
-        this.#declare(node, end);
+        this.#declare(node);
         break;
       case 'BlockStatement':
-        for (const each of node.body) this.run(each, node.end);
+        for (const each of node.body) this.run(each);
         break;
       case 'IfStatement': {
         const { consequent, alternate } = node;
@@ -72,7 +71,7 @@ class Statements {
         const all = [...names, node.label.name];
         builder.block((label) =>
           this.#within({ names: all, end: label, isBreakable: false }, () =>
-            this.run(node.body, end, all),
+            this.run(node.body, all),
           ),
         );
         break;
@@ -80,7 +79,7 @@ class Statements {
       case 'ForStatement':
       case 'WhileStatement':
       case 'DoWhileStatement':
-        this.#loop(node, end, names);
+        this.#loop(node, names);
         break;
       case 'ForOfStatement':
         this.#forOf(node, names);
@@ -97,7 +96,7 @@ class Statements {
         builder.jump(this.#exit);
         break;
       case 'ThrowStatement':
-        this.#throw(node);
+        this.#throw(node, node.argument);
         break;
       default:
         builder.refuse(
@@ -126,28 +125,26 @@ class Statements {
     return isBreak ? end : (next as Label);
   }
 
-  #binder({ kind }: acorn.VariableDeclaration, start: number, end: number): Bind {
+  #binder({ kind }: acorn.VariableDeclaration): Bind {
     if (kind.endsWith('using')) this.#builder.refuse('A kernel has no resources. Use const');
-    const region = kind === 'var' ? { type: 'region', start, end } : undefined;
-    return (identifier, term) => this.#frame.declare(identifier, term, region);
+    return (identifier, term) => this.#frame.declare(identifier, term);
   }
 
-  #declare(node: acorn.VariableDeclaration, end: number): void {
+  #declare(node: acorn.VariableDeclaration): void {
     const frame = this.#frame;
-    for (const { id, init, end: start } of node.declarations) {
+    for (const { id, init } of node.declarations) {
       const value = (): Term => (init ? frame.evaluate(init) : constant(undefined));
-      if (init || node.kind !== 'var') assignTo(frame, id, value, this.#binder(node, start, end));
+      if (init || node.kind !== 'var') assignTo(frame, id, value, this.#binder(node));
     }
   }
 
   #loop(
     node: acorn.ForStatement | acorn.WhileStatement | acorn.DoWhileStatement,
-    regionEnd: number,
     names: readonly string[],
   ): void {
     const builder = this.#builder;
     const { init, update } = node as Partial<acorn.ForStatement>;
-    if (init?.type === 'VariableDeclaration') this.#declare(init, regionEnd);
+    if (init?.type === 'VariableDeclaration') this.#declare(init);
     else if (init) this.#frame.evaluate(init);
     const leaveUnless = (end: Label): void => {
       if (!node.test || !builder.isReachable) return;
@@ -169,12 +166,11 @@ class Statements {
     const frame = this.#frame;
     const { left, right } = node;
     const array = frame.evaluate(right);
-    if (array.kind === 'object') frame.at(right).refuse('for…of needs an array. Name each member');
+    if (array.kind === 'object' || array.kind === 'scalar')
+      frame.at(right).refuse('for…of needs an array. Count with for, or name each member');
     const isDeclared = left.type === 'VariableDeclaration';
     const pattern = isDeclared ? (left.declarations[0] as acorn.VariableDeclarator).id : left;
-    const bind: Bind = isDeclared
-      ? this.#binder(left, node.body.start, node.end)
-      : (name, term) => frame.set(name, term);
+    const bind: Bind = isDeclared ? this.#binder(left) : (name, term) => frame.set(name, term);
     forEachIndex(frame.at(right), array, (index, end, next) => {
       if (!this.#builder.isReachable) return;
       const element = getMember(frame.at(right), array, index);
@@ -208,16 +204,30 @@ class Statements {
         labels[at] = label;
         upTo(at - 1, end);
       });
-      for (const each of clause.consequent) this.run(each, clause.end);
+      for (const each of clause.consequent) this.run(each);
     };
     builder.block((end) =>
       this.#within({ names: [], end, isBreakable: true }, () => upTo(cases.length - 1, end)),
     );
   }
 
-  #throw(node: acorn.ThrowStatement): void {
+  /** Minifiers join a throw with the statements before it, and with other throws. */
+  #throw(node: acorn.ThrowStatement, error: acorn.Expression): void {
     const frame = this.#frame;
-    const { callee, arguments: args } = node.argument as Partial<acorn.NewExpression>;
+    if (error.type === 'SequenceExpression') {
+      evaluateAll(frame, error.expressions.slice(0, -1));
+      this.#throw(node, error.expressions.at(-1) as acorn.Expression);
+      return;
+    }
+    if (error.type === 'ConditionalExpression') {
+      this.#builder.branch(
+        this.#condition(error.test),
+        () => this.#throw(node, error.consequent),
+        () => this.#throw(node, error.alternate),
+      );
+      return;
+    }
+    const { callee, arguments: args } = error as Partial<acorn.NewExpression>;
     const isError = callee?.type === 'Identifier' && /^(Range|Type)?Error$/.test(callee.name);
     if (!isError || !frame.isCaptured(callee)) {
       frame.at(node).refuse("A kernel can throw only a new Error. Write throw new Error('…')");

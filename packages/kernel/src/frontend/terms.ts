@@ -1,6 +1,6 @@
 // What an expression stands for while a kernel is compiled. Only scalars exist when it runs.
 import type { DType } from '@warpline/core';
-import type { Value } from '../ir/program.ts';
+import { constantOf, type Value } from '../ir/program.ts';
 import type { Builder } from './builder.ts';
 
 /** A member of an object: a variable for a scalar that can change, and otherwise the term itself. */
@@ -49,10 +49,10 @@ export interface Callable {
 /** A string, with the values that a template puts between its parts. */
 export interface Text {
   readonly kind: 'text';
-  readonly parts: readonly (string | Value)[];
+  readonly parts: readonly (string | Term)[];
 }
 
-/** One of several terms that are not all scalars. `index` says which, when the kernel runs. */
+/** One of several terms, which differ, are no choices and are not all scalars. `index` says which, when the kernel runs. */
 export interface Choice {
   readonly kind: 'choice';
   readonly index: Value;
@@ -62,10 +62,17 @@ export interface Choice {
 export type Term =
   Value | Aggregate | Memory | Callable | Text | Choice | { readonly kind: 'null' };
 
+export const NULL: Term = { kind: 'null' };
+
 const MOST_FIELDS = 256;
 
 export const NO_STRINGS =
   'A string can stand only in console.log, thread.assert and throw. Use a number for each case';
+
+export function isUndefined(term: Term): boolean {
+  const known = term.kind === 'scalar' ? constantOf(term) : undefined;
+  return known !== undefined && known.value === undefined;
+}
 
 export function isAggregate(term: Term): term is Aggregate {
   return term.kind === 'object' || term.kind === 'array';
@@ -78,6 +85,7 @@ export function plainText(term: Term | undefined): string | undefined {
 }
 
 export function describeTerm(term: Term): string {
+  if (isUndefined(term)) return 'undefined';
   if (term.kind === 'scalar') return term.type === 'bigint' ? 'a bigint' : 'a number';
   if (term.kind === 'array') return `an array of ${term.fields.size}`;
   if (term.kind === 'object') return `an object { ${[...term.fields.keys()].join(', ')} }`;
