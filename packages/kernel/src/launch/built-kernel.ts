@@ -2,6 +2,7 @@ import { ArgumentError } from '@warpline/core';
 import {
   checkNotDisposed,
   checkObject,
+  checkOptions,
   describe,
   FactoryMade,
   inspectAs,
@@ -167,7 +168,8 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
 
   /** How well blocks fill the device: by default the stated block, or else the best. */
   occupancy(options: { readonly block?: Dimensions | undefined } = {}): Occupancy {
-    return this.#kernel.occupancy(options);
+    checkOptions(options, 'options', ['block']);
+    return this.#kernel.occupancy({ block: options.block ?? this.#block });
   }
 
   /** Whether `dispose` has been called. */

@@ -1,0 +1,142 @@
+// The host's side of launches. The fake driver runs no kernel, so these tests write the records as one would.
+import { type Context, createContext, Kernel } from '@warpline/cuda';
+import { CUresult } from '@warpline/cuda/raw';
+import { defineKernel } from '@warpline/kernel';
+import { fakeDriverPath, hasCCompiler } from '@warpline/testkit';
+import { withStandIns } from '@warpline/testkit/safety';
+import { describeBackends, importBackend, needs } from '@warpline/testkit/vitest';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { LOG_HEADER, LOG_LINES, RECORD_WORDS, WRITTEN } from '../src/report-layout.ts';
+
+if (hasCCompiler()) vi.stubEnv('WARPLINE_LIBRARY_PATH', fakeDriverPath());
+
+const overrun = defineKernel({ y: 'f32*' }, function overrun({ y }, { index }) {
+  y[index.x] = 1;
+});
+
+describeBackends('Launches on the fake driver', [needs.compiler, needs.nvrtc], (name) => {
+  let gpu: Context;
+  /** How many parameters of 8 bytes the driver claims, the next time that it is asked. */
+  let claimed = 0;
+  function describeParameter([, index, , size]): number {
+    size[0] = 8n;
+    if (index < claimed) return 0;
+    claimed = 0;
+    return CUresult.CUDA_ERROR_INVALID_VALUE;
+  }
+  /** The fake driver knows the parameters only of its own kernels. */
+  function build(definition, parameters: number) {
+    claimed = parameters;
+    return definition.build(gpu);
+  }
+  beforeEach(async () => {
+    const backend = withStandIns(await importBackend(name), (symbol) =>
+      symbol === 'cuFuncGetParamInfo' ? describeParameter : undefined,
+    );
+    gpu = await createContext({ backend });
+  });
+  afterEach(async () => {
+    vi.restoreAllMocks();
+    await gpu[Symbol.asyncDispose]();
+  });
+
+  /** The records and the first site that `launch` gives its kernel, as its last two arguments. */
+  async function recordsOf(launch: () => void, count: number) {
+    const spy = vi.spyOn(Kernel.prototype, 'launch');
+    launch();
+    const [address, site] = spy.mock.lastCall.slice(-2);
+    const buffer = (await importBackend(name)).view(BigInt(address), 8 * count);
+    return { words: new BigUint64Array(buffer), floats: new Float64Array(buffer), site };
+  }
+
+  /** Gives what reports an index of 7 in thread 3 of block 1. */
+  async function failureOf(launch: () => void) {
+    const { words, floats, site } = await recordsOf(launch, RECORD_WORDS);
+    return () => {
+      floats.set([1, 0, 0, 3, 0, 0, 7, 2], 2);
+      words.set([BigInt(WRITTEN), BigInt(site)]);
+    };
+  }
+
+  test('each kind of wait reports a failure once, and so do waits that overlap', async () => {
+    using _first = await build(overrun, 4);
+    using kernel = await build(overrun, 4);
+    using y = gpu.zeros('f32', 2);
+    using large = gpu.alloc('f32', 2 ** 24);
+    using stream = gpu.createStream();
+    using event = gpu.createEvent();
+    const fail = await failureOf(() => kernel.launch({ threads: 3 }, y));
+    const waits = [
+      () => y.read(),
+      () => y.readSync(),
+      () => gpu.synchronize(),
+      () => gpu.synchronizeSync(),
+      () => stream.synchronize(),
+      () => stream.synchronizeSync(),
+      () => event.record(stream).synchronize(),
+      () => event.record(stream).synchronizeSync(),
+    ];
+    for (const wait of waits) {
+      fail();
+      await expect(async () => wait(), `${wait}`).rejects.toThrow(
+        /^overrun, line 2.*the index is 7, and the length is 2 \(block \[1, 0, 0\], thread \[3, 0, 0\]\)/,
+      );
+      await wait();
+    }
+    fail();
+    await large.write(new Float32Array(large.length));
+    const outcomes = await Promise.allSettled([large.read(), y.read(), gpu.synchronize()]);
+    expect(outcomes.map(({ reason }) => reason?.code)).toEqual(Array(3).fill('KERNEL_FAILED'));
+  });
+
+  test('a failure outlives its kernel and its graph', async () => {
+    const kernel = await build(overrun, 4);
+    using y = gpu.zeros('f32', 2);
+    let graph: ReturnType<Context['capture']>;
+    const fail = await failureOf(() => {
+      graph = gpu.capture(() => kernel.launch({ threads: 3 }, y));
+    });
+    kernel.dispose();
+    for (let replay = 0; replay < 2; replay++) {
+      graph.launch();
+      fail();
+      if (replay === 1) graph.dispose();
+      await expect(gpu.synchronize()).rejects.toThrow(/^overrun, line 2/);
+    }
+  });
+
+  test('the log waits for a line that is begun, and goes round its ring', async () => {
+    const log = vi.spyOn(console, 'log').mockImplementation(() => {});
+    using kernel = await build(
+      defineKernel({}, (_, { index }) => console.log(index.x)),
+      2,
+    );
+    const { words, floats, site } = await recordsOf(
+      () => kernel.launch({ threads: 1 }),
+      LOG_HEADER.words + LOG_LINES * RECORD_WORDS,
+    );
+    const write = (line: number): void => {
+      const start = LOG_HEADER.words + (line % LOG_LINES) * RECORD_WORDS;
+      words.set([BigInt(line + 1), BigInt(site)], start);
+      floats[start + 2] = line;
+    };
+    words[LOG_HEADER.taken] = BigInt(LOG_LINES - 1);
+    words[LOG_HEADER.begun] = BigInt(LOG_LINES + 2);
+    write(LOG_LINES - 1);
+    write(LOG_LINES + 1);
+    await gpu.synchronize();
+    expect(log.mock.calls.flat()).toEqual([LOG_LINES - 1]);
+    write(LOG_LINES);
+    await gpu.synchronize();
+    expect(log.mock.calls.flat()).toEqual([LOG_LINES - 1, LOG_LINES, LOG_LINES + 1]);
+  });
+
+  test('occupancy is that of the stated block', async () => {
+    using kernel = await build(
+      defineKernel({}, () => {}, { block: [8, 4] }),
+      0,
+    );
+    expect(kernel.occupancy().blockSize).toBe(32);
+    expect(kernel.occupancy({ block: 16 }).blockSize).toBe(16);
+  });
+});
