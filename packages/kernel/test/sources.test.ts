@@ -63,7 +63,7 @@ test('terser', async () => {
   );
 });
 
-// Minifiers write the first four. In the rest a variable has one assignment, which some reads do not follow.
+// Minifiers write the first four. In the rest a variable has one assignment, which some reads may not follow.
 test.each([
   'var o; return (o = { n: i }).n++, o.n + o.n;',
   'var f; return (f = (v) => v * i)(2) + f(3);',
@@ -73,6 +73,7 @@ test.each([
   'let s = 0, v; for (let k = 0; k < 3; k++) { l: { if (k & 1) break l; v = k + i; } s += v; } return s;',
   'let s = 0, v; for (let k = 0; k < 2; k++) switch (k) { case 0: v = i; case 1: s += v; } return s;',
   'let s = 0; for (let k = 0; k < 3; k++) { s += old() ?? 0; var v = k + i; function old() { return v; } } return s;',
+  'let p = null; if (i & 1) p = undefined; return p ? p.a : i;',
   'let v; const set = (to) => { v = to; }; set(1); if (i > 1) set(2); return v;',
 ])('%s', (statements) => {
   const helper = new Function('i', statements);

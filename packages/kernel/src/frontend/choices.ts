@@ -117,9 +117,10 @@ export function numberOf(builder: Builder, term: Term | undefined): Value {
 
 /** A scalar that is truthy where the term is. */
 export function conditionOf(builder: Builder, term: Term): Value {
+  if (isNullish(term)) return constant(false);
   if (term.kind === 'scalar') return term.type === 'bigint' ? builder.apply('truthy', term) : term;
   if (term.kind === 'text') builder.refuse(NO_STRINGS);
-  if (term.kind !== 'choice') return constant(term.kind !== 'null');
+  if (term.kind !== 'choice') return constant(true);
   return mapChoice(builder, term, (option) => conditionOf(builder, option)) as Value;
 }
 
