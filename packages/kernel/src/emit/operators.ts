@@ -3,7 +3,7 @@ import { cType, type OperationName, spellCast, spellOperation } from '@warpline/
 import { type Use, usesOf } from '../analysis/flow.ts';
 import { DECLARED, dependsOnTypes, NUMBER, UNDEFINED } from '../analysis/kinds.ts';
 import type { FloatType } from '../analysis/precision.ts';
-import { EXACT_LIMIT, isExactInteger, isSingle } from '../analysis/range.ts';
+import { EXACT_LIMIT, isExactInteger, isSingle, magnitude, type Range } from '../analysis/range.ts';
 import { OPERATORS, type OperatorName } from '../ir/operators.ts';
 import type { Operation, Value } from '../ir/program.ts';
 import { spellBigInt } from './bigints.ts';
@@ -130,6 +130,14 @@ function spellInteger(forms: Forms, name: OperatorName, uses: Use[], result: Val
   return name === 'abs' || name === 'sign' ? spellOperation(name, type, [x]) : x;
 }
 
+/** Of a number that is known to be one power of two. */
+function exactReciprocal(range: Range): number | undefined {
+  const size = magnitude(range);
+  const isPower =
+    size >= 2 ** -1022 && size <= 2 ** 1022 && 2 ** Math.round(Math.log2(size)) === size;
+  return isPower && isSingle(range) && !range.mayBeNaN ? 1 / range.least : undefined;
+}
+
 function spellFloat(forms: Forms, name: OperatorName, uses: Use[], result: Value): string {
   const { precision, ranges, flow, kindsOf } = forms.analysis;
   const [a, b] = uses as [Use, Use];
@@ -159,10 +167,12 @@ function spellFloat(forms: Forms, name: OperatorName, uses: Use[], result: Value
   const type = isRounded || isExactInF32 ? 'f32' : 'f64';
   const operands = uses.map((use) => forms.float(use, type));
   if (name === 'plus') return operands[0] as string;
-  const mustRound = name === '*' && !(kindsOf(result) & DECLARED);
-  return mustRound && type === 'f64'
-    ? `roundedProduct(${operands})`
-    : spellFloatOperator(name, type, operands);
+  const mustRound = type === 'f64' && !(kindsOf(result) & DECLARED);
+  if (mustRound && name === '*') return `roundedProduct(${operands})`;
+  // The compiler would make a product of this, and then merge that with a sum.
+  const reciprocal = mustRound && name === '/' && exactReciprocal(ranges.at(b));
+  if (reciprocal) return `roundedProduct(${operands[0]}, ${floatLiteral(reciprocal, type)})`;
+  return spellFloatOperator(name, type, operands);
 }
 
 export function spellOperator(forms: Forms, operation: Operation, form: Form): string {

@@ -21,7 +21,7 @@ function forFloats(type: string, f: string): Record<string, Helper> {
     [`greatestOf${f}`]: extreme('>', 'max'),
     [`roundHalfUp${f}`]: {
       signature: unary,
-      body: `${type} whole = floor${f}(x);\n  return copysign${f}(x - whole >= 0.5f ? whole + 1 : whole, x);`,
+      body: `${type} whole = floor${f}(x);\n  return copysign${f}(x != whole && x >= whole + 0.5f ? whole + 1 : whole, x);`,
     },
     [`signOf${f}`]: { signature: unary, body: 'return x > 0 ? 1 : x < 0 ? -1 : x;' },
     // A GPU's pow can be off in the last place, and a power of integers must be exact where it can.
@@ -38,7 +38,10 @@ function forFloats(type: string, f: string): Record<string, Helper> {
   };
 }
 
-/** Each comes after those that it calls. */
+/**
+ * Each comes after those that it calls. One that is inlined has its operand in no plain sum: a GPU's
+ * compiler would merge that with a product, and so see digits that JavaScript has rounded away.
+ */
 export const SCALAR_HELPERS: Readonly<Record<string, Helper>> = {
   ...forFloats('double', ''),
   ...forFloats('float', 'f'),
@@ -49,7 +52,7 @@ export const SCALAR_HELPERS: Readonly<Record<string, Helper>> = {
   },
   wrapToInt: {
     signature: 'int $(double x)',
-    body: `double rest = x - 4294967296.0 * trunc(x / 4294967296.0);
+    body: `double rest = fma(-4294967296.0, trunc(x / 4294967296.0), x);
   return rest == rest ? (int)(long long)rest : 0;`,
   },
   wrapToBits: {
