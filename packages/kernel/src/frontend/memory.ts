@@ -3,7 +3,7 @@ import { bytesPerElement, type DType } from '@warpline/core';
 import { packedStrides, product } from '@warpline/core/internal';
 import { type Buffer, constant, constantOf, typeOfElement, type Value } from '../ir/program.ts';
 import type { Builder } from './builder.ts';
-import { numberOf, scalarOf } from './choices.ts';
+import { conditionOf, numberOf, scalarOf } from './choices.ts';
 import type { Memory, Term } from './terms.ts';
 
 /** A block has 48 KiB, of which the block-wide calls need some. */
@@ -60,6 +60,7 @@ export function elementAt(builder: Builder, memory: Memory, index: Term): Term {
 
 /** A value that an array of `dtype` can store. */
 export function storable(builder: Builder, dtype: DType, term: Term | undefined): Value {
+  if (dtype === 'bool' && term?.kind === 'scalar') return conditionOf(builder, term);
   if (typeOfElement(dtype) === 'number') return numberOf(builder, term);
   const value = scalarOf(builder, term ?? constant(undefined));
   if (value.type === 'bigint') return value;
