@@ -1,11 +1,12 @@
 // What random kernels have found, each with the value that JavaScript gives.
 import type { DType } from '@warpline/core';
 import { hostArrayTypes } from '@warpline/core/internal';
-import { describeWith, needs } from '@warpline/testkit/vitest';
-import { describe, expect, test } from 'vitest';
+import { type Context, createContext } from '@warpline/cuda';
+import { describeBackends, describeWith, needs } from '@warpline/testkit/vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { emulator } from './emulated.ts';
 import { ArrayArgument, type Program } from './program.ts';
-import { simulator } from './run.ts';
+import { gpuRunner, type Runner, simulator } from './run.ts';
 
 interface Case {
   /** Statements that see `i`, the thread's index, and the arrays `x` and `out`. */
@@ -57,6 +58,27 @@ const CASES: Record<string, Case> = {
     body: 'const { b = 5n } = i ? { a: 1 } : { a: 2 }; out[i] = b;',
     out: ['i64', 5n, 5n],
   },
+  'A bool array takes a bigint': {
+    body: 'out[i] = x[i];',
+    x: ['i64', 0n, 2n ** 32n],
+    out: ['bool', 0, 1],
+  },
+  // Only a compiler that merges products with sums, as a GPU's does, can get these three wrong.
+  'Math.round sees a rounded product': {
+    body: 'out[i] = Math.round(x[0] * x[1]);',
+    x: ['f64', 1 / 3, 1.5],
+    out: ['f64', 1],
+  },
+  'A bitwise operator sees a rounded product': {
+    body: 'out[i] = (x[0] * x[1]) | 0;',
+    x: ['f64', 1 / 3, 3],
+    out: ['f64', 1],
+  },
+  'A quotient by a power of two rounds before a sum': {
+    body: 'const n = Math.floor(x[0]); out[i] = n / 0.25 - n;',
+    x: ['f64', 5e307],
+    out: ['f64', Infinity],
+  },
   'A generic kernel can be for bigints alone': {
     body: 'out[i] = x[i] + 1n;',
     x: ['i64', 2n],
@@ -88,11 +110,11 @@ function programOf({ body, x = ['i32', 0], out = ['f64', 0], isGeneric }: Case):
   };
 }
 
-function testCases(runner: typeof simulator): void {
-  let runs: ReturnType<typeof runner.prepare>;
+function testCases(prepare: Runner['prepare']): void {
+  let runs: ReturnType<typeof prepare>;
   for (const [at, [title, { out, failure }]] of Object.entries(CASES).entries()) {
     test(title, async () => {
-      runs ??= runner.prepare(Object.values(CASES).map(programOf));
+      runs ??= prepare(Object.values(CASES).map(programOf));
       const outcome = await (await runs)[at]();
       if (failure) expect(outcome.failure).toMatchObject(failure);
       else expect(outcome.failure ?? [...outcome.buffers.out]).toEqual(out.slice(1));
@@ -100,5 +122,13 @@ function testCases(runner: typeof simulator): void {
   }
 }
 
-describe('In simulate', () => testCases(simulator));
-describeWith('As C++ on the CPU', [needs.compiler], () => testCases(emulator(true)));
+describe('In simulate', () => testCases(simulator.prepare));
+describeWith('As C++ on the CPU', [needs.compiler], () => testCases(emulator(true).prepare));
+describeBackends('On a GPU', [needs.gpu, needs.nvrtc], (backend) => {
+  let gpu: Context;
+  beforeAll(async () => {
+    gpu = await createContext({ backend });
+  });
+  afterAll(() => gpu?.[Symbol.asyncDispose]());
+  testCases((programs) => gpuRunner(gpu, true).prepare(programs));
+});

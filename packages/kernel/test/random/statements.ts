@@ -2,6 +2,7 @@
 import { dtypes } from '@warpline/core';
 import { changeElement, declareAggregate, destructure } from './aggregates.ts';
 import { approximation } from './approximations.ts';
+import { choice } from './choices.ts';
 import { atomic } from './cooperation.ts';
 import type { Callable, Draft, Kind, Variable } from './draft.ts';
 import {
@@ -276,6 +277,7 @@ export function statement(draft: Draft, depth: number): string {
     [inKernel(draft.mayFail ? 25 : 8), () => indexing(draft)],
     [inKernel(2), () => approximation(draft)],
     [inKernel(2), () => atomic(draft)],
+    [inKernel(5), () => choice(draft)],
     [inKernel(1), () => assertion(draft)],
     [4, () => declareAggregate(draft)],
     [2, () => destructure(draft)],
