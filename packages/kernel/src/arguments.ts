@@ -4,8 +4,6 @@ import {
   checkInteger,
   checkOptions,
   describe,
-  offsetRange,
-  packedStrides,
   scalarCodec,
   showShape,
 } from '@warpline/core/internal';
@@ -22,18 +20,19 @@ type Packer = (value: unknown, slots: unknown[]) => void;
 
 const VIEW_KEYS = ['data', 'shape', 'strides', 'offset'];
 
-function checkList(list: unknown, label: string, rank: number, least: number): number[] {
-  if (Array.isArray(list) && list.length === rank) {
-    return Array.from(list, (each) => checkInteger(each, label, least, MOST_ELEMENTS) + 0);
-  }
-  throw new ArgumentError(
-    label,
-    `${rank} integers`,
-    Array.isArray(list) ? showShape(list) : describe(list),
-  );
+function checkList(list: unknown, label: string, rank: number): readonly unknown[] {
+  if (Array.isArray(list) && list.length === rank) return list;
+  const received = Array.isArray(list) ? showShape(list) : describe(list);
+  throw new ArgumentError(label, `${rank} integers`, received);
 }
 
+/** It runs at each launch, so it makes no lists of its own. */
 function viewPacker({ rank }: DeclaredMemory, label: string, checkArray: ArrayCheck): Packer {
+  const labels = {
+    shape: `${label}: its shape`,
+    strides: `${label}: its strides`,
+    offset: `${label}: its offset`,
+  };
   return (value, slots) => {
     if (typeof value !== 'object' || value === null || !('shape' in value)) {
       throw new ArgumentError(
@@ -45,22 +44,30 @@ function viewPacker({ rank }: DeclaredMemory, label: string, checkArray: ArrayCh
     const view = ('data' in value ? value : { data: value, shape: value.shape }) as View<unknown>;
     checkOptions(view, label, VIEW_KEYS);
     const array = checkArray(view.data);
-    const shape = checkList(view.shape, `${label}: its shape`, rank, 0);
-    const strides = checkList(
-      view.strides ?? packedStrides(shape),
-      `${label}: its strides`,
-      rank,
-      -MOST_ELEMENTS,
-    );
-    const offset = checkInteger(view.offset ?? 0, `${label}: its offset`, 0, array.length);
-    const [least, greatest] = offsetRange({ shape, strides });
-    const isEmpty = shape.includes(0);
-    if (!isEmpty && (offset + least < 0 || offset + greatest >= array.length)) {
-      const received = `one from ${offset + least} to ${offset + greatest}`;
-      throw new ArgumentError(label, `a view within its ${array.length} elements`, received);
+    const shape = checkList(view.shape, labels.shape, rank);
+    const strides =
+      view.strides === undefined ? undefined : checkList(view.strides, labels.strides, rank);
+    const offset = checkInteger(view.offset ?? 0, labels.offset, 0, array.length);
+    const first = slots.push(array, offset);
+    for (let count = 0; count < 2 * rank; count++) slots.push(0);
+    let [least, greatest, packed] = [offset, offset, 1];
+    for (let axis = rank - 1; axis >= 0; axis--) {
+      const size = checkInteger(shape[axis], labels.shape, 0, MOST_ELEMENTS) + 0;
+      const stride = strides
+        ? checkInteger(strides[axis], labels.strides, -MOST_ELEMENTS, MOST_ELEMENTS) + 0
+        : packed;
+      slots[first + axis] = size;
+      slots[first + rank + axis] = stride;
+      least += (size - 1) * Math.min(stride, 0);
+      greatest += (size - 1) * Math.max(stride, 0);
+      packed *= size;
     }
     // The strides of an empty view address nothing, and must not overflow the offset of a row.
-    slots.push(array, offset, ...shape, ...(isEmpty ? strides.fill(0) : strides));
+    if (packed === 0) slots.fill(0, first + rank);
+    else if (least < 0 || greatest >= array.length) {
+      const received = `one from ${least} to ${greatest}`;
+      throw new ArgumentError(label, `a view within its ${array.length} elements`, received);
+    }
   };
 }
 

@@ -1,9 +1,7 @@
 // The host's side of launches. The fake driver runs no kernel, so these tests write the records as one would.
 import { type Context, createContext, Kernel } from '@warpline/cuda';
-import { CUresult } from '@warpline/cuda/raw';
 import { defineKernel } from '@warpline/kernel';
 import { fakeDriverPath, hasCCompiler } from '@warpline/testkit';
-import { withStandIns } from '@warpline/testkit/safety';
 import { describeBackends, importBackend, needs } from '@warpline/testkit/vitest';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { LOG_HEADER, LOG_LINES, RECORD_WORDS, WRITTEN } from '../src/report-layout.ts';
@@ -16,24 +14,8 @@ const overrun = defineKernel({ y: 'f32*' }, function overrun({ y }, { index }) {
 
 describeBackends('Launches on the fake driver', [needs.compiler, needs.nvrtc], (name) => {
   let gpu: Context;
-  /** How many parameters of 8 bytes the driver claims, the next time that it is asked. */
-  let claimed = 0;
-  function describeParameter([, index, , size]): number {
-    size[0] = 8n;
-    if (index < claimed) return 0;
-    claimed = 0;
-    return CUresult.CUDA_ERROR_INVALID_VALUE;
-  }
-  /** The fake driver knows the parameters only of its own kernels. */
-  function build(definition, parameters: number) {
-    claimed = parameters;
-    return definition.build(gpu);
-  }
   beforeEach(async () => {
-    const backend = withStandIns(await importBackend(name), (symbol) =>
-      symbol === 'cuFuncGetParamInfo' ? describeParameter : undefined,
-    );
-    gpu = await createContext({ backend });
+    gpu = await createContext({ backend: name });
   });
   afterEach(async () => {
     vi.restoreAllMocks();
@@ -59,8 +41,8 @@ describeBackends('Launches on the fake driver', [needs.compiler, needs.nvrtc], (
   }
 
   test('each kind of wait reports a failure once, and so do waits that overlap', async () => {
-    using _first = await build(overrun, 4);
-    using kernel = await build(overrun, 4);
+    using _first = await overrun.build(gpu);
+    using kernel = await overrun.build(gpu);
     using y = gpu.zeros('f32', 2);
     using large = gpu.alloc('f32', 2 ** 24);
     using stream = gpu.createStream();
@@ -90,7 +72,7 @@ describeBackends('Launches on the fake driver', [needs.compiler, needs.nvrtc], (
   });
 
   test('a failure outlives its kernel and its graph', async () => {
-    const kernel = await build(overrun, 4);
+    const kernel = await overrun.build(gpu);
     using y = gpu.zeros('f32', 2);
     let graph: ReturnType<Context['capture']>;
     const fail = await failureOf(() => {

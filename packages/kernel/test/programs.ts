@@ -155,6 +155,18 @@ function testLanguage(run: Run): void {
     }
   });
 
+  test('a scalar is rounded to its declared type', async () => {
+    const echo = defineKernel(
+      { a: 'f16', b: 'bf16', c: 'bool', out: 'f64*' },
+      ({ a, b, c, out }) => {
+        [out[0], out[1], out[2]] = [a, b, c];
+      },
+    );
+    const out = new Float64Array(3);
+    await run(echo, { grid: 1, block: 1 }, 2049.5, 257.5, true, out);
+    expect([...out]).toEqual([2050, 258, 1]);
+  });
+
   test('Math.random differs between threads, calls and launches', async () => {
     const draw = defineKernel({ out: 'f64*' }, ({ out }, { index }) => {
       for (let k = 0; k < 2; k++) out[2 * index.x + k] = Math.random();

@@ -182,13 +182,16 @@ export class ScalarText {
   }
 }
 
+/** Beyond this, the text of a long `switch` would be mostly spaces. */
+const DEEPEST_INDENT = 16;
+
 /** Joins lines and indents them by their braces, for whoever reads a kernel in a profiler. */
 export function indented(lines: readonly string[]): string {
   let depth = 0;
   const all = lines.flatMap((text) => text.split('\n')).filter(Boolean);
   const laidOut = all.map((line) => {
     if (line.startsWith('}')) depth--;
-    const text = '  '.repeat(depth) + line;
+    const text = '  '.repeat(Math.min(depth, DEEPEST_INDENT)) + line;
     if (line.endsWith('{')) depth++;
     return `${text}\n`;
   });

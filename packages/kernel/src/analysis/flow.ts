@@ -60,8 +60,8 @@ export class Flow {
     none: Flags,
     ofLeaf: (value: Value) => Flags,
     flagsFor: (definition: Definition, flagsOf: (value: Value) => Flags) => Flags,
+    flags = new Map<Value, Flags>(),
   ): (value: Value) => Flags {
-    const flags = new Map<Value, Flags>();
     const flagsOf = (value: Value): Flags =>
       value.leaf ? ofLeaf(value) : (flags.get(value) ?? none);
     for (let hasGrown = true; hasGrown; ) {

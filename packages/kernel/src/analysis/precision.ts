@@ -24,21 +24,19 @@ function isBeyondF32(range: Range): boolean {
 export class Precision {
   readonly #kindsOf: KindsOf;
   readonly #ranges: Ranges;
-  #flagsOf: (value: Value) => number;
+  readonly #flags = new Map<Value, number>();
 
   constructor(flow: Flow, kindsOf: KindsOf, ranges: Ranges) {
     this.#kindsOf = kindsOf;
     this.#ranges = ranges;
-    this.#flagsOf = () => 0;
-    const ofLeaf = ({ leaf }: Value): number => {
-      if (leaf?.kind !== 'input') return WIDE;
-      return this.#ofElement(leaf.dtype) || ROUNDED;
-    };
-    flow.solve<number>(0, ofLeaf, (definition, flagsOf) => {
-      this.#flagsOf = flagsOf;
-      return this.#flagsFor(definition);
-    });
-    if (flow.definitions.size === 0) this.#flagsOf = ofLeaf;
+    const ofLeaf = (value: Value): number => this.#flagsOf(value);
+    flow.solve<number>(0, ofLeaf, (definition) => this.#flagsFor(definition), this.#flags);
+  }
+
+  #flagsOf(value: Value): number {
+    const { leaf } = value;
+    if (!leaf) return this.#flags.get(value) ?? 0;
+    return leaf.kind === 'input' ? this.#ofElement(leaf.dtype) || ROUNDED : WIDE;
   }
 
   #ofElement(dtype: DType): number {

@@ -71,6 +71,9 @@ export class Ranges {
   readonly #used = new Map<User, Range[]>();
   readonly #arrivals = new Map<Label, Arrivals>();
   readonly #tables = new Map<Buffer, Range>();
+  /** How many loops are open, and the last that was entered. */
+  #depth = 0;
+  #latestLoop: Label | undefined;
   #isNarrowing = false;
   #isSettled = false;
 
@@ -146,16 +149,28 @@ export class Ranges {
     return arrivals.facts;
   }
 
-  /** The jumps back to its start are those of the pass before. */
+  /**
+   * The jumps back to its start are those of its last round. An outermost or innermost loop settles at
+   * once, or each in a sequence would take a pass more. To repeat all would take exponential time.
+   */
   #loop({ label, body }: Extract<Construct, { kind: 'loop' }>, first: Range[], facts: Facts): void {
     const repeated = (at: number): Range => this.#arrivals.get(label)?.operands[at] ?? NOTHING;
-    for (const [at, phi] of label.phis.entries()) {
-      const range = union(first[at] as Range, repeated(at));
-      this.#define(phi, this.#isNarrowing ? range : widened(this.of(phi), range));
+    const settledBefore = this.#isSettled;
+    const isOutermost = this.#depth++ === 0;
+    for (let isRepeated = true; isRepeated; ) {
+      for (const [at, phi] of label.phis.entries()) {
+        const range = union(first[at] as Range, repeated(at));
+        this.#define(phi, this.#isNarrowing ? range : widened(this.of(phi), range));
+      }
+      this.#arrivals.delete(label);
+      [this.#isSettled, this.#latestLoop] = [true, label];
+      this.#run(body, facts.copy());
+      this.#isSettled &&= label.phis.every((phi, at) => includes(this.of(phi), repeated(at)));
+      isRepeated =
+        !this.#isSettled && !this.#isNarrowing && (isOutermost || this.#latestLoop === label);
     }
-    this.#arrivals.delete(label);
-    this.#run(body, facts);
-    this.#isSettled &&= label.phis.every((phi, at) => includes(this.of(phi), repeated(at)));
+    this.#depth--;
+    this.#isSettled &&= settledBefore;
   }
 
   #contentsOf(buffer: Buffer): Range {

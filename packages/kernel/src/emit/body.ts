@@ -17,6 +17,9 @@ interface Surroundings {
   readonly afterLoop?: Label | undefined;
 }
 
+/** Earlier branches of a longer chain leave by `goto`, which does not nest. */
+const MOST_ELSES = 4;
+
 const endsAt = (body: readonly Instruction[], label: Label | undefined): boolean => {
   const last = body.at(-1);
   return last?.kind === 'jump' && last.label === label;
@@ -36,8 +39,11 @@ class Pass {
   list(body: readonly Instruction[], around: Surroundings): string[] {
     let reversed: string[] = [];
     let isLeft = false;
+    let elses = 0;
     for (const each of body.toReversed()) {
-      if (each.kind === 'if' && endsAt(each.body, around.next) && endsAt(body, around.next)) {
+      const hasElse =
+        each.kind === 'if' && endsAt(each.body, around.next) && endsAt(body, around.next);
+      if (hasElse && elses++ < MOST_ELSES) {
         const otherwise = reversed.length > 0 ? ['} else {', ...reversed.reverse()] : [];
         const lines = [...this.list(each.body, around), ...otherwise];
         const isEmpty = lines.length === 0;

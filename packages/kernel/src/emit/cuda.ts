@@ -190,6 +190,20 @@ function emitCode(kernel: LoweredKernel, analysis: Analysis): string[] {
   return [...arrays, ...clearing, ...(clearing[0] ? ['__syncthreads();'] : []), ...statements];
 }
 
+/** A launch checks an array against its parameter's C type, so one of a type that C lacks comes as `void*`. */
+function declare(slot: CudaKernel['slots'][number]): [parameter: string, ...lines: string[]] {
+  const { name, dtype, isPointer, isWritten } = slot;
+  const type = cStorageType(dtype);
+  if (!isPointer) return [`${dtype === 'bool' ? 'bool' : type} ${name}`];
+  const qualifier = isWritten ? '' : 'const ';
+  const pointer = `${qualifier}${type}*`;
+  if (type === cType(dtype)) return [`${pointer} ${name}`];
+  return [
+    `${qualifier}void* ${name}_bytes`,
+    `${pointer} const ${name} = (${pointer})${name}_bytes;`,
+  ];
+}
+
 export function emitCuda(kernel: LoweredKernel): CudaKernel {
   const { analysis, block } = kernel;
   const symbol = `${identifierOf(kernel.name).replace(/^(?![A-Za-z])/, 'k')}_ts`;
@@ -206,14 +220,13 @@ export function emitCuda(kernel: LoweredKernel): CudaKernel {
       dtype: 'i64' as const,
     })),
   ];
-  const parameters = slots.map(({ name, dtype, isPointer, isWritten }) => {
-    if (!isPointer) return `${dtype === 'bool' ? 'bool' : cStorageType(dtype)} ${name}`;
-    return `${isWritten ? '' : 'const '}${cStorageType(dtype)}* ${name}`;
-  });
+  const declared = slots.map(declare);
+  const parameters = declared.map(([parameter]) => parameter);
   const bound = block ? `__launch_bounds__(${countOf(block)}) ` : '';
   const definitions = indented(
     [...entries].flatMap(([name, code]) => [
       `extern "C" __global__ void ${bound}${name}(${parameters.join(', ')}) {`,
+      ...declared.flatMap(([, ...lines]) => lines),
       ...prologue(kernel, code.join('\n')),
       ...code,
       '}',

@@ -6,12 +6,11 @@ import {
   describe,
   FactoryMade,
   inspectAs,
+  minifloatOf,
   UNCLONEABLE,
 } from '@warpline/core/internal';
 import {
   Context,
-  compile,
-  type DeclaredSignature,
   DeviceArray,
   type Dimensions,
   type Kernel,
@@ -19,6 +18,7 @@ import {
   type KernelAttribute,
   type LaunchConfig,
   type LaunchOptions,
+  type Module,
   type Occupancy,
 } from '@warpline/cuda';
 import { afterLastUse, LibraryContext, toDeviceArray } from '@warpline/cuda/library';
@@ -63,6 +63,15 @@ function deviceArrays({ slots }: CudaKernel): ArrayChecker {
   };
 }
 
+type Pack = ReturnType<typeof argumentPacker>;
+
+/** A scalar of a float type that C lacks is passed as its bits. */
+function withEncodedScalars(pack: Pack, { slots }: CudaKernel): Pack {
+  const formats = slots.map(({ dtype, isPointer }) => (isPointer ? undefined : minifloatOf(dtype)));
+  if (!formats.some(Boolean)) return pack;
+  return (args) => pack(args).map((value, at) => formats[at]?.encode(value as number) ?? value);
+}
+
 /** A TypeScript kernel on a GPU. Disposing it ends its use; work in flight goes on. */
 export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
   extends FactoryMade
@@ -79,30 +88,26 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
   readonly #stated: Sides | undefined;
   /** The stated block, as a number where it can be: a launch recognises that as a repeat. */
   readonly #block: Dimensions | undefined;
-  readonly #pack: (args: readonly unknown[]) => unknown[];
+  readonly #pack: Pack;
   readonly #reportArguments: readonly number[];
 
-  private constructor(
-    lowered: LoweredKernel,
-    code: CudaKernel,
-    kernelOf: (symbol: string) => Kernel,
-  ) {
+  private constructor(lowered: LoweredKernel, code: CudaKernel, module: Module) {
     super();
-    const kernel = kernelOf(code.symbol);
+    const kernel = module.kernel(code.symbol);
     const { name, block, parameters } = lowered;
     this.name = name;
     this.#kernel = kernel;
     this.#compact = code.compact && {
-      kernel: kernelOf(code.compact.symbol),
+      kernel: module.kernel(code.compact.symbol),
       serves: compactTest(lowered, code.compact.limits),
     };
     this.#stated = block;
     this.#block = block && countOf(block) === block[0] ? block[0] : block;
-    this.#pack = argumentPacker(name, parameters, deviceArrays(code));
-    this.#reportArguments = BuiltKernel.#connect(lowered, code, kernel);
+    this.#pack = withEncodedScalars(argumentPacker(name, parameters, deviceArrays(code)), code);
+    this.#reportArguments = BuiltKernel.#connect(lowered, code, module);
   }
 
-  static #connect(lowered: LoweredKernel, { slots }: CudaKernel, { module }: Kernel): number[] {
+  static #connect(lowered: LoweredKernel, { slots }: CudaKernel, module: Module): number[] {
     const needs = (name: string): boolean => slots.some((slot) => slot.name === name);
     if (!needs('firstSite')) return [];
     const reports = Reports.of(LibraryContext.of(module.context));
@@ -124,18 +129,9 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
     if (!(gpu instanceof Context))
       throw new ArgumentError('gpu', 'a Context of @warpline/cuda', describe(gpu));
     checkNotDisposed(gpu);
-    const { backend, device } = LibraryContext.of(gpu);
-    const { symbol, source, slots } = code;
-    const { bytes } = await compile(source, { arch: device.arch, backend, name: `${symbol}.cu` });
-    // The bare image has no signature from the compiler, which knows nothing of the 16-bit floats.
-    const module = await gpu.load(bytes);
+    const module = await gpu.compile(code.source, { name: `${code.symbol}.cu` });
     try {
-      const types = slots.map(({ name, dtype, isPointer, isWritten }) => [
-        name,
-        isPointer ? `${isWritten ? '' : 'const '}${dtype}*` : dtype,
-      ]);
-      const signature: DeclaredSignature = Object.fromEntries(types);
-      return new BuiltKernel(lowered, code, (name) => module.kernel(name, { signature }));
+      return new BuiltKernel(lowered, code, module);
     } catch (error) {
       module.dispose();
       throw error;
