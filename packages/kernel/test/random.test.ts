@@ -37,6 +37,8 @@ function programsWith(pattern: RegExp, count: number): Program[] {
   return programs;
 }
 
+const withoutLoops = ({ source }: RegExp) => new RegExp(`^(?![^]*\\b(for|while) \\()[^]*${source}`);
+
 async function problemsOf(runner: Runner, programs: readonly Program[]): Promise<string> {
   const { findings } = await comparePrograms([runner], programs);
   return findings.map(({ problem }) => problem).join('\n');
@@ -120,8 +122,13 @@ describe('The comparison finds', () => {
       ],
       ['a missing barrier', /__syncthreads\(\);/g, '', /- local\]/, /Element/],
     ])('%s', async (_, right, wrong, pattern, problem) => {
-      const runner = emulator(true, (source) => source.replace(right, wrong));
-      expect(await problemsOf(runner, programsWith(pattern, 5))).toMatch(problem);
+      const changesTypes = right.source.includes('long') || right.source.includes('double');
+      const runner = emulator(true, (source) =>
+        // A wrong counter could keep a loop from ending.
+        changesTypes && source.includes('for (;;)') ? source : source.replace(right, wrong),
+      );
+      const programs = programsWith(changesTypes ? withoutLoops(pattern) : pattern, 5);
+      expect(await problemsOf(runner, programs)).toMatch(problem);
     });
   });
 });
