@@ -26,6 +26,8 @@ export interface KernelArray<V> extends Iterable<V> {
   [index: number]: V;
   /** The size of its first axis. */
   readonly length: number;
+  /** Sets every element of an array with one axis. */
+  fill(value: V): this;
 }
 
 /** An array with axes inside a kernel. `Sizes` has a number for each. */

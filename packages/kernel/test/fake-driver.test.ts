@@ -89,10 +89,7 @@ describeBackends('Launches on the fake driver', [needs.compiler, needs.nvrtc], (
 
   test('the log waits for a line that is begun, and goes round its ring', async () => {
     const log = vi.spyOn(console, 'log').mockImplementation(() => {});
-    using kernel = await build(
-      defineKernel({}, (_, { index }) => console.log(index.x)),
-      2,
-    );
+    using kernel = await defineKernel({}, (_, { index }) => console.log(index.x)).build(gpu);
     const { words, floats, site } = await recordsOf(
       () => kernel.launch({ threads: 1 }),
       LOG_HEADER.words + LOG_LINES * RECORD_WORDS,
@@ -114,10 +111,7 @@ describeBackends('Launches on the fake driver', [needs.compiler, needs.nvrtc], (
   });
 
   test('occupancy is that of the stated block', async () => {
-    using kernel = await build(
-      defineKernel({}, () => {}, { block: [8, 4] }),
-      0,
-    );
+    using kernel = await defineKernel({}, () => {}, { block: [8, 4] }).build(gpu);
     expect(kernel.occupancy().blockSize).toBe(32);
     expect(kernel.occupancy({ block: 16 }).blockSize).toBe(16);
   });
