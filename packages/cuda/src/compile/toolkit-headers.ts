@@ -14,8 +14,17 @@ const LAYOUTS = [
 /** The files by which a folder is known to be CUDA's. */
 const LANDMARKS = ['cuda_fp16.h', 'cub/cub.cuh', 'crt/host_defines.h'];
 
-/** The folders with the CUDA headers that belong to an NVRTC. */
-export function toolkitIncludePaths({ path }: Pick<LocatedLibrary, 'path'>): string[] {
+/** The search takes some forty system calls, which would be much of a hit in the cache. */
+const searched = new Map<string, readonly string[]>();
+
+/** The folders with the CUDA headers that belong to an NVRTC. They are looked for once in a thread. */
+export function toolkitIncludePaths({ path }: Pick<LocatedLibrary, 'path'>): readonly string[] {
+  const found = searched.get(path) ?? findIncludePaths(path);
+  searched.set(path, found);
+  return found;
+}
+
+function findIncludePaths(path: string): string[] {
   const folders = [dirname(realpathSync(path)), dirname(path)];
   const candidates = folders
     .flatMap((folder) => LAYOUTS.map((layout) => resolve(folder, layout)))

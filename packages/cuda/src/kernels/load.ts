@@ -1,11 +1,11 @@
 import { RefCount, yieldIfDue } from '@warpline/core/internal';
 import type { DriverConnection } from '../driver/connection.ts';
 import { isRelocatableCubin, libraryMembers } from '../image-format.ts';
-import { JitSettings, type LoadOptions } from '../link/jit-options.ts';
+import { JitSettings, type LoadOptions, SHORT_LOG_BYTES } from '../link/jit-options.ts';
 import { link } from '../link/link.ts';
 import { Linker } from '../link/linker.ts';
 import type { ReusingContext as ModuleContext } from '../memory/reused-memory.ts';
-import { type Image, nativeImage, type ObjectCode, toObjectCode } from '../object-code.ts';
+import { type Image, nativeImage, ObjectCode, toObjectCode } from '../object-code.ts';
 import { startStep } from '../profiling/ranges.ts';
 import { Usage } from '../streams/usage.ts';
 import type { LoadedModule } from './module.ts';
@@ -66,7 +66,9 @@ export async function loadModule(
   image: Image,
   options: LoadOptions,
 ): Promise<LoadedModule> {
-  const settings = new JitSettings(context.backend, options, 'load');
+  const isCompiled = image instanceof ObjectCode && image.kind === 'cubin';
+  const logBytes = isCompiled ? SHORT_LOG_BYTES : undefined;
+  const settings = new JitSettings(context.backend, options, 'load', logBytes);
   context.refCount.retain();
   try {
     const code = await toLoadable(context, await toObjectCode(image), options);

@@ -113,6 +113,8 @@ export function checkTargetAllowsThreads({
 }
 
 const LOG_BYTES = 2 ** 18;
+/** Enough where nothing is compiled. A few large logs would start a garbage collection. */
+export const SHORT_LOG_BYTES = 2 ** 12;
 
 /**
  * Options in the driver's form. The driver writes its results into these arrays, so this object
@@ -124,7 +126,12 @@ export class JitSettings {
   readonly #infoLog: Uint8Array;
   readonly #errorLog: Uint8Array;
 
-  constructor(backend: Backend, options: LoadOptions, place: keyof typeof forbidden) {
+  constructor(
+    backend: Backend,
+    options: LoadOptions,
+    place: keyof typeof forbidden,
+    mostLogBytes = LOG_BYTES,
+  ) {
     checkObject(options, 'options');
     const refused: Readonly<Record<string, string>> = forbidden[place];
     const given = Object.entries(options).filter(([, value]) => value !== undefined);
@@ -143,7 +150,7 @@ export class JitSettings {
     checkTargetAllowsThreads(options);
 
     // The driver allows logs and a wall time only for the whole link, not for one input.
-    const logBytes = place === 'input' ? 0 : LOG_BYTES;
+    const logBytes = place === 'input' ? 0 : mostLogBytes;
     this.#infoLog = new Uint8Array(logBytes);
     this.#errorLog = new Uint8Array(logBytes);
     const reports =
