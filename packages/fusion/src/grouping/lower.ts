@@ -176,7 +176,11 @@ export class Lowering {
       .map(arrayOf)
       .filter((array) => typeof array === 'number');
     const joinsKernel = new Set(made).size === 1 && this.#combined.has(made[0] as BufferId);
-    return joinsKernel || parts.length > MOST_REPEATED_PARTS;
+    // Doubles are slow to repeat, and what follows split reductions is in a later kernel than they anyway.
+    const isSlow =
+      made.some((array) => this.#combined.has(array)) &&
+      parts.some(({ kind, dtype }) => kind === 'operation' && dtype === 'f64');
+    return joinsKernel || isSlow || parts.length > MOST_REPEATED_PARTS;
   }
 
   /** What `make` gives for the values of `sources`, once enough of those are stored that it fits a kernel. */

@@ -130,7 +130,7 @@ function stencil(nest: LoopNest): GpuSchedule | undefined {
 function pointwise({ shape, rowValues }: LoopNest, accesses: readonly Access[]): GpuSchedule {
   const axis = shape.length - 1;
   const width = chooseWidth(shape, axis, accesses);
-  const vectorUnroll = rowValues.length > TUNING.longExpression ? 1 : TUNING.pointwiseUnroll;
+  const vectorUnroll = rowValues.length > TUNING.longPointwise ? 1 : TUNING.pointwiseUnroll;
   const unroll = width === 1 ? TUNING.scalarUnroll : vectorUnroll;
   const chunks = product(chunkCounts(shape, rowMajorOrder(shape.length), { axis, width }));
   const threads = TUNING.blockThreads;
