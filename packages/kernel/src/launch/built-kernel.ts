@@ -27,6 +27,7 @@ import { compactTest } from '../compact.ts';
 import type { CudaKernel } from '../emit/cuda.ts';
 import type { LoweredKernel } from '../lower.ts';
 import { checkStatedBlock, countOf, type Sides } from '../shape.ts';
+import { type DirectLaunch, directLaunch } from './direct-launch.ts';
 import { Reports } from './reports.ts';
 
 /** As for any kernel, but one that states its `block` needs only the `grid`. */
@@ -89,6 +90,7 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
   /** The stated block, as a number where it can be: a launch recognises that as a repeat. */
   readonly #block: Dimensions | undefined;
   readonly #pack: Pack;
+  readonly #launchDirectly: DirectLaunch;
   readonly #reportArguments: readonly number[];
 
   private constructor(lowered: LoweredKernel, code: CudaKernel, module: Module) {
@@ -105,6 +107,7 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
     this.#block = block && countOf(block) === block[0] ? block[0] : block;
     this.#pack = withEncodedScalars(argumentPacker(name, parameters, deviceArrays(code)), code);
     this.#reportArguments = BuiltKernel.#connect(lowered, code, module);
+    this.#launchDirectly = directLaunch(kernel, parameters, this.#reportArguments);
   }
 
   static #connect(lowered: LoweredKernel, { slots }: CudaKernel, module: Module): number[] {
@@ -140,9 +143,13 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
 
   /** Enqueues the kernel. A wrong shape or argument throws before anything runs. */
   launch(config: KernelLaunchConfig, ...args: Args): void {
+    const whole = this.#withBlock(config);
+    if (!this.#launchDirectly(whole, ...args)) this.#launchPacked(whole, ...args);
+  }
+
+  #launchPacked(whole: LaunchConfig, ...args: Args): void {
     const slots = this.#pack(args);
     for (const each of this.#reportArguments) slots.push(each);
-    const whole = this.#withBlock(config);
     const kernel = this.#compact?.serves(whole, slots) ? this.#compact.kernel : this.#kernel;
     kernel.launch(whole, ...(slots as KernelArgument[]));
   }
