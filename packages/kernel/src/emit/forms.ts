@@ -164,7 +164,13 @@ export class Forms {
     if (!isEstimated && !this.#isIntegerAt(use))
       return `(${cType(type)})${this.#ask(value, 'float')}`;
     const text = this.#ask(value, 'integer');
-    return this.integerType(value) === type ? text : `(${cType(type)})${text}`;
+    if (this.integerType(value) === type) return text;
+    return type === 'i32' && !value.leaf ? `lowWord(${text})` : `(${cType(type)})${text}`;
+  }
+
+  /** An offset in its array, in the width that it has. To narrow it would only cost an instruction. */
+  offset(use: Use): string {
+    return this.#isIntegerAt(use) ? this.#ask(use.value, 'integer') : this.integer(use);
   }
 
   float(use: Use, type: FloatType): string {
@@ -188,8 +194,8 @@ export class Forms {
   int32(use: Use): string {
     const range = this.analysis.ranges.at(use);
     if (isExactInteger(range)) {
-      const type = integerTypeFor(range);
-      return `${type === 'i32' ? '' : '(int)'}${this.integer(use, type)}`;
+      const isSmall = integerTypeFor(range) === 'i32' || this.#isIntegerAt(use);
+      return isSmall ? this.integer(use, 'i32') : `lowWord(${this.integer(use, 'i64')})`;
     }
     const [dividend, divisor] = this.#dividedIntegers(use.value) ?? [];
     if (dividend && divisor) {

@@ -68,7 +68,7 @@ export function spellElement(forms: Forms, operation: Operation): string {
   const pointer = isMissing
     ? `((${cStorageType(operation.dtype as DType)}*)0)`
     : forms.bits(buffer);
-  return `${pointer}[${forms.integer(offset)}]`;
+  return `${pointer}[${forms.offset(offset)}]`;
 }
 
 /** A value as a TypedArray of `dtype` would store it. */

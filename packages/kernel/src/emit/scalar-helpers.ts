@@ -45,6 +45,13 @@ function forFloats(type: string, f: string): Record<string, Helper> {
 export const SCALAR_HELPERS: Readonly<Record<string, Helper>> = {
   ...forFloats('double', ''),
   ...forFloats('float', 'f'),
+  // From a cast, NVRTC makes shifts of a 64-bit product, of which CUDA 13.0's assembler takes different
+  // ones for the same. It cannot see through the instruction.
+  lowWord: {
+    signature: 'int $(long long x)',
+    body: 'return (int)x;',
+    cuda: ['int y; asm("cvt.u32.u64 %0, %1;" : "=r"(y) : "l"(x)); return y;', 0],
+  },
   // A float beyond 2⁶³ is a multiple of 2³².
   wrapToIntf: {
     signature: 'int $(float x)',

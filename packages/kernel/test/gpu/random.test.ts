@@ -16,4 +16,11 @@ describeBackends('Random kernels', [needs.gpu, needs.nvrtc], (backend) => {
     expect(describeFindings(report)).toEqual([]);
     expect(report.counts.runs['GPU, checked']).toBe(seeds.cases);
   });
+
+  test('many stores at a narrowed 64-bit index each reach their own element', async () => {
+    await using gpu = await createContext({ backend });
+    expect(describeFindings(await runRandomKernels(gpu, { firstSeed: 50188, cases: 1 }))).toEqual(
+      [],
+    );
+  });
 });
