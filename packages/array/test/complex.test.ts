@@ -22,6 +22,11 @@ describeWith('Complex functions', [needs.compiler, needs.numpy], () => {
   });
   afterAll(() => np.dispose());
 
+  test('a number beside a 16-bit part is rounded to that type first', async () => {
+    const z = np.complex(np.asarray([1], { dtype: 'f16' }), 2049.5);
+    expect([z.dtype, await z.item()]).toEqual(['c64', { re: 1, im: 2050 }]);
+  });
+
   test.each(['c64', 'c128'] as const)('each part in %s is within 8 eps', async (type) => {
     const { eps, max, smallestSubnormal, dtype } = np.finfo(type);
     const held = dtype === 'f32' ? Math.fround : Number;

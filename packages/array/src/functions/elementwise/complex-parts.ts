@@ -61,9 +61,8 @@ export function complex<A extends Operand, B extends Operand>(
   im: B,
 ): NDArray<Promote<Promoted<A, B>, 'c64'> & ComplexType>;
 export function complex(re: Operand, im: Operand): NDArray {
-  const dtype = promote(
-    computedType('complex', { types: UNCHANGED }, commonType('complex', [re, im])),
-    'f32',
-  );
-  return fromParts(operandAs(re, dtype), operandAs(im, dtype));
+  const dtype = computedType('complex', { types: UNCHANGED }, commonType('complex', [re, im]));
+  const part = (operand: Operand): NDArray =>
+    cast(operandAs(operand, dtype), promote(dtype, 'f32'));
+  return fromParts(part(re), part(im));
 }

@@ -101,6 +101,10 @@ def transcendental(name, ulps=ULPS):
         precise = function_of(name)(*wide, **options)
         if not is_complex(result):
             return within_ulps(p, precise, ulps)
+        if name == "exp2":
+            # NumPy defines it as exp(z ln 2), with that product rounded to the type of z.
+            z, ln2 = np.asarray(operands[0]), result.real.dtype.type(np.log(2))
+            precise = np.exp(p.widen(from_parts(z.real * ln2, z.imag * ln2)))
         # The standard leaves signs open in many cases with NaN or infinities, and in none without.
         return normwise(p, precise, any_sign=is_special(*wide))
 
