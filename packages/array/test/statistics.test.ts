@@ -183,6 +183,8 @@ describeWith('Statistics', [needs.compiler], () => {
     expect(await count(standardized({ axis: 0 }))).toBeLessThanOrEqual(
       (await count(np.std(x, { axis: 0 }))) + 1,
     );
+    const { kernels } = await np.explain(standardized({ axis: 0 }));
+    expect(kernels.at(-1).source).not.toContain('sqrt(');
   });
 });
 

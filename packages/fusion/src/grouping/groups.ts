@@ -123,6 +123,8 @@ export function groupTasks(expressions: Expressions, tasks: readonly Task[]): Gr
   const groups: Group[] = [];
   const writers = new Map<BufferId, Writers>();
   const readers = new Map<BufferId, Group[]>();
+  /** For a group of split reductions, the latest that combines parts of it. All can do so in one kernel. */
+  const finishers = new Map<Group | undefined, Group>();
   for (const task of tasks) {
     const buffers = [...new Set(readsOf(task).map(arrayOf))];
     const needs = buffers.flatMap((buffer) => writers.get(buffer) ?? []);
@@ -130,6 +132,8 @@ export function groupTasks(expressions: Expressions, tasks: readonly Task[]): Gr
     const siblings = buffers.flatMap((buffer) => readers.get(buffer) ?? []);
     if (earlier) siblings.push(earlier.latest);
     const needed = needs.reduce(deeper, NO_GROUP);
+    const finisher = finishers.get(needed.deepest);
+    if (finisher) siblings.push(finisher);
     // A group that is deeper than all others that the task needs is needed by none: no cycle arises.
     const candidates = siblings.filter(({ depth }) => depth > needed.depth);
     if (needed.deepest) candidates.unshift(needed.deepest);
@@ -139,6 +143,8 @@ export function groupTasks(expressions: Expressions, tasks: readonly Task[]): Gr
       group = { tasks: [task], space, needs: new Set(), depth: needed.depth + 1 };
       groups.push(group);
     }
+    const isFinishing = (needed.deepest?.space?.splits ?? 1) > 1 && group !== needed.deepest;
+    if (isFinishing) finishers.set(needed.deepest, group);
     for (const each of needs) group.needs.add(each);
     const { depth, deepest } = deeper(earlier ?? NO_GROUP, { depth: group.depth, deepest: group });
     writers.set(arrayOf(task.target), { latest: group, earlier, depth, deepest });
