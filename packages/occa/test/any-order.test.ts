@@ -8,7 +8,10 @@ import { describeEngines } from './modes.ts';
 const input = Uint32Array.of(1, 2, 3, 4);
 
 const expectNoLeak = (tap: Tap): Promise<void> =>
-  vi.waitFor(() => expect(tap.liveObjects).toBe(0), { interval: 2, timeout: 20_000 });
+  vi.waitFor(() => expect(tap.liveObjects, JSON.stringify(tap.calls)).toBe(0), {
+    interval: 2,
+    timeout: 20_000,
+  });
 
 afterEach(() => vi.restoreAllMocks());
 

@@ -24,6 +24,7 @@ const RULES: FaultRules = {
 export interface Tap {
   readonly backend: Backend;
   readonly liveObjects: number;
+  readonly calls: Readonly<Record<string, number>>;
   readonly failed: string | undefined;
   failAfter(skipped: number): void;
 }
@@ -57,6 +58,7 @@ export async function tapOn(bench: Bench): Promise<Tap> {
     get liveObjects() {
       return inner.liveObjects + handles;
     },
+    calls: inner.calls,
     get failed() {
       return inner.failed;
     },

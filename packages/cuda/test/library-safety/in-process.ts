@@ -225,7 +225,10 @@ export function testLifetimes(subject, name: BackendName, where: 'gpu' | 'stand-
       scene.dispose();
     });
 
-    test('survives a collection and disposals during its capture, and a throw in another', async () => {
+    // The collection cannot wait for V8's compiler threads, which may hold the bystander for a while.
+    test('survives a collection and disposals during its capture, and a throw in another', {
+      retry: 2,
+    }, async () => {
       const scene = await openScene(tap.backend, workload);
       const { gpu, stream, x, keep } = scene;
       const { handle, plan, run } = await workload.open(scene);
@@ -237,15 +240,17 @@ export function testLifetimes(subject, name: BackendName, where: 'gpu' | 'stand-
       await gpu.synchronize();
       scene.y.fill(0, { stream });
       await nextTurn();
+      let survivors: number | undefined;
       const work = () => {
         run();
         bystander.opened = undefined;
         reclaimDropped();
-        expect(dropped.filter((reference) => reference.deref())).toEqual([]);
+        survivors = dropped.filter((reference) => reference.deref()).length;
         for (const resource of [plan, handle, x]) resource?.dispose();
       };
       await replay(scene, keep(gpu.capture(work, { stream })));
       scene.dispose();
+      expect(survivors).toBe(0);
     });
   });
 }

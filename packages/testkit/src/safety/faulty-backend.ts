@@ -15,6 +15,8 @@ export interface FaultyBackend {
   readonly backend: Backend;
   /** Objects made less objects released. */
   readonly liveObjects: number;
+  /** How often each function has made or released one, which tells what has leaked. */
+  readonly calls: Readonly<Record<string, number>>;
   /** The function that the latest `failAfter` hit, once it has. */
   readonly failed: string | undefined;
   /** Lets `skipped` calls through, and answers the next with its status without making it. */
@@ -35,8 +37,11 @@ export function withFaults(real: Backend, rules: FaultRules): FaultyBackend {
 
   function count(address: bigint, result: NativeResult): NativeResult {
     const name = names.get(address) ?? '';
-    if (rules.destroys.test(name)) tap.liveObjects--;
-    else if (result === 0 && rules.creates.test(name)) tap.liveObjects++;
+    const change = rules.destroys.test(name)
+      ? -1
+      : Number(result === 0 && rules.creates.test(name));
+    tap.liveObjects += change;
+    if (change !== 0) tap.calls[name] = (tap.calls[name] ?? 0) + 1;
     return result;
   }
 
@@ -74,6 +79,7 @@ export function withFaults(real: Backend, rules: FaultRules): FaultyBackend {
   const tap = {
     backend,
     liveObjects: 0,
+    calls: {} as Record<string, number>,
     failed: undefined as string | undefined,
     failAfter(skipped: number): void {
       toSkip = skipped;
