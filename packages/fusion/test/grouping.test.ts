@@ -81,7 +81,7 @@ test.each<[string, Node[], string[]]>([
   [
     'a whole sum and maximum',
     [reduce('add', square, [0, 1]), reduce('max', square, [0, 1])],
-    ['rows 4', 'rows 4', 'rows 4'],
+    ['rows 4', 'rows 4'],
   ],
   [
     'a repeated stencil',
