@@ -5,12 +5,9 @@ import { fakeDriverPath, hasCCompiler } from '@warpline/testkit';
 import { describeBackends, importBackend, needs } from '@warpline/testkit/vitest';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { LOG_HEADER, LOG_LINES, RECORD_WORDS, WRITTEN } from '../src/report-layout.ts';
+import { everyWait, overrun } from './failures.ts';
 
 if (hasCCompiler()) vi.stubEnv('WARPLINE_LIBRARY_PATH', fakeDriverPath());
-
-const overrun = defineKernel({ y: 'f32*' }, function overrun({ y }, { index }) {
-  y[index.x] = 1;
-});
 
 describeBackends('Launches on the fake driver', [needs.compiler, needs.nvrtc], (name) => {
   let gpu: Context;
@@ -48,17 +45,7 @@ describeBackends('Launches on the fake driver', [needs.compiler, needs.nvrtc], (
     using stream = gpu.createStream();
     using event = gpu.createEvent();
     const fail = await failureOf(() => kernel.launch({ threads: 3 }, y));
-    const waits = [
-      () => y.read(),
-      () => y.readSync(),
-      () => gpu.synchronize(),
-      () => gpu.synchronizeSync(),
-      () => stream.synchronize(),
-      () => stream.synchronizeSync(),
-      () => event.record(stream).synchronize(),
-      () => event.record(stream).synchronizeSync(),
-    ];
-    for (const wait of waits) {
+    for (const wait of everyWait({ gpu, y, stream, event })) {
       fail();
       await expect(async () => wait(), `${wait}`).rejects.toThrow(
         /^overrun, line 2.*the index is 7, and the length is 2 \(block \[1, 0, 0\], thread \[3, 0, 0\]\)/,

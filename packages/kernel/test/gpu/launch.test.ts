@@ -2,6 +2,7 @@ import { type Context, createContext } from '@warpline/cuda';
 import { defineKernel } from '@warpline/kernel';
 import { describeBackends, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { everyWait, overrun } from '../failures.ts';
 import { saxpy, testPrograms } from '../programs.ts';
 
 describeBackends('TypeScript kernels on a GPU', [needs.gpu, needs.nvrtc], (backend) => {
@@ -34,11 +35,6 @@ describeBackends('TypeScript kernels on a GPU', [needs.gpu, needs.nvrtc], (backe
     for (const [host, array] of pairs) await array.readInto(host);
   });
 
-  /** Every thread but the first two writes past the end of `y`. */
-  const overrun = defineKernel({ y: 'f32*' }, function overrun({ y }, { index }) {
-    y[index.x] = 1;
-  });
-
   test('millions of threads out of range touch no other memory', async () => {
     using kernel = await overrun.build(gpu);
     using whole = gpu.zeros('f32', 2 ** 22);
@@ -54,17 +50,7 @@ describeBackends('TypeScript kernels on a GPU', [needs.gpu, needs.nvrtc], (backe
       kept(gpu.createStream()),
       kept(gpu.createEvent()),
     ];
-    const waits = [
-      () => y.read(),
-      () => y.readSync(),
-      () => gpu.synchronize(),
-      () => gpu.synchronizeSync(),
-      () => stream.synchronize(),
-      () => stream.synchronizeSync(),
-      () => event.record(stream).synchronize(),
-      () => event.record(stream).synchronizeSync(),
-    ];
-    for (const wait of waits) {
+    for (const wait of everyWait({ gpu, y, stream, event })) {
       kernel.launch({ threads: 3, stream }, y);
       await expect(async () => wait(), `${wait}`).rejects.toThrow(/out of range/);
       await wait();
