@@ -40,9 +40,9 @@ function lowerAs(given: Given, dtype: DType): LoweredKernel {
 
 /** A generic kernel may be meant for numbers or for bigints. One that suits neither is refused as one of f32. */
 function lowerAsAny(given: Given): LoweredKernel {
-  const { isGeneric } = parseParameters(given.specs, 'f32');
+  if (!parseParameters(given.specs, 'f32').isGeneric) return lowerAs(given, 'f32');
   const refusals: unknown[] = [];
-  for (const dtype of isGeneric ? (['f32', 'i32', 'i64', 'u64'] as const) : (['f32'] as const)) {
+  for (const dtype of ['f32', 'i32', 'i64', 'u64'] as const) {
     try {
       return lowerAs(given, dtype);
     } catch (error) {

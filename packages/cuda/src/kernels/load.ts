@@ -76,9 +76,9 @@ export async function loadModule(
     let key = reuseKey(code, options);
     const native = (key && context.spares.take(key)) || (await loadNative(context, code, settings));
     const free = (): void => context.registry.release('cuModuleUnload', native);
-    // Work that is still in flight may share the code of a spare with its next owner.
     const drop = (): void => {
       for (const action of lastActions) context.afterWork(usage.activeStreams(), action);
+      // Work that is still in flight may share the code of a spare with its next owner.
       if (key) context.spares.put({ key, handle: native, free });
       else context.whenIdle(free);
     };

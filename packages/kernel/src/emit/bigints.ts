@@ -7,7 +7,7 @@ import { constantOf } from '../ir/program.ts';
 import { BIGINT_TYPE, type Forms } from './forms.ts';
 
 /** A bigint that fits 64 bits, in the C type that has its value. */
-export function wholeBigInt(forms: Forms, use: Use): string {
+function wholeBigInt(forms: Forms, use: Use): string {
   return `(${cType(forms.analysis.bigIntTypeOf(use.value) ?? 'u64')})${forms.bits(use)}`;
 }
 

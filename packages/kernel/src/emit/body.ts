@@ -38,7 +38,6 @@ class Pass {
 
   list(body: readonly Instruction[], around: Surroundings): string[] {
     let reversed: string[] = [];
-    let isLeft = false;
     let elses = 0;
     for (const each of body.toReversed()) {
       const hasElse =
@@ -50,8 +49,7 @@ class Pass {
         reversed = isEmpty ? [] : [`if (${this.#condition(each)}) {`, ...lines, '}'].reverse();
         continue;
       }
-      const isLast = !isLeft;
-      isLeft = true;
+      const isLast = each === body.at(-1);
       for (const line of this.#instruction(each, around, isLast).reverse()) reversed.push(line);
     }
     return reversed.reverse();

@@ -37,7 +37,7 @@ export interface CudaKernel {
 }
 
 /** The addresses of the records for a failure and for the log, and the number of the kernel's first site. */
-export const REPORT_SLOTS = ['failureRecord', 'logRecords', 'firstSite'] as const;
+const REPORT_SLOTS = ['failureRecord', 'logRecords', 'firstSite'] as const;
 
 const SOURCE_LANES = {
   shuffle: '',

@@ -32,7 +32,7 @@ export function isProved({ ranges }: Analysis, check: Operation, isImplied = fal
 export function spellInRange(forms: Forms, check: Operation): string {
   const [index, length] = usesOf(check) as [Use, Use];
   const range = forms.analysis.ranges.at(index);
-  // For an index that cannot be negative this is the test that programs write, which then goes once.
+  // Spelled like a program's own `i < x.length`, so that the C++ compiler can merge the two tests.
   const isBelow = spellComparison(forms, '<', index, length);
   if (areComparableIntegers(forms, index, length)) {
     if (range.least >= 0) return isBelow;

@@ -1,6 +1,6 @@
 // The globals of JavaScript that a kernel can use.
-import type { DType } from '@warpline/core';
-import { hostArrayTypes } from '@warpline/core/internal';
+import { type DType, dtypes } from '@warpline/core';
+import { hostArrayTypes, minifloatOf } from '@warpline/core/internal';
 import { type OperatorName, REAL_FUNCTIONS, ROUNDINGS } from '../ir/operators.ts';
 import { constant, type Value } from '../ir/program.ts';
 import type { Builder } from './builder.ts';
@@ -14,18 +14,8 @@ import { aggregate, type Callable, checkFieldCount, type Term } from './terms.ts
 type Call = NonNullable<Callable['call']>;
 
 const UNDEFINED = constant(undefined);
-const LOCAL_TYPES: readonly DType[] = [
-  'f32',
-  'f64',
-  'i8',
-  'u8',
-  'i16',
-  'u16',
-  'i32',
-  'u32',
-  'i64',
-  'u64',
-];
+/** The types that have a TypedArray of their own. */
+const LOCAL_TYPES = dtypes.filter((dtype) => dtype !== 'bool' && !minifloatOf(dtype));
 
 /** Built-in functions by name. */
 export function callables(calls: Readonly<Record<string, Call>>): Record<string, Callable> {

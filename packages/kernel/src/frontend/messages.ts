@@ -5,7 +5,7 @@ import { elementsOf } from './members.ts';
 import { describeTerm, entriesOf, type Term } from './terms.ts';
 
 /** What one message has room for. */
-export const MOST_VALUES = 24;
+const MOST_VALUES = 24;
 
 type Restore = (values: readonly Primitive[]) => unknown;
 

@@ -106,11 +106,12 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
     this.#stated = block;
     this.#block = block && countOf(block) === block[0] ? block[0] : block;
     this.#pack = withEncodedScalars(argumentPacker(name, parameters, deviceArrays(code)), code);
-    this.#reportArguments = BuiltKernel.#connect(lowered, code, module);
+    this.#reportArguments = BuiltKernel.#registerReports(lowered, code, module);
     this.#launchDirectly = directLaunch(kernel, parameters, this.#reportArguments);
   }
 
-  static #connect(lowered: LoweredKernel, { slots }: CudaKernel, module: Module): number[] {
+  /** Lets it report failures and log lines, and gives the arguments that follow the user's for that. */
+  static #registerReports(lowered: LoweredKernel, { slots }: CudaKernel, module: Module): number[] {
     const needs = (name: string): boolean => slots.some((slot) => slot.name === name);
     if (!needs('firstSite')) return [];
     const reports = Reports.of(LibraryContext.of(module.context));
@@ -143,15 +144,15 @@ export class BuiltKernel<Args extends readonly unknown[] = unknown[]>
 
   /** Enqueues the kernel. A wrong shape or argument throws before anything runs. */
   launch(config: KernelLaunchConfig, ...args: Args): void {
-    const whole = this.#withBlock(config);
-    if (!this.#launchDirectly(whole, ...args)) this.#launchPacked(whole, ...args);
+    const complete = this.#withBlock(config);
+    if (!this.#launchDirectly(complete, ...args)) this.#launchPacked(complete, ...args);
   }
 
-  #launchPacked(whole: LaunchConfig, ...args: Args): void {
+  #launchPacked(complete: LaunchConfig, ...args: Args): void {
     const slots = this.#pack(args);
     for (const each of this.#reportArguments) slots.push(each);
-    const kernel = this.#compact?.serves(whole, slots) ? this.#compact.kernel : this.#kernel;
-    kernel.launch(whole, ...(slots as KernelArgument[]));
+    const kernel = this.#compact?.serves(complete, slots) ? this.#compact.kernel : this.#kernel;
+    kernel.launch(complete, ...(slots as KernelArgument[]));
   }
 
   #withBlock(config: KernelLaunchConfig): LaunchConfig {
