@@ -1,7 +1,7 @@
 // What Warpline's own packages build on. It is no public interface: any release may change it.
 
 export type { KernelArgument, KernelCode } from './emit/arguments.ts';
-export { CUDA_FLAGS, emitCuda } from './emit/cuda/kernel.ts';
+export { CUDA_FLAGS, type CudaLaunch, emitCuda } from './emit/cuda/kernel.ts';
 export { emitOkl, OKL_FLAGS, type OklCode } from './emit/okl.ts';
 export { indented } from './emit/scalar-text.ts';
 export * from './graph/build.ts';

@@ -2,10 +2,13 @@ import type { DType } from '@warpline/core';
 import type { BufferId } from '../grouping/expression.ts';
 import type { RegisterType } from '../scalars/types.ts';
 
-export type KernelArgument = {
-  readonly name: string;
-} /** With a `slot` it is a parameter of the graph, and the launch gives the value. */ & (
-  | { readonly dtype: RegisterType; readonly value: number | bigint; readonly slot?: number }
+export type KernelArgument = { readonly name: string } & (
+  | {
+      readonly dtype: RegisterType;
+      readonly value: number | bigint;
+      /** Set for a parameter of the graph, whose value each launch gives. */
+      readonly slot?: number;
+    }
   /** The address of a buffer's first byte. */
   | { readonly dtype: DType; readonly buffer: BufferId; readonly isWritten: boolean }
 );

@@ -32,7 +32,7 @@ function divider(list: Arguments, isWide: boolean): Divider {
   };
 }
 
-function parameter(argument: KernelArgument): string {
+export function oklParameter(argument: KernelArgument): string {
   if ('value' in argument) return `const ${cType(argument.dtype)} ${argument.name}`;
   return `${argument.isWritten ? '' : 'const '}void* ${argument.name}`;
 }
@@ -42,7 +42,7 @@ function emitKernel(nest: LoopNest, name: string): KernelCode & Pick<ScalarText,
   const schedule = scheduleForCpu(nest);
   const text = new ScalarText(list, divider(list, needsWideIndices(nest)), schedule.axis);
   const body = oklBody(text, nest, schedule);
-  const head = `@kernel void ${name}(${list.list.map(parameter).join(', ')}) {`;
+  const head = `@kernel void ${name}(${list.list.map(oklParameter).join(', ')}) {`;
   return { source: indented([head, ...body, '}']), arguments: list.list, helpers: text.helpers };
 }
 

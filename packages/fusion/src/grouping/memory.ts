@@ -60,6 +60,7 @@ export class Memory {
     return { buffer, dtype, alignment, address: this.affine(shape, strides, offset), bounds: [] };
   }
 
+  /** A node's home is the place in an output where it can be stored, which spares a temporary. */
   homeOf(node: Node): Access | undefined {
     return this.#homes.get(node);
   }

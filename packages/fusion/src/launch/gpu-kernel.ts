@@ -1,21 +1,13 @@
 import { type ScalarCodec, scalarBytes, scalarCodec } from '@warpline/core/internal';
 import type { LibraryContext, LibraryStream } from '@warpline/cuda/library';
 import type { KernelCode } from '../emit/arguments.ts';
-import { ARGUMENT_BYTES, emitCuda } from '../emit/cuda/kernel.ts';
+import { ARGUMENT_BYTES, type CudaLaunch, emitCuda } from '../emit/cuda/kernel.ts';
 import type { BufferId } from '../grouping/expression.ts';
 import type { LoopNest } from '../schedule/loop-nest.ts';
 import { holdKernel, type KernelHold } from './modules.ts';
 
 /** Gives the device address of a buffer's first byte. */
 export type AddressOf = (buffer: BufferId) => bigint;
-
-/** A kernel, and the shape of its launch. */
-interface LaunchCode extends KernelCode {
-  readonly schedule: {
-    readonly grid: readonly [x: number, y: number];
-    readonly block: readonly [x: number, y: number];
-  };
-}
 
 /** The struct that a CUDA kernel takes, with its pointers still null. */
 export function packArguments(code: KernelCode): BigUint64Array {
@@ -33,7 +25,7 @@ export function packArguments(code: KernelCode): BigUint64Array {
  */
 export class GpuKernel implements Disposable {
   readonly #context: LibraryContext;
-  readonly #code: LaunchCode;
+  readonly #code: CudaLaunch;
   readonly #hold: KernelHold;
   readonly #struct: BigUint64Array;
   readonly #parameters: BigUint64Array;
@@ -41,7 +33,7 @@ export class GpuKernel implements Disposable {
   readonly #pointers: { at: number; buffer: BufferId }[] = [];
   readonly #slots: { at: number; slot: number; write: ScalarCodec['write'] }[] = [];
 
-  private constructor(context: LibraryContext, code: LaunchCode, hold: KernelHold) {
+  private constructor(context: LibraryContext, code: CudaLaunch, hold: KernelHold) {
     this.#context = context;
     this.#code = code;
     this.#hold = hold;
@@ -62,7 +54,7 @@ export class GpuKernel implements Disposable {
   }
 
   /** As `build`, for code that has been emitted. */
-  static async load(context: LibraryContext, code: LaunchCode, cache = true): Promise<GpuKernel> {
+  static async load(context: LibraryContext, code: CudaLaunch, cache = true): Promise<GpuKernel> {
     return new GpuKernel(context, code, await holdKernel(context, code.source, cache));
   }
 

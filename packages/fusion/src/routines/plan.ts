@@ -3,12 +3,13 @@
 import { bytesPerElement, type DType } from '@warpline/core';
 import { alignUp } from '@warpline/core/internal';
 import { KERNEL_NAME, type KernelArgument } from '../emit/arguments.ts';
-import { ARGUMENT_BYTES } from '../emit/cuda/kernel.ts';
+import { type CudaLaunch, entryPoint } from '../emit/cuda/kernel.ts';
+import { oklParameter } from '../emit/okl.ts';
 import { indented } from '../emit/scalar-text.ts';
 import type { BufferId } from '../grouping/expression.ts';
 import { withHelpers } from '../scalars/helpers.ts';
 import { cStorageType, cType, type RegisterType } from '../scalars/types.ts';
-import { type CudaLaunch, type Routine, SCRATCH } from './routine.ts';
+import { type Routine, SCRATCH } from './routine.ts';
 import { ROUTINE_TUNING } from './tuning.ts';
 
 /** A packed array in one of a call's buffers. */
@@ -106,23 +107,15 @@ export class CudaPlan extends Plan {
     const { blocks, threads, mostThreads = threads, resident } = grid;
     const list = flatten(named, this.indexType);
     const bounds = resident ? `${mostThreads}, ${resident}` : mostThreads;
+    const locals = Object.entries(named).map(([name, given]) =>
+      isPointer(given)
+        ? declarePointer(name, given, 'args.', '__restrict__ ')
+        : `const auto ${name} = args.${name};`,
+    );
     const source = laidOut(
       `typedef ${cType(this.indexType)} Index;`,
       definitions,
-      'struct Arguments {',
-      ...list.map((each) => {
-        const type = 'value' in each ? cType(each.dtype) : 'void*';
-        return `alignas(${ARGUMENT_BYTES}) ${type} ${each.name};`;
-      }),
-      '};',
-      `extern "C" __global__ void __launch_bounds__(${bounds}) ${KERNEL_NAME}(const Arguments args) {`,
-      ...Object.entries(named).map(([name, given]) =>
-        isPointer(given)
-          ? declarePointer(name, given, 'args.', '__restrict__ ')
-          : `const auto ${name} = args.${name};`,
-      ),
-      body,
-      '}',
+      ...entryPoint(list, bounds, [...locals, body]),
     );
     this.kernels.push({
       source: withHelpers(source, 'cuda'),
@@ -142,13 +135,8 @@ export class OklPlan extends Plan {
   /** Runs the body for each `item` below `items`, spread over the cores. */
   launch({ definitions = '', body }: KernelText, items: number, named: NamedArguments): void {
     const list = flatten({ items: { dtype: 'i64', value: items }, ...named }, this.indexType);
-    const parameters = list.map((each) =>
-      'value' in each
-        ? `const ${cType(each.dtype)} ${each.name}`
-        : `${each.isWritten ? '' : 'const '}void* ${each.name}`,
-    );
     const text = laidOut(
-      `(${parameters.join(', ')}) {`,
+      `(${list.map(oklParameter).join(', ')}) {`,
       'for (long long item = 0; item < items; ++item; @tile(1, @outer, @inner)) {',
       ...Object.entries(named).map(([name, given]) =>
         isPointer(given) ? declarePointer(name, given) : '',

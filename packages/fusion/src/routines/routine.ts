@@ -1,20 +1,12 @@
 import type { DType } from '@warpline/core';
 import { packedStrides, type Shape } from '@warpline/core/internal';
-import type { KernelCode } from '../emit/arguments.ts';
+import type { CudaLaunch } from '../emit/cuda/kernel.ts';
 import type { OklCode } from '../emit/okl.ts';
 import { call } from '../graph/build.ts';
 import type { Node, Placement } from '../graph/nodes.ts';
 
 /** The buffer of a routine's own: aligned to 256 bytes, and holding anything at the start. */
 export const SCRATCH = 'scratch';
-
-/** A CUDA kernel with the shape of its launch. It has no dynamic shared memory. */
-export interface CudaLaunch extends KernelCode {
-  readonly schedule: {
-    readonly grid: [x: number, y: number];
-    readonly block: [x: number, y: number];
-  };
-}
 
 /**
  * The kernels that do a call's work when they run in turn. A pointer's `buffer` is an index into the

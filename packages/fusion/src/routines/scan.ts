@@ -1,6 +1,5 @@
 // What the scans of both devices share: a long axis is cut into parts, whose totals are scanned first.
-import type { ReductionName } from '../scalars/operations.ts';
-import { IDENTITIES } from '../scalars/operations.ts';
+import { IDENTITIES, type ReductionName } from '../scalars/operations.ts';
 import { kindOf, type RegisterType } from '../scalars/types.ts';
 import { type NamedArguments, type Plan, type Pointer, written } from './plan.ts';
 

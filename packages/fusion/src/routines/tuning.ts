@@ -4,7 +4,11 @@ export const ROUTINE_TUNING = {
   mostNarrowElements: 2 ** 31,
   /** A scan with fewer columns than this moves its axis to the end, unless that axis is no longer. */
   fewestColumns: 8,
-  /** A block scans `threads × items` elements at a time, and whole rows if they are many or short. */
+  /**
+   * A block scans a tile of `threads × items` elements at a time. It takes a whole row of up to
+   * `shortTiles` tiles, or up to `longestTiles` where there are `enoughRows`. Here and below,
+   * `resident` is the second number of `__launch_bounds__`: blocks on one multiprocessor.
+   */
   rowScan: {
     threads: 256,
     items: 16,

@@ -23,6 +23,20 @@ export interface Contraction {
   readonly tiles: number;
 }
 
+/** A block's tile, in which each thread has `unroll` results along `down`. */
+type Tiling = Omit<Contraction, 'tiles'> & { readonly unroll: number };
+
+/** How many results a tile spans along an axis, which is 1 for all but its own two. */
+export function tileSize({ axis, down, block, unroll }: Tiling, along: number): number {
+  if (along === axis) return block[0] * THREAD_TILE;
+  return along === down ? block[1] * unroll : 1;
+}
+
+/** The sizes of `axes`, counted in tiles. */
+export function tileCounts(shape: Shape, axes: Shape, tiling: Tiling): Shape {
+  return axes.map((each) => Math.ceil((shape[each] as number) / tileSize(tiling, each)));
+}
+
 export function movesAlong(affines: readonly Affine[], axis: number): boolean {
   return affines.some(({ steps }) => steps[axis] !== 0);
 }

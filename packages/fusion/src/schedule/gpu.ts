@@ -12,7 +12,15 @@ import {
 } from '../grouping/expression.ts';
 import { registerType } from '../scalars/types.ts';
 import { distanceAlong, fastestAxis } from './axis-order.ts';
-import { findContraction, linePitch, movesAlong, THREAD_TILE, TILE_DEPTH } from './contraction.ts';
+import {
+  findContraction,
+  linePitch,
+  movesAlong,
+  THREAD_TILE,
+  TILE_DEPTH,
+  tileCounts,
+  tileSize,
+} from './contraction.ts';
 import {
   elementAccesses,
   keptAxes,
@@ -213,8 +221,7 @@ function contraction(nest: LoopNest): GpuSchedule | undefined {
     found.tiles >= 2 * tallBlocks &&
     height >= 16 * block[1] * THREAD_TILE;
   const unroll = THREAD_TILE * (isTall ? 2 : 1);
-  const sizeAlong = (side: number): number =>
-    side === axis ? block[0] * THREAD_TILE : block[1] * unroll;
+  const tiling = { axis, down, block, unroll };
   const staged = leaves.map((leaf): Staged => {
     const side = movesAlong(affinesOf(leaf), axis) ? axis : down;
     if (leaf.kind !== 'load') return { leaf, side, axis: side, width: 1 };
@@ -226,36 +233,23 @@ function contraction(nest: LoopNest): GpuSchedule | undefined {
     const along = toBeside !== 0 && (toNext === 0 || toBeside <= toNext) ? side : inner;
     const isVector =
       (along === side || inner === keptRank) &&
-      sizeAlong(side) * TILE_DEPTH >= TUNING.blockThreads * THREAD_TILE &&
+      tileSize(tiling, side) * TILE_DEPTH >= TUNING.blockThreads * THREAD_TILE &&
       classify(leaf.access, { axis: along, width: THREAD_TILE }) === 'vector';
     return { leaf, side, axis: along, width: isVector ? THREAD_TILE : 1 };
   });
   const bytes = staged.reduce(
-    (sum, { leaf, side }) => sum + TILE_DEPTH * linePitch(sizeAlong(side)) * bytesOf(leaf),
+    (sum, { leaf, side }) => sum + TILE_DEPTH * linePitch(tileSize(tiling, side)) * bytesOf(leaf),
     0,
   );
   if (bytes > STATIC_SHARED_BYTES) return undefined;
-  const counts = keptAxes(nest).map((each) =>
-    Math.ceil((shape[each] as number) / (each === axis || each === down ? sizeAlong(each) : 1)),
-  );
-  const launch = { block, grid: [product(counts), splits] } as const;
-  return {
-    kind: 'contraction',
-    axis,
-    width: THREAD_TILE,
-    unroll,
-    down,
-    staged,
-    sumsInSteps,
-    ...launch,
-  };
+  const grid = [product(tileCounts(shape, keptAxes(nest), tiling)), splits] as const;
+  return { kind: 'contraction', ...tiling, width: THREAD_TILE, staged, sumsInSteps, grid };
 }
 
 export function scheduleForGpu(nest: LoopNest): GpuSchedule {
   const { shape, keptRank, passes, rowValues, rowStores } = nest;
   if (passes.length === 0) {
-    const sources = loadsIn(rowValues).map(({ access }) => access);
-    const accesses = [...rowStores.map(({ target }) => target), ...sources];
+    const accesses = [...rowStores.map(({ target }) => target), ...accessesIn(rowValues)];
     return tiles(nest, accesses) ?? stencil(nest) ?? pointwise(nest, accesses);
   }
   const accesses = elementAccesses(nest);

@@ -7,7 +7,6 @@ import {
   affinesOf,
   type Expression,
   Expressions,
-  loadsIn,
   mapAccess,
   partsOf,
   type Reduction,
@@ -115,7 +114,7 @@ export function toLoopNest(
   const values = tasks.map(({ value }) => value);
   const parts = partsOf(values);
   const targets = tasks.map(({ target }) => target);
-  const sources = loadsIn(parts).map(({ access }) => access);
+  const sources = accessesIn(parts);
   // Scattered writes cost more than scattered reads, so among equals a target decides.
   const order = axisOrder(shape, [...targets, ...sources]);
   const affines = [...parts.flatMap(affinesOf), ...targets.map(({ address }) => address)];

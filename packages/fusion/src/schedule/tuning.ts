@@ -20,6 +20,7 @@ export const TUNING = {
   smallWindow: 64,
   /** With more parts than this, computing hides a load's latency, and unrolling only slows the compiler. */
   longExpression: 24,
+  /** The same limit for a pointwise kernel: with more parts, a thread takes one vector only. */
   longPointwise: 64,
   /** The most threads for a row that is read once, where there are rows enough to fill the device. */
   rowThreads: 256,

@@ -1,7 +1,7 @@
 // The body of a contraction. Each thread adds up its own results, term after term.
 import { type Expression, loadsIn, partsOf, type Reduction } from '../../grouping/expression.ts';
 import { cType } from '../../scalars/types.ts';
-import { linePitch, TILE_DEPTH } from '../../schedule/contraction.ts';
+import { linePitch, TILE_DEPTH, tileCounts, tileSize } from '../../schedule/contraction.ts';
 import type { GpuSchedule, Staged } from '../../schedule/gpu.ts';
 import {
   keptAxes,
@@ -20,10 +20,6 @@ import {
 import { Batch, lanesLeft, unrolled } from './batch.ts';
 
 type Schedule = Extract<GpuSchedule, { kind: 'contraction' }>;
-
-function tileSize({ axis, width, unroll, block }: Schedule, along: number): number {
-  return along === axis ? block[0] * width : block[1] * unroll;
-}
 
 /** The batch in which a block fetches an operand's next terms, and what puts them in shared memory. */
 function staging(
@@ -67,9 +63,7 @@ export function contractionBody(text: ScalarText, nest: LoopNest, schedule: Sche
   const [{ reductions, elementValues, rowValues }] = nest.passes as [Pass];
   const isTiled = (each: number): boolean => each === axis || each === down;
   const order = [...keptAxes(nest).filter((each) => !isTiled(each)), down, axis];
-  const counts = order.map((each) =>
-    Math.ceil((shape[each] as number) / (isTiled(each) ? tileSize(schedule, each) : 1)),
-  );
+  const counts = tileCounts(shape, order, schedule);
   const name: Indices = (each) => (isTiled(each) ? `tile${each}` : plainIndices(each));
   const [height, breadth] = [down, axis].map((each) => text.arguments.index(shape[each] as number));
   const length = text.arguments.index(rowLength(nest));

@@ -16,7 +16,12 @@ export const CUDA_FLAGS = ['--fmad=false'];
 /** The kernel takes one struct, in which each argument has this many bytes. */
 export const ARGUMENT_BYTES = 8;
 
-export interface CudaKernelCode extends KernelCode {
+/** A CUDA kernel with the shape of its launch. It has no dynamic shared memory. */
+export interface CudaLaunch extends KernelCode {
+  readonly schedule: Pick<GpuSchedule, 'grid' | 'block'>;
+}
+
+export interface CudaKernelCode extends CudaLaunch {
   readonly schedule: GpuSchedule;
 }
 
@@ -35,6 +40,22 @@ function multiplyingDivider(list: Arguments): Divider {
 function member(argument: KernelArgument): string {
   const type = 'value' in argument ? cType(argument.dtype) : 'void*';
   return `alignas(${ARGUMENT_BYTES}) ${type} ${argument.name};`;
+}
+
+/** The `__global__` function around `body`, and the struct that it takes as `args`. */
+export function entryPoint(
+  list: readonly KernelArgument[],
+  launchBounds: number | string,
+  body: readonly string[],
+): string[] {
+  return [
+    'struct Arguments {',
+    ...list.map(member),
+    '};',
+    `extern "C" __global__ void __launch_bounds__(${launchBounds}) ${KERNEL_NAME}(const Arguments args) {`,
+    ...body,
+    '}',
+  ];
 }
 
 function bodyOf(text: ScalarText, nest: LoopNest, schedule: GpuSchedule): string[] {
@@ -56,12 +77,7 @@ export function emitCuda(nest: LoopNest, isWide = needsWideIndices(nest)): CudaK
   const mostThreads = schedule.kind === 'rows' ? schedule.mostThreads : x * y;
   const kernel = indented([
     `typedef ${cType(list.indexType)} Index;`,
-    'struct Arguments {',
-    ...list.list.map(member),
-    '};',
-    `extern "C" __global__ void __launch_bounds__(${mostThreads}) ${KERNEL_NAME}(const Arguments args) {`,
-    ...body,
-    '}',
+    ...entryPoint(list.list, mostThreads, body),
   ]);
   const templates = [
     kernel.includes('Chunk<') ? CHUNK : '',
