@@ -11,7 +11,7 @@ import { installMethods } from './methods.ts';
 import type { NDArray } from './ndarray.ts';
 import { createRandom } from './random/create-random.ts';
 import type { Random } from './random/generator.ts';
-import { runScope } from './scope.ts';
+import { runScope } from './scopes.ts';
 
 /** The options of {@link createArrays}. */
 export interface ArraysOptions<F extends DefaultFloat = DefaultFloat> {

@@ -72,7 +72,7 @@ function withBlas(x: fusion.Node, y: fusion.Node, shape: Shape): fusion.Node {
 function lowering(shape: Shape, isProduct: boolean) {
   return (operands: readonly Parts[], target: Target): Parts => {
     const [a, b] = operands.flat() as [fusion.Node, fusion.Node];
-    return [(isProduct && target.hasBlas() ? withBlas : generated)(a, b, shape)];
+    return [(isProduct && target.hasBlas ? withBlas : generated)(a, b, shape)];
   };
 }
 

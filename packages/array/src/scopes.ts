@@ -1,9 +1,12 @@
 // Which arrays belong to the user, and to which `np.scope`.
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { ArgumentError } from '@warpline/core';
+import { describe } from '@warpline/core/library';
 import type { Engine } from './engine/engine.ts';
 import { NDArray } from './ndarray.ts';
+import { arraysIn } from './trees.ts';
 
-export interface Scope {
+interface Scope {
   readonly engine: Engine;
   readonly outer: Scope | undefined;
   /** Undefined once it has ended. */
@@ -12,9 +15,9 @@ export interface Scope {
   sweepAt: number;
 }
 
-export const FIRST_SWEEP = 1024;
+const FIRST_SWEEP = 1024;
 
-export const scopes = new AsyncLocalStorage<Scope>();
+const scopes = new AsyncLocalStorage<Scope>();
 
 /** Has the innermost scope of its engine that is still open, if any, dispose an array. */
 export function enrol<A extends NDArray>(array: A): A {
@@ -31,4 +34,33 @@ export function enrol<A extends NDArray>(array: A): A {
 /** The array that a user gets for one that a function made. It is new, so that each is disposed alone. */
 export function handOut<A extends NDArray>(array: A): A {
   return enrol(array.unsettled ? array : (new NDArray(array.engine, array.node, true) as A));
+}
+
+/** Runs `work`, and disposes the arrays that it made and does not return. */
+export async function runScope<R>(engine: Engine, work: () => R): Promise<Awaited<R>> {
+  if (typeof work !== 'function') {
+    throw new ArgumentError('The argument of scope', 'a function', describe(work));
+  }
+  engine.checkOpen();
+  engine.checkNotTracing('A scope', 'its temporaries hold no memory in any case');
+  const scope: Scope = { engine, outer: scopes.getStore(), arrays: [], sweepAt: FIRST_SWEEP };
+  let returned = new Set<unknown>();
+  try {
+    const result = await scopes.run(scope, work);
+    const arrays = arraysIn(result).filter((each) => each.engine === engine && !each.disposed);
+    const waiting = arrays.flatMap(({ unsettled }) => unsettled ?? []);
+    if (waiting.length > 0) await Promise.all(waiting);
+    // A lazy result would keep alive all that it is computed from.
+    const roots = [...new Set(arrays.map(({ node }) => node))];
+    await engine.evaluate(roots);
+    returned = new Set(arrays);
+    return result;
+  } finally {
+    const made = scope.arrays ?? [];
+    scope.arrays = undefined;
+    for (const array of made) {
+      if (returned.has(array)) enrol(array);
+      else array.dispose();
+    }
+  }
 }

@@ -1,6 +1,7 @@
 import { type Arrays, createArrays, type NDArray } from '@warpline/array';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { valuesOf } from './values.ts';
 
 const slow = { timeout: 120_000 };
 
@@ -27,10 +28,7 @@ describeWith('Products', [needs.compiler], () => {
   });
   afterAll(() => np?.dispose());
 
-  async function values(...arrays: NDArray[]) {
-    await np.evaluate(arrays);
-    return Promise.all(arrays.map((array) => array.toArray()));
-  }
+  const values = (...arrays: NDArray[]) => valuesOf(np, arrays);
   const of = (...shape: number[]) => np.zeros(shape);
 
   test('shapes follow the standard and NumPy', () => {

@@ -1,6 +1,7 @@
 import { type Arrays, createArrays, type NDArray } from '@warpline/array';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { valuesOf } from './values.ts';
 
 const slow = { timeout: 120_000 };
 
@@ -12,10 +13,7 @@ describeWith('Searching, sorting and sets', [needs.compiler], () => {
   afterAll(() => np?.dispose());
 
   const read = (...arrays: NDArray[]) => Promise.all(arrays.map((array) => array.toArray()));
-  async function values(...arrays: NDArray[]) {
-    await np.evaluate(arrays);
-    return read(...arrays);
-  }
+  const values = (...arrays: NDArray[]) => valuesOf(np, arrays);
 
   test('bad arguments throw at the call', () => {
     const [x, row] = [np.zeros([2, 3]), np.zeros([2])];

@@ -2,6 +2,7 @@ import { type Arrays, createArrays, type NDArray } from '@warpline/array';
 import { assertClose } from '@warpline/testkit';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { valuesOf } from './values.ts';
 
 const slow = { timeout: 120_000 };
 
@@ -12,10 +13,7 @@ describeWith('Statistics', [needs.compiler], () => {
   });
   afterAll(() => np?.dispose());
 
-  async function values(...arrays: NDArray[]) {
-    await np.evaluate(arrays);
-    return Promise.all(arrays.map((array) => array.toArray()));
-  }
+  const values = (...arrays: NDArray[]) => valuesOf(np, arrays);
   const stored = (...shape: number[]) =>
     np.asarray(new Float32Array(shape.reduce((a, b) => a * b)), { shape });
 

@@ -46,7 +46,7 @@ export class Plans implements Disposable {
 
   async lower({ segment: { template }, positions }: Job): Promise<Lowered> {
     const hasBlas = hasProduct(template) && (await this.#device.loadBlas());
-    return lower(template, positions, { hasBlas: () => hasBlas });
+    return lower(template, positions, { hasBlas });
   }
 
   /** Builds the plans of `jobs`, and calls `use` while `find` gives all of them. */

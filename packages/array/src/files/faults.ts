@@ -2,7 +2,7 @@
 import { WarplineError } from '@warpline/core';
 
 /** A cause, as a clause that can follow a file's name. */
-export class FileFault extends WarplineError {}
+class FileFault extends WarplineError {}
 
 /** The file breaks the rules of its format, or cannot be used at all. */
 export const badFile = (cause: string): FileFault => new FileFault('FILE_UNREADABLE', cause);

@@ -1,6 +1,6 @@
 // NumPy's .npy format: a magic string, a version, a Python dict of the array's type, and its bytes.
 import { ArgumentError } from '@warpline/core';
-import { describe, showShape } from '@warpline/core/library';
+import { alignUp, describe, showShape } from '@warpline/core/library';
 import type { ArrayDType } from '../dtypes.ts';
 import type { ArrayType } from '../graph/node.ts';
 import {
@@ -124,7 +124,7 @@ export function npyHeader({ dtype, shape }: ArrayType): Buffer {
   const sizes = shape.length === 1 ? `${shape[0]},` : shape.join(', ');
   const dict = `{'descr': '${descr}', 'fortran_order': False, 'shape': (${sizes}), }`;
   const start = `${NPY_MAGIC}\x01\0\0\0${dict}`;
-  const length = Math.ceil((start.length + 1) / DATA_ALIGNMENT) * DATA_ALIGNMENT;
+  const length = alignUp(start.length + 1, DATA_ALIGNMENT);
   const header = Buffer.from(`${start.padEnd(length - 1)}\n`, 'latin1');
   header.writeUInt16LE(length - PREFIX_BYTES - 2, PREFIX_BYTES);
   return header;

@@ -1,6 +1,6 @@
 // The safetensors format: a 64-bit length, a JSON header of that length, then the tensors' bytes.
 import { ArgumentError } from '@warpline/core';
-import { describe, showShape } from '@warpline/core/library';
+import { alignUp, describe, showShape } from '@warpline/core/library';
 import { ARRAY_DTYPES, type ArrayDType, elementBytes } from '../dtypes.ts';
 import type { ArrayType } from '../graph/node.ts';
 import {
@@ -124,7 +124,7 @@ export async function* writeSafetensors(
     return [name, { dtype: dtype.toUpperCase(), shape, data_offsets: [start, end] }];
   });
   const json = JSON.stringify(Object.fromEntries([[METADATA, metadata], ...entries]));
-  const length = Math.ceil(Buffer.byteLength(json) / LENGTH_BYTES) * LENGTH_BYTES;
+  const length = alignUp(Buffer.byteLength(json), LENGTH_BYTES);
   if (length > MOST_HEADER_BYTES) throw badFile(`the header is too long, at ${length} bytes`);
   const header = Buffer.alloc(LENGTH_BYTES + length, ' ');
   header.writeBigUInt64LE(BigInt(length));

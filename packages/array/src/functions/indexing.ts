@@ -79,8 +79,8 @@ export function withValues<T extends ArrayDType>(
 
 /**
  * A copy of `x` in which the elements at `indices` are combined with `values`, as by NumPy's `add.at`,
- * `minimum.at` and `maximum.at`. It is the same as `withValues`. A GPU adds floats for one element in
- * no fixed order, so their sum may round differently from run to run.
+ * `minimum.at` and `maximum.at`. It is the same as `withValues`. Floats are added in a fixed order,
+ * so their sum is the same from run to run.
  */
 export function scatter<T extends ArrayDType>(
   x: NDArray<T>,

@@ -9,8 +9,8 @@ import {
   sameShape,
   showShape,
 } from '@warpline/core/library';
-import { flatten, sizeOf, withoutAxes } from '../along-axis.ts';
-import { checkOffset, namedArguments } from '../arguments.ts';
+import { flatten } from '../along-axis.ts';
+import { namedArguments } from '../arguments.ts';
 import { type ArrayDType, isComplex, type Promote } from '../dtypes.ts';
 import type { NDArray } from '../ndarray.ts';
 import {
@@ -23,9 +23,10 @@ import {
   type Promoted,
   promoted,
 } from '../operands.ts';
-import { cast, permute, reshape, view } from '../primitives.ts';
+import { cast, permute, reshape } from '../primitives.ts';
 import { contract, multiplyMatrices } from './contraction.ts';
 import { conj, multiply } from './elementwise.ts';
+import { diagonal } from './manipulation.ts';
 import { otherAxes, sizesOf, type TotalType, widened } from './reducing.ts';
 import { sum } from './statistics.ts';
 import { parseSubscripts } from './subscripts.ts';
@@ -183,17 +184,8 @@ export function trace<T extends ArrayDType, D extends ArrayDType = TotalType<T>>
     throw new ArgumentError('x', 'an array with two or more axes', `shape ${showShape(x.shape)}`);
   }
   checkOptions(options, 'options', ['offset', 'axis1', 'axis2', 'dtype']);
-  const offset = checkOffset(options.offset ?? 0, 'offset');
-  const axes = checkAxes([options.axis1 ?? 0, options.axis2 ?? 1], x.ndim, 'axis1 and axis2');
-  const starts = [Math.max(-offset, 0), Math.max(offset, 0)];
-  const length = Math.min(...axes.map((axis, at) => sizeOf(x, axis) - (starts[at] as number)));
-  const others = otherAxes(x, axes);
-  const maps = x.shape.map((_, axis) => ({
-    steps: [...others.map((each) => Number(each === axis)), Number(axes.includes(axis))],
-    offset: starts[axes.indexOf(axis)] ?? 0,
-  }));
-  const diagonal = view(x, [...withoutAxes(x.shape, axes), Math.max(length, 0)], maps);
-  return sum(diagonal, { axis: -1, dtype: options.dtype });
+  const { offset, axis1, axis2, dtype } = options;
+  return sum(diagonal(x, { offset, axis1, axis2 }), { axis: -1, dtype });
 }
 
 /**

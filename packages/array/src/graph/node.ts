@@ -9,7 +9,7 @@ export type Parts = readonly FusionNode[];
 
 /** What the device offers to an operation that is being turned into fusion's nodes. */
 export interface Target {
-  hasBlas(): boolean;
+  readonly hasBlas: boolean;
 }
 
 export interface Operation {

@@ -37,7 +37,7 @@ export interface ArrayIndex extends IndexData {
 }
 
 /** Stands in `Selection.axes` for an axis that the array does not have. */
-export const NEW_AXIS = -1;
+const NEW_AXIS = -1;
 
 export interface Selection {
   /** That of the array. */

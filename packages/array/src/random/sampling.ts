@@ -9,6 +9,7 @@ import {
   type Shape,
   showShape,
 } from '@warpline/core/library';
+import { gatherAlong } from '../along-axis.ts';
 import { namedArguments } from '../arguments.ts';
 import { indexType, isComplex, isFloat } from '../dtypes.ts';
 import { limitsOf } from '../elementwise/float-limits.ts';
@@ -17,17 +18,7 @@ import * as np from '../functions/elementwise.ts';
 import { searchsorted } from '../functions/searching.ts';
 import { NDArray } from '../ndarray.ts';
 import { checkArray, checkAxis, checkShape } from '../operands.ts';
-import {
-  argsort,
-  cast,
-  checked,
-  gather,
-  knownValues,
-  reduce,
-  reshape,
-  scan,
-  view,
-} from '../primitives.ts';
+import { argsort, cast, checked, knownValues, reduce, reshape, scan, view } from '../primitives.ts';
 import { exponential, integersFrom, uniform } from './distributions.ts';
 import type { PermutationOptions } from './generator.ts';
 import { type Draw, drawn, word } from './variates.ts';
@@ -51,16 +42,11 @@ function checkPopulation(given: unknown, axis: unknown): Population {
   const along = checkAxis(axis, ndim);
   return {
     count: shape[along] as number,
-    take(positions) {
-      const line = reshape(
-        positions,
-        shape.map((_, each) => (each === along ? positions.size : 1)),
-      );
-      return reshape(
-        gather(given, along, line),
+    take: (positions) =>
+      reshape(
+        gatherAlong(given, along, positions),
         checkShape(shape.toSpliced(along, 1, ...positions.shape)),
-      );
-    },
+      ),
   };
 }
 
