@@ -6,13 +6,18 @@ import {
   type HostArray,
   type TypedArray,
 } from '@warpline/core';
-import { describe, hostArrayTypes, type Shape, sameShape, showShape } from '@warpline/core/library';
 import {
-  ARRAY_DTYPES,
+  describe,
+  dtypeOf,
+  hostArrayTypes,
+  type Shape,
+  sameShape,
+  showShape,
+} from '@warpline/core/library';
+import {
   type ArrayDType,
   type DefaultFloat,
   isComplex,
-  isHalf,
   isInteger,
   partType,
   promote,
@@ -22,20 +27,6 @@ import { fitsInteger, isWeakScalar, MOST_AXES, type WeakScalar } from './operand
 
 /** Elements that follow each other in row-major order. */
 export type Run = WeakScalar[] | TypedArray | NDArray;
-
-const DTYPE_BY_CLASS = new Map<string, DType>([
-  ...ARRAY_DTYPES.filter((dtype) => dtype !== 'bool' && !isHalf(dtype))
-    .map(partType)
-    .map((dtype) => [hostArrayTypes[dtype].name, dtype] as const),
-  ['Float16Array', 'f16'],
-  ['Uint8ClampedArray', 'u8'],
-]);
-
-/** The element type of a TypedArray from any realm, and undefined for anything else. */
-function dtypeOf(value: unknown): DType | undefined {
-  if (!ArrayBuffer.isView(value)) return undefined;
-  return DTYPE_BY_CLASS.get((value as TypedArray)[Symbol.toStringTag]);
-}
 
 export const isTypedArray = (value: unknown): value is TypedArray => dtypeOf(value) !== undefined;
 

@@ -22,6 +22,7 @@ export {
   deviceArrayOf,
   dottedVersion,
   driverCudaVersion,
+  dtypeOf,
   FactoryMade,
   fromCString,
   hostArrayTypes,

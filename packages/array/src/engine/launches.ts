@@ -2,8 +2,8 @@
 import { alignUp } from '@warpline/core/library';
 import {
   type BufferId,
+  type CudaLaunch,
   emitCuda,
-  type GpuKernel,
   type Location,
   type Node,
   type Program,
@@ -44,7 +44,7 @@ export function placesOf(program: Program, step: Step): (buffer: BufferId) => Pl
 export interface CudaLaunches {
   readonly scratchBytes: number;
   readonly launches: readonly {
-    readonly code: Parameters<typeof GpuKernel.load>[1];
+    readonly code: CudaLaunch;
     placeOf(buffer: BufferId): Place;
   }[];
 }
