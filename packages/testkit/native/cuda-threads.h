@@ -102,6 +102,9 @@ static bool __all_sync(unsigned mask, bool vote) { return __ballot_sync(mask, !v
 
 template <class T> static T atomicExch(T* cell, T x) { const T old = *cell; return *cell = x, old; }
 template <class T> static T atomicAdd(T* cell, T x) { return atomicExch(cell, *cell + x); }
+// In global memory, a GPU's atomic sum of floats takes subnormal operands and results for zero.
+static float flushSubnormal(float x) { return __builtin_fabsf(x) < 0x1p-126f ? __builtin_copysignf(0, x) : x; }
+static float atomicAdd(float* cell, float x) { return atomicExch(cell, flushSubnormal(flushSubnormal(*cell) + flushSubnormal(x))); }
 static int atomicAdd(int* cell, int x) { return atomicAdd((unsigned*)cell, (unsigned)x); }
 template <class T> static T atomicMin(T* cell, T x) { return atomicExch(cell, x < *cell ? x : *cell); }
 template <class T> static T atomicMax(T* cell, T x) { return atomicExch(cell, x > *cell ? x : *cell); }

@@ -89,6 +89,7 @@ class Effects {
         : values[0];
       return `atomicUpdate((${bits})0, ${cell}, [&](${cType(dtype)} old) { return ${next}; })`;
     }
+    if (dtype === 'f32') return `atomicAddFloat(${cell}, ${values[0]})`;
     const call =
       { atomicExchange: 'atomicExch', atomicCompareExchange: 'atomicCAS' }[name as string] ?? name;
     // CUDA has most of them for 64 bits only without a sign.

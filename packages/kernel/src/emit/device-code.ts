@@ -67,16 +67,24 @@ static __device__ inline T fromLane(T x, long long source, int lane) {
   const unsigned live = __ballot_sync(~0u, true);
   return __shfl_sync(~0u, x, (unsigned long long)source < 32 && (live >> source & 1) ? (int)source : lane);
 }`,
+  // An update that changes nothing writes nothing, so it does not contend with other threads.
   atomicUpdate: `template <class Bits, class T, class F>
 static __device__ inline T atomicUpdate(Bits, T* cell, F f) {
   union { Bits bits; T value; } old, next;
   old.bits = *(volatile Bits*)cell;
   for (;;) {
     next.value = f(old.value);
+    if (next.bits == old.bits) return old.value;
     const Bits found = atomicCAS((Bits*)cell, old.bits, next.bits);
     if (found == old.bits) return old.value;
     old.bits = found;
   }
+}`,
+  // The GPU's instruction takes subnormal operands and results for zero. From 2⁻¹⁰⁰ on, `x` absorbs a
+  // subnormal element and cannot cancel to a subnormal sum, so only smaller ones need the loop.
+  atomicAddFloat: `static __device__ inline float atomicAddFloat(float* cell, float x) {
+  if (fabsf(x) < 0x1p-100f) return atomicUpdate(0u, cell, [x](float old) { return old + x; });
+  return atomicAdd(cell, x);
 }`,
   // The simulator combines in the same order as these two. The caller has passed a barrier.
   reduceBlock: `template <class T, class F>

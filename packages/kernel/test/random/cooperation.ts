@@ -48,8 +48,7 @@ export function atomic(draft: Draft): string {
   const own = draft.addArray('own', dtype, values.array(dtype, draft.threads));
   const expected = () => `id & 1 ? ${own}[id] : ${heldBy(draft, dtype)}`;
   const call = draft.choose(
-    // A GPU's atomic sum of f32 flushes subnormal values.
-    [2, () => !(name === 'atomicAdd' && dtype === 'f32') && `${name}(${own}, id, ${operand})`],
+    [2, () => `${name}(${own}, id, ${operand})`],
     [1, () => `atomicExchange(${own}, id, ${heldBy(draft, dtype)})`],
     [1, () => !isFloat(dtype) && `atomicCompareExchange(${own}, id, ${expected()}, ${operand})`],
   );

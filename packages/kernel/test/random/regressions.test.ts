@@ -18,6 +18,16 @@ interface Case {
   readonly failure?: { readonly index: number; readonly length: number };
 }
 
+/** An element and what is added to it, for each size at which a subnormal number can bear on the sum. */
+const SMALL_SUMS = [
+  ...[0, -0].flatMap((zero) => [0, -0, 2 ** -140].map((old) => [old, zero])),
+  ...Array.from({ length: 54 }, (_, at) => 2 ** (at - 149)).flatMap((value) => [
+    [0, value],
+    [-(2 ** -126 - 2 ** -149), value],
+    [Math.fround(value * (1 - 2 ** -24)), -value],
+  ]),
+];
+
 const CASES: Record<string, Case> = {
   'A sum just past 2 ** 53 rounds': {
     body: 'out[i] = (9007199254740992 + (i & 1)) % 10 + (-9007199254740992 - (i & 1)) % 2;',
@@ -26,6 +36,16 @@ const CASES: Record<string, Case> = {
   'A product just past 2 ** 53 rounds': {
     body: 'out[i] = (3002399751580330 + (i & 1)) * 3 % 10;',
     out: ['f64', 0, 2],
+  },
+  'An atomic sum of f32 keeps subnormal operands and results, and the sign of a zero': {
+    body: 'out[i] = x[2 * i]; thread.atomicAdd(out, i, x[2 * i + 1]);',
+    x: ['f32', ...SMALL_SUMS.flat()],
+    out: ['f32', ...SMALL_SUMS.map(([old, value]) => Math.fround(old + value))],
+  },
+  'An atomic sum of f32 gives a subnormal old value': {
+    body: 'out[i] = thread.atomicAdd(x, i, i);',
+    x: ['f32', 2 ** -140, 2 ** -140],
+    out: ['f32', 2 ** -140, 2 ** -140],
   },
   'A constant index beyond 64 bits fails its check': {
     body: 'out[i] = x[2 ** 70];',
