@@ -51,15 +51,22 @@ async function main(): Promise<void> {
   const config = folder
     ? await readJson(folder, 'config.json').then(parseConfig).catch(refuse)
     : parseConfig(LLAMA_1B);
+  // The driver starts on another thread meanwhile. A fault of the folder is reported before its own.
+  const starting = createContext();
+  starting.catch(() => {});
   const vocabulary = folder ? await readVocabulary(folder).catch(refuse) : NUMBERS;
   const prompt = vocabulary.encode(values.prompt);
   checkPrompt(config, prompt, count);
 
-  using gpu = await createContext();
+  using gpu = await starting;
   using np = await createArrays({ device: gpu });
-  const weights = folder
-    ? await loadWeights(np, config, folder).catch(refuse)
-    : await randomWeights(np, config, sampling.seed);
+  const [weights] = await Promise.all([
+    folder
+      ? loadWeights(np, config, folder).catch(refuse)
+      : randomWeights(np, config, sampling.seed),
+    // A first product loads cuBLAS, which the prompt needs, while the weights are read.
+    np.matmul(np.eye(64, { dtype: 'bf16' }), np.eye(64, { dtype: 'bf16' })).read(),
+  ]);
   const model = await createModel(gpu, np, config, weights);
 
   const times: number[] = [];

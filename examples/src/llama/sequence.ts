@@ -1,11 +1,9 @@
 // A prompt and its continuation. Each step is one replay of a graph, and needs nothing from the host.
 import type { DeviceArray, Graph } from '@warpline/cuda';
 import type { Config } from './config.ts';
-import { SPLITS } from './kernels/attention.ts';
-import { paddedLength } from './kernels/tokens.ts';
 import type { Model } from './model.ts';
 import { rotationsOf } from './prefill.ts';
-import { type Sampling, type State, step } from './step.ts';
+import { type Sampling, type State, scratchOf, step } from './step.ts';
 import type { WeightType } from './weights.ts';
 
 export interface Sequence extends Disposable {
@@ -39,7 +37,7 @@ export async function startSequence(
   sampling: Sampling,
 ): Promise<Sequence> {
   checkPrompt(config, prompt, count);
-  const { width, hiddenWidth, heads, keyHeads, headWidth, vocabulary } = config;
+  const { keyHeads, headWidth } = config;
   const length = prompt.length + count;
   const owned: Disposable[] = [];
   const own = <R extends Disposable>(resource: R): R => {
@@ -49,7 +47,6 @@ export async function startSequence(
   const dispose = (): void => {
     for (const each of owned) each[Symbol.dispose]();
   };
-  const floats = (size: number) => own(gpu.alloc('f32', size));
   const cache = (): DeviceArray<WeightType> =>
     own(gpu.zeros(weights.embedding.dtype, length * keyHeads * headWidth));
   try {
@@ -59,15 +56,7 @@ export async function startSequence(
       position: own(gpu.from(Int32Array.of(prompt.length - 1))),
       rotations,
       caches: weights.layers.map(() => ({ keys: cache(), values: cache() })),
-      x: floats(width),
-      query: floats(heads * headWidth),
-      attended: {
-        sums: floats(SPLITS * heads * headWidth),
-        tops: floats(SPLITS * heads),
-        totals: floats(SPLITS * heads),
-      },
-      hidden: floats(hiddenWidth),
-      logits: floats(paddedLength(vocabulary)),
+      ...scratchOf(config, (size) => own(gpu.alloc('f32', size))),
     };
     state.logits.fill(-Infinity);
     await state.tokens.write(prompt);

@@ -3,9 +3,9 @@ import type { NDArray } from '@warpline/array';
 import type { Context, DeviceArray, Dimensions } from '@warpline/cuda';
 import type { BuiltKernel } from '@warpline/kernel';
 import type { Config } from './config.ts';
-import { attention } from './kernels/attention.ts';
+import { attention, SPLITS } from './kernels/attention.ts';
 import { down, gateUp, head, output, queryKeyValue } from './kernels/products.ts';
-import { embed, sample } from './kernels/tokens.ts';
+import { embed, paddedLength, sample } from './kernels/tokens.ts';
 import type { Weights, WeightType } from './weights.ts';
 
 export interface Sampling {
@@ -16,10 +16,24 @@ export interface Sampling {
   readonly seed: number;
 }
 
-type Floats = DeviceArray<'f32'>;
+/** The arrays through which a step's kernels pass values. The padding of `logits` must hold -Infinity. */
+export function scratchOf<Floats>(config: Config, floats: (length: number) => Floats) {
+  const { width, hiddenWidth, heads, headWidth, vocabulary } = config;
+  return {
+    x: floats(width),
+    query: floats(heads * headWidth),
+    attended: {
+      sums: floats(SPLITS * heads * headWidth),
+      tops: floats(SPLITS * heads),
+      totals: floats(SPLITS * heads),
+    },
+    hidden: floats(hiddenWidth),
+    logits: floats(paddedLength(vocabulary)),
+  };
+}
 
 /** What a sequence keeps on the device. */
-export interface State {
+export interface State extends ReturnType<typeof scratchOf<DeviceArray<'f32'>>> {
   readonly tokens: DeviceArray<'i32'>;
   /** Of the latest token, which is not yet in the caches. */
   readonly position: DeviceArray<'i32'>;
@@ -27,11 +41,6 @@ export interface State {
   readonly rotations: NDArray<'f32'>;
   /** For each layer, by position, head and element. */
   readonly caches: readonly Record<'keys' | 'values', DeviceArray<WeightType>>[];
-  readonly x: Floats;
-  readonly query: Floats;
-  readonly attended: Record<'sums' | 'tops' | 'totals', Floats>;
-  readonly hidden: Floats;
-  readonly logits: Floats;
 }
 
 export type Kernels = Awaited<ReturnType<typeof buildKernels>>;

@@ -2,10 +2,8 @@
 import { convert } from '@warpline/cuda';
 import { KernelDefinition } from '@warpline/kernel';
 import { vi } from 'vitest';
-import { SPLITS } from '../../dist/llama/kernels/attention.js';
-import { paddedLength } from '../../dist/llama/kernels/tokens.js';
 import { createPrefill, rotationsOf } from '../../dist/llama/prefill.js';
-import { buildKernels, step } from '../../dist/llama/step.js';
+import { buildKernels, scratchOf, step } from '../../dist/llama/step.js';
 
 async function simulatedKernels(config, dtype) {
   const build = vi.spyOn(KernelDefinition.prototype, 'build').mockImplementation(async function () {
@@ -20,7 +18,7 @@ async function simulatedKernels(config, dtype) {
 
 /** The logits after each token from `first` on. Those before it are the prefill. */
 export async function simulatedLogits(np, config, weights, tokens: Int32Array, first: number) {
-  const { width, hiddenWidth, heads, keyHeads, headWidth, vocabulary } = config;
+  const { keyHeads, headWidth, vocabulary } = config;
   const { dtype } = weights.embedding;
   const toHost = async (tree) => {
     if ('dtype' in tree) return convert(await tree.read(), dtype);
@@ -39,7 +37,6 @@ export async function simulatedLogits(np, config, weights, tokens: Int32Array, f
     whole.set(start);
     return whole;
   };
-  const floats = (size: number) => new Float32Array(size).fill(NaN);
   const state = {
     tokens: new Int32Array(length),
     position: Int32Array.of(first),
@@ -48,16 +45,9 @@ export async function simulatedLogits(np, config, weights, tokens: Int32Array, f
       keys: cache(filled[at]?.keys),
       values: cache(filled[at]?.values),
     })),
-    x: floats(width),
-    query: floats(heads * headWidth),
-    attended: {
-      sums: floats(SPLITS * heads * headWidth),
-      tops: floats(SPLITS * heads),
-      totals: floats(SPLITS * heads),
-    },
-    hidden: floats(hiddenWidth),
-    logits: floats(paddedLength(vocabulary)).fill(-Infinity),
+    ...scratchOf(config, (size) => new Float32Array(size).fill(NaN)),
   };
+  state.logits.fill(-Infinity);
   const [kernels, onHost] = [await simulatedKernels(config, dtype), await toHost(weights)];
   return Array.from(tokens.subarray(first), () => {
     state.tokens.set(tokens);
