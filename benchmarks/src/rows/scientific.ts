@@ -37,7 +37,8 @@ export const scientificRows: readonly Row[] = CASES.map(([id, step, size, count]
       (id === 'normal'
         ? 'The numbers are checked by their first four moments.'
         : 'Dense matrices are random, a solve has one right-hand side, and factors are checked by their product with a vector.'),
-    rounds: 12,
+    // The rounds of the small FFT are short and all on the host, so they vary most.
+    rounds: id === 'fft' ? 96 : 12,
     // V8 takes some thousands of calls to compile the code of a call, which only a small one feels.
     warmUps: id === 'fft' ? 10 : 1,
     contenders: [

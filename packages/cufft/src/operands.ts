@@ -10,7 +10,7 @@ export const floatsOf = ({ extent, isComplex }: Side): number => (isComplex ? 2 
 
 /** cuFFT moves real numbers in pairs too. */
 export const isPairAligned = ({ address, dtype }: DeviceArray): boolean =>
-  address % (dtype === 'f32' ? 8n : 16n) === 0n;
+  (Number(address) & (dtype === 'f32' ? 7 : 15)) === 0;
 
 export function checkOperand(
   value: unknown,
@@ -38,7 +38,8 @@ const lieAlike = (a: Side, b: Side): boolean =>
 
 /** Refuses an output that overlaps the input, unless a complex transform is wholly in place. */
 export function checkApart(input: DeviceArray, output: DeviceArray, problem: Problem): void {
-  const distance = Number(output.address - input.address) / bytesPerElement(problem.dtype);
+  const byteDistance = Number(output.address) - Number(input.address);
+  const distance = byteDistance / bytesPerElement(problem.dtype);
   if (distance >= floatsOf(problem.input) || -distance >= floatsOf(problem.output)) return;
   const canBeInPlace = problem.type === 'complex' && lieAlike(problem.input, problem.output);
   if (canBeInPlace && distance === 0) return;

@@ -18,15 +18,19 @@ function disposeAll(arrays: readonly DeviceArray[]): void {
   for (const array of arrays) array.dispose();
 }
 
+function viewOf(whole: DeviceArray, { byteOffset, dtype, length }: Region): DeviceArray {
+  using bytes = whole.as('u8');
+  using own =
+    length === 0 ? bytes.view(0, 0) : bytes.view(byteOffset, length * bytesPerElement(dtype));
+  return own.as(dtype);
+}
+
 /** A region that is a whole array is that array. Any other is a new view, which `views` gets. */
 function arrayAt(region: Region, arrayIn: ArrayIn, views: DeviceArray[]): DeviceArray {
   const { slot, byteOffset, dtype, length } = region;
   const whole = arrayIn(slot);
   if (byteOffset === 0 && whole.length === length && whole.dtype === dtype) return whole;
-  using bytes = whole.as('u8');
-  using own =
-    length === 0 ? bytes.view(0, 0) : bytes.view(byteOffset, length * bytesPerElement(dtype));
-  const view = own.as(dtype);
+  const view = viewOf(whole, region);
   views.push(view);
   return view;
 }

@@ -155,6 +155,14 @@ function siblingsOf(nodes: readonly Node[]): Node[] {
   });
 }
 
+const isRecomputed = (node: Node): boolean => node.wasComputed && !isStored(node);
+const positionOf = ({ position }: Node): number => position;
+
+/** The job of the segment that a walk has just made. */
+function lastJob(segment: Segment, targets: readonly Node[]): Job {
+  return { segment, inputs: segment.leaves, targets, positions: targets.map(positionOf) };
+}
+
 /** `roots` are distinct. Nothing is stored until the jobs are run. */
 export function schedule(roots: readonly Node[]): Schedule {
   stopPacking();
@@ -164,20 +172,13 @@ export function schedule(roots: readonly Node[]): Schedule {
   if (siblings.length > 0) ({ segment, nodes } = toSegment([...new Set([...own, ...siblings])]));
   const isSimple = own.length === roots.length && segment.leaves.every(isStored);
   const jobs = isSimple ? [] : earlierJobs([...segment.leaves, ...roots]);
-  let reused = NONE;
-  let targets = own;
-  if (
-    jobs.length > 0 ||
-    siblings.length > 0 ||
-    nodes.some((node) => node.wasComputed && !isStored(node))
-  ) {
-    const order = [...jobs.flatMap((job) => job.targets), ...nodes.filter(isComputed)];
-    reused = new Set([...findReused(roots, order.reverse()), ...siblings]);
-    targets = [...new Set([...own, ...[...reused].filter(isComputed)])];
+  if (jobs.length === 0 && siblings.length === 0 && !nodes.some(isRecomputed)) {
+    const only = own.length > 0 ? [lastJob(segment, own)] : jobs;
+    return { jobs: only, reused: NONE, nodes, isDirect: isSimple && own.length > 0 };
   }
-  if (own.length > 0) {
-    const positions = targets.map(({ position }) => position);
-    jobs.push({ segment, inputs: segment.leaves, targets, positions });
-  }
+  const order = [...jobs.flatMap((job) => job.targets), ...nodes.filter(isComputed)];
+  const reused = new Set([...findReused(roots, order.reverse()), ...siblings]);
+  const targets = [...new Set([...own, ...[...reused].filter(isComputed)])];
+  if (own.length > 0) jobs.push(lastJob(segment, targets));
   return { jobs, reused, nodes, isDirect: isSimple && reused.size === 0 && jobs.length > 0 };
 }

@@ -2,7 +2,7 @@
 import { ArgumentError, type Memory } from '@warpline/core';
 import { type Failure, isStored, type Node } from '../graph/node.ts';
 import { Storage, type Verdict } from '../graph/storage.ts';
-import type { ArrayDevice } from './device.ts';
+import type { ArrayDevice, Bindings } from './device.ts';
 import { type AnyJob, isPlain, type Job, partsOf, type Schedule } from './jobs.ts';
 import type { Plan } from './plans.ts';
 
@@ -32,18 +32,39 @@ function attachVerdicts(
   }
 }
 
-/** Gives the storage of each target, retained. */
-function runJob(device: ArrayDevice, job: Job, plan: Plan, inputs: readonly Storage[]): Storage[] {
-  const outputs: Memory[] = [];
+function disposeAll(outputs: readonly Memory[]): void {
+  for (const memory of outputs) memory.dispose();
+}
+
+const memoryOf = ({ memory }: Storage): Memory => memory;
+
+/** What a job reads, and new memory for what it writes, which the caller owns. */
+function bind(device: ArrayDevice, job: Job, plan: Plan, inputs: readonly Storage[]): Bindings {
+  const read = inputs.map(memoryOf);
+  const outputs = new Array<Memory>(plan.outputs.length);
+  let made = 0;
   try {
-    for (const { dtype, length } of plan.outputs) outputs.push(device.alloc(dtype, length));
-    const { scalars } = job.segment;
-    plan.executable.run({ inputs: inputs.map(({ memory }) => memory), outputs, scalars });
+    for (const { dtype, length } of plan.outputs) {
+      outputs[made] = device.alloc(dtype, length);
+      made++;
+    }
   } catch (error) {
-    for (const memory of outputs) memory.dispose();
+    disposeAll(outputs.slice(0, made));
     throw error;
   }
-  return toResults(device, plan, inputs, outputs);
+  return { inputs: read, outputs, scalars: job.segment.scalars };
+}
+
+/** Gives the storage of each target, retained. */
+function runJob(device: ArrayDevice, job: Job, plan: Plan, inputs: readonly Storage[]): Storage[] {
+  const bindings = bind(device, job, plan, inputs);
+  try {
+    plan.executable.run(bindings);
+  } catch (error) {
+    disposeAll(bindings.outputs);
+    throw error;
+  }
+  return toResults(device, plan, inputs, bindings.outputs);
 }
 
 /** As `runJob`, for a plan whose executable has `runInTurns`. */
@@ -53,30 +74,25 @@ async function runJobInTurns(
   plan: Plan,
   inputs: readonly Storage[],
 ): Promise<Storage[]> {
-  const outputs: Memory[] = [];
+  const bindings = bind(device, job, plan, inputs);
   try {
-    for (const { dtype, length } of plan.outputs) outputs.push(device.alloc(dtype, length));
-    const { scalars } = job.segment;
-    await plan.executable.runInTurns?.({
-      inputs: inputs.map(({ memory }) => memory),
-      outputs,
-      scalars,
-    });
+    await plan.executable.runInTurns?.(bindings);
   } catch (error) {
-    for (const memory of outputs) memory.dispose();
+    disposeAll(bindings.outputs);
     throw error;
   }
-  return toResults(device, plan, inputs, outputs);
+  return toResults(device, plan, inputs, bindings.outputs);
 }
 
 function toResults(
   device: ArrayDevice,
   plan: Plan,
   inputs: readonly Storage[],
-  outputs: Memory[],
+  outputs: readonly Memory[],
 ): Storage[] {
-  const flags = plan.failures.length > 0 ? outputs.pop() : undefined;
-  const results = outputs.map((memory) => new Storage(device, memory.dtype, memory).retain());
+  const flags = plan.failures.length > 0 ? outputs.at(-1) : undefined;
+  const values = flags ? outputs.slice(0, -1) : outputs;
+  const results = values.map((memory) => new Storage(device, memory.dtype, memory).retain());
   if (flags || inputs.some(({ verdict }) => verdict)) attachVerdicts(plan, inputs, results, flags);
   flags?.dispose();
   return results;

@@ -14,11 +14,12 @@ import { type FloatType, isComplex } from '../dtypes.ts';
 import { currentEngine } from '../engine/engine.ts';
 import { conj } from '../functions/elementwise/complex-parts.ts';
 import { roll } from '../functions/repeating.ts';
+import type { ArrayType, Operation } from '../graph/node.ts';
 import { checkOnGpu } from '../libraries/calls.ts';
 import { cufft } from '../libraries/cufft.ts';
 import type { NDArray } from '../ndarray.ts';
 import { checkArray, checkAxes, checkAxis, checkShape } from '../operands.ts';
-import { apply, cast, select } from '../primitives.ts';
+import { apply, cast, derive, select } from '../primitives.ts';
 import { halfLength } from './calls.ts';
 import type {
   FftNorm,
@@ -85,15 +86,34 @@ function transform(
   return kind.compute(x, request);
 }
 
+/** A transform that came to one operation on its argument. */
+interface Precedent extends FftOptions {
+  readonly argument: ArrayType;
+  readonly result: ArrayType;
+  readonly operation: Operation;
+}
+
 function alongOne(name: string, kind: Kind) {
+  // Working a small transform out takes a good part of its time, and a loop repeats the same one.
+  let latest: Precedent | undefined;
   return (x: NDArray, options: FftOptions = {}): NDArray => {
     checkOptions(options, 'options', ONE_AXIS_OPTIONS);
-    if (checkArray(x, 'x').ndim === 0) {
-      throw new ArgumentError('x', 'an array with an axis', 'a 0-D one');
-    }
+    const { dtype, shape } = checkArray(x, 'x');
     const { n, axis = -1, norm } = options;
+    const isAlike = latest?.argument.shape === shape && latest.argument.dtype === dtype;
+    if (latest && isAlike && latest.n === n && latest.axis === axis && latest.norm === norm) {
+      checkOnGpu(cufft, name);
+      return derive(latest.result.dtype, latest.result.shape, [x], latest.operation);
+    }
+    if (shape.length === 0) throw new ArgumentError('x', 'an array with an axis', 'a 0-D one');
     const length = n === undefined || n === null ? undefined : checkInteger(n, 'n', 1);
-    return transform(name, kind, x, [checkAxis(axis, x.ndim)], [length], norm);
+    const y = transform(name, kind, x, [checkAxis(axis, shape.length)], [length], norm);
+    const { source: operation, operands } = y.node;
+    if (operation.kind === 'operation' && operands.length === 1 && operands[0] === x.node) {
+      const result = { dtype: y.dtype, shape: y.shape };
+      latest = { n, axis, norm, argument: { dtype, shape }, result, operation };
+    }
+    return y;
   };
 }
 

@@ -33,9 +33,10 @@ function collect(engine: Engine, tree: unknown, nodes: Node[]): void {
 }
 
 function nodesOf(engine: Engine, trees: readonly unknown[]): Node[] {
+  if (trees.length === 1 && trees[0] instanceof NDArray) return [nodeIn(engine, trees[0])];
   const nodes: Node[] = [];
   for (const tree of trees) collect(engine, tree, nodes);
-  return nodes.length > 1 ? [...new Set(nodes)] : nodes;
+  return [...new Set(nodes)];
 }
 
 /**

@@ -20,6 +20,8 @@ const MOST_TEMPLATES = 1024;
 
 const templates = new Map<string, Template>();
 let walks = 0;
+/** The stack of a walk. No walk starts another, so all can share one. */
+const stack: Node[] = [];
 
 export function alignmentOf({ source }: Node): number {
   return source.kind === 'storage' || source.kind === 'placeholder' ? source.alignment : ALIGNMENT;
@@ -36,7 +38,7 @@ function walkFrom(roots: readonly Node[], firstSerial: number): Node[] {
   const order: Node[] = [];
   const entered = ++walks;
   const placed = ++walks;
-  const stack = roots.length === 1 ? [roots[0] as Node] : roots.toReversed();
+  for (let at = roots.length - 1; at >= 0; at--) stack.push(roots[at] as Node);
   while (stack.length > 0) {
     const node = stack[stack.length - 1] as Node;
     if (node.walk < entered) {

@@ -101,6 +101,9 @@ export async function checkRandomCalls(
     const x = await FORMS[form](np, await np.scope(() => given.astype(dtype as 'f32')));
     const before = await x.read();
     const call = (operand: NDArray): NDArray => np.fft[name](operand, options);
+    // A function remembers its latest call, so one that is alike, or nearly so, comes first.
+    const nearly = [{}, {}, { norm: 'forward' }, { norm: 'backward' }, { n: 2 }, { axis: 0, n: 3 }];
+    if (ONE_AXIS.includes(name)) np.fft[name](np.negative(x), { ...options, ...nearly[at % 6] });
     const result = (isTraced ? np.jit(call) : call)(x);
     const part = ['f16', 'f32', 'c64'].includes(dtype) ? 'f32' : 'f64';
     expect(result.shape).toEqual(expected.shape);

@@ -17,7 +17,7 @@ export interface Complex {
 export function elementCount(array: DeviceArray, argument: string, isComplex: boolean): number {
   if (!isComplex) return array.length;
   const alignment = 2 * bytesPerElement(array.dtype);
-  if (array.address % BigInt(alignment) !== 0n) {
+  if ((Number(array.address) & (alignment - 1)) !== 0) {
     const expected = `at an address that is a multiple of ${alignment} bytes, as complex numbers are`;
     throw new ArgumentError(argument, expected, 'a view that starts at an odd element');
   }
