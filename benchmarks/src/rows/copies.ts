@@ -4,6 +4,7 @@ import { inNode, inPython, onBothBackends, same } from './contenders.ts';
 type Direction = 'upload' | 'download';
 
 const GIB = 2 ** 30;
+const PINNED = 'a pinned array';
 const DIRECTIONS = ['upload', 'download'] as const;
 const TITLES = { upload: 'Upload', download: 'Download' };
 const CALLS = {
@@ -11,19 +12,20 @@ const CALLS = {
   download: "`await array.readInto(data)` beside CuPy's `array.get(out=data)`",
 };
 
-function ordinary(direction: Direction, napi: number, ffi: number): Row {
+function ordinary(direction: Direction): Row {
   const copy = { direction, memory: 'ordinary', bytes: GIB, count: 1 };
   return {
     id: direction,
     title: `${TITLES[direction]} 1 GiB, ordinary array`,
     unit: 'GB/s',
     work: GIB,
-    target: { relation: '≥', bounds: { napi, ffi }, against: 'CuPy' },
-    method: `A round is one copy between arrays that exist and have been touched: ${CALLS[direction]}.`,
-    rounds: 5,
+    target: { relation: '≥', bounds: same(0.85), against: PINNED },
+    method: `A round is one copy between arrays that exist and have been touched: ${CALLS[direction]}. Warpline also makes the same call with a pinned array.`,
+    rounds: 11,
     warmUps: 0,
     contenders: [
       ...onBothBackends('copies', 'copy', copy),
+      ...onBothBackends('copies', 'copy', { ...copy, memory: 'pinned' }, PINNED),
       { name: 'C++', prepare: inNode('copies', 'ffi', 'copy in C++', copy) },
       inPython('CuPy', 'copy', copy),
       inPython('PyTorch', 'copy', copy),
@@ -56,7 +58,7 @@ function pinned(direction: Direction): Row {
     work: copy.bytes,
     target: { relation: '≥', bounds: same(0.97), against: 'C++' },
     method: 'A round is four copies of 256 MiB, each awaited. C++ blocks.',
-    rounds: 10,
+    rounds: 40,
     warmUps: 1,
     contenders: [
       ...onBothBackends('copies', 'copy', copy),
@@ -92,8 +94,7 @@ function sizes(direction: Direction): Row[] {
 }
 
 export const copyRows: readonly Row[] = [
-  ordinary('upload', 5, 3),
-  ordinary('download', 3, 2),
+  ...DIRECTIONS.map(ordinary),
   ...DIRECTIONS.map(eventLoop),
   ...DIRECTIONS.map(pinned),
   ...DIRECTIONS.flatMap(sizes),

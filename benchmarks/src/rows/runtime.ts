@@ -62,7 +62,7 @@ export const runtimeRows: readonly Row[] = [
     unit: '%',
     target: { relation: '<', bounds: same(5) },
     method: "The CPU time of all the process's threads while it awaits a kernel that runs for 2 s.",
-    rounds: 1,
+    rounds: 3,
     warmUps: 0,
     contenders: onBothBackends('launches', 'long-wait', { seconds: 2 }),
   },
@@ -85,8 +85,8 @@ export const runtimeRows: readonly Row[] = [
     method:
       'A round allocates 100,000 arrays of 256 B and then disposes them: all at once, or 10,000 at ' +
       'a time. If the total grew with the square of their number, the ratio would be 10.',
-    rounds: 5,
-    warmUps: 0,
+    rounds: 16,
+    warmUps: 2,
     contenders: [
       ...onBothBackends('allocations', 'live-arrays', { count: 1, arrays: 100_000 }),
       ...onBothBackends(

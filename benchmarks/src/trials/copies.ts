@@ -22,7 +22,7 @@ const shared = lazily(async () => {
   return { gpu, data, device: gpu.alloc('u8', LARGEST), ordinary: new Uint8Array(LARGEST).fill(1) };
 });
 
-const pinned = lazily(async () => (await sharedContext()).pinned('u8', LARGEST / 4));
+const pinned = lazily(async () => (await sharedContext()).pinned('u8', LARGEST));
 
 async function copyTrial(copy: Copy, caller: 'Warpline' | 'C++'): Promise<Trial> {
   const { direction, memory, bytes, count } = copy;

@@ -4,12 +4,17 @@ import { setImmediate } from 'node:timers';
 
 /** How long such waits may run before one must yield to the event loop. */
 const LONGEST_TURN_MS = 1;
+/** A wait may spin until a little later, since spinning and then yielding costs less than polling. */
+const LATEST_SPIN_MS = 1.25;
 
 /** When `maySpin` was first called in this turn of the event loop. */
 let turnStart: number | undefined;
+/** Whether the turn was over when `maySpin` was last called. */
+let isYieldDue = false;
 
 function endTurn(): void {
   turnStart = undefined;
+  isYieldDue = false;
 }
 
 function timeTurnFrom(start: number): void {
@@ -17,10 +22,17 @@ function timeTurnFrom(start: number): void {
   turnStart = start;
 }
 
-/** Whether a wait may still spin, and so finish without yielding to the event loop. */
+/** Whether a wait may still spin. One that finishes in that way awaits `yieldAfterSpin`. */
 export function maySpin(now: number): boolean {
   if (turnStart === undefined) timeTurnFrom(now);
-  return now - (turnStart as number) < LONGEST_TURN_MS;
+  const elapsedMs = now - (turnStart as number);
+  isYieldDue = elapsedMs >= LONGEST_TURN_MS;
+  return elapsedMs < LATEST_SPIN_MS;
+}
+
+/** As `yieldIfDue`, by the time that `maySpin` was given. It spares a short wait the clock. */
+export function yieldAfterSpin(): Promise<void> | undefined {
+  return isYieldDue ? new Promise((resolve) => setImmediate(resolve)) : undefined;
 }
 
 /**
@@ -32,5 +44,6 @@ export function requestYield(): void {
 
 /** Await this after a wait that may have finished at once. It yields to the event loop when due. */
 export function yieldIfDue(): Promise<void> | undefined {
-  return maySpin(performance.now()) ? undefined : new Promise((resolve) => setImmediate(resolve));
+  maySpin(performance.now());
+  return yieldAfterSpin();
 }

@@ -25,6 +25,7 @@ import {
   MemoryBase,
   planWrite,
   scalarBytes,
+  yieldAfterSpin,
 } from '@warpline/core/internal';
 import type { Context } from '../owners.ts';
 import { checkNotCapturing } from '../streams/capture.ts';
@@ -153,7 +154,8 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
   ): Promise<void> {
     checkHolds(target, this.dtype, 'target');
     const { reported } = ResultChecks;
-    await this.startTransfer('download', target, options)?.finish();
+    const rest = this.startTransfer('download', target, options)?.finish() ?? yieldAfterSpin();
+    if (rest) await rest;
     this.throwIfReported(options, reported);
   }
 
@@ -177,13 +179,9 @@ export class DeviceArray<T extends DType = DType> extends MemoryBase<T> implemen
   async write(data: WriteData<T>, options: DeviceCopyOptions & WaitOptions = {}): Promise<void> {
     const { elements, conversion } = planWrite(data, this.dtype);
     const unfinished = conversion?.advance() ? undefined : conversion;
-    await this.startTransfer(
-      'upload',
-      elements,
-      options,
-      AWAITED_COPY_OPTIONS,
-      unfinished,
-    )?.finish();
+    const copy = this.startTransfer('upload', elements, options, AWAITED_COPY_OPTIONS, unfinished);
+    const rest = copy?.finish() ?? yieldAfterSpin();
+    if (rest) await rest;
   }
 
   /** `write`, blocking. */

@@ -10,9 +10,11 @@ export interface Pollable {
 
 /** After a point is added, a wait polls on every turn of the event loop for this long. */
 const SPIN_MS = 2;
-/** After that, the pause between polls is this share of the time waited, within bounds. */
-const BACK_OFF = 1 / 16;
-const LONGEST_PAUSE_MS = 8;
+
+/** After that, polls are apart by a share of the time waited: up to 8 ms, and 16 after a second. */
+function pauseAfter(waitedMs: number): number {
+  return Math.max(Math.min(waitedMs / 16, 8), Math.min(waitedMs / 64, 16));
+}
 
 /**
  * Detects finished work by polling. A host callback would be slower, and would never come after a
@@ -78,14 +80,16 @@ class Poller {
     if (this.#spinning || this.#lanes.size === 0) return;
     const quietMs = performance.now() - this.#lastActivity;
     const earlyByMs = this.#usualMs - quietMs;
-    if (this.#waits > 0 && (quietMs < SPIN_MS || Math.abs(earlyByMs) < SPIN_MS)) {
+    // A timer may be late, so none is set for a short gap between the two spells of dense polls.
+    const isEndNear = earlyByMs > -SPIN_MS && (earlyByMs < SPIN_MS || this.#usualMs < 3 * SPIN_MS);
+    if (this.#waits > 0 && (quietMs < SPIN_MS || isEndNear)) {
       clearTimeout(this.#timer);
       this.#timer = undefined;
       this.#spinning = true;
       setImmediate(this.#tick);
     } else if (!this.#timer) {
       const untilDenseMs = earlyByMs > 0 ? earlyByMs - SPIN_MS : Infinity;
-      const pauseMs = Math.min(quietMs * BACK_OFF, LONGEST_PAUSE_MS, untilDenseMs);
+      const pauseMs = Math.min(pauseAfter(quietMs), untilDenseMs);
       this.#timer = setTimeout(this.#tick, Math.max(pauseMs, 1));
       if (this.#waits === 0) this.#timer.unref();
     }

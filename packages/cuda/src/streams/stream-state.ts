@@ -1,7 +1,8 @@
-import { WarplineError } from '@warpline/core';
-import { maySpin, RefCount, type TrackedHandle } from '@warpline/core/internal';
+import { type NativeResult, WarplineError } from '@warpline/core';
+import { bindCall, maySpin, RefCount, type TrackedHandle } from '@warpline/core/internal';
 import { CUresult, CUstream_flags } from '@warpline/core/raw';
 import { backlog } from '../driver/backlog.ts';
+import type { RawDriver } from '../driver/driver.ts';
 import { isWrongContext } from '../driver/failures.ts';
 import type { Block } from '../memory/block.ts';
 import type { Staging } from '../memory/staging.ts';
@@ -93,6 +94,8 @@ export class StreamState implements WaitableStream {
   #waitsToSkip = 0;
   #nextSkip = 1;
   #lastFence: Fence | undefined;
+  /** A short wait is mostly this call, so its argument is converted once. */
+  #bound: { readonly driver: RawDriver; readonly query: () => NativeResult } | undefined;
 
   private constructor(context: StreamContext, settings: StreamSettings, refCount?: RefCount) {
     Ordering.expectStream();
@@ -194,7 +197,7 @@ export class StreamState implements WaitableStream {
   /** Whether enqueued work has yet to end. */
   isBusy(): boolean {
     const { context } = this;
-    let status = context.raw.cuStreamQuery.unchecked(this.native) as number;
+    let status = this.#query() as number;
     // Setting the context costs a native call, and it is nearly always current already.
     if (isWrongContext(status)) {
       context.makeCurrent();
@@ -202,6 +205,16 @@ export class StreamState implements WaitableStream {
     }
     if (status === 0 || status === CUresult.CUDA_ERROR_NOT_READY) return status !== 0;
     throw context.failure('cuStreamQuery', status);
+  }
+
+  #query(): NativeResult {
+    const { backend, direct, raw } = this.context;
+    if (backlog.isActive) return raw.cuStreamQuery.unchecked(this.native);
+    if (this.#bound?.driver !== direct) {
+      const query = bindCall(backend, direct.cuStreamQuery.prepare(this.native));
+      this.#bound = { driver: direct, query };
+    }
+    return this.#bound.query();
   }
 
   /** Whether all that is enqueued ends within moments, for which this keeps the thread. */

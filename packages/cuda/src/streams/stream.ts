@@ -1,5 +1,12 @@
 import { ArgumentError, type WaitOptions } from '@warpline/core';
-import { checkNotDisposed, describe, inspectAs, RefCount, Resource } from '@warpline/core/internal';
+import {
+  checkNotDisposed,
+  describe,
+  inspectAs,
+  RefCount,
+  Resource,
+  yieldAfterSpin,
+} from '@warpline/core/internal';
 import { backlog } from '../driver/backlog.ts';
 import type { Context } from '../owners.ts';
 import { beginWait, checkNotCapturing } from './capture.ts';
@@ -92,7 +99,8 @@ export class Stream extends Resource {
     const { state } = this;
     const signal = beginWait(options);
     const { reported } = ResultChecks;
-    if (!state.finishesSoon()) await state.awaitEnd(signal);
+    const rest = state.finishesSoon() ? yieldAfterSpin() : state.awaitEnd(signal);
+    if (rest) await rest;
     state.context.resultChecks.throwIfReported(reported);
   }
 

@@ -1,6 +1,6 @@
 // Waits for the work of all the streams of a context.
 import type { WaitOptions } from '@warpline/core';
-import { checkNotDisposed } from '@warpline/core/internal';
+import { checkNotDisposed, yieldAfterSpin } from '@warpline/core/internal';
 import { beginWait, checkNotCapturing } from './capture.ts';
 import { poller } from './poller.ts';
 import { ResultChecks } from './result-checks.ts';
@@ -22,7 +22,8 @@ export async function synchronize(owner: Owner, options: WaitOptions): Promise<v
     waits ??= [];
     waits.push(stream.awaitEnd(signal));
   }
-  if (waits) await Promise.all(waits);
+  const rest = waits ? Promise.all(waits) : yieldAfterSpin();
+  if (rest) await rest;
   context.resultChecks.throwIfReported(reported);
 }
 
