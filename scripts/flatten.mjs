@@ -2,6 +2,7 @@
 // 40 kB for each module, which is most of what importing a package costs. Run it after tsc, in the
 // package's folder. The single modules stay, for the files that a package starts as programs.
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { build } from 'rolldown';
 
@@ -33,8 +34,52 @@ function isFacade(file) {
 const unexported = process.argv.slice(2).map((file) => resolve(file));
 const entries = [...allEntries.filter((file) => !isFacade(file)), ...unexported];
 
-/** cuda's main entry needs all that its entries share, so that is one file and not one for each subset. */
-const groups = name === '@warpline/cuda' ? [{ name: 'shared', minShareCount: 2 }] : [];
+/**
+ * What the entries share is one file, and not one for each subset of them, where every program loads
+ * all of it anyway: in cuda for the main entry, and in core for `internal`.
+ * @type {Record<string, import('rolldown').CodeSplittingGroup[]>}
+ */
+const GROUPS = {
+  '@warpline/cuda': [{ name: 'shared', minShareCount: 2 }],
+  '@warpline/core': [{ name: 'shared', test: (file) => file === resolve('dist/internal.js') }],
+};
+
+/**
+ * cuda gets a copy of those of the driver's tables that it uses, which are plain data. Importing
+ * them would load all the rest, and cuDNN's too. Its own `raw` passes on the originals.
+ * @type {import('rolldown').Plugin}
+ */
+const copyDriverTables = {
+  name: 'copy-driver-tables',
+  resolveId: (specifier, importer) =>
+    isCopied(specifier, importer)
+      ? createRequire(resolve('package.json')).resolve('@warpline/core/internal/driver')
+      : undefined,
+};
+
+/** @type {(specifier: string, importer: string | undefined) => boolean} */
+const isCopied = (specifier, importer) =>
+  name === '@warpline/cuda' &&
+  specifier === '@warpline/core/raw' &&
+  importer !== resolve('dist/raw.js');
+
+/** An import of one of Node's modules reads all its exports, and so loads parts that nobody asked for. */
+const requireBuiltins = {
+  name: 'require-builtins',
+  /** @type {(code: string) => string} */
+  renderChunk: (code) =>
+    code.replace(
+      /^import ((?:[\w$]+, )?\{[^}]*\}|[\w$]+) from ("node:[\w/]+");$/gm,
+      (_, /** @type {string} */ clause, builtin) =>
+        clause
+          .split(/, (?=\{)/)
+          .map(
+            (names) =>
+              `const ${names.replaceAll(' as ', ': ')} = process.getBuiltinModule(${builtin});`,
+          )
+          .join(' '),
+    ),
+};
 
 /** Has `import.meta.url` go on meaning the module's own file. */
 const keepModuleUrls = {
@@ -70,12 +115,19 @@ await build({
     entries.map((file) => [relative(dist, file).slice(0, -'.js'.length), file]),
   ),
   platform: 'node',
-  external: (specifier) => !specifier.startsWith('.') && !isAbsolute(specifier),
-  plugins: [keepModuleUrls, keepClassesConstant, markOptionalImports],
+  external: (specifier, importer) =>
+    !specifier.startsWith('.') && !isAbsolute(specifier) && !isCopied(specifier, importer),
+  plugins: [
+    copyDriverTables,
+    requireBuiltins,
+    keepModuleUrls,
+    keepClassesConstant,
+    markOptionalImports,
+  ],
   output: {
     dir: dist,
     chunkFileNames: 'joined-[name].js',
     comments: false,
-    codeSplitting: { groups },
+    codeSplitting: { groups: GROUPS[name] ?? [] },
   },
 });

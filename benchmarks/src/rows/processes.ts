@@ -68,6 +68,18 @@ async function firstResultInCpp(lab: Lab): Promise<Trial> {
   return firstResult(lab, { program, args: [ptx] });
 }
 
+function bareNode(lab: Lab): Promise<Trial> {
+  return startUp(lab, node('programs/bare', 'napi', 'up'), (text) => assert.equal(text, 'up\n'));
+}
+
+/** What no Node program on a GPU can do without: Node's own start, and then the driver's. */
+const FLOOR = 'Node + C++';
+
+async function floor(lab: Lab): Promise<Trial> {
+  const [bare, native] = await Promise.all([bareNode(lab), firstResultInCpp(lab)]);
+  return eachRound(async () => (await bare.measure()) + (await native.measure()));
+}
+
 async function firstImage(lab: Lab) {
   const folder = await lab.once(resnetFolder);
   const { images, check } = await readReference(folder, 1);
@@ -168,17 +180,19 @@ export const processRows: readonly Row[] = [
     id: 'start',
     title: 'Process start to first result',
     unit: 's',
-    target: { relation: '≤', bounds: same(0.4), against: 'CuPy' },
+    target: { relation: '≤', bounds: same(1.15), against: FLOOR },
     method:
       'From spawning a process until it prints the result of saxpy, compiled from source with ' +
-      "every cache warm, Python's bytecode too. C++ loads PTX from the driver's cache, and shows the driver's own share.",
-    rounds: 5,
+      "every cache warm, Python's bytecode too. Node alone only prints a line. Node + C++ adds the time of " +
+      "a C++ program on the driver, which loads PTX from the driver's cache.",
+    rounds: 9,
     warmUps: 0,
     contenders: [
       ...warpline((lab, backend) =>
         firstResult(lab, node('programs/first-result', backend, SAXPY)),
       ),
-      { name: 'C++', prepare: firstResultInCpp },
+      { name: FLOOR, prepare: floor },
+      { name: 'Node alone', prepare: bareNode },
       {
         name: 'CuPy',
         prepare: (lab) => firstResult(lab, python(inBenchmarks('python/first_result.py'), SAXPY)),

@@ -20,9 +20,11 @@ export async function loadCheckpoint(
     }
     await np.evaluate([...floats.values()]);
     // The vectors are batch norm's, which are combined on the host.
-    for (const [name, array] of floats) {
-      tensors.set(name, await (array.ndim === 1 ? array.read() : array.memory()));
-    }
+    await Promise.all(
+      Array.from(floats, async ([name, array]) =>
+        tensors.set(name, await (array.ndim === 1 ? array.read() : array.memory())),
+      ),
+    );
   });
 
   const checkpoint: Checkpoint = (name, shape) => {

@@ -1,6 +1,7 @@
 import { isMainThread } from 'node:worker_threads';
 import { type Backend, type LoadBackendOptions, WarplineError } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
+import { onAnyThread } from './any-thread.ts';
 import { bind } from './bind.ts';
 import { copy } from './copy.ts';
 import { koffi } from './koffi.ts';
@@ -30,13 +31,16 @@ function revoke(buffer: ArrayBuffer): boolean {
   return buffer.byteLength === 0;
 }
 
+const pool = createThreadPool(startThread);
+
 const backend: Backend = {
   name: 'ffi',
   open,
   bind,
   // A Worker that is terminated while it binds aborts the process: see stop-gate.ts.
   bindsAhead: !isMainThread,
-  ...createThreadPool(startThread),
+  ...pool,
+  runOnAnyThread: onAnyThread(pool.run),
   addressOf: (data) => koffi().address(data),
   copy,
   view,

@@ -6,6 +6,8 @@ import {
   checkOptions,
   DeviceUsers,
   isWorker,
+  listLibraryFolders,
+  runOnAnyThread,
 } from '@warpline/core/internal';
 import { resolveBackend } from './backends.ts';
 import { Context } from './context.ts';
@@ -31,11 +33,20 @@ async function retain(backend: Backend, { handle, ordinal }: Device): Promise<Cl
     call: raw.cuDevicePrimaryCtxRelease_v2.prepare(handle),
   }));
   await entry.fillInBackground(async (out) => {
-    const [status] = await backend.run([raw.cuDevicePrimaryCtxRetain.prepare(out, handle)]);
+    const status = await runOnAnyThread(backend, raw.cuDevicePrimaryCtxRetain.prepare(out, handle));
     if (status !== 0)
       throw driverFailure('cuDevicePrimaryCtxRetain', status as number, { ordinal });
   });
   return entry;
+}
+
+/** Slow steps that nearly every program comes to, and that cost it nothing while the driver starts. */
+function prepareForFirstUse(backend: Backend, ordinal: number): void {
+  // This reads the process's memory map.
+  DeviceUsers.of(backend, ordinal);
+  // This loads node:crypto.
+  cacheKey();
+  if (!process.env.XL) listLibraryFolders();
 }
 
 /** Starts using a GPU. The driver starts up off the main thread. */
@@ -54,9 +65,7 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
   }
   const device = new Device(backend, ordinal);
   const retaining = retain(backend, device);
-  // These read the process's memory map and load node:crypto, which is better done while the driver starts.
-  DeviceUsers.of(backend, ordinal);
-  cacheKey();
+  prepareForFirstUse(backend, ordinal);
   const state = new ContextState(backend, device, await retaining);
   const context = new Context(state, state.userReference());
   // A new Worker often replaces one that has ended.

@@ -8,6 +8,7 @@ import {
   inspectAs,
   outInt,
   outWord,
+  runOnAnyThread,
 } from '@warpline/core/internal';
 import { CUdevice_attribute, CUresult } from '@warpline/core/raw';
 import { resolveBackend } from './backends.ts';
@@ -96,10 +97,12 @@ export async function countDevices(backend: Backend): Promise<number> {
         'Warpline needs one for CUDA 12.0 or newer: install driver 525 or later.',
     );
   }
-  const [status] = await backend.run([rawDriver(backend).cuInit.prepare(0)]);
+  const initializing = runOnAnyThread(backend, rawDriver(backend).cuInit.prepare(0));
+  const cu = checkedDriver(backend);
+  const status = await initializing;
   if (status === CUresult.CUDA_ERROR_NO_DEVICE) return 0;
   if (status !== 0) throw driverFailure('cuInit', status as number);
-  return outInt(checkedDriver(backend).cuDeviceGetCount);
+  return outInt(cu.cuDeviceGetCount);
 }
 
 /** The visible GPUs, which may be none. Rejects with `LOAD_FAILED` where there is no driver. */

@@ -74,9 +74,24 @@ export class Locator {
   readonly #host: Host;
   readonly #found = new Map<LibrarySpec, LocatedLibrary>();
   #directories: string[] | undefined;
+  /** The folders from `listAhead`, and the environment that they came from. */
+  #listedAhead: { readonly env: string; readonly directories: string[] } | undefined;
 
   constructor(host: Host) {
     this.#host = host;
+  }
+
+  /** Lists the folders for the first search, which uses them unless the environment has changed. */
+  listAhead(): void {
+    if (this.#directories) return;
+    const host = this.#host;
+    this.#listedAhead ??= { env: JSON.stringify(host.env), directories: searchDirectories(host) };
+  }
+
+  #takeListedAhead(): string[] | undefined {
+    const listed = this.#listedAhead;
+    this.#listedAhead = undefined;
+    return listed && listed.env === JSON.stringify(this.#host.env) ? listed.directories : undefined;
   }
 
   /** `constrain` is called only while no library has fixed the version. */
@@ -94,7 +109,8 @@ export class Locator {
       );
     }
     const majors = first ? [first.cudaMajor] : usableMajors(constraints);
-    this.#directories ??= searchDirectories(this.#host);
+    const listedAhead = this.#takeListedAhead();
+    this.#directories ??= listedAhead ?? searchDirectories(this.#host);
     const beside = first ? [pathsOf(this.#host).dirname(first.path)] : [];
     const directories = [
       ...new Set([...explicitDirectories(this.#host), ...beside, ...this.#directories]),
@@ -111,6 +127,7 @@ export class Locator {
 
     // The next search starts afresh, in case the library has been installed by then.
     this.#directories = undefined;
+    if (listedAhead) return this.locate(spec, constrain);
     const other = this.#search(spec, directories, CUDA_MAJORS);
     const isDriverTooOld = other !== undefined && other.cudaMajor > driverMajor;
     const conflict = first

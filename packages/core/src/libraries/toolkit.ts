@@ -13,6 +13,11 @@ import { thisHost } from './search-paths.ts';
 
 const locator = new Locator(thisHost);
 
+/** Does the slow part of the first search for a library ahead of time. It settles nothing. */
+export function listLibraryFolders(): void {
+  locator.listAhead();
+}
+
 /**
  * Where one of NVIDIA's libraries is. All backends get the same answer. A compiler's caller gives the
  * compute capability that it will compile for.

@@ -61,6 +61,11 @@ export interface Backend {
    */
   run(calls: readonly NativeCall[]): Promise<NativeResult[]>;
   /**
+   * As `run`, for one call that uses no thread-local state. It is for a backend whose own threads are
+   * slow to start, and may be left out.
+   */
+  runOnAnyThread?(call: NativeCall): Promise<NativeResult>;
+  /**
    * Reserves such a thread until `work` settles, for libraries whose handles belong to the thread
    * that made them. `work` awaits each batch before it gives the next, and uses no other thread.
    */

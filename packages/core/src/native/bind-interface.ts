@@ -121,9 +121,16 @@ export function bindCall(backend: Backend, call: NativeCall): () => NativeResult
   );
 }
 
+/** Makes one call off this thread, as soon as can be. It must use no thread-local state. */
+export async function runOnAnyThread(backend: Backend, call: NativeCall): Promise<NativeResult> {
+  return backend.runOnAnyThread ? backend.runOnAnyThread(call) : (await backend.run([call]))[0];
+}
+
 /** An object with the keys of `source`, whose values are made on first use. */
 export function mapLazily<R extends object>(source: object, make: (key: string) => unknown): R {
-  const target = {};
+  // V8 keeps this as a hash table. It would rebuild a literal's layout as each getter became a value,
+  // which takes most of a millisecond among hundreds of keys.
+  const target: object = Object.setPrototypeOf(Object.create(null), Object.prototype);
   for (const key of Object.keys(source)) {
     Object.defineProperty(target, key, {
       enumerable: true,
