@@ -32,6 +32,8 @@ interface Built {
 }
 
 interface Compiler {
+  /** What it will build. */
+  readonly job: Job;
   /** All about it that affects a result. */
   readonly identity: unknown;
   /** The folders of its own headers, where they are known before it runs. */
@@ -39,10 +41,13 @@ interface Compiler {
   build(dependencies: Dependencies): Promise<Built>;
 }
 
-async function nvrtcFor(job: Job, backend: Backend): Promise<Compiler> {
-  const nvrtc = locateToolkitLibrary(backend, nvrtcSpec, capabilityOf(job.arch));
+/** With `anyOutput`, the job may become one for PTX. */
+async function nvrtcFor(asked: Job, backend: Backend, anyOutput: boolean): Promise<Compiler> {
+  const nvrtc = locateToolkitLibrary(backend, nvrtcSpec, capabilityOf(asked.arch));
+  const job = anyOutput ? adaptToGpu(asked, backend, nvrtc.cudaMajor) : asked;
   const includePaths = toolkitIncludePaths(nvrtc);
   return {
+    job,
     identity: [PROBES, STANDARD_HEADERS_DIGEST, await fileIdentity(nvrtc.path), includePaths],
     includePaths,
     async build(dependencies) {
@@ -67,6 +72,7 @@ async function nvccFor(job: Job): Promise<Compiler> {
   checkNvccFlags(job.flags);
   const nvcc = locateNvcc();
   return {
+    job,
     // The folder counts because a flag may hold a relative path.
     identity: [
       await fileIdentity(nvcc),
@@ -102,9 +108,11 @@ async function fromEntry(entry: Buffer): Promise<ObjectCodeParts | undefined> {
 export async function compile(source: Source, options: CompileOptions): Promise<ObjectCode> {
   const asked = await prepareJob(source, options);
   const backend = await resolveBackend(options.backend);
-  const job = options.output === undefined ? adaptToGpu(asked, backend) : asked;
-  using _step = startStep(backend, `compile ${job.name}`);
-  const compiler = await (job.compiler === 'nvcc' ? nvccFor(job) : nvrtcFor(job, backend));
+  using _step = startStep(backend, `compile ${asked.name}`);
+  const compiler = await (asked.compiler === 'nvcc'
+    ? nvccFor(asked)
+    : nvrtcFor(asked, backend, options.output === undefined));
+  const { job } = compiler;
   const dependencies = await findDependencies(job, compiler.includePaths);
   const { fingerprint } = dependencies;
   const key =

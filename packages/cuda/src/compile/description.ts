@@ -3,10 +3,9 @@
 import type { KernelParameter, ParameterType } from '@warpline/core';
 import { footprint } from '@warpline/core/internal';
 import type { KernelInfo, ObjectCodeParts } from '../object-code.ts';
-import { usesVariables } from '../ptx.ts';
+import { DEVICE_RUNTIME_PREFIX, type PtxEntry, ptxVariables, usesVariables } from '../ptx.ts';
 import { handleNamedIn } from './cuda-types.ts';
 import { sourceNameOf, variableNameOf } from './mangling.ts';
-import { DEVICE_RUNTIME_PREFIX, type PtxEntry, ptxVariables } from './ptx-symbols.ts';
 import type { Reflection } from './reflection.ts';
 import type { WrittenKernel } from './source-scan.ts';
 

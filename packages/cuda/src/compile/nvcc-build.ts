@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { CompileError } from '@warpline/core';
 import type { ObjectCodeParts } from '../object-code.ts';
+import { ptxEntries } from '../ptx.ts';
 import { adviceOnNvcc } from './advice.ts';
 import { amend } from './amendments.ts';
 import { debugJob, reflect } from './debug-job.ts';
@@ -10,7 +11,6 @@ import { type Dependencies, withFullPaths } from './includes.ts';
 import { stableSymbol } from './mangling.ts';
 import { type NvccRun, runNvcc } from './nvcc.ts';
 import { type Job, relocatablePtxJob } from './options.ts';
-import { ptxEntries } from './ptx-symbols.ts';
 import { scanKernels } from './source-scan.ts';
 
 type Success = Extract<NvccRun, { succeeded: true }>;

@@ -1,5 +1,6 @@
 import { type Backend, CompileError } from '@warpline/core';
 import type { ObjectCodeParts } from '../object-code.ts';
+import { ptxEntries, ptxVariables } from '../ptx.ts';
 import { adviceOnNvrtc } from './advice.ts';
 import { amend, withTestedMacros } from './amendments.ts';
 import { handleNamedIn } from './cuda-types.ts';
@@ -9,7 +10,6 @@ import { parseDiagnostics } from './diagnostics.ts';
 import { sourceNameOf, variableNameOf } from './mangling.ts';
 import { type NvrtcRun, runNvrtc } from './nvrtc.ts';
 import { type Job, relocatablePtxJob } from './options.ts';
-import { ptxEntries, ptxVariables } from './ptx-symbols.ts';
 import { decodeProbe, PROBES, probeExpression } from './signature-probe.ts';
 import {
   scanConstants,

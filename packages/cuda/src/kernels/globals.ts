@@ -2,11 +2,11 @@
 import { ArgumentError, type DType, type StructType, WarplineError } from '@warpline/core';
 import { describe, flattenArray, partNotOf, spellType } from '@warpline/core/internal';
 import { variableNameOf, variableSymbol } from '../compile/mangling.ts';
-import { ptxVariables } from '../compile/ptx-symbols.ts';
 import { asBuffer } from '../image-format.ts';
 import { cubinVariables } from '../image-variables.ts';
 import { kernelNames } from '../inspect.ts';
 import type { ObjectCode, VariableInfo } from '../object-code.ts';
+import { ptxVariables } from '../ptx.ts';
 import { checkSameLayout } from '../structs/compare.ts';
 
 /** The same for the ways to spell one name, such as `table<unsigned>` and `table< unsigned int >`. */

@@ -3,7 +3,7 @@ import { WarplineError } from '@warpline/core';
 import { elfSections } from '../image-format.ts';
 import { cubinAttributes, readImages } from '../image-parts.ts';
 import type { ObjectCode } from '../object-code.ts';
-import { ptxCode } from '../ptx.ts';
+import { ptxEntries } from '../ptx.ts';
 
 /** Each has the parameter's ordinal at byte 4. The second is for kernels with over 4 KiB of parameters. */
 const EIATTR_KPARAM_INFO = 0x17;
@@ -20,19 +20,9 @@ function sizesInCubin(bytes: Buffer, symbol: string): number[] | undefined {
   return Array.from(sizes, (size) => size ?? 0);
 }
 
-const PTX_ENTRY = /\.entry\s+([\w$%]+)\s*(?:\(([^()]*)\))?/g;
-
-function sizeOfPtxParameter(text: string): number {
-  const [, bits = 64, lanes = 1] = /\.(?:[bsuf]|bf)(\d+)(?:x(\d))?\b/.exec(text) ?? [];
-  const counts = Array.from(text.matchAll(/\[\s*(\w+?)U?\s*\]/g), ([, count]) => Number(count));
-  return counts.reduce((size, count) => size * count, (Number(bits) / 8) * Number(lanes));
-}
-
 function sizesInPtx(bytes: Buffer, symbol: string): number[] | undefined {
-  for (const [, name, list = ''] of ptxCode(bytes.toString('latin1')).matchAll(PTX_ENTRY)) {
-    if (name === symbol) return list.trim() === '' ? [] : list.split(',').map(sizeOfPtxParameter);
-  }
-  return undefined;
+  const entry = ptxEntries(bytes.toString('latin1')).find((each) => each.symbol === symbol);
+  return entry?.parameters.map(({ byteLength }) => byteLength);
 }
 
 /** Throws `UNSUPPORTED` where no image that has the kernel can be read. */

@@ -9,9 +9,9 @@ import {
   searchDirectories,
   thisHost,
 } from '@warpline/core/internal';
-import { DEVICE_RUNTIME_PREFIX } from '../compile/ptx-symbols.ts';
 import { asBuffer } from '../image-format.ts';
 import { ObjectCode } from '../object-code.ts';
+import { DEVICE_RUNTIME_PREFIX } from '../ptx.ts';
 
 const FILE_NAME = 'libcudadevrt.a';
 /** Beside NVRTC, and where CUDA 12's wheels and Windows have it. */
