@@ -4,6 +4,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { build } from 'rolldown';
 
 const dist = resolve('dist');
@@ -63,6 +64,25 @@ const isCopied = (specifier, importer) =>
   specifier === '@warpline/core/raw' &&
   importer !== resolve('dist/raw.js');
 
+/**
+ * V8 reads JSON several times as fast as the same literals, and the tables of signatures are long.
+ * @type {import('rolldown').Plugin}
+ */
+const tablesAsJson = {
+  name: 'tables-as-json',
+  async load(file) {
+    if (!file.startsWith(resolve('dist/generated')) || !file.endsWith('-interface.js')) return null;
+    const tables = Object.entries(await import(pathToFileURL(file).href));
+    const toJson = (/** @type {unknown} */ table) => JSON.stringify(JSON.stringify(table));
+    return tables
+      .map(([id, table]) => `export const ${id} = /* @__PURE__ */ JSON.parse(${toJson(table)});`)
+      .join('\n');
+  },
+};
+
+/** What starts a GPU takes all of core from `internal`, since Node resolves each name anew in each file. */
+const paths = /cuda$|backend-/.test(name) ? { '@warpline/core': '@warpline/core/internal' } : {};
+
 /** An import of one of Node's modules reads all its exports, and so loads parts that nobody asked for. */
 const requireBuiltins = {
   name: 'require-builtins',
@@ -119,6 +139,7 @@ await build({
     !specifier.startsWith('.') && !isAbsolute(specifier) && !isCopied(specifier, importer),
   plugins: [
     copyDriverTables,
+    tablesAsJson,
     requireBuiltins,
     keepModuleUrls,
     keepClassesConstant,
@@ -128,6 +149,7 @@ await build({
     dir: dist,
     chunkFileNames: 'joined-[name].js',
     comments: false,
+    paths,
     codeSplitting: { groups: GROUPS[name] ?? [] },
   },
 });

@@ -5,8 +5,8 @@ type Koffi = typeof import('koffi');
 
 let loaded: Koffi | undefined;
 
-/** The stack that `Backend.run` promises. */
-const ASYNC_STACK_BYTES = 8 * 2 ** 20;
+/** As much as a background thread has. koffi starts with 128 KiB. */
+const ASYNC_STACK_BYTES = 16 * 2 ** 20;
 
 function deepenAsyncStacks(library: Koffi): void {
   try {

@@ -17,6 +17,7 @@ export { describe, howToInstall, messageOf } from './errors.ts';
 export * from './extent.ts';
 export * from './factory-made.ts';
 export * from './files.ts';
+export * from './index.ts';
 export * from './inspection.ts';
 export * from './layout.ts';
 export * from './libraries/driver.ts';

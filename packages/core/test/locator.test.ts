@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Locator } from '../src/libraries/locator.ts';
 import { driverCandidates } from '../src/libraries/search-paths.ts';
 import {
@@ -182,4 +182,29 @@ test("the driver is left to the system's loader, and then sought where WSL puts 
     '/usr/lib/wsl/lib/libcuda.so.1',
   ]);
   expect(driverCandidates(machine(['C:\\any']))).toEqual(['nvcuda.dll']);
+});
+
+test('folders that were listed ahead are not listed again', () => {
+  const host = machine(['/indexed/libnvrtc.so.13'], {}, ['/indexed']);
+  const loaderDirectories = vi.fn(host.loaderDirectories);
+  const locator = new Locator({ ...host, loaderDirectories });
+  locator.listAhead();
+  expect(locator.locate(nvrtcSpec).path).toBe('/indexed/libnvrtc.so.13');
+  expect(loaderDirectories).toHaveBeenCalledOnce();
+});
+
+test('listing ahead hides no later setting or installation', () => {
+  const env: Record<string, string> = {};
+  const configured = new Locator(
+    machine(['/usr/local/cuda/lib64/libnvrtc.so.13', '/kit/lib64/libnvrtc.so.13'], env),
+  );
+  configured.listAhead();
+  env.CUDA_HOME = '/kit';
+  expect(configured.locate(nvrtcSpec).path).toBe('/kit/lib64/libnvrtc.so.13');
+
+  const files = ['/etc/hosts'];
+  const installed = new Locator(machine(files));
+  installed.listAhead();
+  files.push('/opt/cuda/lib64/libnvrtc.so.13');
+  expect(installed.locate(nvrtcSpec).path).toBe('/opt/cuda/lib64/libnvrtc.so.13');
 });

@@ -1,18 +1,20 @@
 import { ArgumentError, type Backend, type BackendChoice, WarplineError } from '@warpline/core';
 import {
+  bindInterface,
   checkOptions,
   describe,
   driverCudaVersion,
   FactoryMade,
   fromCString,
   inspectAs,
+  openDriver,
   outInt,
   outWord,
   runOnAnyThread,
 } from '@warpline/core/internal';
-import { CUdevice_attribute, CUresult } from '@warpline/core/raw';
+import { CUdevice_attribute, CUresult, contextInterface } from '@warpline/core/raw';
 import { resolveBackend } from './backends.ts';
-import { checkedDriver, type Driver, rawDriver } from './driver/driver.ts';
+import { checkedDriver, type Driver } from './driver/driver.ts';
 import { byMemberName, type MemberName } from './driver/enum-names.ts';
 import { driverFailure } from './driver/failures.ts';
 
@@ -97,7 +99,9 @@ export async function countDevices(backend: Backend): Promise<number> {
         'Warpline needs one for CUDA 12.0 or newer: install driver 525 or later.',
     );
   }
-  const initializing = runOnAnyThread(backend, rawDriver(backend).cuInit.prepare(0));
+  // The other functions are bound while the driver starts.
+  const { cuInit } = bindInterface(openDriver(backend), { cuInit: contextInterface.cuInit });
+  const initializing = runOnAnyThread(backend, cuInit.prepare(0));
   const cu = checkedDriver(backend);
   const status = await initializing;
   if (status === CUresult.CUDA_ERROR_NO_DEVICE) return 0;

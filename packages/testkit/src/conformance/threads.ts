@@ -1,4 +1,5 @@
 import type { Backend } from '@warpline/core';
+import { runOnAnyThread } from '@warpline/core/internal';
 import { expect, test } from 'vitest';
 import { declareFixture } from './calls.ts';
 
@@ -43,6 +44,21 @@ export function testThreads(backend: () => Backend): void {
         .catch((recalled) => recalled),
     );
     expect(await Promise.all(outcomes)).toEqual(values);
+  });
+
+  test('a call on any thread leaves the event loop free, and has 8 MiB of stack', async () => {
+    const awaitFlag = declareFixture(backend(), 'await_flag', {
+      result: 'void',
+      parameters: ['pointer'],
+    });
+    const descend = declareFixture(backend(), 'descend', { result: 'i32', parameters: ['i32'] });
+    const same = declareFixture(backend(), 'same_u64', { result: 'u64', parameters: ['u64'] });
+    const flag = new Int32Array(1);
+    const blocked = runOnAnyThread(backend(), awaitFlag.prepare(flag));
+    expect(await runOnAnyThread(backend(), descend.prepare(8192))).toBe(8192);
+    expect(await runOnAnyThread(backend(), same.prepare(5n))).toBe(5n);
+    flag[0] = 1;
+    expect(await blocked).toBeUndefined();
   });
 
   test('a background thread has 8 MiB of stack', async () => {
