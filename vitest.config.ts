@@ -7,6 +7,7 @@ export default defineConfig(({ mode }) => ({
     include: ['{packages/*,examples,tools,benchmarks}/test/**/*.test.ts'],
     // Built packages load through Node itself, as they do for users.
     server: { deps: { external: [/\/dist\//] } },
+    tags: [{ name: 'long', description: 'Left out of `npm test`, and run by `npm run test:all`' }],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {
