@@ -11,15 +11,15 @@ export interface Batch {
 
 /**
  * Prepares a call for `postMessage`, which copies views: pointers become addresses, structs are
- * copied.
+ * copied. A `status` is shared.
  */
-function portable({ address, signature, args }: NativeCall): NativeCall {
+function portable({ address, signature, args, status }: NativeCall): NativeCall {
   const toPortable = (arg: NativeArgument, index: number): NativeArgument => {
     if (!ArrayBuffer.isView(arg)) return arg;
     if (signature.parameters[index] === 'pointer') return koffi().address(arg);
     return new Uint8Array(arg.buffer, arg.byteOffset, arg.byteLength).slice();
   };
-  return { address, signature, args: args.map(toPortable) };
+  return { address, signature, args: args.map(toPortable), status };
 }
 
 /** Under `node --watch`, newer versions of Node post messages of their own from a Worker. */

@@ -32,7 +32,7 @@ const hook = { destroy: 0n, handle: new BigUint64Array(1) };
  */
 function run({ calls, held }: Batch): NativeResult[] {
   if (held) hooks ??= uninterrupted(bindHooks);
-  return calls.map(({ address, signature, args }) => {
+  return calls.map(({ address, signature, args, status }) => {
     const call = bind(address, signature);
     const { handle } = hook;
     if (handle[0]) hooks?.remove(hooks.env, hook.destroy, handle[0]);
@@ -43,6 +43,7 @@ function run({ calls, held }: Batch): NativeResult[] {
       hooks.memcpy(handle, held.handleAddress, 8);
       if (handle[0]) hooks.add(hooks.env, held.destroy, handle[0]);
     }
+    if (status) Atomics.store(status, 0, result as number);
     return result;
   });
 }

@@ -12,6 +12,7 @@ struct Background::Batch {
   struct Call {
     void* function;
     CallPlan plan;
+    int32_t* status;
     Frame frame{};
     uint64_t result = 0;
   };
@@ -42,7 +43,8 @@ Napi::Promise Background::run(Napi::Env env, uint32_t thread, Napi::Array calls,
   auto batch = std::make_shared<Batch>();
   for (uint32_t index = 0; index < calls.Length(); ++index) {
     const auto parts = calls.Get(index).As<Napi::Array>();
-    batch->calls.push_back({toPointer(env, parts.Get(0u)), toCallPlan(parts.Get(1u))});
+    batch->calls.push_back({toPointer(env, parts.Get(0u)), toCallPlan(parts.Get(1u)),
+                            static_cast<int32_t*>(toPointer(env, parts.Get(3u)))});
     Batch::Call& call = batch->calls.back();
     storeArguments(parts.Get(2u).As<Napi::Array>(), call.plan, call.frame);
   }
@@ -50,7 +52,10 @@ Napi::Promise Background::run(Napi::Env env, uint32_t thread, Napi::Array calls,
   napi_value promise;
   NAPI_THROW_IF_FAILED(env, napi_create_promise(env, &batch->deferred, &promise), Napi::Promise());
   threads_[thread].submit([this, batch, held]() -> Thread::Undo {
-    for (Batch::Call& call : batch->calls) call.result = call.plan.invoke(call.function, call.frame);
+    for (Batch::Call& call : batch->calls) {
+      call.result = call.plan.invoke(call.function, call.frame);
+      if (call.status) *call.status = static_cast<int32_t>(call.result);
+    }
     void* handle = held.handle ? *held.handle : nullptr;
     Batch* finished = new Batch(std::move(*batch));
     if (completions_.NonBlockingCall(finished) != napi_ok) delete finished;

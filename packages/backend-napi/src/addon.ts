@@ -28,7 +28,7 @@ export interface Addon extends Pick<Backend, 'addressOf' | 'view' | 'revoke' | '
   startThread(): number;
   run(
     thread: number,
-    calls: readonly EncodedCall[],
+    calls: readonly [...EncodedCall, status: Int32Array | null][],
     destroy: bigint,
     handle: BigUint64Array | null,
   ): Promise<NativeResult[]>;

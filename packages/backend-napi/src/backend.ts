@@ -29,7 +29,12 @@ function createBackend(): Backend {
       return async (calls, held) =>
         addon.run(
           thread,
-          calls.map(({ address, signature, args }) => [address, encodeSignature(signature), args]),
+          calls.map(({ address, signature, args, status }) => [
+            address,
+            encodeSignature(signature),
+            args,
+            status ?? null,
+          ]),
           held?.destroy ?? 0n,
           held?.handle ?? null,
         );

@@ -66,7 +66,8 @@ export class Cublas extends LibraryHandle {
   get handle(): bigint {
     const state = this.liveState<CublasState>();
     state.shared.exposed = true;
-    return state.enqueue({ stream: undefined, reads: [], writes: [] }, ({ handle }) => handle);
+    state.enqueue({ stream: undefined, reads: [], writes: [] }, () => state.context.enter());
+    return state.shared.native;
   }
 
   /** `y += alpha × x`. `alpha` may be an array of one element, which is read when the work runs. */

@@ -154,7 +154,11 @@ export class ContextState extends DriverConnection implements DeferredFrees {
     );
   }
 
-  whileIdle(start: () => number | BackgroundCall, allowsBriefWork = false): Promise<number> {
+  whileIdle(
+    start: () => number | BackgroundCall,
+    allowsBriefWork = false,
+    patienceMs?: number,
+  ): Promise<number> {
     const hold = this.refCount.retain();
     return new Promise<number>((resolve, reject) => {
       const run = (): BackgroundCall | undefined => {
@@ -171,6 +175,7 @@ export class ContextState extends DriverConnection implements DeferredFrees {
         run,
         isAwaited: true,
         allowsBriefWork,
+        patienceMs,
       });
     }).finally(() => hold.release());
   }

@@ -5,6 +5,7 @@ export { type Complex, elementCount } from './library/complex.ts';
 export { LibraryContext, perContext } from './library/context.ts';
 export { reserveOutput, withReservedOutputs } from './library/deferred.ts';
 export { enqueue, type Work } from './library/enqueue.ts';
+export { sizeClassOf } from './library/first-uses.ts';
 export { enqueueGroup, HeldWork } from './library/group.ts';
 export { type HandleOpening, HandleState, LibraryHandle, openHandle } from './library/handle.ts';
 export {
@@ -14,8 +15,10 @@ export {
   wrapPinned,
 } from './library/host-access.ts';
 export { HostResult } from './library/host-result.ts';
+export { type KernelLaunch, launchKernel } from './library/launch-kernel.ts';
 export { BoundLibrary, Library, type LibraryDefinition, type Owned } from './library/library.ts';
 export { createOpaqueArgument, type OpaqueArgumentOptions } from './library/opaque.ts';
+export type { CallKinds } from './library/ordered-calls.ts';
 export { loadOwnKernels, type OwnKernel } from './library/own-kernels.ts';
 export { PlanWorkspace, type PlanWorkspaceOptions } from './library/plan-workspace.ts';
 export {
@@ -39,7 +42,7 @@ export {
   type TriangularCall,
   type TriangularSolve,
 } from './library/triangular.ts';
-export { awaitCopies, captureAlone, waitForUsers } from './library/tuning.ts';
+export { awaitCopies, captureAlone, catchHeldBack, waitForUsers } from './library/tuning.ts';
 export { Turns } from './library/turns.ts';
 export type { SlicedConversion } from './memory/convert-in-turns.ts';
 export { toDeviceArray } from './memory/device-array.ts';

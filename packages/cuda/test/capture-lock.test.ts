@@ -7,7 +7,12 @@ const linux = { missing: process.platform === 'linux' ? undefined : 'Linux' };
 
 describeBackends('the capture lock', [linux], (backend) => {
   const setUp = `
-    import { keepCaptureLocks, withCaptureLock, withAllCaptureLocks } from '${import.meta.resolve('@warpline/core/internal')}';
+    import { keepCaptureLocks, takeCaptureLock, withAllCaptureLocks } from '${import.meta.resolve('@warpline/core/internal')}';
+    function withCaptureLock(backend, work) {
+      const unlock = takeCaptureLock(backend);
+      work();
+      unlock();
+    }
     import { resolveBackend } from '${import.meta.resolve('@warpline/cuda/raw')}';
     import { once } from 'node:events';
     import { parentPort, Worker, workerData } from 'node:worker_threads';

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { WarplineError } from '@warpline/core';
 import { abortable, checkSignal } from '@warpline/core/library';
 import type { Context, Event, Stream } from '@warpline/cuda';
-import { awaitCopies, captureAlone } from '@warpline/cuda/library';
+import { awaitCopies, captureAlone, catchHeldBack } from '@warpline/cuda/library';
 import type { Algorithm } from './algorithm.ts';
 import type { HeldArrays } from './bindings.ts';
 import type { HandleState } from './handle-state.ts';
@@ -79,9 +79,14 @@ async function sample(
 
 async function timePlan(job: TimingJob, plan: Plan, best: number): Promise<number> {
   const { gpu, stream, held, signal } = job;
+  let failure: Error | undefined;
+  const fail = (error: Error): void => {
+    failure ??= error;
+  };
   const run = (): void => plan.run(held.bindings, { stream });
   await awaitCopies(held.arrays, signal);
-  const rough = await sample(job, run, 1);
+  const rough = await sample(job, () => catchHeldBack(fail, run), 1);
+  if (failure) throw failure;
   if (rough > SAMPLE_MS && rough > HOPELESS * best) return rough;
   const runs = Math.min(Math.ceil(SAMPLE_MS / rough), MOST_RUNS_IN_SAMPLE);
   // A graph is timed free of the host's cost to launch it.

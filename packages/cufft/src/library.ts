@@ -41,6 +41,7 @@ export const cufft: Library<typeof table> = new Library({
   open: (backend) => bindToolkitLibrary(backend, toolkitLibraries.cufft, table),
   failure,
   slowCalls: { cufftCreate: 'synchronizing', cufftMakePlanMany64: 'synchronizing' },
+  calls: { setting: /^cufftSet(Stream|WorkArea)$/, enqueuing: /^cufftExec/ },
 });
 
 /** Opens cuFFT through a backend. Its functions return their status. */

@@ -69,6 +69,8 @@ export class NativePlan {
   readonly #handle: number;
   readonly #function: `cufftExec${ReturnType<typeof nameOf>}`;
   #stream: bigint | undefined;
+  /** A bit for each direction that has run, and so has its kernels loaded. */
+  #directionsRun = 0;
 
   private constructor(
     library: Bound,
@@ -111,7 +113,10 @@ export class NativePlan {
 
   /** Call it inside `enqueue`. */
   execute({ stream, input, output, workArea, inverse }: Execution): void {
-    const { functions } = this.#library;
+    const direction = inverse ? 2 : 1;
+    const hasRun = (this.#directionsRun & direction) !== 0;
+    const functions = hasRun ? this.#library.functions : this.#library.loadingFunctions;
+    this.#directionsRun |= direction;
     const [handle, name] = [this.#handle, this.#function];
     if (stream !== this.#stream) {
       this.#stream = undefined;

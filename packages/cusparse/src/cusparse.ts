@@ -51,7 +51,7 @@ export class Cusparse extends LibraryHandle {
    */
   get handle(): bigint {
     using call = this.liveState<CusparseState>().call(undefined);
-    call.run({ reads: [], writes: [] }, () => {});
+    call.run('handle', { reads: [], writes: [] }, () => call.context.enter());
     return call.handle;
   }
 

@@ -1,14 +1,14 @@
 // What becomes of communicators that are still open when the program ends.
 import { isMainThread } from 'node:worker_threads';
 import type { Backend } from '@warpline/core';
-import { messageOf } from '@warpline/core/library';
+import { cleanUp, messageOf } from '@warpline/core/library';
 import { bindInterface } from '@warpline/core/raw';
 import { openNccl } from './native/library.ts';
 import type { Failure, Health } from './watchdog/health.ts';
 
 /** What the end of a program needs of a communicator's connection. */
 interface OpenConnection {
-  readonly context: { readonly backend: Backend };
+  readonly context: { readonly backend: Backend; enter(): void };
   readonly health: Health;
   drain(): Promise<void>;
   fail(failure: Failure): void;
@@ -55,6 +55,8 @@ function exitAtOnce(backend: Backend, code: number): void {
 function closeAll(code: number): void {
   for (const connection of open) {
     if (code !== 0) connection.health.fail(EXITING);
+    // Other ranks depend on its operations that are held back.
+    else if (!connection.health.idle) cleanUp(() => connection.context.enter());
     connection.closeNow();
   }
   const deadline = performance.now() + CLOSING_GRACE_MS;

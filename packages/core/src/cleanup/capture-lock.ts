@@ -80,22 +80,19 @@ export function captureWouldWait(): boolean {
   return [...backgroundCalls].some((hasEnded) => !hasEnded());
 }
 
-/** Runs `work`, a whole stream capture, under this thread's capture lock. */
-export function withCaptureLock<R>(backend: Backend, work: () => R): R {
+/** Takes this thread's capture lock, for a whole stream capture. The result gives it back. */
+export function takeCaptureLock(backend: Backend): () => void {
   const deadline = performance.now() + LONGEST_WAIT_MS;
   while (captureWouldWait() && performance.now() < deadline) sleepBriefly();
   backgroundCalls.clear();
   unlockIfUnused();
-  const list = ownCleanupList(backend);
-  if (!list) return work();
+  // A capture that was held back may be made within `withAllCaptureLocks`.
+  const list = held ? undefined : ownCleanupList(backend);
+  if (!list) return () => {};
   if (!hasCaptured) awaitSynchronizers(backend, deadline);
   hasCaptured = true;
   lock(list, ownThread(), deadline);
-  try {
-    return work();
-  } finally {
-    list.exchangeLock(ownThread(), FREE);
-  }
+  return () => void list.exchangeLock(ownThread(), FREE);
 }
 
 /**

@@ -14,6 +14,8 @@ export interface NativeCall {
   readonly signature: Signature;
   /** Views among them are kept alive until the call has ended, and must not be detached. */
   readonly args: readonly NativeArgument[];
+  /** The thread also stores the `i32` result in this shared memory, for a caller that may block on the call. */
+  readonly status?: Int32Array<SharedArrayBuffer> | undefined;
 }
 
 /** An object that only the thread which made it may destroy. */

@@ -10,13 +10,16 @@ import { withAlignedScales } from './scale-staging.ts';
 function enqueueMatmul(call: Call, plans: PlanCache, problem: Problem): void {
   const { left, right, addend, result } = problem;
   const { lt, handle, stream, workspace } = call;
-  const { descriptors, algorithm } = plans.planFor(call, problem);
+  const plan = plans.planFor(call, problem);
+  const { descriptors, algorithm } = plan;
   descriptors.attach(lt, problem);
   const [alpha, beta] = needsStagedFactors(problem, addend)
     ? stageFactors(call, problem)
     : [problem.alpha, problem.beta];
   const [leftLayout, rightLayout, addendLayout, resultLayout] = descriptors.layouts;
-  lt.cublasLtMatmul(
+  const { cublasLtMatmul } = plan.mayLoad ? call.ltLibrary.loadingFunctions : lt;
+  plan.mayLoad = false;
+  cublasLtMatmul(
     handle,
     descriptors.operation,
     alpha,

@@ -9,6 +9,8 @@ import type { Problem } from './problem.ts';
 export interface Plan {
   readonly descriptors: Descriptors;
   readonly algorithm: Uint8Array;
+  /** Whether its next run is the first of its kernel in the context. */
+  mayLoad: boolean;
 }
 
 const MOST_PLANS = 256;
@@ -20,11 +22,14 @@ function formOfOperand(operand: Operand | undefined): string {
   return `${operand.array.dtype} ${width} ${lines} ${pitch} ${count} ${stride} ${alignment}`;
 }
 
+const typeOfOperand = (operand: Operand | undefined): string =>
+  `${operand?.array.dtype} ${alignmentOf(operand)}`;
+
 /** All of a problem but its addresses, `alpha` and `beta`. */
-function formOf(problem: Problem): string {
+function formOf(problem: Problem, describe = formOfOperand): string {
   const { shape, left, right, result, addend, attachments } = problem;
   return [
-    ...[left, right, result, addend, ...Object.values(attachments)].map(formOfOperand),
+    ...[left, right, result, addend, ...Object.values(attachments)].map(describe),
     shape.left.transposed,
     shape.right.transposed,
     problem.activation,
@@ -37,7 +42,9 @@ function formOf(problem: Problem): string {
 function createPlan(call: Call, problem: Problem): Plan {
   const descriptors = new Descriptors(call, problem);
   try {
-    return { descriptors, algorithm: chooseAlgorithm(call, descriptors, problem) };
+    const algorithm = chooseAlgorithm(call, descriptors, problem);
+    const kind = `${formOf(problem, typeOfOperand)} ${algorithm}`;
+    return { descriptors, algorithm, mayLoad: call.stream.context.isFirstUse(kind) };
   } catch (error) {
     descriptors.destroy();
     throw error;

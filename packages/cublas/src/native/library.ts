@@ -35,6 +35,7 @@ const failure = (functionName: string, status: number): Error =>
 export const cublasLt: Library<typeof cublasLtInterface> = new Library({
   open: (backend) => bindToolkitLibrary(backend, toolkitLibraries.cublasLt, cublasLtInterface),
   failure,
+  calls: { immediate: /Create$|GetHeuristic$/, setting: /SetAttribute$/, enqueuing: /Matmul$/ },
 });
 
 export const cublas: Library<typeof cublasInterface> = new Library({
@@ -42,6 +43,12 @@ export const cublas: Library<typeof cublasInterface> = new Library({
   failure,
   destructors: { cublasDestroy_v2: 'synchronizing' },
   slowCalls: { cublasCreate_v2: 'loading' },
+  // Warpline has the reductions write their results to the device.
+  calls: {
+    setting: /^cublasSet(Stream|Workspace|MathMode|PointerMode)/,
+    enqueuing: /gemm|gemv|trs[mv]|axpy|scal|dot|nrm2|asum|amax/i,
+  },
+  choosesKernelsByArguments: true,
 });
 
 /** Opens cuBLASLt through a backend. Its functions return their status. */

@@ -1,7 +1,7 @@
 // Work is enqueued synchronously, but at times it must not reach the driver yet: while the device is
 // left to drain, and while a large write that it must follow crosses the bus. The calls then wait
-// here, in the program's order, and the event loop stays free. A call that cannot wait, such as a
-// library's, first has them all made.
+// here, in the program's order, and the event loop stays free. A call that cannot wait, such as one
+// that blocks, first has them all made.
 
 /** A loop that never awaits would otherwise pile up calls without end. */
 const MOST_CALLS = 4096;
@@ -22,6 +22,9 @@ interface Item {
   isReleased: boolean;
 }
 
+/** Hears of the failure of a call that has waited, whose caller is gone. */
+export type FailureHandler = (error: Error) => void;
+
 /** The calls of this thread that wait. They are for all devices, since streams wait across those. */
 class Backlog {
   /** Whether calls must wait here. */
@@ -30,11 +33,15 @@ class Backlog {
   made = 0;
   /** What `made` will be once the last call so far has been made. */
   lastCall = 0;
+  /** The same for the last barrier. */
+  lastBarrier = 0;
+  /** That of the innermost `catching`. */
+  failureHandler: FailureHandler | undefined;
   #isAdvancing = false;
   readonly #items: Item[] = [];
-  /** For the streams and events that waiting calls name, `lastCall` as of the last such call. */
+  readonly #pauses = new Set<Barrier>();
+  /** For the handles that waiting calls name, `lastCall` as of the last such call. */
   readonly #named = new Map<unknown, number>();
-
   /** The streams and events whose handles have been given out. */
   readonly #exposed = new Set<unknown>();
 
@@ -51,17 +58,52 @@ class Backlog {
     const item = {
       run: finish,
       isReleased: false,
-      isFirst: () => this.#items[0] === item,
+      isFirst: () => this.#items[0] === item && this.#pauses.size === 0,
       release: () => {
         item.isReleased = true;
         this.#advance(false);
       },
     };
+    this.lastBarrier = this.made + this.#items.length + 1;
     this.#push(item);
     return item;
   }
 
-  /** Whether a waiting call names a stream or an event, which the driver then cannot answer for. */
+  /** Holds back all calls, those that are here already too. */
+  pause(): Barrier {
+    const pauses = this.#pauses;
+    const barrier = {
+      get isReleased(): boolean {
+        return !pauses.has(barrier);
+      },
+      isFirst: () => true,
+      release: () => {
+        pauses.delete(barrier);
+        this.#advance(false);
+      },
+    };
+    pauses.add(barrier);
+    this.isActive = true;
+    return barrier;
+  }
+
+  /** Resolves when the calls that are here now have been made. */
+  passed(): Promise<void> {
+    return new Promise((resolve) => this.add(resolve));
+  }
+
+  /** Runs `work`. Those of its calls that wait here report to `handler`, and not to the user's next wait. */
+  catching<R>(handler: FailureHandler, work: () => R): R {
+    const outer = this.failureHandler;
+    this.failureHandler = handler;
+    try {
+      return work();
+    } finally {
+      this.failureHandler = outer;
+    }
+  }
+
+  /** Whether a waiting call names a handle. The driver cannot answer for such a stream or event. */
   names(handle: unknown): boolean {
     return (this.#named.get(handle) ?? 0) > this.made;
   }
@@ -91,12 +133,10 @@ class Backlog {
   #advance(isForced: boolean): void {
     if (this.#isAdvancing) return;
     this.#isAdvancing = true;
+    if (isForced) this.#pauses.clear();
     try {
-      for (
-        let item = this.#items[0];
-        item && (isForced || item.isReleased);
-        item = this.#items[0]
-      ) {
+      for (let item = this.#items[0]; item; item = this.#items[0]) {
+        if (!isForced && (!item.isReleased || this.#pauses.size > 0)) break;
         this.#items.shift();
         this.made++;
         item.isReleased = true;
@@ -104,10 +144,32 @@ class Backlog {
       }
     } finally {
       this.#isAdvancing = false;
-      this.isActive = this.#items.length > 0;
+      this.isActive = this.#items.length + this.#pauses.size > 0;
       if (!this.isActive) this.#named.clear();
     }
   }
 }
 
 export const backlog: Backlog = new Backlog();
+
+/** Has `call`, whenever it is made, find in `buffers` what they hold now. Later calls may reuse them. */
+export function withContents<A extends unknown[], R>(
+  buffers: readonly ArrayBufferLike[],
+  call: (...args: A) => R,
+): (...args: A) => R {
+  const blocks = buffers.map((buffer) => new Uint8Array(buffer));
+  let saved = blocks.map((block) => block.slice());
+  const swap = (): void => {
+    const current = blocks.map((block) => block.slice());
+    for (const [index, block] of blocks.entries()) block.set(saved[index] as Uint8Array);
+    saved = current;
+  };
+  return (...args) => {
+    swap();
+    try {
+      return call(...args);
+    } finally {
+      swap();
+    }
+  };
+}

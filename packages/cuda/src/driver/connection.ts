@@ -1,4 +1,4 @@
-import type { Backend, NativeCall, NativeError, NativeResult } from '@warpline/core';
+import type { Backend, NativeCall, NativeError, NativeResult, RunCalls } from '@warpline/core';
 import {
   checkStatuses,
   DeviceUsers,
@@ -6,7 +6,7 @@ import {
   type RefCount,
 } from '@warpline/core/internal';
 import type { Device } from '../device.ts';
-import { backlog } from './backlog.ts';
+import { backlog, withContents } from './backlog.ts';
 import { type Driver, type RawDriver, rawDriver } from './driver.ts';
 import { driverFailure, type FailureDetails } from './failures.ts';
 import { orderedDriver } from './ordered-driver.ts';
@@ -17,6 +17,8 @@ export interface BackgroundCall {
   readonly status: Promise<number>;
   /** Tells of its end to a caller that does not let the event loop turn. */
   hasEnded(): boolean;
+  /** For such a caller, once it has ended. */
+  statusNow(): number;
 }
 
 /** Calls that go round another on its thread, such as to read a library's last error. */
@@ -42,6 +44,7 @@ export abstract class DriverConnection implements HandleOwner {
   /** The same, for calls that overtake those in the backlog. */
   direct!: RawDriver;
   #checked!: Driver;
+  #checkedDirect!: Driver;
 
   constructor(backend: Backend, device: Device, native: bigint) {
     this.device = device;
@@ -72,19 +75,53 @@ export abstract class DriverConnection implements HandleOwner {
     this.direct = rawDriver(backend);
     this.backend = backend;
     this.raw = orderedDriver(this.direct, (...call) => this.callLater(...call));
-    this.#checked = checkStatuses(this.raw, (name, status) => this.failure(name, status));
+    const failure = (name: string, status: number): Error => this.failure(name, status);
+    this.#checked = checkStatuses(this.raw, failure);
+    this.#checkedDirect = checkStatuses(this.direct, failure);
   }
 
   failure(functionName: string, status: number, details?: FailureDetails): NativeError {
     return driverFailure(functionName, status, { ...details, ordinal: this.device.ordinal });
   }
 
-  /** Adds a call of `direct` to the backlog. `handles` has the streams and events that it names. */
-  callLater(name: string, call: () => NativeResult, handles: readonly unknown[]): void {
+  /**
+   * Runs `step` with this context current: at once, or else in its turn in the backlog, where a throw
+   * fails the user's next wait. `handles` has the streams and events that it names, and `buffers` what it
+   * reads that later calls overwrite. It may use no driver but the one that it is given.
+   */
+  inOrder(
+    step: (cu: Driver) => void,
+    handles: readonly unknown[] = [],
+    buffers?: readonly ArrayBufferLike[],
+  ): void {
+    if (!backlog.isActive) {
+      this.makeCurrent();
+      step(this.#checkedDirect);
+      return;
+    }
+    const later = buffers ? withContents(buffers, step) : step;
+    const { failureHandler = (error: Error) => this.reportLater(error) } = backlog;
     backlog.add(() => {
-      const status = this.whileCurrent(call);
-      if (status !== 0) this.reportLater(this.failure(name, status as number));
+      try {
+        this.whileCurrent(() => later(this.#checkedDirect));
+      } catch (error) {
+        failureHandler(error as Error);
+      }
     }, handles);
+  }
+
+  /** As `inOrder`, for a call of `direct` that gives its status. */
+  callLater(
+    name: string,
+    call: () => NativeResult,
+    handles: readonly unknown[],
+    buffers?: readonly ArrayBufferLike[],
+  ): void {
+    const step = (): void => {
+      const status = call();
+      if (status !== 0) throw this.failure(name, status as number);
+    };
+    this.inOrder(step, handles, buffers);
   }
 
   /** For a step that may come between other code's choice of a context and its call. */
@@ -99,20 +136,23 @@ export abstract class DriverConnection implements HandleOwner {
     }
   }
 
-  /**
-   * Starts a slow driver call on a background thread, in this context, which must outlast it.
-   */
-  startInBackground(call: NativeCall, { before, after }: Surroundings = {}): BackgroundCall {
+  /** Starts a slow call on a background thread, in this context, which must outlast it. */
+  startInBackground(
+    call: NativeCall,
+    { before, after }: Surroundings = {},
+    run: RunCalls = (calls) => this.backend.run(calls),
+  ): BackgroundCall {
     const { backend, direct } = this;
     const ended = new Int32Array(new ArrayBuffer(4));
+    const result = new Int32Array(new SharedArrayBuffer(4));
     const first = [direct.cuCtxSetCurrent.prepare(this.native), ...(before ? [before] : [])];
     // The version is never 0, so it serves as the mark.
     const mark = direct.cuDriverGetVersion.prepare(backend.addressOf(ended));
-    const status = backend
-      .run([...first, call, ...(after ? [after] : []), mark])
+    const status = run([...first, { ...call, status: result }, ...(after ? [after] : []), mark])
       // The status of cuCtxSetCurrent is ignored: whatever `call` created must reach the caller.
-      .then((results) => results[first.length] as number)
+      .then((results) => Atomics.store(result, 0, results[first.length] as number))
       .finally(() => ended.fill(1));
-    return { status, hasEnded: () => Atomics.load(ended, 0) !== 0 };
+    const hasEnded = (): boolean => Atomics.load(ended, 0) !== 0;
+    return { status, hasEnded, statusNow: () => Atomics.load(result, 0) };
   }
 }

@@ -6,11 +6,11 @@ import { backlog } from './backlog.ts';
 import type { RawDriver } from './driver.ts';
 
 /** These only enqueue, and their arguments stay valid: a struct among them is made for the one call. */
-const CAN_WAIT = /^cu(Mem(cpy|set|Prefetch)\w*Async|EventRecord$|StreamWaitEvent$|GraphLaunch$)/;
+const CAN_WAIT = /^cu(Mem(cpy|set|Prefetch)\w*Async|EventRecord|StreamWaitEvent|StreamWriteValue)/;
 const QUERIES = /^cu(Stream|Event)Query$/;
 /** These wait for enqueued work, enqueue in some other way, or change what a waiting call would do. */
 const CANNOT_WAIT =
-  /Synchronize|Launch|Memcpy|Memset|BeginCapture|FuncSet|GraphExec\w*Set|SetEnabled/;
+  /Synchronize|Launch|Memcpy|Memset|FreeAsync|Capture|FuncSet|Graph|Stream(Wait|Batch|Add|Attach)/;
 
 type Call = (...args: NativeArgument[]) => NativeResult;
 

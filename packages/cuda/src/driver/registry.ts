@@ -32,7 +32,6 @@ type Releaser = keyof typeof stages | 'cuMemFreeAsync';
 /** These follow enqueued work, or each other. The rest come only once that work has ended. */
 const AFTER_ENQUEUED: readonly Releaser[] = [
   'cuEventDestroy_v2',
-  'cuGraphExecDestroy',
   'cuMemFreeAsync',
   'cuMemPoolDestroy',
   'cuStreamDestroy_v2',
@@ -57,11 +56,6 @@ export class DriverRegistry extends HandleRegistry<Releaser> {
   override release(name: Releaser, handle: bigint, ...more: NativeArgument[]): void {
     if (backlog.isActive && AFTER_ENQUEUED.includes(name)) this.#releaseLater(name, handle, more);
     else super.release(name, handle, ...more);
-  }
-
-  /** For a handle that no call in the backlog names. */
-  releaseNow(name: Releaser, handle: bigint): void {
-    super.release(name, handle);
   }
 
   #releaseLater(name: Releaser, handle: bigint, more: NativeArgument[]): void {

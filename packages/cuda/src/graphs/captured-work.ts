@@ -24,6 +24,8 @@ export interface PackedLaunch {
   readonly shape: LaunchShape | undefined;
   /** Of the `void**` of its arguments. */
   readonly address: bigint;
+  /** What holds those, until the next launch. */
+  readonly buffer: ArrayBufferLike;
   readonly ranges: Omit<CapturedUse, 'position'>[];
 }
 
@@ -31,8 +33,8 @@ export interface PackedLaunch {
 export interface CapturedLaunch {
   /** The kernel's `CUfunction`. */
   readonly native: bigint;
-  /** Its `CUgraphNode`, or zero with a driver too old to tell. */
-  readonly node: bigint;
+  /** Its `CUgraphNode`, once the driver has recorded it. It stays zero with one too old to tell. */
+  node: bigint;
   readonly position: Position;
   shape: LaunchShape;
   /** Those of its arguments. */
@@ -59,7 +61,7 @@ export class CapturedWork {
   /** By `CUfunction`, in the order of their capture. */
   readonly launches = new Map<bigint, CapturedLaunch[]>();
   hasConditionals = false;
-  /** Set once a conditional has failed half made. The capture fails with it, even if it was caught. */
+  /** Set once a conditional has failed half made, or a call that was held back has. The capture fails with it, even if it was caught. */
   failure: { readonly error: unknown } | undefined;
   /** All that were captured, in order. Those of launches that have been updated are in `#replaced`. */
   readonly #captured: CapturedUse[] = [];
@@ -105,11 +107,16 @@ export class CapturedWork {
   }
 
   /** Call just after adding the use of the kernel's module. `noteArguments` adds those of its arguments. */
-  addLaunch(parts: Omit<CapturedLaunch, 'position' | 'uses'>, noteArguments: () => void): void {
+  addLaunch(
+    parts: Omit<CapturedLaunch, 'node' | 'position' | 'uses'>,
+    noteArguments: () => void,
+  ): CapturedLaunch {
     const { position } = this.#captured.at(-1) as CapturedUse;
     const launches = this.launches.get(parts.native) ?? [];
-    launches.push({ ...parts, position, uses: this.usesOf(noteArguments) });
+    const launch = { ...parts, node: 0n, position, uses: this.usesOf(noteArguments) };
+    launches.push(launch);
     this.launches.set(parts.native, launches);
+    return launch;
   }
 
   /** Call once the driver has taken new arguments for `launch`. */

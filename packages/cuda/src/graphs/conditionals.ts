@@ -13,27 +13,29 @@ import {
   CUgraphConditionalNodeType,
   CUgraphNodeParamsLayout,
   CUgraphNodeType,
-  CUstreamCaptureMode,
   CUstreamUpdateCaptureDependencies_flags,
 } from '@warpline/core/raw';
 import type { DriverConnection } from '../driver/connection.ts';
+import type { Driver } from '../driver/driver.ts';
 import { requireDriver } from '../driver/requirements.ts';
 import type { DeviceArray } from '../memory/device-array.ts';
 import { checkDeviceArray, checkOnDevice } from '../memory/operands.ts';
 import { Capture, capturing } from '../streams/capture.ts';
+import type { KeepingContext } from '../streams/loading.ts';
+import { beginCapture } from '../streams/recording.ts';
 import type { CreateStreamOptions, Stream } from '../streams/stream.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import { graphOf, lastNodeOf } from './capture-info.ts';
 import { accessesOf } from './captured-work.ts';
 import type { Scope } from './position.ts';
-import { conditionalSetter, type SettingContext } from './set-conditional.ts';
+import { conditionalSetter } from './set-conditional.ts';
 
 /** A device array of one element, which a replay reads when it gets to a conditional. */
 export type Condition = Memory<'bool' | 'u8' | 'i32' | 'u32'>;
 
 /** What a conditional needs of its `Context`. */
 interface CapturingContext {
-  readonly state: SettingContext;
+  readonly state: KeepingContext;
   createStream(options: CreateStreamOptions): Stream;
   withStream<R>(stream: Stream, work: () => R): R;
 }
@@ -63,14 +65,26 @@ function checkBodies(bodies: unknown, kind: Kind): void {
   }
 }
 
-/** Adds a node with no edges. Gives it, and the empty `CUgraph` of each body. */
+/** A conditional node, the `CUgraph` that it lies in, and that of each of its bodies. */
+interface Node {
+  readonly graph: bigint;
+  readonly handle: bigint;
+  readonly native: BigUint64Array;
+  readonly bodyGraphs: BigUint64Array;
+}
+
+/** Adds a node with no edges and empty bodies to the graph that `stream` records into. */
 function addNode(
   context: DriverConnection,
-  graph: bigint,
-  handle: bigint,
+  cu: Driver,
+  stream: bigint,
   kind: Kind,
   bodyCount: number,
-): { node: BigUint64Array; bodyGraphs: BigUint64Array } {
+): Node {
+  const graph = graphOf(cu, stream);
+  const handle = outWord((out) =>
+    cu.cuGraphConditionalHandleCreate(out, graph, context.native, 0, 0),
+  );
   const parameters = cStruct(CUgraphNodeParamsLayout, {
     type: CUgraphNodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL,
     'conditional.handle': handle,
@@ -78,28 +92,28 @@ function addNode(
     'conditional.size': bodyCount,
     'conditional.ctx': context.native,
   });
-  const node = new BigUint64Array(1);
-  context.cu.cuGraphAddNode_v2(node, graph, null, null, 0, parameters);
+  const native = new BigUint64Array(1);
+  cu.cuGraphAddNode_v2(native, graph, null, null, 0, parameters);
   const [offset] = CUgraphNodeParamsLayout.fields['conditional.phGraph_out'];
   const list = new DataView(parameters.buffer).getBigUint64(offset, true);
   const bytes = copyFromNative(context.backend, list, new Uint8Array(8 * bodyCount));
-  return { node, bodyGraphs: new BigUint64Array(bytes.buffer) };
+  return { graph, handle, native, bodyGraphs: new BigUint64Array(bytes.buffer) };
 }
 
 /** Records what `work` enqueues on `stream` into `graph`. The capture ends whatever happens. */
-function captureBody(stream: StreamState, graph: bigint, body: Capture, work: () => void): void {
+function captureBody(
+  stream: StreamState,
+  graph: () => bigint,
+  body: Capture,
+  work: () => void,
+): void {
   const { context, native } = stream;
   const enclosing = capturing.current;
-  // If this Worker is terminated meanwhile, another thread ends the capture.
-  const ending = context.registry.reserve('cuStreamEndCapture', 0n);
-  ending.fill((out) => {
-    out[0] = native;
-    const mode = CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED;
-    context.cu.cuStreamBeginCaptureToGraph(native, graph, null, null, 0, mode);
-  });
+  const end = beginCapture(stream, 0n, (cu, mode) =>
+    cu.cuStreamBeginCaptureToGraph(native, graph(), null, null, 0, mode),
+  );
   body.join(stream);
   capturing.current = body;
-  let status: unknown;
   try {
     work();
   } finally {
@@ -107,10 +121,11 @@ function captureBody(stream: StreamState, graph: bigint, body: Capture, work: ()
     for (const other of body.streams.keys()) cleanUp(() => stream.waitFor(other as StreamState));
     capturing.current = enclosing;
     body.end();
-    cleanUp(() => context.makeCurrent());
-    status = ending.release(context.raw.cuStreamEndCapture.unchecked, native, 0n);
+    context.inOrder(() => {
+      const error = end(0n);
+      if (error) body.work.failure ??= { error };
+    });
   }
-  if (status !== 0) throw context.failure('cuStreamEndCapture', status as number);
 }
 
 /** Records a loop's body. An array of `from` gets its contents once for a replay, not at each pass. */
@@ -135,12 +150,15 @@ function record(
   bodies: readonly (() => unknown)[],
 ): void {
   const context = owner.state;
-  const graph = graphOf(stream);
-  const handle = outWord((out) =>
-    context.cu.cuGraphConditionalHandleCreate(out, graph, context.native, 0, 0),
-  );
-  const setOn = conditionalSetter(context, handle, condition);
-  const { node, bodyGraphs } = addNode(context, graph, handle, kind, bodies.length);
+  const setOn = conditionalSetter(context, condition);
+  let added: Node | undefined;
+  context.inOrder((cu) => {
+    added = addNode(context, cu, stream.native, kind, bodies.length);
+  });
+  const node = (): Node => {
+    if (!added) throw capture.work.failure?.error;
+    return added;
+  };
   const reading = { reads: [condition.place], writes: [] };
   const scopes = bodies.map((): Scope => ({}));
 
@@ -149,12 +167,18 @@ function record(
   const uses = capture.work.usesOf(() => {
     for (const [index, body] of bodies.entries()) {
       const nested = new Capture(capture, scopes[index]);
-      captureBody(inner, bodyGraphs[index] as bigint, nested, () =>
-        owner.withStream(bodyStream, () => {
-          if (kind !== 'whileLoop') return void runScoped(kind, body);
-          recordLoopBody(nested, body);
-          inner.enqueue(reading, () => setOn(inner.native));
-        }),
+      captureBody(
+        inner,
+        () => node().bodyGraphs[index] as bigint,
+        nested,
+        () =>
+          owner.withStream(bodyStream, () => {
+            if (kind !== 'whileLoop') return void runScoped(kind, body);
+            recordLoopBody(nested, body);
+            inner.enqueue(reading, () =>
+              context.inOrder((cu) => setOn(cu, node().handle, inner.native)),
+            );
+          }),
       );
     }
   });
@@ -162,14 +186,16 @@ function record(
   // The bodies have added their own uses. To the streams around it, the node is one piece of work.
   const accesses = accessesOf(uses);
   stream.ordering.orderAll(accesses);
-  stream.enqueue(reading, () => {
+  const link = (cu: Driver): void => {
+    const { graph, handle, native } = node();
     // The setter has all of the stream's waits as its edges, so the node needs only the one from it.
-    setOn(stream.native);
-    const setter = BigUint64Array.of(lastNodeOf(stream));
+    setOn(cu, handle, stream.native);
+    const setter = BigUint64Array.of(lastNodeOf(cu, context.backend, stream.native));
     const { CU_STREAM_SET_CAPTURE_DEPENDENCIES: set } = CUstreamUpdateCaptureDependencies_flags;
-    context.cu.cuGraphAddDependencies_v2(graph, setter, node, null, 1);
-    context.cu.cuStreamUpdateCaptureDependencies_v2(stream.native, node, null, 1, set);
-  });
+    cu.cuGraphAddDependencies_v2(graph, setter, native, null, 1);
+    cu.cuStreamUpdateCaptureDependencies_v2(stream.native, native, null, 1, set);
+  };
+  stream.enqueue(reading, () => context.inOrder(link));
   capture.work.withoutUses(() => stream.ordering.noteAll(accesses));
   const position = capture.positionOf(stream.ordering.currentTimeline);
   for (const scope of scopes) scope.node = position;

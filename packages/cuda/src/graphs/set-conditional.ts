@@ -1,12 +1,7 @@
 // Only device code can set the value that a conditional node tests. This kernel copies it from an
 // array. It is PTX, which the driver compiles, so that conditionals need no NVRTC.
-import { cString, outWord } from '@warpline/core/internal';
-import type { DriverConnection } from '../driver/connection.ts';
-
-/** A context that can keep a module until its end. */
-export interface SettingContext extends DriverConnection {
-  atEnd(action: () => void): void;
-}
+import type { Driver } from '../driver/driver.ts';
+import { type KeepingContext, loadInOrder } from '../streams/loading.ts';
 
 const PTX = `.version 8.0
 .target sm_50
@@ -32,28 +27,25 @@ const PTX = `.version 8.0
   ret;
 }`;
 
-const kernels = new WeakMap<SettingContext, bigint>();
+const kernels = new WeakMap<KeepingContext, () => bigint>();
 
-function loadKernel(context: SettingContext): bigint {
-  const module = context.registry.create('cuModuleUnload', (out) =>
-    context.cu.cuModuleLoadDataEx(out, cString(PTX), 0, null, null),
-  );
-  context.atEnd(() => context.registry.release('cuModuleUnload', module));
-  return outWord((out) => context.cu.cuModuleGetFunction(out, module, 'setConditional'));
-}
-
-/** Gives a function that enqueues setting `handle` to the element at `source`, with no bookkeeping. */
+/**
+ * Gives a function for a step of `inOrder`, which enqueues setting a conditional's `handle` to the
+ * element at `source`, with no bookkeeping.
+ */
 export function conditionalSetter(
-  context: SettingContext,
-  handle: bigint,
-  source: { readonly address: bigint; readonly byteLength: number },
-): (nativeStream: bigint) => void {
-  const kernel = kernels.get(context) ?? loadKernel(context);
+  context: KeepingContext,
+  { address, byteLength }: { readonly address: bigint; readonly byteLength: number },
+): (cu: Driver, handle: bigint, stream: bigint) => void {
+  const kernel =
+    kernels.get(context) ??
+    loadInOrder(context, PTX, 'setConditional', () => kernels.delete(context));
   kernels.set(context, kernel);
-  // Three pointers, and then the three values that they point to.
-  const words = BigUint64Array.of(0n, 0n, 0n, handle, source.address, BigInt(source.byteLength));
-  const values = context.backend.addressOf(words) + 24n;
-  words.set([values, values + 8n, values + 16n]);
-  return (nativeStream) =>
-    context.cu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nativeStream, words, null);
+  return (cu, handle, stream) => {
+    // Three pointers, and then the three values that they point to.
+    const words = BigUint64Array.of(0n, 0n, 0n, handle, address, BigInt(byteLength));
+    const values = context.backend.addressOf(words) + 24n;
+    words.set([values, values + 8n, values + 16n]);
+    cu.cuLaunchKernel(kernel(), 1, 1, 1, 1, 1, 1, 0, stream, words, null);
+  };
 }

@@ -8,6 +8,7 @@ import {
 } from '@warpline/core/internal';
 import { CUDA_KERNEL_NODE_PARAMSLayout } from '@warpline/core/raw';
 import type { DriverConnection } from '../driver/connection.ts';
+import type { Driver } from '../driver/driver.ts';
 import { requireDriver } from '../driver/requirements.ts';
 import { Kernel, type KernelArgument } from '../kernels/kernel.ts';
 import type { LaunchConfig } from '../kernels/launch-config.ts';
@@ -48,7 +49,7 @@ function findLaunch(
 /** Sets the arguments of one kernel node in a recording's executable graph. */
 export function updateLaunch(
   context: DriverConnection,
-  { executable, work }: Recording,
+  { natives, work }: Recording,
   kernel: unknown,
   options: GraphUpdate<readonly unknown[]>,
 ): void {
@@ -63,7 +64,7 @@ export function updateLaunch(
     checkLeftOut(config, 'stream', 'since a replay chooses it');
   }
   const launch = findLaunch(work.launches.get(kernel.handle), kernel.name, index);
-  const { shape = launch.shape, address, ranges } = kernel.packForGraph(config, args);
+  const { shape = launch.shape, address, buffer, ranges } = kernel.packForGraph(config, args);
   if (shape.attributes !== launch.shape.attributes) {
     throw new ArgumentError(
       'config',
@@ -72,15 +73,20 @@ export function updateLaunch(
     );
   }
 
-  const { node, native } = launch;
-  if (hasThreads(shape)) {
-    sizes.set(shape.sizes);
-    parameters.setBigUint64(fields.func[0], native, true);
-    parameters.setBigUint64(fields.kernelParams[0], address, true);
-    context.cu.cuGraphExecKernelNodeSetParams_v2(executable, node, parameters);
-  }
-  if (hasThreads(shape) !== hasThreads(launch.shape))
-    context.cu.cuGraphNodeSetEnabled(executable, node, Number(hasThreads(shape)));
+  const wasEnabled = hasThreads(launch.shape);
+  const update = (cu: Driver): void => {
+    const { executable } = natives();
+    const { node, native } = launch;
+    if (hasThreads(shape)) {
+      sizes.set(shape.sizes);
+      parameters.setBigUint64(fields.func[0], native, true);
+      parameters.setBigUint64(fields.kernelParams[0], address, true);
+      cu.cuGraphExecKernelNodeSetParams_v2(executable, node, parameters);
+    }
+    if (hasThreads(shape) !== wasEnabled)
+      cu.cuGraphNodeSetEnabled(executable, node, Number(hasThreads(shape)));
+  };
+  context.inOrder(update, [], [buffer]);
   launch.shape = shape;
   work.replaceUses(launch, kernel.name, hasThreads(shape) ? ranges : []);
 }

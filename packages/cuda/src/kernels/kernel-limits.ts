@@ -80,13 +80,21 @@ export class KernelLimits {
     this.#context.cu.cuFuncSetAttribute(this.#native, attributeCode(name), value);
   }
 
+  /** This only allows more, so launches that are held back need not be made first. */
+  #allow(name: KernelAttribute, value: number): void {
+    const context = this.#context;
+    context.makeCurrent();
+    const status = context.direct.cuFuncSetAttribute(this.#native, attributeCode(name), value);
+    if (status !== 0) throw context.failure('cuFuncSetAttribute', status);
+  }
+
   /** Checks an amount of dynamic shared memory, and opts in to it where that is needed. */
   allowSharedBytes(bytes: number): void {
     if (checkInteger(bytes, 'sharedBytes', 0, this.#mostSharedBytes) <= this.#allowedSharedBytes)
       return;
     // Never lowered: another Kernel object may stand for the same function.
     if (bytes > this.attribute('maxDynamicSharedSizeBytes'))
-      this.setAttribute('maxDynamicSharedSizeBytes', bytes);
+      this.#allow('maxDynamicSharedSizeBytes', bytes);
     this.#allowedSharedBytes = bytes;
   }
 
@@ -101,8 +109,7 @@ export class KernelLimits {
     if (required.total > 1 && `${cluster}` !== `${required}`) {
       throw new ArgumentError('cluster', `${required}, as ${this.#name} declares`, `${cluster}`);
     }
-    if (cluster.total > PORTABLE_CLUSTER_SIZE)
-      this.setAttribute('nonPortableClusterSizeAllowed', 1);
+    if (cluster.total > PORTABLE_CLUSTER_SIZE) this.#allow('nonPortableClusterSizeAllowed', 1);
   }
 
   checkBlock(block: Extent): void {

@@ -16,11 +16,12 @@ import { backlog } from '../driver/backlog.ts';
 import type { DriverConnection } from '../driver/connection.ts';
 import type { RawDriver } from '../driver/driver.ts';
 import { isWrongContext } from '../driver/failures.ts';
-import { lastNodeOf } from '../graphs/capture-info.ts';
+import { noteLastNode } from '../graphs/capture-info.ts';
 import type { PackedLaunch } from '../graphs/captured-work.ts';
 import type { Context, Module } from '../owners.ts';
 import { capturing } from '../streams/capture.ts';
 import { launchAlone } from '../streams/fault-finder.ts';
+import { reserveStack, USUAL_STACK_BYTES } from '../streams/loading.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { MemoryRange } from '../streams/usage.ts';
 import type { Pointees } from '../structs/pointees.ts';
@@ -88,6 +89,8 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
   #lastVersion = 0;
   /** `Reference.releases` when the module and all the arguments were last found to be live. */
   #checkedAt = -1;
+  /** What each of its threads needs. */
+  readonly #stackBytes: number;
 
   /** @internal */
   constructor(module: Module, parts: KernelParts) {
@@ -104,6 +107,7 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     this.#noteChanged = parts.noteChanged;
     this.#variables = variables;
     this.#limits = new KernelLimits(state, name, native, readBlockTraits);
+    this.#stackBytes = this.#limits.attribute('localSizeBytes');
     this.#config = new ConfigBlock(state, this.#limits);
     this.#arguments = new ArgumentBlock(state, name, native, parameters, parts.pointees);
   }
@@ -150,12 +154,14 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     stream.ordering.order(this.#variables, false);
     this.#arguments.orderOn(stream);
     this.#config.setStream(stream);
+    if (this.#stackBytes > USUAL_STACK_BYTES) reserveStack(this.#connection, this.#stackBytes);
     if (debug.faults) this.#enqueueWatched(stream);
     else this.#enqueue();
     stream.ordering.note(this.#variables, false);
     if (capturing.current) {
-      const launch = { native: this.#native, node: lastNodeOf(stream), shape: this.#config.shape };
-      capturing.current.work.addLaunch(launch, () => this.#arguments.noteOn(stream));
+      const parts = { native: this.#native, shape: this.#config.shape };
+      const launch = capturing.current.work.addLaunch(parts, () => this.#arguments.noteOn(stream));
+      noteLastNode(stream, launch);
       return;
     }
     this.#arguments.noteOn(stream);
@@ -173,7 +179,8 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     const order = (range: MemoryRange, isWrite: boolean): void =>
       void ranges.push({ range, isWrite: isWrite || range.isAlwaysWritten });
     this.#arguments.orderOn({ ordering: { order } });
-    return { shape: config && this.#config.shape, address: this.#arguments.address, ranges };
+    const { address, buffer } = this.#arguments;
+    return { shape: config && this.#config.shape, address, buffer, ranges };
   }
 
   #enqueue(): void {
@@ -185,25 +192,9 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     if (status !== 0) this.#recover(status);
   }
 
-  /** Later launches reuse the two blocks, so the backlog has a copy, which it swaps in for its call. */
   #enqueueLater(): 0 {
-    const call = this.#call;
-    const blocks = [this.#config.buffer, this.#arguments.buffer].map(
-      (each) => new Uint8Array(each),
-    );
-    let saved = blocks.map((block) => block.slice());
-    const swap = (): void => {
-      const current = blocks.map((block) => block.slice());
-      for (const [index, block] of blocks.entries()) block.set(saved[index] as Uint8Array);
-      saved = current;
-    };
-    const launch = (): NativeResult => {
-      swap();
-      const status = call();
-      swap();
-      return status;
-    };
-    this.#connection.callLater('cuLaunchKernelEx', launch, [this.#config.stream]);
+    const buffers = [this.#config.buffer, this.#arguments.buffer];
+    this.#connection.callLater('cuLaunchKernelEx', this.#call, [this.#config.stream], buffers);
     return 0;
   }
 

@@ -18,6 +18,7 @@ import { faultOf } from '../driver/failures.ts';
 import { type ProfilerRange, startStep } from '../profiling/ranges.ts';
 import { capturing } from '../streams/capture.ts';
 import { isIdle } from '../streams/issued-work.ts';
+import { FIRST_USE_PATIENCE_MS, FirstUses, kindOf } from './first-uses.ts';
 import { greenContextOf } from './green-context.ts';
 
 const contexts = new WeakMap<ContextState, LibraryContext>();
@@ -40,6 +41,7 @@ export class LibraryContext extends FactoryMade {
   readonly refCount: RefCount;
   /** @internal */
   readonly state: ContextState;
+  readonly #firstUses = new FirstUses();
 
   /** @internal */
   constructor(state: ContextState) {
@@ -72,7 +74,6 @@ export class LibraryContext extends FactoryMade {
 
   /** The driver's functions, which throw on failure, with this context current. Use them at once. */
   get driver(): Driver {
-    backlog.flush();
     return this.state.cu;
   }
 
@@ -82,20 +83,54 @@ export class LibraryContext extends FactoryMade {
   }
 
   /** Makes the context current on this thread, unless its device is known to have faulted. */
-  enter(): void {
+  makeCurrent(): void {
     this.checkNoKnownFault();
-    backlog.flush();
     this.state.makeCurrent();
+  }
+
+  /** As `makeCurrent`, before calls that the kit does not see. It enqueues all that is held back, which may block. */
+  enter(): void {
+    backlog.flush();
+    this.makeCurrent();
+  }
+
+  /** Whether calls are being held back, so that `enter` might block. */
+  get isHoldingBack(): boolean {
+    return backlog.isActive;
+  }
+
+  /** Whether this is the first time that the context is asked about a kind of call. */
+  isFirstUse(kind: string | number): boolean {
+    return this.#firstUses.note(kind);
   }
 
   /** Makes one slow call on a background thread, with the context current, and gives its status. */
   async runInBackground(call: NativeCall): Promise<number> {
-    backlog.flush();
     this.refCount.retain();
     try {
       return await this.state.startInBackground(call).status;
     } finally {
       this.refCount.release();
+    }
+  }
+
+  /**
+   * As `runInBackground`, for a call that enqueues work. It follows the calls that are held back. The
+   * first with such sizes and modes, or of its `kind` if one is given, begins when the device is idle.
+   */
+  async runEnqueuing(call: NativeCall, kind?: string): Promise<number> {
+    const hold = this.refCount.retain();
+    try {
+      if (backlog.isActive) await backlog.passed();
+      const key = kind ?? kindOf(Number(BigInt.asIntN(32, call.address)), call.args);
+      if (!this.isFirstUse(key)) return await this.runInBackground(call);
+      return await this.state.whileIdle(
+        () => this.state.startInBackground(call),
+        true,
+        FIRST_USE_PATIENCE_MS,
+      );
+    } finally {
+      hold.release();
     }
   }
 
@@ -127,10 +162,7 @@ export class LibraryContext extends FactoryMade {
       // A batch of its own, so that after a failure `work` does not run in some other context.
       const [status] = await run([state.raw.cuCtxSetCurrent.prepare(state.native)]);
       if (status !== 0) throw state.failure('cuCtxSetCurrent', status as number);
-      return work((calls, held) => {
-        backlog.flush();
-        return run(calls, held);
-      });
+      return work(run);
     });
   }
 
@@ -175,19 +207,6 @@ export class LibraryContext extends FactoryMade {
     const { reclaimers } = this.state;
     reclaimers.add(reclaim);
     return () => void reclaimers.delete(reclaim);
-  }
-
-  /** Loads a module on this thread, and gives its `CUmodule`. It lasts as long as the context. */
-  loadModule(image: Uint8Array): bigint {
-    const { state } = this;
-    // PTX must end in a NUL.
-    const ended = new Uint8Array(image.length + 1);
-    ended.set(image);
-    const module = state.registry.create('cuModuleUnload', (out) =>
-      state.cu.cuModuleLoadDataEx(out, ended, 0, null, null),
-    );
-    state.atEnd(() => state.registry.release('cuModuleUnload', module));
-    return module;
   }
 
   /** The address of new page-locked memory. It lasts as long as the context, so reuse it. */

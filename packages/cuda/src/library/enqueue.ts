@@ -19,15 +19,23 @@ export interface Work {
   readonly plan?: PlanWorkspace | undefined;
 }
 
+/** The stream of the `enqueue` that is running. */
+export const enqueuing: { stream: bigint | undefined } = { stream: undefined };
+
+function addRanges(ranges: MemoryRange[], arrays: readonly DeviceArray[], ordinal: number): void {
+  for (const array of arrays) {
+    checkOnDevice(array, 'Each operand', ordinal);
+    ranges.push(array.place);
+  }
+}
+
 /** Checks the operands, and gives the memory that `work` uses. */
 export function accessesOf(work: Work): Accesses {
-  const rangeOf = (array: DeviceArray): MemoryRange => {
-    checkOnDevice(array, 'Each operand', work.context.device.ordinal);
-    return array.place;
-  };
-  const reads = work.reads.map(rangeOf);
-  const writes = work.writes.map(rangeOf);
-  if (work.plan?.range) writes.unshift(work.plan.range);
+  const { ordinal } = work.context.device;
+  const reads: MemoryRange[] = [];
+  const writes: MemoryRange[] = work.plan?.range ? [work.plan.range] : [];
+  addRanges(reads, work.reads, ordinal);
+  addRanges(writes, work.writes, ordinal);
   return { reads, writes };
 }
 
@@ -35,13 +43,23 @@ export function accessesOf(work: Work): Accesses {
  * Runs `call`, which enqueues one operation on the `CUstream` that it is given, with the context
  * current. The operation runs in the program's order with all other work on its arrays, which stay
  * alive until it ends. Inside a capture it is recorded, and the graph keeps them.
+ *
+ * Native calls may be held back, so `call` must make them through a library's `functions`, the context's
+ * `driver` or `launchKernel`, or else call `context.enter()` first.
  */
 export function enqueue<R>(work: Work, call: (nativeStream: bigint) => R): R {
   const { context, stream, plan } = work;
+  const { ordering } = stream.state;
   const accesses = accessesOf(work);
-  return stream.state.enqueue(accesses, () => {
-    if (plan) stream.state.ordering.keepAlive(plan.usage);
-    context.enter();
+  const outer = enqueuing.stream;
+  ordering.orderAll(accesses);
+  try {
+    if (plan) ordering.keepAlive(plan.usage);
+    context.makeCurrent();
+    enqueuing.stream = stream.native;
     return call(stream.native);
-  });
+  } finally {
+    enqueuing.stream = outer;
+    ordering.noteAll(accesses);
+  }
 }

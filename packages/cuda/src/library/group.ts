@@ -1,5 +1,4 @@
 import { RefCount } from '@warpline/core/internal';
-import { backlog } from '../driver/backlog.ts';
 import type { ResultChecks } from '../streams/result-checks.ts';
 import type { Accesses } from '../streams/usage.ts';
 import { accessesOf, type Work } from './enqueue.ts';
@@ -34,14 +33,17 @@ export class HeldWork {
 
 /**
  * As `enqueue`, where `call` enqueues several operations at once, on any streams and devices. Each
- * is ordered with the work before and after the group, and none with another of the group. `call`
- * makes each context current itself.
+ * is ordered with the work before and after the group, and none with another of the group. What `call`
+ * gives to `inOrder` runs in its turn with the calls that are held back, and makes each context current itself.
  */
-export function enqueueGroup<R>(group: readonly HeldWork[], call: () => R): R {
+export function enqueueGroup<R>(
+  group: readonly HeldWork[],
+  call: (inOrder: (step: () => void) => void) => R,
+): R {
+  const streams = group.map(({ stream }) => stream.native);
   for (const { stream, accesses } of group) stream.state.ordering.orderAll(accesses);
   try {
-    backlog.flush();
-    return call();
+    return call((step) => group[0]?.stream.context.state.inOrder(step, streams));
   } finally {
     for (const { stream, accesses } of group) stream.state.ordering.noteAll(accesses);
   }

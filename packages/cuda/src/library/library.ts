@@ -1,15 +1,19 @@
-import type { Backend, NativeCall } from '@warpline/core';
+import type { Backend, NativeArgument, NativeCall } from '@warpline/core';
 import {
   type CheckedInterface,
   checkStatuses,
   FactoryMade,
   type HandleFunction,
   HandleRegistry,
+  mapLazily,
   perBackend,
   withAllCaptureLocks,
 } from '@warpline/core/internal';
 import type { InterfaceTable, RawInterface } from '@warpline/core/raw';
+import { backlog } from '../driver/backlog.ts';
 import { LibraryContext } from './context.ts';
+import { hashOfText, kindOf } from './first-uses.ts';
+import { type CallKinds, type LibraryFunction, orderedCall } from './ordered-calls.ts';
 
 /** What the kit must know of a C library whose functions return a status, zero for success. */
 export interface LibraryDefinition<T extends InterfaceTable> {
@@ -26,15 +30,23 @@ export interface LibraryDefinition<T extends InterfaceTable> {
   /**
    * The functions for `callInBackground` that need care. For one that is `loading`, as any that creates a
    * handle is, the driver waits for the whole device. One that is `synchronizing` would also spoil a capture.
+   * One that is `enqueuing` follows the work that is held back, and is taken to load code at its first use.
    */
-  readonly slowCalls?: { readonly [Name in keyof T]?: 'loading' | 'synchronizing' };
+  readonly slowCalls?: { readonly [Name in keyof T]?: 'loading' | 'synchronizing' | 'enqueuing' };
+  /** A function of none of these kinds first has all work that is held back enqueued, which may block. */
+  readonly calls?: CallKinds;
+  /**
+   * Set where the sizes and modes among an enqueuing call's arguments say which kernels it uses, so that
+   * `functions` can tell a first use. Where a plan or a descriptor says that, use `loadingFunctions`.
+   */
+  readonly choosesKernelsByArguments?: boolean;
 }
 
 /** A native object. If its Worker is terminated, another thread destroys it. */
 export interface Owned {
   /** Its handle. */
   readonly native: bigint;
-  /** Destroys it now, and throws if that fails. A second call does nothing. */
+  /** Destroys it, after any call that is held back and names it. Throws if that fails at once. A second call does nothing. */
   destroy(): void;
 }
 
@@ -43,7 +55,11 @@ type Host = LibraryContext | { readonly backend: Backend };
 
 /** The clean-up stage of each kind of destructor. */
 const STAGES = { parent: 'containers', synchronizing: 'synchronizing' } as const;
-const RUNNERS = { loading: 'runWhileIdle', synchronizing: 'runSynchronizing' } as const;
+const RUNNERS = {
+  loading: 'runWhileIdle',
+  synchronizing: 'runSynchronizing',
+  enqueuing: 'runEnqueuing',
+} as const;
 
 /** A library's checked functions and its objects, in one context. */
 export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
@@ -51,6 +67,7 @@ export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
   readonly #host: Host;
   readonly #context: LibraryContext | undefined;
   readonly #functionsFor: (backend: Backend) => CheckedInterface<T>;
+  readonly #loadingFunctionsFor: (backend: Backend) => CheckedInterface<T>;
   readonly #registry: HandleRegistry<string>;
 
   /** @internal */
@@ -62,7 +79,8 @@ export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
     this.#definition = definition;
     this.#host = host;
     this.#context = host instanceof LibraryContext ? host : undefined;
-    this.#functionsFor = perBackend((backend) => checkStatuses(open(backend), failure));
+    this.#functionsFor = perBackend((backend) => this.#bind(open(backend), false));
+    this.#loadingFunctionsFor = perBackend((backend) => this.#bind(open(backend), true));
     this.#registry = new HandleRegistry<string>(this.#context?.state ?? host, {
       open: open as (backend: Backend) => Record<string, HandleFunction>,
       stages: Object.fromEntries(kinds.map(([name, kind]) => [name, STAGES[kind]])),
@@ -73,6 +91,11 @@ export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
   /** The functions, which throw on failure. The user may swap the backend, so do not keep them. */
   get functions(): CheckedInterface<T> {
     return this.#functionsFor(this.#host.backend);
+  }
+
+  /** The same, for a call that may load code, such as a plan's first run. On a busy device it is held back. */
+  get loadingFunctions(): CheckedInterface<T> {
+    return this.#loadingFunctionsFor(this.#host.backend);
   }
 
   /** Calls a slow function on a background thread, with the context current there. */
@@ -106,6 +129,23 @@ export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
     return this.#owned(await this.#registry.createInBackground(destroy, create), destroy);
   }
 
+  #bind(raw: RawInterface<T>, isLoading: boolean): CheckedInterface<T> {
+    const context = this.#context;
+    if (!context) return checkStatuses(raw, (name, status) => this.#failure(name, status));
+    const { calls = {}, choosesKernelsByArguments } = this.#definition;
+    return mapLazily(raw, (name) => {
+      const hash = hashOfText(name);
+      const isNewKind = (args: readonly NativeArgument[]): boolean =>
+        context.isFirstUse(kindOf(hash, args));
+      return orderedCall(context.state, calls, {
+        name,
+        raw: raw[name] as unknown as LibraryFunction['raw'],
+        failure: (status) => this.#failure(name, status),
+        isFirstUse: choosesKernelsByArguments && !isLoading ? isNewKind : () => isLoading,
+      });
+    });
+  }
+
   #owned(native: bigint, name: keyof T & string): Owned {
     const release = (): void => this.#registry.release(name, native);
     const synchronizes = this.#definition.destructors?.[name] === 'synchronizing';
@@ -114,6 +154,7 @@ export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
       if (isDestroyed) return;
       isDestroyed = true;
       if (synchronizes) withAllCaptureLocks(this.#host.backend, release);
+      else if (this.#context && backlog.names(native)) this.#context.state.inOrder(release);
       else release();
     };
     return { native, destroy };

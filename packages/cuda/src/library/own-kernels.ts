@@ -1,6 +1,8 @@
 import { outWord } from '@warpline/core/internal';
 import { compile } from '../compile/compile.ts';
+import { nativeImage } from '../object-code.ts';
 import type { LibraryContext } from './context.ts';
+import { launchKernel } from './launch-kernel.ts';
 
 /**
  * Enqueues a kernel on a `CUstream` with at least `threads` threads, if there are any. Call it inside
@@ -26,23 +28,32 @@ export async function loadOwnKernels<Name extends string>(
   names: readonly Name[],
   blockThreads: number,
 ): Promise<Record<Name, OwnKernel>> {
-  const { bytes } = await compile(source, { arch: context.device.arch, backend: context.backend });
+  const code = await compile(source, { arch: context.device.arch, backend: context.backend });
+  const { state } = context;
   let module = 0n;
-  await context.state.whileIdle(() => {
-    module = context.loadModule(bytes);
+  await state.whileIdle(() => {
+    module = state.registry.create('cuModuleUnload', (out) =>
+      state.cu.cuModuleLoadDataEx(out, nativeImage(code), 0, null, null),
+    );
+    state.atEnd(() => state.registry.release('cuModuleUnload', module));
     return 0;
   });
   const struct = new BigInt64Array(new ArrayBuffer(8 * MOST_WORDS));
-  const parameters = BigUint64Array.of(context.backend.addressOf(struct));
+  const pointers = BigUint64Array.of(context.backend.addressOf(struct));
   function kernelOf(name: Name): OwnKernel {
     const entry = outWord((out) => context.driver.cuModuleGetFunction(out, module, name));
+    const kernel = (): bigint => entry;
     return (stream, threads, words, isCooperative) => {
       if (threads === 0) return;
       struct.set(words.map(BigInt));
-      const blocks = Math.ceil(threads / blockThreads);
-      const launch = [entry, blocks, 1, 1, blockThreads, 1, 1, 0, stream, parameters] as const;
-      if (isCooperative) context.driver.cuLaunchCooperativeKernel(...launch);
-      else context.driver.cuLaunchKernel(...launch, null);
+      const shape = [Math.ceil(threads / blockThreads), 1, blockThreads, 1] as const;
+      launchKernel(context, stream, {
+        kernel,
+        shape,
+        pointers,
+        buffer: struct.buffer,
+        isCooperative,
+      });
     };
   }
   return Object.fromEntries(names.map((name) => [name, kernelOf(name)])) as Record<Name, OwnKernel>;

@@ -1,6 +1,7 @@
 // A library's small kernels as PTX that every supported driver can compile, so that it needs no NVRTC.
-import { cString, outWord } from '@warpline/core/internal';
+import { loadInOrder } from '../streams/loading.ts';
 import type { LibraryContext } from './context.ts';
+import { launchKernel } from './launch-kernel.ts';
 import type { LibraryStream } from './stream.ts';
 
 const MOST_PARAMETERS = 16;
@@ -58,19 +59,15 @@ NEXT:
 DONE:`;
 }
 
-const entries = new WeakMap<LibraryContext, Map<string, bigint>>();
+const entries = new WeakMap<LibraryContext, Map<string, () => bigint>>();
 
-function entryOf(context: LibraryContext, kernel: PtxKernel): bigint {
-  let known = entries.get(context);
-  if (!known) {
-    known = new Map();
-    entries.set(context, known);
-  }
-  let entry = known.get(kernel.name);
+function entryOf(context: LibraryContext, kernel: PtxKernel): () => bigint {
+  const { name } = kernel;
+  const known = entries.get(context) ?? new Map<string, () => bigint>();
+  let entry = known.get(name);
   if (entry === undefined) {
-    const module = context.loadModule(cString(ptxOf(kernel)));
-    entry = outWord((out) => context.driver.cuModuleGetFunction(out, module, kernel.name));
-    known.set(kernel.name, entry);
+    entry = loadInOrder(context.state, ptxOf(kernel), name, () => known.delete(name));
+    entries.set(context, known.set(name, entry));
   }
   return entry;
 }
@@ -97,6 +94,6 @@ export function launchPtx<P extends string>(
   }
   const pointers = words.subarray(MOST_PARAMETERS);
   const block = Math.min(threads, BLOCK_THREADS);
-  const grid = Math.ceil(threads / block);
-  context.driver.cuLaunchKernel(entry, grid, 1, 1, block, 1, 1, 0, stream.native, pointers, null);
+  const shape = [Math.ceil(threads / block), 1, block, 1] as const;
+  launchKernel(context, stream.native, { kernel: entry, shape, pointers, buffer: words.buffer });
 }

@@ -1,5 +1,6 @@
 // For timing a library's algorithms on the user's arrays, in a stream that nothing else uses.
 import type { Context } from '../context.ts';
+import { backlog } from '../driver/backlog.ts';
 import type { DeviceArray } from '../memory/device-array.ts';
 import { Graph } from '../streams/graph.ts';
 import type { Stream } from '../streams/stream.ts';
@@ -31,6 +32,11 @@ export function waitForUsers(stream: Stream, arrays: readonly DeviceArray[]): vo
     place.usage.pendingTransfer?.enqueueRest();
     for (const other of place.usage.activeStreams()) own.waitFor(other);
   }
+}
+
+/** Runs `work`. A call of it that is held back and then fails tells `onFailure`, and fails no wait of the user's. */
+export function catchHeldBack<R>(onFailure: (error: Error) => void, work: () => R): R {
+  return backlog.catching(onFailure, work);
 }
 
 /** As `capture`, for `work` that uses only `stream` and `arrays`. It blocks for no other copies. */

@@ -27,8 +27,6 @@ const LAUNCH_OPTIONS = ['stream'];
 export class Graph extends Resource {
   /** The context that captured it. */
   readonly context: Context;
-  /** How many launches, copies and fills it holds. A conditional counts as two, whatever its bodies hold. */
-  readonly nodeCount: number;
   readonly #recording: Recording;
   readonly #firstContents: FirstContents;
 
@@ -37,8 +35,12 @@ export class Graph extends Resource {
     super(firstContents.refCount);
     this.#firstContents = firstContents;
     this.context = context;
-    this.nodeCount = recording.nodeCount;
     this.#recording = recording;
+  }
+
+  /** How many launches, copies and fills it holds. A conditional counts as two, whatever its bodies hold. */
+  get nodeCount(): number {
+    return this.#recording.natives().nodeCount;
   }
 
   /** @internal `joining` are the streams that may take part. */
@@ -70,11 +72,14 @@ export class Graph extends Resource {
     checkNotCapturing('Launching a graph');
     if (options !== undefined) checkOptions(options, 'options', LAUNCH_OPTIONS);
     const stream = this.context.resolveStream(options?.stream);
-    const { work, executable, kernels } = this.#recording;
+    const { work, natives, kernels } = this.#recording;
+    if (work.failure) throw work.failure.error;
     const { needs } = work;
     this.#firstContents.restoreOn(stream);
     for (const usage of needs.usages) stream.ordering.keepAlive(usage);
-    const replay = (): void => stream.context.cu.cuGraphLaunch(executable, stream.native);
+    const { context, native } = stream;
+    const replay = (): void =>
+      context.inOrder((cu) => cu.cuGraphLaunch(natives().executable, native), [native]);
     stream.enqueue(needs, () => {
       if (debug.faults)
         launchAlone(stream, `a graph (its kernels: ${[...kernels].join(', ')})`, replay);
@@ -100,7 +105,11 @@ export class Graph extends Resource {
     checkNotDisposed(this);
     checkOptions(options, 'options', ['verbose']);
     const { verbose = false } = options;
-    return dotOf(this.context.state, this.#recording.definition, checkBoolean(verbose, 'verbose'));
+    return dotOf(
+      this.context.state,
+      this.#recording.natives().definition,
+      checkBoolean(verbose, 'verbose'),
+    );
   }
 }
 

@@ -22,7 +22,7 @@ const LONGEST_BACKGROUND_MS = 10_000;
 interface Restraint {
   /** Its waits do not end, which stops any loop that awaits its work. */
   readonly pausesWaits: boolean;
-  /** Its calls go into the backlog, which stops all but libraries. */
+  /** Its calls go into the backlog, which stops all but those that block. */
   readonly holdsCalls: boolean;
 }
 
@@ -41,13 +41,17 @@ export interface IdleCall {
   /** It must last until the call is made. */
   readonly context: DriverConnection;
   /** Makes the call. With `mayDelegate` it may only start it, and the device is kept idle until its end. */
-  run(mayDelegate: boolean): BackgroundCall | undefined;
+  run(mayDelegate: boolean): Omit<BackgroundCall, 'statusNow'> | undefined;
   /** What it frees. Undefined if that is not known. */
   readonly byteLength?: number | undefined;
   /** Whether it now counts as filling the queue alone. */
   readonly isUrgent?: () => boolean;
   /** Whether the program awaits it. It is then urgent, keeps Node alive, and follows no work. */
   readonly isAwaited?: boolean;
+  /** In place of that, what `backlog.made` must have reached. */
+  readonly after?: number;
+  /** For a call that may well not wait for the device: it is made after this long, even on a busy one. */
+  readonly patienceMs?: number | undefined;
   /** Whether most of its time is spent outside the driver. Brief work then goes on beside it. */
   readonly allowsBriefWork?: boolean;
 }
@@ -88,14 +92,37 @@ export class IdleQueue {
     return queue;
   }
 
-  /** `call` is made after all work now enqueued, perhaps at once. The result takes a free off the queue. */
+  /** `call` is made after all work now enqueued, perhaps at once. The result takes it off the queue. */
   add(call: IdleCall): () => void {
-    this.#calls.set(call, call.isAwaited ? 0 : backlog.lastCall);
+    this.#calls.set(call, call.after ?? (call.isAwaited ? 0 : backlog.lastCall));
     if (call.isAwaited) this.#awaited++;
+    if (call.patienceMs !== undefined) this.#limitWait(call, call.patienceMs);
     if (this.#steps && !capturing.current && call.isUrgent?.())
       this.#isProgressing ||= isIdle(this.#ordinal);
     this.#resume();
-    return () => void this.#calls.delete(call);
+    return () => void this.#remove(call);
+  }
+
+  #limitWait(call: IdleCall, patienceMs: number): void {
+    let deadline: number | undefined;
+    const isDue = (): boolean => {
+      const after = this.#calls.get(call);
+      if (after === undefined) return true;
+      if (after > backlog.made || capturing.current) return false;
+      deadline ??= performance.now() + patienceMs;
+      return performance.now() >= deadline;
+    };
+    const complete = (): void => {
+      if (this.#remove(call)) cleanUp(() => call.run(true));
+    };
+    poller.watch(call, { isReached: isDue, complete });
+  }
+
+  #remove(call: IdleCall): boolean {
+    const isQueued = this.#calls.delete(call);
+    if (isQueued && call.isAwaited) this.#awaited--;
+    if (!this.#isStepping) this.#schedule();
+    return isQueued;
   }
 
   /** Runs `work`, within which every free is over by the time that `flush` returns. */
@@ -238,13 +265,12 @@ export class IdleQueue {
   /** Makes calls for a slice of time, or all of them. Gives false where another thread is capturing. */
   *#makeCalls(context: DriverConnection, calls: IdleCall[], isForced: boolean): Steps<boolean> {
     const deadline = isForced ? Infinity : performance.now() + SLICE_MS;
-    let background: BackgroundCall | undefined;
+    let background: ReturnType<IdleCall['run']>;
     let isAlone = true;
     // Some of them, such as the end of a context that has used cuBLAS, would spoil a capture.
     const make = (isSafe: boolean): boolean => {
       for (const call of isSafe ? calls : []) {
-        if (!this.#calls.delete(call)) continue;
-        if (call.isAwaited) this.#awaited--;
+        if (!this.#remove(call)) continue;
         isAlone = !call.allowsBriefWork || this.#hasSeenLongWork;
         cleanUp(() => {
           background = call.run(this.#mayDelegate);
@@ -278,7 +304,7 @@ export class IdleQueue {
       this.#barrier?.release();
       this.#barrier = undefined;
     } else if (this.#barrier?.isReleased !== false) {
-      this.#barrier = backlog.addBarrier();
+      this.#barrier = backlog.pause();
     }
   }
 }

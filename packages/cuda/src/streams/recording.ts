@@ -1,25 +1,37 @@
-import { WarplineError } from '@warpline/core';
+// A capture's calls keep their order with those in the backlog. On a busy device they all wait there
+// until its callback has ended, so that a load which one of them needs can still come first.
+import { type NativeArgument, WarplineError } from '@warpline/core';
 import {
   type CleanupEntry,
   cleanUp,
   outWord,
   RefCount,
   runScoped,
-  withCaptureLock,
+  takeCaptureLock,
 } from '@warpline/core/internal';
 import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
+import { backlog } from '../driver/backlog.ts';
 import type { DriverConnection } from '../driver/connection.ts';
+import type { Driver } from '../driver/driver.ts';
 import type { CapturedWork } from '../graphs/captured-work.ts';
 import { Capture, capturing } from './capture.ts';
 import type { DeferredFrees } from './deferred-frees.ts';
+import { isClear, LoadBarrier } from './load-barrier.ts';
+import { captureBarrier } from './loading.ts';
 import type { StreamState } from './stream-state.ts';
 
-/** Captured work that is ready to replay. */
-export interface Recording {
+/** What the driver has made of a capture. */
+interface Natives {
   /** The `CUgraph`, whose nodes name those of the executable. */
   readonly definition: bigint;
   readonly executable: bigint;
   readonly nodeCount: number;
+}
+
+/** Captured work that is ready to replay. */
+export interface Recording {
+  /** Outside a step of `inOrder`, this has a capture that is held back made first. It throws if that has failed. */
+  natives(): Natives;
   readonly work: CapturedWork;
   readonly uploads: Capture['uploads'];
   readonly kernels: ReadonlySet<string>;
@@ -27,104 +39,129 @@ export interface Recording {
 }
 
 /**
- * If this Worker is terminated during the capture, another thread ends the capture. The driver then
- * writes the graph's handle into `graph`, so that it can be freed.
+ * Adds the step that begins a capture. The result is for a later step: it ends the capture, if that
+ * has begun, and gives any failure. If this Worker is terminated between them, another thread ends it,
+ * and has the driver write the graph's handle to `target`, so that it can be freed.
  */
-function beginCapture({ context, native }: StreamState, graph: CleanupEntry): CleanupEntry {
-  const { handleSlot } = graph;
-  const target = handleSlot ? context.backend.addressOf(handleSlot) : 0n;
+export function beginCapture(
+  { context, native }: StreamState,
+  target: bigint,
+  begin: (cu: Driver, mode: number) => void,
+): (out: NativeArgument) => Error | undefined {
   const ending = context.registry.reserve('cuStreamEndCapture', target);
-  ending.fill((out) => {
-    out[0] = native;
-    // In any other mode, an allocation or a free anywhere on this thread would spoil the capture,
-    // and no other thread could end it.
-    context.cu.cuStreamBeginCapture_v2(native, CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED);
-  });
-  return ending;
+  const step = (cu: Driver): unknown =>
+    ending.fill((out) => {
+      out[0] = native;
+      // In any other mode, an allocation or a free anywhere on this thread would spoil the capture,
+      // and no other thread could end it.
+      begin(cu, CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED);
+    });
+  context.inOrder(step, [native]);
+  return (out) => {
+    if (ending.handle === 0n) return undefined;
+    const status = ending.release(context.direct.cuStreamEndCapture.unchecked, native, out);
+    if (status === 0) return undefined;
+    if (status !== CUresult.CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
+      return context.failure('cuStreamEndCapture', status as number);
+    return new WarplineError(
+      'INVALID_STATE',
+      'A stream joined the capture and was not joined back. Record an event on it, and have the ' +
+        'capturing stream wait for that before the callback returns.',
+    );
+  };
 }
 
-function endFailure(context: DriverConnection, status: number): Error {
-  if (status !== CUresult.CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
-    return context.failure('cuStreamEndCapture', status);
-  return new WarplineError(
-    'INVALID_STATE',
-    'A stream joined the capture and was not joined back. Record an event on it, and have the ' +
-      'capturing stream wait for that before the callback returns.',
-  );
-}
-
-/** Fills `graph` with the `CUgraph` of what `work` enqueues. The capture ends whatever happens. */
+/** Adds the steps that fill `graph` with what `work` enqueues. The capture ends whatever happens. */
 function captureInto(
   graph: CleanupEntry,
   stream: StreamState,
   capture: Capture,
   work: () => unknown,
 ): void {
-  const { context } = stream;
-  let thrown: { error: unknown } | undefined;
-  stream.ordering.prepareForCapture();
-  graph.fill((out) => {
-    const ending = beginCapture(stream, graph);
+  const { context, native } = stream;
+  const { handleSlot } = graph;
+  let unlock = (): void => {};
+  let end: ReturnType<typeof beginCapture> | undefined;
+  try {
+    const target = handleSlot ? context.backend.addressOf(handleSlot) : 0n;
+    end = beginCapture(stream, target, (cu, mode) => {
+      unlock = takeCaptureLock(context.backend);
+      cu.cuStreamBeginCapture_v2(native, mode);
+    });
     capture.join(stream);
     capturing.current = capture;
-    try {
-      runScoped('capture', work);
-    } catch (error) {
-      thrown = { error };
-    }
-    thrown ??= capture.work.failure;
-    capturing.current = undefined;
-    capture.end();
-    cleanUp(() => context.makeCurrent());
-    const status = ending.release(context.raw.cuStreamEndCapture.unchecked, stream.native, out);
-    if (status !== 0) throw thrown ? thrown.error : endFailure(context, status as number);
-  });
-  if (thrown) throw thrown.error;
-}
-
-function destroy(context: DriverConnection, graph: CleanupEntry): void {
-  if (graph.handle !== 0n) graph.release(context.raw.cuGraphDestroy.unchecked, graph.handle);
-}
-
-function instantiate(
-  context: DriverConnection & DeferredFrees,
-  graph: CleanupEntry,
-  capture: Capture,
-): Recording {
-  const definition = graph.handle;
-  const nodeCount = Number(outWord((out) => context.cu.cuGraphGetNodes(definition, null, out)));
-  const executable = context.registry.create('cuGraphExecDestroy', (out) =>
-    context.cu.cuGraphInstantiateWithFlags(out, definition, 0),
-  );
-  const { work, uploads, kernels } = capture;
-  const destroyBoth = (release: 'release' | 'releaseNow'): void => {
-    // The driver lets a replay in flight finish first.
-    cleanUp(() => context.registry[release]('cuGraphExecDestroy', executable));
-    destroy(context, graph);
+    runScoped('capture', work);
+  } catch (error) {
+    capture.work.failure = { error };
+  }
+  capturing.current = undefined;
+  capture.end();
+  const finish = (out: BigUint64Array): void => {
+    const error = end?.(out);
+    unlock();
+    if (!error) return;
+    out[0] = 0n;
+    capture.work.failure ??= { error };
   };
-  const refCount = new RefCount(() => {
-    // With a conditional node, it also blocks for the device's work.
-    if (work.hasConditionals) context.whenIdle(() => destroyBoth('releaseNow'));
-    else destroyBoth('release');
-    work.releaseAll();
-  }, context.refCount);
-  return { definition, executable, nodeCount, work, uploads, kernels, refCount };
+  backlog.add(() => context.whileCurrent(() => graph.fill(finish)), [native]);
 }
 
-/** Records what `work` enqueues on `stream`, for replay in `context`. */
+function instantiate(context: DriverConnection, cu: Driver, definition: bigint): Natives {
+  const nodeCount = Number(outWord((out) => cu.cuGraphGetNodes(definition, null, out)));
+  const executable = context.registry.create('cuGraphExecDestroy', (out) =>
+    cu.cuGraphInstantiateWithFlags(out, definition, 0),
+  );
+  return { definition, executable, nodeCount };
+}
+
+/** Records what `enqueue` enqueues on `stream`, for replay in `context`. */
 export function record(
   context: DriverConnection & DeferredFrees,
   stream: StreamState,
-  work: () => unknown,
+  enqueue: () => unknown,
 ): Recording {
   const capture = new Capture();
+  const { work, uploads, kernels } = capture;
   const graph = stream.context.registry.reserve('cuGraphDestroy');
+  let made: Natives | undefined;
+  const fail = (error: unknown): void => {
+    work.failure ??= { error };
+  };
+  const natives = (): Natives => {
+    if (!made && !work.failure) backlog.flush();
+    if (!made) throw work.failure?.error;
+    return made;
+  };
+  const destroy = (): void => {
+    // The driver lets a replay in flight finish first.
+    cleanUp(() => made && context.registry.release('cuGraphExecDestroy', made.executable));
+    if (graph.handle !== 0n) graph.release(context.direct.cuGraphDestroy.unchecked, graph.handle);
+  };
+
+  stream.ordering.prepareForCapture();
+  const barrier = isClear(context, 0) ? undefined : new LoadBarrier();
+  captureBarrier.current = barrier;
+  const refCount = new RefCount(() => {
+    // With a conditional node, the driver also blocks for the device's work.
+    if (work.hasConditionals && (made || !work.failure)) context.whenIdle(destroy);
+    else backlog.add(destroy);
+    work.releaseAll();
+  }, context.refCount);
   try {
-    withCaptureLock(context.backend, () => captureInto(graph, stream, capture, work));
-    return instantiate(context, graph, capture);
+    backlog.catching(fail, () => {
+      captureInto(graph, stream, capture, enqueue);
+      context.inOrder((cu) => {
+        if (!work.failure) made = instantiate(context, cu, graph.handle);
+      });
+    });
   } catch (error) {
-    destroy(context, graph);
-    capture.work.releaseAll();
-    throw error;
+    fail(error);
   }
+  captureBarrier.current = undefined;
+  // A stream must not be left capturing while the event loop turns.
+  if (!barrier?.isLast || barrier.isReleased) backlog.flush();
+  barrier?.close();
+  if (!work.failure) return { natives, work, uploads, kernels, refCount };
+  refCount.release();
+  throw work.failure.error;
 }

@@ -63,6 +63,11 @@ const cudnn = new Library<typeof dnnInterface>({
     return ownFailure(functionName, status, log);
   },
   destructors: { cudnnDestroy: 'parent' },
+  calls: {
+    immediate: /^cudnnBackend(CreateDescriptor|[SG]etAttribute|Finalize)$/,
+    setting: /^cudnnSetStream$/,
+    enqueuing: /^cudnnBackendExecute$/,
+  },
 });
 
 export type BoundCudnn = BoundLibrary<typeof dnnInterface>;

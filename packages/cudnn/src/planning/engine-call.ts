@@ -22,6 +22,7 @@ export class EngineCall implements Disposable {
   readonly #constants: (Uint8Array | undefined)[];
   readonly #binding: DescriptorSet;
   #variantPacks: bigint[] = [];
+  #hasRun = false;
 
   constructor(connection: Connection, form: Form, choice: Choice, plan: NativePlan) {
     this.form = form;
@@ -51,9 +52,12 @@ export class EngineCall implements Disposable {
   }
 
   enqueue(handle: bigint): void {
-    const dnn = cudnnOf(this.#connection).functions;
-    for (const pack of this.#variantPacks)
+    const library = cudnnOf(this.#connection);
+    for (const pack of this.#variantPacks) {
+      const dnn = this.#hasRun ? library.functions : library.loadingFunctions;
+      this.#hasRun = true;
       dnn.cudnnBackendExecute(handle, this.#plan.descriptor, pack);
+    }
   }
 
   #variantPack(tensors: readonly bigint[], workspace: bigint): bigint {

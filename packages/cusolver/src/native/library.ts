@@ -30,6 +30,7 @@ export const cusolver: Library<typeof cusolverInterface> = new Library({
   failure,
   destructors: { cusolverDnDestroy: 'synchronizing' },
   slowCalls: { cusolverDnCreate: 'loading' },
+  calls: { immediate: /Create|_bufferSize$/, setting: /SetStream$/ },
 });
 
 export const cublas: Library<typeof blasInterface> = new Library({
@@ -37,6 +38,8 @@ export const cublas: Library<typeof blasInterface> = new Library({
   failure,
   destructors: { cublasDestroy_v2: 'synchronizing' },
   slowCalls: { cublasCreate_v2: 'loading' },
+  calls: { setting: /^cublasSet/, enqueuing: /gemm|trs[mv]|getrf/ },
+  choosesKernelsByArguments: true,
 });
 
 /** Opens cuSOLVER's dense routines through a backend. They return their status. */

@@ -1,5 +1,5 @@
 // Runs a routine of cuSOLVER. Most of them wait for the device on the way, and so need a background thread.
-import { type NativeCall, NativeError } from '@warpline/core';
+import { type NativeCall, NativeError, type NativeResult } from '@warpline/core';
 import { statusName } from '@warpline/core/library';
 import type { DeviceArray } from '@warpline/cuda';
 import { enqueue, type LibraryStream } from '@warpline/cuda/library';
@@ -29,7 +29,7 @@ function setUp({ context, ownGpu, handles }: Resources, { routine, stream, info 
     ...{ first, length, handles },
     info: info.address + BigInt(4 * first),
   });
-  context.enter();
+  context.makeCurrent();
   const { functions } = cusolver.in(context);
   functions.cusolverDnSetStream(handles.solver, stream.native);
   const byName = functions as unknown as Functions;
@@ -62,10 +62,9 @@ async function callInBackground(
   const all = waits
     ? [...calls, rawDriver(context.backend).cuStreamSynchronize.prepare(stream.native)]
     : calls;
-  const statuses =
-    all.length === 1
-      ? [await context.runInBackground(all[0] as NativeCall)]
-      : await context.withThread((run) => run(all));
+  const [first, ...rest] = all as [NativeCall];
+  const statuses: NativeResult[] = [await context.runEnqueuing(first)];
+  if (rest.length > 0) statuses.push(...(await context.withThread((run) => run(rest))));
   const failed = statuses.findIndex((status) => status !== 0);
   if (failed < 0) return;
   const status = statuses[failed] as number;
@@ -112,6 +111,7 @@ export function tryToEnqueue(resources: Resources, run: Run): boolean {
   const { turns, loaded } = resources.handles;
   const { enqueuesOnly, count } = run.routine;
   if (!enqueuesOnly || !loaded.has(enqueuesOnly) || !turns.isIdle) return false;
+  if (resources.context.isHoldingBack) return false;
   using setting = setUp(resources, run);
   enqueue(setting.work, () => setting.call(...setting.argumentsOf(0, count)));
   return true;

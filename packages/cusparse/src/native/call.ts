@@ -38,7 +38,7 @@ export class Call implements Disposable {
 
   /** The functions, with the context current. Use them at once. */
   get functions(): Functions {
-    this.context.enter();
+    this.context.makeCurrent();
     return this.library.functions;
   }
 
@@ -98,8 +98,12 @@ export class Call implements Disposable {
     enqueue({ ...arrays, context: this.context, stream: this.stream }, work);
   }
 
-  /** Enqueues routines of cuSPARSE. */
-  run(arrays: Omit<Work, 'context' | 'stream'>, work: (functions: Functions) => void): void {
+  /** Enqueues a routine of cuSPARSE. `kind` has its name, and all else that its choice of kernels may depend on. */
+  run(
+    kind: string,
+    arrays: Omit<Work, 'context' | 'stream'>,
+    work: (functions: Functions) => void,
+  ): void {
     this.enqueue(arrays, (stream) => {
       const { functions } = this.library;
       functions.cusparseSetStream(this.handle, stream);
@@ -108,7 +112,7 @@ export class Call implements Disposable {
         this.handle,
         cusparsePointerMode_t.CUSPARSE_POINTER_MODE_HOST,
       );
-      work(functions);
+      work(this.context.isFirstUse(kind) ? this.library.loadingFunctions : functions);
     });
   }
 

@@ -35,7 +35,21 @@ export const cusparse: Library<Table> = new Library({
     return new NativeError(failure, code, advice);
   },
   destructors: { cusparseDestroy: 'synchronizing' },
-  slowCalls: { cusparseCreate: 'loading' },
+  slowCalls: {
+    cusparseCreate: 'loading',
+    cusparseCsr2cscEx2: 'enqueuing',
+    cusparseSpGEMM_workEstimation: 'enqueuing',
+    cusparseSpGEMM_estimateMemory: 'enqueuing',
+    cusparseSpGEMM_compute: 'enqueuing',
+    cusparseSpGEMM_copy: 'enqueuing',
+    cusparseSpSM_analysis: 'enqueuing',
+    cusparseSpSV_analysis: 'enqueuing',
+  },
+  calls: {
+    immediate: /Create|_createDescr$|_bufferSize$|GetSize$/,
+    setting: /Set(Stream|PointerMode|Attribute|Pointers)$/,
+    enqueuing: /(SpM[VM]|_solve|SparseToDense|Xcsr2coo)$/,
+  },
 });
 
 /** Opens cuSPARSE through a backend. Its functions return their status. */

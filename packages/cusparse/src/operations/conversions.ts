@@ -86,7 +86,7 @@ export function convert(
 function rowsOf(call: Call, { shape, offsets, indices: { length } }: Csr): DeviceArray<'i32'> {
   const rows = call.alloc('i32', length);
   if (length === 0) return rows;
-  call.run({ reads: [offsets], writes: [rows] }, (sparse) =>
+  call.run('csr2coo', { reads: [offsets], writes: [rows] }, (sparse) =>
     sparse.cusparseXcsr2coo(
       call.handle,
       offsets.address,
@@ -137,8 +137,10 @@ export function toDense(call: Call, a: SparseMatrix, target: unknown, options: D
     const buffer = call.bufferFor((sparse, out) =>
       sparse.cusparseSparseToDense_bufferSize(...args, out),
     );
-    call.run({ reads: arraysOf(stored), writes: [packed, buffer] }, (sparse) =>
-      sparse.cusparseSparseToDense(...args, buffer.address),
+    call.run(
+      `SparseToDense ${dataTypeOf(a)} ${storedLayout(layout, a.format)}`,
+      { reads: arraysOf(stored), writes: [packed, buffer] },
+      (sparse) => sparse.cusparseSparseToDense(...args, buffer.address),
     );
   });
 }

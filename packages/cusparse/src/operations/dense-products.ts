@@ -1,6 +1,7 @@
 // A sparse matrix times a vector or a dense matrix.
 import { alignUp, checkInteger } from '@warpline/core/library';
 import type { DeviceArray } from '@warpline/cuda';
+import { sizeClassOf } from '@warpline/cuda/library';
 import {
   checkDense,
   checkLayout,
@@ -49,6 +50,9 @@ const MOST_COLUMNS = 2 ** 18;
 
 const isZero = (scalar: Floats): boolean => scalar.every((part) => part === 0);
 
+const kindOf = (routine: string, { matrix, transpose, n, layout, beta }: Product): string =>
+  `${routine} ${dataTypeOf(matrix)} ${transpose} ${sizeClassOf(n)} ${layout} ${isZero(beta)}`;
+
 function multiplyVector(call: Call, product: Product, output: DeviceArray): void {
   const { matrix, transpose, input } = product;
   const [m, k] = transpose ? reversed(matrix.shape) : matrix.shape;
@@ -79,8 +83,10 @@ function multiplyVector(call: Call, product: Product, output: DeviceArray): void
     transpose ? cusparseSpMVAlg_t.CUSPARSE_SPMV_CSR_ALG1 : cusparseSpMVAlg_t.CUSPARSE_SPMV_CSR_ALG2,
   ] as const;
   const buffer = call.bufferFor((sparse, out) => sparse.cusparseSpMV_bufferSize(...args, out));
-  call.run({ reads: [...arraysOf(matrix), input], writes: [output, buffer] }, (sparse) =>
-    sparse.cusparseSpMV(...args, buffer.address),
+  call.run(
+    kindOf('SpMV', product),
+    { reads: [...arraysOf(matrix), input], writes: [output, buffer] },
+    (sparse) => sparse.cusparseSpMV(...args, buffer.address),
   );
 }
 
@@ -105,8 +111,10 @@ function multiplyColumns(
     cusparseSpMMAlg_t.CUSPARSE_SPMM_ALG_DEFAULT,
   ] as const;
   const buffer = call.bufferFor((sparse, out) => sparse.cusparseSpMM_bufferSize(...args, out));
-  call.run({ reads: [...arraysOf(matrix), input], writes: [output, buffer] }, (sparse) =>
-    sparse.cusparseSpMM(...args, buffer.address),
+  call.run(
+    kindOf('SpMM', product),
+    { reads: [...arraysOf(matrix), input], writes: [output, buffer] },
+    (sparse) => sparse.cusparseSpMM(...args, buffer.address),
   );
 }
 

@@ -1,7 +1,7 @@
 // cuSPARSE's analysis of a triangular matrix, and the solves that use it.
 import { outWord } from '@warpline/core/library';
 import type { DeviceArray } from '@warpline/cuda';
-import { type Owned, PlanWorkspace } from '@warpline/cuda/library';
+import { type Owned, PlanWorkspace, sizeClassOf } from '@warpline/cuda/library';
 import { dataTypeOf, partsOf, scalarOf } from '../elements.ts';
 import {
   cusparseDiagType_t,
@@ -137,11 +137,13 @@ export function solve(
   x: DeviceArray,
 ): void {
   const arrays = { reads: [...arraysOf(system.matrix), b], writes: [x], plan: plan.workspace };
-  if (system.n === 1) {
+  const { matrix, lower, n, layout } = system;
+  const kind = `solve ${dataTypeOf(matrix)} ${lower} ${sizeClassOf(n)} ${layout}`;
+  if (n === 1) {
     const args = vectorArguments(call, system, plan.descriptors, b, x);
-    call.run(arrays, (sparse) => sparse.cusparseSpSV_solve(...args));
+    call.run(kind, arrays, (sparse) => sparse.cusparseSpSV_solve(...args));
   } else {
     const args = matrixArguments(call, system, plan.descriptors, b, x);
-    call.run(arrays, (sparse) => sparse.cusparseSpSM_solve(...args));
+    call.run(kind, arrays, (sparse) => sparse.cusparseSpSM_solve(...args));
   }
 }

@@ -1,6 +1,11 @@
 import { ArgumentError } from '@warpline/core';
 import { describe, type ScalarCodec, scalarCodec } from '@warpline/core/internal';
-import type { LibraryContext, LibraryStream } from '@warpline/cuda/library';
+import {
+  type KernelLaunch,
+  type LibraryContext,
+  type LibraryStream,
+  launchKernel,
+} from '@warpline/cuda/library';
 import type { KernelCode } from '../emit/arguments.ts';
 import { ARGUMENT_BYTES, type CudaLaunch, emitCuda } from '../emit/cuda/kernel.ts';
 import type { BufferId } from '../grouping/expression.ts';
@@ -30,20 +35,23 @@ export function packArguments(code: KernelCode): BigUint64Array {
  */
 export class GpuKernel implements Disposable {
   readonly #context: LibraryContext;
-  readonly #code: CudaLaunch;
   readonly #hold: KernelHold;
   readonly #struct: BigUint64Array;
-  readonly #parameters: BigUint64Array;
+  readonly #launch: KernelLaunch;
   readonly #bytes: DataView;
   readonly #pointers: { at: number; buffer: BufferId }[] = [];
   readonly #slots: { at: number; slot: number; write: ScalarCodec['write'] }[] = [];
 
   private constructor(context: LibraryContext, code: CudaLaunch, hold: KernelHold) {
     this.#context = context;
-    this.#code = code;
     this.#hold = hold;
     this.#struct = packArguments(code);
-    this.#parameters = BigUint64Array.of(context.backend.addressOf(this.#struct));
+    this.#launch = {
+      kernel: () => hold.native,
+      shape: [...code.schedule.grid, ...code.schedule.block],
+      pointers: BigUint64Array.of(context.backend.addressOf(this.#struct)),
+      buffer: this.#struct.buffer,
+    };
     this.#bytes = new DataView(this.#struct.buffer);
     for (const [at, argument] of code.arguments.entries()) {
       if ('buffer' in argument) this.#pointers.push({ at, buffer: argument.buffer });
@@ -71,20 +79,8 @@ export class GpuKernel implements Disposable {
     }
   }
 
-  launch({ native: stream }: LibraryStream): void {
-    const { grid, block } = this.#code.schedule;
-    const { driver } = this.#context;
-    driver.cuLaunchKernel(
-      this.#hold.native,
-      ...grid,
-      1,
-      ...block,
-      1,
-      0,
-      stream,
-      this.#parameters,
-      null,
-    );
+  launch({ native }: LibraryStream): void {
+    launchKernel(this.#context, native, this.#launch);
   }
 
   [Symbol.dispose](): void {

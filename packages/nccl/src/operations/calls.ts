@@ -25,6 +25,8 @@ export interface Member {
 /** A checked operation. It holds addresses, so it outlasts the disposal of its arrays. */
 export interface Call {
   readonly functionName: string;
+  /** Whether `invoke` is the user's, which runs before their call returns. */
+  readonly isRaw?: true;
   readonly reads: readonly DeviceArray[];
   readonly writes: readonly DeviceArray[];
   readonly invoke: RawOperation;
@@ -191,6 +193,7 @@ export function raw(member: Member, invoke: RawOperation, options: RawOperationO
   );
   return {
     functionName: 'A raw operation',
+    isRaw: true,
     reads: [],
     writes: arrays,
     invoke: (...args) => checkInteger(invoke(...args), 'The status that operation returns'),

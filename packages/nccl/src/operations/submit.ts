@@ -37,7 +37,7 @@ function callNccl(operations: readonly Operation[], connections: readonly Connec
       for (const { connection, work, call } of operations) {
         const { stream } = work;
         connection.throwIfFailed();
-        stream.context.enter();
+        stream.context.makeCurrent();
         check(call.functionName, call.invoke(nccl, connection.health.shared.native, stream.native));
       }
     } finally {
@@ -61,28 +61,50 @@ function blockUntilLaunched(connection: Connection, functionName: string): void 
 
 function launch(operations: readonly Operation[], connections: readonly Connection[]): void {
   const [{ call }] = operations as [Operation];
-  const ends = [...joinStreams(operations)].map(([connection, stream]) =>
-    connection.beginOperation(stream),
-  );
   callNccl(operations, connections);
   const functionName = operations.length === 1 ? call.functionName : 'ncclGroupEnd';
   for (const connection of connections) blockUntilLaunched(connection, functionName);
-  for (const end of ends) end();
 }
 
 /** Puts operations into their streams as one group, and releases them. There must be at least one. */
 export function submit(operations: readonly Operation[]): void {
   const connections = [...new Set(operations.map(({ connection }) => connection))];
   const group = operations.map(({ work }) => work);
-  try {
-    for (const { connection, work } of operations) connection.guard.cover(work);
-    enqueueGroup(group, () => launch(operations, connections));
-  } catch (error) {
+  const abandon = (error: unknown): void => {
     // The ranks are out of step for good. NCCL's thread may yet launch, so nothing is freed before
     // it has ended.
+    for (const { refCount } of group) refCount.retain();
     for (const connection of connections) connection.fail({ problem: messageOf(error) });
     void Promise.all(connections.map(({ closed }) => closed)).then(() => releaseAll(operations));
+  };
+  const launchLater = (): void => {
+    try {
+      launch(operations, connections);
+    } catch (error) {
+      // The connections' guards fail the user's waits.
+      abandon(error);
+    }
+    // A release may enqueue, which a step that was held back must not.
+    queueMicrotask(() => releaseAll(operations));
+  };
+  try {
+    for (const { connection, work } of operations) connection.guard.cover(work);
+    enqueueGroup(group, (inOrder) => {
+      const ends = [...joinStreams(operations)].map(([connection, stream]) =>
+        connection.beginOperation(stream),
+      );
+      const { context } = connections[0] as Connection;
+      if (operations.some(({ call }) => call.isRaw)) context.enter();
+      if (context.isHoldingBack) {
+        for (const { refCount } of group) refCount.retain();
+        inOrder(launchLater);
+      } else launch(operations, connections);
+      for (const end of ends) end();
+    });
+  } catch (error) {
+    abandon(error);
     throw error;
+  } finally {
+    releaseAll(operations);
   }
-  releaseAll(operations);
 }

@@ -25,9 +25,10 @@ IN_CONTEXT(cuGraphDebugDotPrint, (stream* graph, const char* path), FILE* file =
            fprintf(file, "digraph dot {\n}\n"), fclose(file))
 
 #ifndef OLD_DRIVER
-IN_CONTEXT(cuStreamGetCaptureInfo_v3, (stream* queue, int* state, word* id, stream** graph, task*** dependencies),
+IN_CONTEXT(cuStreamGetCaptureInfo_v3, (stream* queue, int* state, word* id, stream** graph, task*** dependencies,
+                                       void* edges, word* count),
            if (!queue->capture) return ILLEGAL_STATE;
-           *graph = queue->capture, *dependencies = &queue->capture->last)
+           *graph = queue->capture, *dependencies = &queue->capture->last, *count = 1)
 
 enum { IF, WHILE, SWITCH };
 typedef struct {

@@ -17,6 +17,15 @@ export function testThreads(backend: () => Backend): void {
     expect(await blocked).toEqual([undefined]);
   });
 
+  test('a status can be read before the event loop has turned', async () => {
+    const same = declareFixture(backend(), 'same_i32', { result: 'i32', parameters: ['i32'] });
+    const status = new Int32Array(new SharedArrayBuffer(4));
+    const running = backend().run([{ ...same.prepare(-7), status }]);
+    for (let left = 4000; left > 0 && status[0] === 0; left--) Atomics.wait(status, 0, 0, 1);
+    expect(status[0]).toBe(-7);
+    await running;
+  });
+
   test('each of a thousand batches keeps its own thread-local state', async () => {
     const remember = declareFixture(backend(), 'remember', { result: 'void', parameters: ['i32'] });
     const recall = declareFixture(backend(), 'recall', { result: 'i32', parameters: [] });
