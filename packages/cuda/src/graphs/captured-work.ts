@@ -75,6 +75,11 @@ export class CapturedWork {
   /** `Pointees.changes` when `#needs` was worked out. */
   #needsAt = 0;
 
+  /** Sets `failure`, unless there is one. */
+  readonly fail = (error: unknown): void => {
+    this.failure ??= { error };
+  };
+
   /** Keeps a resource for as long as the graph lasts. */
   hold(usage: Usage): void {
     const count = this.#holds.get(usage) ?? 0;

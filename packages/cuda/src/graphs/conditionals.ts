@@ -123,7 +123,7 @@ function captureBody(
     body.end();
     context.inOrder(() => {
       const error = end(0n);
-      if (error) body.work.failure ??= { error };
+      if (error) body.work.fail(error);
     });
   }
 }
@@ -222,7 +222,7 @@ export function recordConditional(
   try {
     record(owner, capture, stream, kind, array, bodies);
   } catch (error) {
-    capture.work.failure ??= { error };
+    capture.work.fail(error);
     throw error;
   }
 }

@@ -49,7 +49,7 @@ function findLaunch(
 /** Sets the arguments of one kernel node in a recording's executable graph. */
 export function updateLaunch(
   context: DriverConnection,
-  { natives, work }: Recording,
+  recording: Recording,
   kernel: unknown,
   options: GraphUpdate<readonly unknown[]>,
 ): void {
@@ -63,6 +63,7 @@ export function updateLaunch(
     checkObject(config, 'config');
     checkLeftOut(config, 'stream', 'since a replay chooses it');
   }
+  const { work } = recording;
   const launch = findLaunch(work.launches.get(kernel.handle), kernel.name, index);
   const { shape = launch.shape, address, buffer, ranges } = kernel.packForGraph(config, args);
   if (shape.attributes !== launch.shape.attributes) {
@@ -75,7 +76,7 @@ export function updateLaunch(
 
   const wasEnabled = hasThreads(launch.shape);
   const update = (cu: Driver): void => {
-    const { executable } = natives();
+    const { executable } = recording.natives;
     const { node, native } = launch;
     if (hasThreads(shape)) {
       sizes.set(shape.sizes);

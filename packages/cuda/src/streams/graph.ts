@@ -17,7 +17,7 @@ import type { Context } from '../owners.ts';
 import { checkNotCapturing } from './capture.ts';
 import { launchAlone } from './fault-finder.ts';
 import { FirstContents } from './first-contents.ts';
-import { type Recording, record } from './recording.ts';
+import { Recording } from './recording.ts';
 import type { StreamOptions } from './stream.ts';
 import { type StreamState, streamsOn } from './stream-state.ts';
 
@@ -40,7 +40,7 @@ export class Graph extends Resource {
 
   /** How many launches, copies and fills it holds. A conditional counts as two, whatever its bodies hold. */
   get nodeCount(): number {
-    return this.#recording.natives().nodeCount;
+    return this.#recording.natives.nodeCount;
   }
 
   /** @internal `joining` are the streams that may take part. */
@@ -58,7 +58,7 @@ export class Graph extends Resource {
     try {
       return new Graph(
         context,
-        withFreesPostponed(() => record(state, stream, work)),
+        withFreesPostponed(() => Recording.of(state, stream, work)),
       );
     } catch (error) {
       if (error instanceof OutOfMemoryError) cleanUp(() => recoverMemory(state));
@@ -72,14 +72,15 @@ export class Graph extends Resource {
     checkNotCapturing('Launching a graph');
     if (options !== undefined) checkOptions(options, 'options', LAUNCH_OPTIONS);
     const stream = this.context.resolveStream(options?.stream);
-    const { work, natives, kernels } = this.#recording;
+    const recording = this.#recording;
+    const { work, kernels } = recording;
     if (work.failure) throw work.failure.error;
     const { needs } = work;
     this.#firstContents.restoreOn(stream);
     for (const usage of needs.usages) stream.ordering.keepAlive(usage);
     const { context, native } = stream;
     const replay = (): void =>
-      context.inOrder((cu) => cu.cuGraphLaunch(natives().executable, native), [native]);
+      context.inOrder((cu) => cu.cuGraphLaunch(recording.natives.executable, native), [native]);
     stream.enqueue(needs, () => {
       if (debug.faults)
         launchAlone(stream, `a graph (its kernels: ${[...kernels].join(', ')})`, replay);
@@ -107,7 +108,7 @@ export class Graph extends Resource {
     const { verbose = false } = options;
     return dotOf(
       this.context.state,
-      this.#recording.natives().definition,
+      this.#recording.natives.definition,
       checkBoolean(verbose, 'verbose'),
     );
   }

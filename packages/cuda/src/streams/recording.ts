@@ -20,22 +20,14 @@ import { isClear, LoadBarrier } from './load-barrier.ts';
 import { captureBarrier } from './loading.ts';
 import type { StreamState } from './stream-state.ts';
 
+type RecordingContext = DriverConnection & DeferredFrees;
+
 /** What the driver has made of a capture. */
 interface Natives {
   /** The `CUgraph`, whose nodes name those of the executable. */
   readonly definition: bigint;
   readonly executable: bigint;
   readonly nodeCount: number;
-}
-
-/** Captured work that is ready to replay. */
-export interface Recording {
-  /** Outside a step of `inOrder`, this has a capture that is held back made first. It throws if that has failed. */
-  natives(): Natives;
-  readonly work: CapturedWork;
-  readonly uploads: Capture['uploads'];
-  readonly kernels: ReadonlySet<string>;
-  readonly refCount: RefCount;
 }
 
 /**
@@ -101,67 +93,88 @@ function captureInto(
     unlock();
     if (!error) return;
     out[0] = 0n;
-    capture.work.failure ??= { error };
+    capture.work.fail(error);
   };
   backlog.add(() => context.whileCurrent(() => graph.fill(finish)), [native]);
 }
 
-function instantiate(context: DriverConnection, cu: Driver, definition: bigint): Natives {
-  const nodeCount = Number(outWord((out) => cu.cuGraphGetNodes(definition, null, out)));
-  const executable = context.registry.create('cuGraphExecDestroy', (out) =>
-    cu.cuGraphInstantiateWithFlags(out, definition, 0),
-  );
-  return { definition, executable, nodeCount };
-}
+/** Captured work that is ready to replay. */
+export class Recording {
+  readonly work: CapturedWork;
+  readonly uploads: Capture['uploads'];
+  readonly kernels: ReadonlySet<string>;
+  readonly refCount: RefCount;
+  readonly #context: DriverConnection;
+  readonly #graph: CleanupEntry;
+  #natives: Natives | undefined;
 
-/** Records what `enqueue` enqueues on `stream`, for replay in `context`. */
-export function record(
-  context: DriverConnection & DeferredFrees,
-  stream: StreamState,
-  enqueue: () => unknown,
-): Recording {
-  const capture = new Capture();
-  const { work, uploads, kernels } = capture;
-  const graph = stream.context.registry.reserve('cuGraphDestroy');
-  let made: Natives | undefined;
-  const fail = (error: unknown): void => {
-    work.failure ??= { error };
-  };
-  const natives = (): Natives => {
-    if (!made && !work.failure) backlog.flush();
-    if (!made) throw work.failure?.error;
-    return made;
-  };
-  const destroy = (): void => {
-    // The driver lets a replay in flight finish first.
-    cleanUp(() => made && context.registry.release('cuGraphExecDestroy', made.executable));
-    if (graph.handle !== 0n) graph.release(context.direct.cuGraphDestroy.unchecked, graph.handle);
-  };
-
-  stream.ordering.prepareForCapture();
-  const barrier = isClear(context, 0) ? undefined : new LoadBarrier();
-  captureBarrier.current = barrier;
-  const refCount = new RefCount(() => {
-    // With a conditional node, the driver also blocks for the device's work.
-    if (work.hasConditionals && (made || !work.failure)) context.whenIdle(destroy);
-    else backlog.add(destroy);
-    work.releaseAll();
-  }, context.refCount);
-  try {
-    backlog.catching(fail, () => {
-      captureInto(graph, stream, capture, enqueue);
-      context.inOrder((cu) => {
-        if (!work.failure) made = instantiate(context, cu, graph.handle);
-      });
-    });
-  } catch (error) {
-    fail(error);
+  private constructor(context: RecordingContext, graph: CleanupEntry, capture: Capture) {
+    const { work } = capture;
+    this.work = work;
+    this.uploads = capture.uploads;
+    this.kernels = capture.kernels;
+    this.#context = context;
+    this.#graph = graph;
+    this.refCount = new RefCount(() => {
+      // With a conditional node, the driver also blocks for the device's work.
+      if (work.hasConditionals && !work.failure) context.whenIdle(() => this.#destroy());
+      else backlog.add(() => cleanUp(() => this.#destroy()));
+      work.releaseAll();
+    }, context.refCount);
   }
-  captureBarrier.current = undefined;
-  // A stream must not be left capturing while the event loop turns.
-  if (!barrier?.isLast || barrier.isReleased) backlog.flush();
-  barrier?.close();
-  if (!work.failure) return { natives, work, uploads, kernels, refCount };
-  refCount.release();
-  throw work.failure.error;
+
+  /** Records what `enqueue` enqueues on `stream`, for replay in `context`. */
+  static of(context: RecordingContext, stream: StreamState, enqueue: () => unknown): Recording {
+    stream.ordering.prepareForCapture();
+    const barrier = isClear(context, 0) ? undefined : new LoadBarrier();
+    const capture = new Capture();
+    const graph = stream.context.registry.reserve('cuGraphDestroy');
+    const recording = new Recording(context, graph, capture);
+    const { work } = capture;
+    captureBarrier.current = barrier;
+    try {
+      backlog.catching(work.fail, () => {
+        captureInto(graph, stream, capture, enqueue);
+        recording.#instantiate();
+      });
+    } catch (error) {
+      work.fail(error);
+    }
+    captureBarrier.current = undefined;
+    // A stream must not be left capturing while the event loop turns.
+    if (!barrier?.isLast || barrier.isReleased) backlog.flush();
+    barrier?.close();
+    if (!work.failure) return recording;
+    recording.refCount.release();
+    throw work.failure.error;
+  }
+
+  /** Outside a step of `inOrder`, this has a capture that is held back made first. It throws if that has failed. */
+  get natives(): Natives {
+    if (!this.#natives) backlog.flush();
+    if (!this.#natives) throw this.work.failure?.error;
+    return this.#natives;
+  }
+
+  #instantiate(): void {
+    this.#context.inOrder((cu) => {
+      if (this.work.failure) return;
+      const definition = this.#graph.handle;
+      const nodeCount = Number(outWord((out) => cu.cuGraphGetNodes(definition, null, out)));
+      const executable = this.#context.registry.create('cuGraphExecDestroy', (out) =>
+        cu.cuGraphInstantiateWithFlags(out, definition, 0),
+      );
+      this.#natives = { definition, executable, nodeCount };
+    });
+  }
+
+  #destroy(): void {
+    const [context, graph, natives] = [this.#context, this.#graph, this.#natives];
+    context.whileCurrent(() => {
+      // The driver lets a replay in flight finish first.
+      if (natives)
+        cleanUp(() => context.registry.release('cuGraphExecDestroy', natives.executable));
+      if (graph.handle !== 0n) graph.release(context.direct.cuGraphDestroy.unchecked, graph.handle);
+    });
+  }
 }

@@ -1,4 +1,5 @@
 // A library's work keeps the program's order, on a GPU. stage.js says what a subject is.
+import { LibraryContext } from '@warpline/cuda/library';
 import { type BackendName, needs } from '@warpline/testkit/vitest';
 import { describe, expect, test } from 'vitest';
 import { assertRight, inputOf, openScene } from './stage.js';
@@ -6,6 +7,9 @@ import { assertRight, inputOf, openScene } from './stage.js';
 const PAUSE = `extern "C" __global__ void pause() {
   for (long long start = clock64(); clock64() - start < 40000000;) {}
 }`;
+
+/** Too much for one step of a write. */
+const LARGE = new Float32Array(2 ** 25);
 
 /** Defines the tests, inside a suite that needs a GPU and NVRTC. */
 export function testOrdering(subject, backend: BackendName): void {
@@ -51,6 +55,33 @@ export function testOrdering(subject, backend: BackendName): void {
       assertRight(workload, await y.read());
       expect(await x.read()).toEqual(inputOf(workload));
     });
+
+    test.each(['first', 'later'])(
+      'is held back behind an unfinished write at its %s use, as is its capture',
+      async (use) => {
+        using scene = await open(workload);
+        const { gpu, stream, x, y, keep, run } = scene;
+        const pause = keep(await gpu.compile(PAUSE)).kernel('pause');
+        if (use === 'later') run();
+        const [source, large] = [keep(x.clone()), keep(gpu.alloc('f32', LARGE.length))];
+        const [direct, replayed] = [keep(y.clone()), keep(y.clone())];
+        x.fill(0);
+        pause.launch({ threads: 1, stream });
+        const writing = large.write(LARGE, { stream });
+        large.fill(0, { stream });
+        x.copyFrom(source, { stream });
+        run();
+        direct.copyFrom(y, { stream });
+        y.fill(0, { stream });
+        const graph = gpu.capture(run, { stream });
+        graph.launch({ stream });
+        for (const resource of [graph, x, scene.plan, scene.handle]) resource?.dispose();
+        replayed.copyFrom(y, { stream });
+        expect(LibraryContext.of(gpu).isHoldingBack).toBe(true);
+        for (const result of [direct, replayed]) assertRight(workload, await result.read());
+        await writing;
+      },
+    );
 
     test('runs after its stream and its context are disposed', async () => {
       using scene = await open(workload);
