@@ -1,15 +1,8 @@
 // What a snippet of any page may use without declaring it. The page's own file comes after this one.
 import { readFile, writeFile } from 'node:fs/promises';
-import { createArrays, type NDArray } from '@warpline/array';
+import { createArrays } from '@warpline/array';
 import { createCublas } from '@warpline/cublas';
-import {
-  compile,
-  createContext,
-  type DeviceArray,
-  defineStruct,
-  link,
-  listDevices,
-} from '@warpline/cuda';
+import { compile, createContext, listDevices } from '@warpline/cuda';
 import { createCudnn, defineGraph, describeTensor, ops, tensor } from '@warpline/cudnn';
 import { defineKernel } from '@warpline/kernel';
 import { createDevice, translate } from '@warpline/occa';

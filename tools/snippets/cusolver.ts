@@ -1,6 +1,6 @@
-import type { Cusolver } from '@warpline/cusolver';
+import { createCusolver } from '@warpline/cusolver';
 
-declare const solver: Cusolver;
-declare const a: DeviceArray<'f64'>;
-declare const b: DeviceArray<'f64'>;
-declare const x: DeviceArray<'f64'>;
+const solver = await createCusolver(gpu);
+const a = gpu.from(Float64Array.of(4, 2, 2, 10));
+const b = gpu.from(Float64Array.of(6, 12));
+const x = gpu.zeros('f64', 2);

@@ -1,136 +1,68 @@
-// Checks the manual: its links, its kernels and `warpline` commands, and its TypeScript, which is
-// type-checked and then run unless the machine lacks the GPU for it. Operands choose pages, and
-// --keep names a new folder in which to leave the compiled snippets.
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { parseArgs } from 'node:util';
-import { inParallel, run } from '../processes.ts';
-import { manifestIn, publishedPackages, root } from '../workspace.ts';
-import { compileSnippets } from './compile.ts';
+// Checks the manual: its links, its shell commands and kernels, and its TypeScript, which is
+// type-checked, run and held to what it says it prints. Operands choose pages. The snippets that need
+// a GPU run here if there is one, and on both backends in tools/test/gpu/snippets.test.ts.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { inParallel } from '../processes.ts';
+import { root } from '../workspace.ts';
+import { type Outcome, runCommand, runSnippets } from './execute.ts';
 import { brokenLinks } from './markdown.ts';
-import { layOut, type PageFolder, type Snippet } from './page.ts';
+import { uncheckedValues } from './output.ts';
+import { createProject, layOut, type PageFolder, pageNames, readPage } from './page.ts';
+import { shellProblems } from './shell.ts';
+import { typeProblems } from './types.ts';
 
-/** How a program ends where the machine lacks a GPU, a second GPU, or libocca. */
-const LACKS_GPU = /The NVIDIA driver could not be loaded|There is no device 0/;
-const LACKS_OTHER = /There is no device [1-9]|LoadError: libocca/;
-
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: { keep: { type: 'string' } },
-});
-const pages =
-  positionals.length > 0
-    ? positionals
-    : [
-        'README.md',
-        'CONTRIBUTING.md',
-        ...readdirSync(join(root, 'docs'))
-          .filter((name) => name.endsWith('.md'))
-          .map((name) => `docs/${name}`),
-        ...publishedPackages().map(({ id }) => `packages/${id}/README.md`),
-      ];
-
-if (values.keep) mkdirSync(values.keep);
-const scratch = realpathSync(values.keep ?? mkdtempSync(join(tmpdir(), 'warpline-docs-')));
-// The ranks of a snippet are all on this machine, so NCCL is kept to loopback.
-const env = {
-  WARPLINE_CACHE_DIR: join(scratch, 'cache'),
-  NCCL_SOCKET_IFNAME: 'lo',
-  NCCL_IB_DISABLE: '1',
-};
+const operands = process.argv.slice(2);
+const pages = (operands.length > 0 ? operands : pageNames()).map(readPage);
+const project = createProject();
+const env = { WARPLINE_CACHE_DIR: join(project, 'cache') };
 const problems: string[] = [];
-const tally = { ran: 0, skipped: 0, commands: 0 };
-
-function readPage(page: string): PageFolder[] {
-  const path = join(root, page);
-  if (!existsSync(path)) {
-    problems.push(`${page} is missing`);
-    return [];
-  }
-  const text = readFileSync(path, 'utf8').replaceAll('\r\n', '\n');
-  for (const { line, target } of brokenLinks(path, text))
-    problems.push(`${page}:${line}: ${target} leads nowhere`);
-  for (const [command, script = ''] of text.matchAll(/\bnpm run (?:-s )?([\w:-]+)/g)) {
-    if (!manifestIn(root).scripts?.[script]) problems.push(`${page}: there is no \`${command}\``);
-  }
-  return [layOut(page, text, scratch)];
-}
-
+const outcomes: Outcome[] = [];
 const diagnosed = new Set<string>();
+let commandCount = 0;
 
-async function runCommands({ folder, commands }: PageFolder): Promise<void> {
-  for (const { place, args } of commands) {
+async function runCommands({ folder, kernelChecks, commands }: PageFolder): Promise<void> {
+  for (const command of [...kernelChecks, ...commands]) {
     // The doctor takes seconds, and says the same on every page.
-    const words = args.replace(/\s*#.*/, '');
-    if (words.startsWith('doctor') && diagnosed.has(words)) continue;
-    diagnosed.add(words);
-    tally.commands++;
-    const command = [
-      'sh',
-      '-c',
-      `"$0" "$1" ${words}`,
-      process.execPath,
-      join(root, 'packages/cli/bin/warpline.js'),
-    ];
-    await run(command, { cwd: folder, env }).catch((error) =>
-      problems.push(`${place}: ${error.message}`),
+    if (command.args.startsWith('doctor') && diagnosed.has(command.args)) continue;
+    diagnosed.add(command.args);
+    commandCount++;
+    await runCommand(command, folder, env).catch(({ message }) =>
+      problems.push(`${command.place}: ${message}`),
     );
   }
 }
 
-/** Learned from the first snippet that looks for one, which spares starting the others. */
-let lacksGpu = false;
-
-async function runSnippet({ place, path, isWhole, opensGpu }: Snippet): Promise<void> {
-  if (opensGpu && (lacksGpu || !isWhole)) {
-    tally.skipped++;
-    return;
-  }
-  if (!isWhole) {
-    problems.push(`${place}: it opens no GPU, so it must run, and may use no \`declare\``);
-    return;
-  }
-  try {
-    await run([process.execPath, path.replace(/ts$/, 'js')], { cwd: dirname(path), env });
-    tally.ran++;
-  } catch (error) {
-    const { message } = error as Error;
-    const foundNoGpu = process.env.WARPLINE_TEST_REQUIRE !== 'gpu' && LACKS_GPU.test(message);
-    lacksGpu ||= foundNoGpu;
-    if (foundNoGpu || LACKS_OTHER.test(message)) tally.skipped++;
-    else problems.push(`${place}: ${message}`);
-  }
-}
-
 try {
-  writeFileSync(join(scratch, 'package.json'), '{ "type": "module" }');
-  mkdirSync(join(scratch, 'node_modules'));
-  symlinkSync(join(root, 'packages'), join(scratch, 'node_modules/@warpline'), 'junction');
-  const folders = pages.flatMap(readPage);
+  for (const page of pages) {
+    for (const { line, target } of brokenLinks(join(root, page.name), page.text))
+      problems.push(`${page.name}:${line}: ${target} leads nowhere`);
+    problems.push(...(await shellProblems(page)));
+  }
+  const folders = pages.map((page) => layOut(page, project));
   await inParallel(folders, runCommands);
   const snippets = folders.flatMap((each) => each.snippets);
-  problems.push(...compileSnippets(snippets));
-  // One page's snippets share a folder, and a later one may read what an earlier one wrote.
+  problems.push(...typeProblems(snippets));
+  for (const { place, code } of snippets) {
+    for (const value of uncheckedValues(code))
+      problems.push(`${place}: print "${value}" with console.log, so that it is checked`);
+  }
   await inParallel(folders, async (each) => {
-    for (const snippet of each.snippets) await runSnippet(snippet);
+    await runSnippets(each, env).then(
+      (results) => outcomes.push(...results),
+      ({ message }) => problems.push(`${each.snippets[0]?.page}: ${message}`),
+    );
   });
-  for (const problem of problems) console.error(problem);
-  console.log(
-    `${pages.length} pages: ${snippets.length} snippets were type-checked, of which ${tally.ran} ran and ` +
-      `${tally.skipped} need a GPU or more; ${tally.commands} commands ran; ${problems.length} problems.`,
-  );
-  process.exitCode = problems.length > 0 ? 1 : 0;
 } finally {
-  if (!values.keep) rmSync(scratch, { recursive: true, force: true });
+  rmSync(project, { recursive: true, force: true });
 }
+
+const those = (status: Outcome['status']) => outcomes.filter((each) => each.status === status);
+problems.push(...those('failed').map(({ place, message }) => `${place}: ${message}`));
+for (const problem of problems) console.error(problem);
+console.log(
+  `${pages.length} pages: ${outcomes.length} snippets were type-checked, of which ` +
+    `${those('passed').length} ran, ${those('needs a GPU').length} need a GPU and ` +
+    `${those('needs libocca').length} libocca; ${commandCount} commands ran; ${problems.length} problems.`,
+);
+process.exitCode = problems.length > 0 ? 1 : 0;

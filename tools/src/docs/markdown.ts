@@ -1,5 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import Slugger from 'github-slugger';
+import MarkdownIt, { type Token } from 'markdown-it';
 
 export interface Fence {
   readonly language: string;
@@ -10,48 +12,49 @@ export interface Fence {
   readonly section: string;
 }
 
-const FENCE = /^( *)(`{3,})(\w*).*\n([\s\S]*?)^ *\2 *$/gm;
-
-const lineAt = (text: string, index: number): number => text.slice(0, index).split('\n').length;
-
-export function fencesOf(text: string): Fence[] {
-  return Array.from(
-    text.matchAll(FENCE),
-    ({ 1: indent, 3: language = '', 4: code = '', index }) => ({
-      language,
-      line: lineAt(text, index) + 1,
-      section: anchorsOf(text.slice(0, index)).at(-1) ?? '',
-      code: code.replace(new RegExp(`^${indent}`, 'gm'), ''),
-    }),
-  );
+export interface Link {
+  /** The first line, counted from 1, of the paragraph or the table's row that has it. */
+  readonly line: number;
+  readonly target: string;
 }
 
-/** The text with its code blanked out, and every line where it was. */
-const proseOf = (text: string): string =>
-  text.replace(FENCE, (fence) => fence.replace(/[^\n]/g, ''));
+const parser = new MarkdownIt({ html: true });
 
-/** As GitHub makes them of headings. */
-function anchorsOf(text: string): string[] {
-  return Array.from(proseOf(text).matchAll(/^#+ (.*)/gm), ([, title = '']) =>
-    title
-      .toLowerCase()
-      .replace(/[^\p{L}\p{N} _-]/gu, '')
-      .replaceAll(' ', '-'),
-  );
+const textOf = (inline: Token | undefined): string =>
+  (inline?.children ?? []).map(({ content }) => content).join('');
+
+function parse(text: string): { fences: Fence[]; links: Link[]; anchors: string[] } {
+  const slugger = new Slugger();
+  const fences: Fence[] = [];
+  const links: Link[] = [];
+  const anchors: string[] = [];
+  let line = 1;
+  parser.parse(text, {}).forEach(({ type, map, info, content, children }, index, tokens) => {
+    if (map) line = map[0] + 1;
+    if (type === 'heading_open') anchors.push(slugger.slug(textOf(tokens[index + 1])));
+    if (type === 'fence') {
+      const [language = ''] = info.trim().split(' ');
+      fences.push({ language, line: line + 1, code: content, section: anchors.at(-1) ?? '' });
+    }
+    for (const child of children ?? []) {
+      const target = child.attrGet('href') ?? child.attrGet('src');
+      if (target !== null) links.push({ line, target });
+    }
+  });
+  return { fences, links, anchors };
 }
+
+export const fencesOf = (text: string): Fence[] => parse(text).fences;
 
 /** The relative links of a page that lead to no file, or to no heading. */
-export function brokenLinks(path: string, text: string): { line: number; target: string }[] {
-  const prose = proseOf(text).replace(/`[^`\n]*`/g, '');
-  return [...prose.matchAll(/\]\((?!\w+:)([^)#\s]*)(?:#([^)\s]*))?\)/g)]
-    .filter(([, file, anchor]) => {
-      const target = file ? resolve(dirname(path), file) : path;
-      if (!existsSync(target)) return true;
-      return (
-        anchor &&
-        target.endsWith('.md') &&
-        !anchorsOf(readFileSync(target, 'utf8')).includes(anchor)
-      );
-    })
-    .map(({ 0: link, index }) => ({ line: lineAt(prose, index), target: link.slice(2, -1) }));
+export function brokenLinks(path: string, text: string): Link[] {
+  return parse(text).links.filter(({ target }) => {
+    if (URL.canParse(target)) return false;
+    const [name, anchor] = target.split('#').map(decodeURIComponent);
+    const file = name ? resolve(dirname(path), name) : path;
+    if (!existsSync(file)) return true;
+    return (
+      anchor && file.endsWith('.md') && !parse(readFileSync(file, 'utf8')).anchors.includes(anchor)
+    );
+  });
 }

@@ -12,10 +12,12 @@ const OPTIONS: ts.CompilerOptions = {
   types: ['node'],
   typeRoots: [join(root, 'node_modules/@types')],
   skipDefaultLibCheck: true,
+  noEmit: true,
+  allowImportingTsExtensions: true,
 };
 
-/** Type-checks snippets and the packages' declarations, and writes JavaScript beside each snippet. */
-export function compileSnippets(snippets: readonly Snippet[]): string[] {
+/** Type-checks snippets and the packages' declarations. */
+export function typeProblems(snippets: readonly Snippet[]): string[] {
   const program = ts.createProgram(
     snippets.map(({ path }) => path),
     OPTIONS,
@@ -27,7 +29,6 @@ export function compileSnippets(snippets: readonly Snippet[]): string[] {
     ...program.getSyntacticDiagnostics(file),
     ...program.getSemanticDiagnostics(file),
   ]);
-  program.emit();
   return diagnostics.map(({ file, start = 0, messageText }) => {
     const line = file?.getLineAndCharacterOfPosition(start).line ?? 0;
     const snippet = snippets.find(({ path }) => path === file?.fileName.replace('-givens', ''));
