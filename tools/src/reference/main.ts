@@ -1,8 +1,8 @@
 // Writes the API reference to out/reference, from the declarations that the packages ship. It fails
 // on any of TypeDoc's warnings, such as of a link that leads nowhere.
 import { join, normalize } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { Application, Converter, normalizePath, ReflectionKind } from 'typedoc';
-import { load as missingExports } from 'typedoc-plugin-missing-exports';
 import { publicEntries, publishedPackages, root } from '../workspace.ts';
 
 const entries = publishedPackages().flatMap(publicEntries);
@@ -12,7 +12,7 @@ const app = await Application.bootstrapWithPlugins({
   entryPoints: entries.map(({ types }) => normalizePath(types)),
   tsconfig: join(root, 'tools/tsconfig.reference.json'),
   // It gives a page to each type that a signature names and no entry point exports.
-  plugin: [missingExports],
+  plugin: [fileURLToPath(import.meta.resolve('typedoc-plugin-missing-exports'))],
   readme: 'none',
   disableSources: true,
   excludeExternals: true,
