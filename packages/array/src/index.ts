@@ -100,7 +100,7 @@ export type {
   VectorNormOptions,
 } from './linalg/norms.ts';
 export type { CrossOptions } from './linalg/products.ts';
-export type {} from './methods.ts';
+export type { ArrayMethods } from './methods.ts';
 export {
   type Complex,
   type Element,

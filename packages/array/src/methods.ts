@@ -79,51 +79,54 @@ type Giving<Names extends keyof Functions, R extends ArrayDType> = {
   [Name in Names]: (...args: LaterArguments<Name>) => NDArray<R>;
 };
 
+/** The functions of `np` that are methods of an array too, whose element type is `E`. */
+export interface ArrayMethods<E extends ArrayDType>
+  extends Giving<Group<'same'>, E>,
+    Giving<Group<'numeric'>, Numeric<E>>,
+    Giving<Group<'floating'>, Floating<E>>,
+    Giving<Group<'part'>, PartType<E>>,
+    Giving<Group<'bool'>, 'bool'>,
+    Giving<Group<'index'>, IndexType>,
+    Giving<'mean', MeanType<E, DefaultFloat>>,
+    Giving<Group<'spread'>, PartType<MeanType<E, DefaultFloat>>>,
+    Record<Group<'promoted'>, <B extends Operand>(other: B) => NDArray<Promoted<NDArray<E>, B>>>,
+    Record<
+      Group<'promotedNumeric'>,
+      <B extends Operand>(other: B) => NDArray<Numeric<Promoted<NDArray<E>, B>>>
+    >,
+    Record<
+      Group<'total'>,
+      <D extends ArrayDType = TotalType<E>>(options?: TotalOptions<D>) => NDArray<NoInfer<D>>
+    >,
+    Record<
+      Group<'runningTotal'>,
+      <D extends ArrayDType = TotalType<E>>(options?: CumulativeOptions<D>) => NDArray<NoInfer<D>>
+    > {
+  /** Its slices along the first axis, which are lazy arrays. For numbers, use `read` or `toArray`. */
+  [Symbol.iterator](): IterableIterator<NDArray<E>>;
+  /** It with its axes reversed. */
+  readonly T: NDArray<E>;
+  /** It with its last two axes swapped. */
+  readonly mT: NDArray<E>;
+  /** The elements that NumPy's `x[...indices]` selects, as `np.slice` gives them. */
+  slice(...indices: readonly Index[]): NDArray<E>;
+  /** A copy in which the elements at `indices` are changed, as `np.withValues` makes it. */
+  with(...args: LaterArguments<'withValues'>): NDArray<E>;
+  /** As `np.divide`. */
+  divide<B extends Operand>(other: B): NDArray<Quotient<Promoted<NDArray<E>, B>>>;
+  /** As `np.clip`. */
+  clip<B extends Operand = NDArray<E>>(
+    min?: B | null | { readonly min?: B | null; readonly max?: B | null },
+    max?: B | null,
+  ): NDArray<Promoted<NDArray<E>, B>>;
+  /** As `np.matmul`. */
+  matmul<U extends ArrayDType>(other: NDArray<U>): NDArray<Promote<E, U>>;
+  /** As `np.astype`. */
+  astype<U extends ArrayDType>(dtype: U, options?: LaterArguments<'astype'>[1]): NDArray<U>;
+}
+
 declare module './ndarray.ts' {
-  interface Methods<T extends ArrayDType>
-    extends Giving<Group<'same'>, T>,
-      Giving<Group<'numeric'>, Numeric<T>>,
-      Giving<Group<'floating'>, Floating<T>>,
-      Giving<Group<'part'>, PartType<T>>,
-      Giving<Group<'bool'>, 'bool'>,
-      Giving<Group<'index'>, IndexType>,
-      Giving<'mean', MeanType<T, DefaultFloat>>,
-      Giving<Group<'spread'>, PartType<MeanType<T, DefaultFloat>>>,
-      Record<Group<'promoted'>, <B extends Operand>(other: B) => NDArray<Promoted<NDArray<T>, B>>>,
-      Record<
-        Group<'promotedNumeric'>,
-        <B extends Operand>(other: B) => NDArray<Numeric<Promoted<NDArray<T>, B>>>
-      >,
-      Record<
-        Group<'total'>,
-        <D extends ArrayDType = TotalType<T>>(options?: TotalOptions<D>) => NDArray<NoInfer<D>>
-      >,
-      Record<
-        Group<'runningTotal'>,
-        <D extends ArrayDType = TotalType<T>>(options?: CumulativeOptions<D>) => NDArray<NoInfer<D>>
-      > {
-    /** Its slices along the first axis, which are lazy arrays. For numbers, use `read` or `toArray`. */
-    [Symbol.iterator](): IterableIterator<NDArray<T>>;
-    /** It with its axes reversed. */
-    readonly T: NDArray<T>;
-    /** It with its last two axes swapped. */
-    readonly mT: NDArray<T>;
-    /** The elements that NumPy's `x[...indices]` selects, as `np.slice` gives them. */
-    slice(...indices: readonly Index[]): NDArray<T>;
-    /** A copy in which the elements at `indices` are changed, as `np.withValues` makes it. */
-    with(...args: LaterArguments<'withValues'>): NDArray<T>;
-    /** As `np.divide`. */
-    divide<B extends Operand>(other: B): NDArray<Quotient<Promoted<NDArray<T>, B>>>;
-    /** As `np.clip`. */
-    clip<B extends Operand = NDArray<T>>(
-      min?: B | null | { readonly min?: B | null; readonly max?: B | null },
-      max?: B | null,
-    ): NDArray<Promoted<NDArray<T>, B>>;
-    /** As `np.matmul`. */
-    matmul<U extends ArrayDType>(other: NDArray<U>): NDArray<Promote<T, U>>;
-    /** As `np.astype`. */
-    astype<U extends ArrayDType>(dtype: U, options?: LaterArguments<'astype'>[1]): NDArray<U>;
-  }
+  interface Methods<T extends ArrayDType> extends ArrayMethods<T> {}
 }
 
 function* slicesOf(this: NDArray): IterableIterator<NDArray> {

@@ -1,71 +1,90 @@
-import ts from 'typescript';
-import { type Export, isGenerated, isWithin, type Surface, statementOf } from './surface.ts';
+// API Extractor's reports, which make a change to the public surface show in review.
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import {
+  CompilerState,
+  Extractor,
+  ExtractorConfig,
+  ExtractorLogLevel,
+} from '@microsoft/api-extractor';
+import { root } from '../workspace.ts';
 
 export interface Entry {
-  readonly specifier: string;
-  readonly exports: readonly Export[];
+  /** The folder of its package. */
+  readonly folder: string;
+  /** Its declarations file. */
+  readonly types: string;
+  /** The report's file, whose name ends in `.api.md`. */
+  readonly report: string;
+  /** Keeps the report to these exports, without the declarations that they lead to. */
+  readonly only?: readonly string[] | undefined;
 }
 
-const printer = ts.createPrinter({ removeComments: true, newLine: ts.NewLineKind.LineFeed });
+const compilerOptions = {
+  module: 'nodenext',
+  lib: ['es2023', 'esnext.disposable'],
+  types: ['node'],
+  typeRoots: [join(root, 'node_modules/@types')],
+  strict: true,
+  skipLibCheck: true,
+};
 
-function print(declaration: ts.Declaration): string {
-  return printer
-    .printNode(ts.EmitHint.Unspecified, statementOf(declaration), declaration.getSourceFile())
-    .replace(/^(export )?(declare )?/, '')
-    .replace(/^ *#private;\n/m, '')
-    .replace(/import\("[^"]+"\)\./g, '')
-    .replace(/^(?: {4})+/gm, (indent) => indent.slice(indent.length / 2));
+/** An entry point that has only some exports of another. */
+function narrow(types: string, names: readonly string[], scratch: string): string {
+  const path = join(scratch, 'index.d.ts');
+  const module = JSON.stringify(types.replace(/\.d\.ts$/, '.js'));
+  writeFileSync(path, `export { ${names.join(', ')} } from ${module};`);
+  return path;
 }
 
-const nameOf = (declaration: ts.Declaration): string =>
-  ts.getNameOfDeclaration(declaration)?.getText() ?? '';
-
-function printExport({ name, isValue, declarations }: Export): string {
-  const [first] = declarations as [ts.Declaration];
-  const isType = ts.isInterfaceDeclaration(first) || ts.isTypeAliasDeclaration(first);
-  const notes = [
-    ...(name === nameOf(first) ? [] : [`// As ${name}`]),
-    ...(isValue || isType ? [] : ['// As a type only']),
-  ];
-  return [...notes, ...declarations.map(print)].join('\n');
-}
-
-const block = (title: string, parts: readonly string[], gap = '\n\n'): string[] =>
-  parts.length > 0 ? [`${title}\n\n\`\`\`ts\n${parts.join(gap)}\n\`\`\``] : [];
-
-/** The public API of the package in `folder`, without comments and in a fixed order. */
-export function writeReport(
-  surface: Surface,
-  folder: string,
-  name: string,
-  entries: readonly Entry[],
-): string {
-  const own: ts.Declaration[] = [];
-  const sections = entries.flatMap(({ specifier, exports }) => {
-    const kindOf = ({ declarations: [first] }: Export) =>
-      !isWithin(first as ts.Declaration, folder)
-        ? 'foreign'
-        : isGenerated(first as ts.Declaration)
-          ? 'generated'
-          : 'own';
-    const those = (kind: string) => exports.filter((each) => kindOf(each) === kind);
-    const names = (kind: string) =>
-      those(kind).map((each) => (each.isValue ? each.name : `type ${each.name}`));
-    own.push(...those('own').flatMap(({ declarations }) => declarations));
-    return [
-      ...block(`## ${specifier}`, those('own').map(printExport)),
-      ...block(`## ${specifier}, from other packages`, names('foreign'), '\n'),
-      ...block(`## ${specifier}, generated from the vendor's headers`, names('generated'), '\n'),
-    ];
+function configure({ folder, types, report, only }: Entry, scratch: string): ExtractorConfig {
+  const file = only ? narrow(types, only, scratch) : types;
+  return ExtractorConfig.prepare({
+    configObjectFullPath: undefined,
+    packageJsonFullPath: join(folder, 'package.json'),
+    configObject: {
+      projectFolder: folder,
+      mainEntryPointFilePath: file,
+      newlineKind: 'lf',
+      compiler: { overrideTsconfig: { compilerOptions, files: [file] } },
+      apiReport: {
+        enabled: true,
+        reportFileName: basename(report, '.api.md'),
+        reportFolder: join(report, '..'),
+        reportTempFolder: scratch,
+        includeForgottenExports: !only,
+      },
+      // rules.ts checks comments and `any`, and TypeDoc checks links.
+      messages: { compilerMessageReporting: { default: { logLevel: ExtractorLogLevel.Error } } },
+    },
   });
-  const hidden = surface
-    .reachedFrom(own, folder)
-    .sort((a, b) => (nameOf(a) + print(a) < nameOf(b) + print(b) ? -1 : 1))
-    .map(print);
-  return `${[
-    `# The public API of ${name}`,
-    '`npm run api` writes this file, so that a change to the public surface shows in review.',
-    ...sections,
-    ...block('## Not exported, but part of the above', hidden),
-  ].join('\n\n')}\n`;
+}
+
+/** Gives the reports that are out of date, and with `update` rewrites them. */
+export function compareReports(entries: readonly Entry[], { update = false } = {}): string[] {
+  const scratch = mkdtempSync(join(tmpdir(), 'warpline-api-'));
+  try {
+    const jobs = entries.map((entry) => ({
+      report: entry.report,
+      config: configure(entry, mkdtempSync(join(scratch, 'entry-'))),
+    }));
+    const additionalEntryPoints = jobs.map(({ config }) => config.mainEntryPointFilePath);
+    let compilerState: CompilerState | undefined;
+    return jobs.flatMap(({ report, config }) => {
+      if (update) mkdirSync(config.reportFolder, { recursive: true });
+      compilerState ??= CompilerState.create(config, { additionalEntryPoints });
+      const { errorCount, apiReportChanged } = Extractor.invoke(config, {
+        compilerState,
+        localBuild: update,
+        messageCallback(message) {
+          message.handled = message.logLevel !== ExtractorLogLevel.Error;
+        },
+      });
+      if (errorCount > 0) throw new Error(`API Extractor could not make ${report}.`);
+      return apiReportChanged ? [report] : [];
+    });
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
 }

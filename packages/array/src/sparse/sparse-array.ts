@@ -36,7 +36,7 @@ export type IndicesIn<F extends SparseFormat, Of extends SparseFormat> = F exten
  * and `np.scope` free them together.
  */
 export class SparseArray<
-    out T extends SparseDType = SparseDType,
+    out D extends SparseDType = SparseDType,
     out F extends SparseFormat = SparseFormat,
   >
   extends FactoryMade
@@ -47,7 +47,7 @@ export class SparseArray<
   /** How its indices are stored. */
   readonly format: F;
   /** The value of each entry. */
-  readonly data: NDArray<T>;
+  readonly data: NDArray<D>;
   /** The column of each entry of CSR, or the row of each of CSC. */
   readonly indices: IndicesIn<F, 'csr' | 'csc'>;
   /** Where each row of CSR or column of CSC starts, and then `nnz`. */
@@ -67,7 +67,7 @@ export class SparseArray<
     const coordinates = given.isCompressed ? undefined : tripletsOf(this.#entries);
     this.shape = shape;
     this.format = formatOf(given) as F;
-    this.data = data as NDArray<T>;
+    this.data = data as NDArray<D>;
     this.indices = (coordinates ? undefined : minor) as never;
     this.indptr = (coordinates ? undefined : major) as never;
     this.row = coordinates?.row as never;
@@ -86,7 +86,7 @@ export class SparseArray<
   }
 
   /** The type of its elements. */
-  get dtype(): T {
+  get dtype(): D {
     return this.data.dtype;
   }
 
@@ -102,32 +102,32 @@ export class SparseArray<
   }
 
   /** Its transpose, in the same memory: CSR becomes CSC, and the reverse. */
-  get T(): SparseArray<T, F extends 'csr' ? 'csc' : F extends 'csc' ? 'csr' : 'coo'> {
+  get T(): SparseArray<D, F extends 'csr' ? 'csc' : F extends 'csc' ? 'csr' : 'coo'> {
     return this.#derive(transposed);
   }
 
   /** It as CSR, the format for repeated products. */
-  toCsr(): SparseArray<T, 'csr'> {
+  toCsr(): SparseArray<D, 'csr'> {
     return this.#derive((entries) => inFormat(entries, 'csr'));
   }
 
   /** It as CSC. */
-  toCsc(): SparseArray<T, 'csc'> {
+  toCsc(): SparseArray<D, 'csc'> {
     return this.#derive((entries) => inFormat(entries, 'csc'));
   }
 
   /** It as COO. */
-  toCoo(): SparseArray<T, 'coo'> {
+  toCoo(): SparseArray<D, 'coo'> {
     return this.#derive((entries) => inFormat(entries, 'coo'));
   }
 
   /** It as an ordinary array. */
-  toDense(): NDArray<T> {
+  toDense(): NDArray<D> {
     return this.#call(() => denseOf(this.entries));
   }
 
   /** A diagonal as an ordinary array: the main one, or that `offset` columns to its right. */
-  diagonal(offset = 0): NDArray<T> {
+  diagonal(offset = 0): NDArray<D> {
     return this.#call(() => diagonalOf(this.entries, checkOffset(offset, 'offset')));
   }
 
@@ -137,12 +137,12 @@ export class SparseArray<
   }
 
   /** Its complex conjugate. */
-  conj(): SparseArray<T, F> {
+  conj(): SparseArray<D, F> {
     return this.#withData(conj);
   }
 
   /** It times a number. */
-  multiply(factor: number): SparseArray<T, F>;
+  multiply(factor: number): SparseArray<D, F>;
   /** It times a complex number. */
   multiply(factor: Complex): SparseArray<ComplexType, F>;
   multiply(factor: number | Complex): unknown {
@@ -153,14 +153,14 @@ export class SparseArray<
   /** The sum of two sparse matrices, in the format of this one and without zeros. */
   add<U extends SparseDType>(
     other: SparseArray<U>,
-  ): Promise<SparseArray<Promote<T, U> & SparseDType, F>> {
+  ): Promise<SparseArray<Promote<D, U> & SparseDType, F>> {
     return this.#call(async () => sumOf(this.entries, entriesOf(other, 'other')));
   }
 
   /** The difference of two sparse matrices, in the format of this one and without zeros. */
   subtract<U extends SparseDType>(
     other: SparseArray<U>,
-  ): Promise<SparseArray<Promote<T, U> & SparseDType, F>> {
+  ): Promise<SparseArray<Promote<D, U> & SparseDType, F>> {
     return this.#call(async () => {
       const entries = entriesOf(other, 'other');
       return sumOf(this.entries, { ...entries, data: negative(entries.data) });
@@ -168,7 +168,7 @@ export class SparseArray<
   }
 
   /** It without the entries that are zero. */
-  eliminateZeros(): Promise<SparseArray<T, F>> {
+  eliminateZeros(): Promise<SparseArray<D, F>> {
     return this.#call(async () => {
       using held = new Temporaries('Making a sparse matrix');
       const entries = held.make(() => this.entries);
@@ -177,11 +177,11 @@ export class SparseArray<
   }
 
   /** Its product with a vector or a dense matrix, which is lazy. It needs a GPU and cuSPARSE. */
-  matmul<U extends ArrayDType>(other: NDArray<U>): NDArray<Promote<T, U>>;
+  matmul<U extends ArrayDType>(other: NDArray<U>): NDArray<Promote<D, U>>;
   /** Its product with a sparse matrix, without zeros. It needs a GPU and cuSPARSE. */
   matmul<U extends SparseDType>(
     other: SparseArray<U>,
-  ): Promise<SparseArray<Promote<T, U> & SparseDType, 'csr'>>;
+  ): Promise<SparseArray<Promote<D, U> & SparseDType, 'csr'>>;
   matmul(other: NDArray | SparseArray): unknown {
     if (!(other instanceof SparseArray)) {
       return callFunction(this.data.engine, denseProduct, [this.#entries, other], true);
