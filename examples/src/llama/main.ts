@@ -51,23 +51,24 @@ async function main(): Promise<void> {
   const config = folder
     ? await readJson(folder, 'config.json').then(parseConfig).catch(refuse)
     : parseConfig(LLAMA_1B);
-  // The driver starts on another thread meanwhile. A fault of the folder is reported before its own.
-  const starting = createContext();
-  starting.catch(() => {});
-  const vocabulary = folder ? await readVocabulary(folder).catch(refuse) : NUMBERS;
-  const prompt = vocabulary.encode(values.prompt);
-  checkPrompt(config, prompt, count);
-
-  using gpu = await starting;
+  async function readPrompt() {
+    const vocabulary = folder ? await readVocabulary(folder).catch(refuse) : NUMBERS;
+    const prompt = await vocabulary.encode(values.prompt);
+    checkPrompt(config, prompt, count);
+    return { vocabulary, prompt };
+  }
+  // The model loads meanwhile. A fault of the folder or the prompt is reported before one of the GPU.
+  const reading = readPrompt();
+  reading.catch(() => {});
+  using gpu = await createContext().catch((error) => reading.then(() => Promise.reject(error)));
   using np = await createArrays({ device: gpu });
-  const [weights] = await Promise.all([
-    folder
-      ? loadWeights(np, config, folder).catch(refuse)
-      : randomWeights(np, config, sampling.seed),
-    // A first product loads cuBLAS, which the prompt needs, while the weights are read.
-    np.matmul(np.eye(64, { dtype: 'bf16' }), np.eye(64, { dtype: 'bf16' })).read(),
+  const loading = folder
+    ? loadWeights(np, config, folder).catch(refuse)
+    : randomWeights(np, config, sampling.seed);
+  const [{ vocabulary, prompt }, model] = await Promise.all([
+    reading,
+    loading.then((weights) => createModel(gpu, np, config, weights)),
   ]);
-  const model = await createModel(gpu, np, config, weights);
 
   const times: number[] = [];
   async function* timed(tokens: AsyncIterable<number>): AsyncGenerator<number> {

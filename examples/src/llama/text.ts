@@ -1,46 +1,42 @@
 // From text to tokens and back, by the tokenizer.json of a model's folder.
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Tokenizer } from '@huggingface/tokenizers';
+import { Worker } from 'node:worker_threads';
 import { readJson, Settings } from './settings.ts';
 
+/** Await each call before the next. */
 export interface Vocabulary {
-  encode(text: string): Int32Array;
-  decode(tokens: number[]): string;
+  encode(text: string): Promise<Int32Array>;
+  decode(tokens: number[]): Promise<string>;
   /** The tokens that end a text. */
   readonly ends: readonly unknown[];
 }
 
 /** For random weights: a prompt's tokens are its bytes, and new ones are shown as their numbers. */
 export const NUMBERS: Vocabulary = {
-  encode: (text) => Int32Array.from(Buffer.from(text)),
-  decode: (tokens) => tokens.map((token) => ` ${token}`).join(''),
+  encode: async (text) => Int32Array.from(Buffer.from(text)),
+  decode: async (tokens) => tokens.map((token) => ` ${token}`).join(''),
   ends: [],
 };
 
+/** A large tokenizer takes as long to read as the weights do, so it has a thread of its own. */
 export async function readVocabulary(folder: string): Promise<Vocabulary> {
   const settings = async (file: string): Promise<Settings> =>
     new Settings(file, existsSync(join(folder, file)) ? await readJson(folder, file) : {});
-  const json = new Settings('tokenizer.json', await readJson(folder, 'tokenizer.json')).members;
-  let tokenizer: Tokenizer;
-  try {
-    tokenizer = new Tokenizer(json, {});
-  } catch (cause) {
-    throw new Error(`Cannot use tokenizer.json: ${(cause as Error).message}`, { cause });
-  }
   const generation = await settings('generation_config.json');
   const { members } = generation.has('eos_token_id') ? generation : await settings('config.json');
-  // Tidying spaces would change text that has been shown already.
-  const options = { skip_special_tokens: true, clean_up_tokenization_spaces: false };
-  return {
-    encode: (text) => Int32Array.from(tokenizer.encode(text).ids),
-    decode(tokens) {
-      // A model's vocabulary may be padded with tokens that have no text.
-      const known = tokens.filter((token) => tokenizer.id_to_token(token) !== undefined);
-      return known.length > 0 ? tokenizer.decode(known, options) : '';
-    },
-    ends: [members.eos_token_id].flat(),
-  };
+  const worker = new Worker(new URL('./tokenizer.js', import.meta.url), { workerData: folder });
+  async function ask<Answer>(request: string | number[]): Promise<Answer> {
+    worker.ref();
+    worker.postMessage(request);
+    const [answer] = await once(worker, 'message');
+    worker.unref();
+    return answer;
+  }
+  // Its first answer shows that it could read the file.
+  await ask([]);
+  return { encode: ask, decode: ask, ends: [members.eos_token_id].flat() };
 }
 
 /**
@@ -53,14 +49,15 @@ export async function* streamText(
   tokens: AsyncIterable<number>,
 ): AsyncGenerator<string> {
   let [before, held]: [number[], number[]] = [[...prompt], []];
-  const heldText = (): string => decode([...before, ...held]).slice(decode(before).length);
+  const heldText = async (): Promise<string> =>
+    (await decode([...before, ...held])).slice((await decode(before)).length);
   for await (const token of tokens) {
     if (ends.includes(token)) break;
     held.push(token);
-    const text = heldText();
+    const text = await heldText();
     if (text === '' || text.endsWith('\ufffd')) continue;
     [before, held] = [held, []];
     yield text;
   }
-  if (held.length > 0) yield heldText();
+  if (held.length > 0) yield await heldText();
 }

@@ -124,18 +124,18 @@ describeWith('The weights', [needs.compiler], () => {
 describe('The text', () => {
   async function piecesOf(files: object, tokensOf: (encode) => number[]): Promise<string[]> {
     const vocabulary = await readVocabulary(folderWith({ 'tokenizer.json': TOKENIZER, ...files }));
-    const tokens = tokensOf((text: string) => [...vocabulary.encode(text)]);
+    const tokens = await tokensOf(async (text: string) => [...(await vocabulary.encode(text))]);
     const pieces: string[] = [];
-    for await (const piece of streamText(vocabulary, vocabulary.encode('a'), tokens))
+    for await (const piece of streamText(vocabulary, await vocabulary.encode('a'), tokens))
       pieces.push(piece);
     return pieces;
   }
 
   test('comes in whole characters, with its spaces and without special tokens', async () => {
-    const pieces = await piecesOf({}, (encode) => [
-      ...encode('a🙂大 .'),
+    const pieces = await piecesOf({}, async (encode) => [
+      ...(await encode('a🙂大 .')),
       1,
-      ...encode('aé').slice(0, -1),
+      ...(await encode('aé')).slice(0, -1),
     ]);
     expect(pieces).toEqual([' a', '🙂', '大', ' ', '.', ' a', '\ufffd']);
   });
