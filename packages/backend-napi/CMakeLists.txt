@@ -6,6 +6,7 @@ add_library(warpline SHARED
   native/addon.cc
   native/background.cc
   native/call_plan.cc
+  native/copy_loops.cc
   native/copy_team.cc
   native/library.cc
   native/thread.cc

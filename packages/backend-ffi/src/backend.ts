@@ -3,7 +3,7 @@ import { type Backend, type LoadBackendOptions, WarplineError } from '@warpline/
 import { createThreadPool } from '@warpline/core/internal';
 import { onAnyThread } from './any-thread.ts';
 import { bind } from './bind.ts';
-import { copy } from './copy.ts';
+import { copy, startCopy } from './copy.ts';
 import { koffi } from './koffi.ts';
 import { open } from './open.ts';
 import { isUnguarded, uninterrupted } from './stop-gate.ts';
@@ -43,6 +43,7 @@ const backend: Backend = {
   runOnAnyThread: onAnyThread(pool.run),
   addressOf: (data) => koffi().address(data),
   copy,
+  startCopy,
   view,
   revoke,
   readString: (address) => koffi().decode.string(address),

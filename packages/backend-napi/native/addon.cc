@@ -9,6 +9,7 @@
 #include "values.h"
 
 namespace warpline {
+extern size_t knobSmall, knobLarge;  // KNOB
 namespace {
 
 // A plan has no more parameters than a frame has registers and stack slots.
@@ -113,12 +114,25 @@ Napi::Value readString(const Napi::CallbackInfo& info) {
 
 Background& backgroundOf(Napi::Env env) { return env.GetInstanceData<Instance>()->background; }
 
-void copy(const Napi::CallbackInfo& info) {
+CopyTeam& copyTeamOf(Napi::Env env) { return env.GetInstanceData<Instance>()->copyTeam; }
+
+unsigned startJob(const Napi::CallbackInfo& info) {
   const Napi::Env env = info.Env();
-  env.GetInstanceData<Instance>()->copyTeam.copy(
+  return copyTeamOf(env).start(
       static_cast<char*>(toPointer(env, info[0])), static_cast<char*>(toPointer(env, info[1])),
-      info[2].As<Napi::Number>().Int64Value(), info[3].As<Napi::Boolean>(),
+      info[2].As<Napi::Number>().Int64Value(), copyLoopFor(info[3].As<Napi::Number>()),
       info[4].As<Napi::Number>().Uint32Value());
+}
+
+void copy(const Napi::CallbackInfo& info) { copyTeamOf(info.Env()).finish(startJob(info)); }
+
+Napi::Value startCopy(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), startJob(info));
+}
+
+void finishCopy(const Napi::CallbackInfo& info) {
+  if (info.Length() > 1) knobSmall = info[1].As<Napi::Number>().Uint32Value(), knobLarge = info[2].As<Napi::Number>().Uint32Value();  // KNOB
+  copyTeamOf(info.Env()).finish(info[0].As<Napi::Number>());
 }
 
 Napi::Value startThread(const Napi::CallbackInfo& info) {
@@ -141,6 +155,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["bind"] = Napi::Function::New<bind>(env);
   exports["bindCall"] = Napi::Function::New<bindCall>(env);
   exports["copy"] = Napi::Function::New<copy>(env);
+  exports["startCopy"] = Napi::Function::New<startCopy>(env);
+  exports["finishCopy"] = Napi::Function::New<finishCopy>(env);
   exports["addressOf"] = Napi::Function::New<addressOf>(env);
   exports["view"] = Napi::Function::New<view>(env);
   exports["revoke"] = Napi::Function::New<revoke>(env);

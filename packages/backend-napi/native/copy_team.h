@@ -8,30 +8,43 @@
 #include <thread>
 #include <vector>
 
+#include "copy_loops.h"
+
 namespace warpline {
 
+// It has up to two copies under way, so that its threads go from one to the next without a pause.
 class CopyTeam {
  public:
+  // No helper touches memory after this.
   ~CopyTeam();
 
-  // The caller takes part, with up to `helpers` others. None touches the memory after the return.
-  void copy(char* target, const char* source, size_t size, bool bypassCache, size_t helpers);
+  // Has up to `helpers` threads begin a copy, and gives what `finish` takes.
+  unsigned start(char* target, const char* source, size_t size, CopyLoop loop, size_t helpers);
+  // The caller takes part. No thread touches the copy's memory after the return.
+  void finish(unsigned job);
 
  private:
+  struct Job {
+    // These do not change while any piece is unfinished.
+    char* target = nullptr;
+    const char* source = nullptr;
+    size_t size = 0;
+    size_t pieceBytes = 0;
+    CopyLoop loop = nullptr;
+
+    alignas(64) std::atomic<ptrdiff_t> unclaimed{0};
+    alignas(64) std::atomic<ptrdiff_t> unfinished{0};
+
+    void copyPieces();
+  };
+
   void help();
   bool awaitWork();
   void wakeIfWorthwhile();
-  void copyPieces();
+  ptrdiff_t unclaimed() const;
 
-  // The current copy. These do not change while any piece is unfinished.
-  char* target_ = nullptr;
-  const char* source_ = nullptr;
-  size_t size_ = 0;
-  size_t pieceBytes_ = 0;
-  bool bypassCache_ = false;
-
-  alignas(64) std::atomic<ptrdiff_t> unclaimed_{0};
-  alignas(64) std::atomic<ptrdiff_t> unfinished_{0};
+  Job jobs_[2];
+  alignas(64) std::atomic<unsigned> older_{0};
   alignas(64) std::atomic<int> sleeping_{0};
   std::mutex mutex_;
   std::condition_variable wake_;

@@ -1,8 +1,18 @@
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import type { Backend, NativeArgument, NativeResult, Signature } from '@warpline/core';
+import type { Backend, CopyPurpose, NativeArgument, NativeResult, Signature } from '@warpline/core';
 import { LoadError } from '@warpline/core';
 import { layoutOf, messageOf } from '@warpline/core/internal';
+
+/** The numbers by which the addon knows them. */
+export const COPY_PURPOSES: Readonly<Record<CopyPurpose, number>> = {
+  'short download': 0,
+  'short upload': 1,
+  'long download': 2,
+  'long upload': 3,
+};
+
+type CopyJob = [target: bigint, source: bigint, byteLength: number, purpose: number, helpers: number];
 
 export type EncodedCall = [
   address: bigint,
@@ -17,13 +27,10 @@ export interface Addon extends Pick<Backend, 'addressOf' | 'view' | 'revoke' | '
   symbol(library: bigint, name: string): bigint;
   bind(address: bigint, signature: Uint32Array): ReturnType<Backend['bind']>;
   bindCall(...call: EncodedCall): () => NativeResult;
-  copy(
-    target: bigint,
-    source: bigint,
-    byteLength: number,
-    bypassCache: boolean,
-    helpers: number,
-  ): void;
+  copy(...job: CopyJob): void;
+  /** Gives what `finishCopy` takes. */
+  startCopy(...job: CopyJob): number;
+  finishCopy(job: number, ...knobs: number[]): void;
   /** Gives the number by which `run` knows the thread. */
   startThread(): number;
   run(

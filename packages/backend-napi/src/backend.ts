@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Backend } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
-import { encodeSignature, loadAddon } from './addon.ts';
+import { COPY_PURPOSES, encodeSignature, loadAddon } from './addon.ts';
 
 /** Enough to come near the speed of a PCIe 5 bus. */
 const MOST_COPY_THREADS = 12;
@@ -11,6 +11,7 @@ const SMALL_COPY_BYTES = 64 * 1024;
 function createBackend(): Backend {
   // Leave some cores free, because a copy has to wait for any helper that is descheduled.
   const copyHelpers = Math.min(Math.ceil(0.75 * availableParallelism()), MOST_COPY_THREADS) - 1;
+  const helpersFor = (byteLength: number): number => (byteLength > SMALL_COPY_BYTES ? ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.helpers ?? copyHelpers) : 0);
   const addon = loadAddon();
   // `process.exit` runs no clean-up hooks, and would destroy a library under a running call.
   process.once('exit', addon.stopThreads);
@@ -40,14 +41,18 @@ function createBackend(): Backend {
         );
     }),
     addressOf: addon.addressOf,
-    copy: (target, source, byteLength, bypassCache) =>
-      addon.copy(
-        target,
-        source,
-        byteLength,
-        bypassCache,
-        byteLength > SMALL_COPY_BYTES ? copyHelpers : 0,
-      ),
+    copy(target, source, byteLength, bypassCache) {
+      const purpose = COPY_PURPOSES[bypassCache ? 'short upload' : 'short download'];
+      addon.copy(target, source, byteLength, purpose, helpersFor(byteLength));
+    },
+    startCopy(target, source, byteLength, purpose) {
+      const helpers = helpersFor(byteLength);
+      const knobs = (globalThis as { KNOBS?: Record<string, number> }).KNOBS;
+      if (knobs) addon.finishCopy(knobs.last ?? 0, knobs.small ?? 2 ** 15, knobs.piece ?? 2 ** 17);
+      const job = addon.startCopy(target, source, byteLength, knobs?.loop ?? COPY_PURPOSES[purpose], helpers);
+      if (knobs) knobs.last = job ^ 1;
+      return () => addon.finishCopy(job);
+    },
     view: addon.view,
     revoke: addon.revoke,
     readString: addon.readString,

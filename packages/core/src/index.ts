@@ -22,6 +22,7 @@ export type {
 } from './memory/memory.ts';
 export type {
   Backend,
+  CopyPurpose,
   NativeArgument,
   NativeCall,
   NativeLibrary,

@@ -35,6 +35,12 @@ export type RunCalls = (
   held?: ThreadBound,
 ) => Promise<NativeResult[]>;
 
+/**
+ * What a copy on the host is a part of, which decides how it should use the processor's caches. A
+ * long one is too long to stay in the caches of the cores.
+ */
+export type CopyPurpose = 'short upload' | 'short download' | 'long upload' | 'long download';
+
 /** A loaded shared library. It is never unloaded. */
 export interface NativeLibrary {
   /** The address of an export, or undefined where the library has none by that name. */
@@ -80,6 +86,11 @@ export interface Backend {
    * large copies to and from a GPU run at the speed of one thread.
    */
   copy?(target: bigint, source: bigint, byteLength: number, bypassCache: boolean): void;
+  /**
+   * As `copy`, but other threads go on with it after the return. It is done once the function that
+   * this gives has returned, and until then both ranges must stay valid. Two can be under way at once.
+   */
+  startCopy?(target: bigint, source: bigint, byteLength: number, purpose: CopyPurpose): () => void;
   /** An untransferable ArrayBuffer over native memory, which it neither copies nor owns. */
   view(address: bigint, byteLength: number): ArrayBuffer;
   /** Empties a buffer from this backend's `view`. Returns false where that cannot be done. */

@@ -54,9 +54,11 @@ const PAGE_BYTES = 4 * KiB;
 
 /** The size of a copy's parts. It is at most 8 MiB, so that the event loop soon has its turn. */
 export function partSize({ bytes }: Slot, byteLength: number): number {
-  // One part is being filled or emptied, one crosses the bus, and one is ready between them.
+  const knobs = (globalThis as { KNOBS?: Record<string, number> }).KNOBS;
+  if (knobs?.part && byteLength > bytes.length) return knobs.part;
+  // Two parts are being filled or emptied while the others queue for the bus.
   if (byteLength > bytes.length)
-    return Math.min(Math.floor(bytes.length / 3 / PAGE_BYTES) * PAGE_BYTES, LARGEST_PART_BYTES);
+    return Math.floor(bytes.length / (bytes.length > 16 * MiB ? 6 : 4) / PAGE_BYTES) * PAGE_BYTES;
   return byteLength <= LARGEST_WHOLE_BYTES ? bytes.length : alignUp(byteLength / 4, PAGE_BYTES);
 }
 
@@ -85,6 +87,7 @@ export class Staging {
   readonly #classes: SizeClass[] = SIZE_CLASSES.map((size) => ({ ...size, slots: [], turn: 0 }));
   #inline: Slot[] | undefined;
   #bounceSlot: Slot | undefined;
+  knobSlot: Slot | undefined;
 
   constructor(context: StagingContext) {
     this.#context = context;
@@ -95,6 +98,11 @@ export class Staging {
    * stream.
    */
   slotFor(stream: WaitableStream, byteLength: number, isLinearUpload: boolean): Slot {
+    const ring = (globalThis as { KNOBS?: Record<string, number> }).KNOBS?.ring;
+    if (ring && byteLength > ring) {
+      const big = (this.knobSlot ??= this.#grow({ slots: [], slotBytes: 64 * MiB, perSlab: 1 }) as Slot);
+      return { ...big, bytes: big.bytes.subarray(0, ring) };
+    }
     if (isLinearUpload && byteLength <= INLINE.slotBytes) {
       this.#inline ??= this.#newInlineSlots();
       const inline = this.#inline.find(isFree);

@@ -8,27 +8,18 @@ import type { StreamState } from '../streams/stream-state.ts';
 import { BounceBuffer } from './bounce-buffer.ts';
 import { BouncedUpload } from './bounced-upload.ts';
 import { convertInTurns, NextPoll } from './convert-in-turns.ts';
-import { type CopyShape, remainderOf, splitShape, withRows } from './copy-shape.ts';
+import { type CopyShape, remainderOf } from './copy-shape.ts';
 import type { DevicePlace } from './device-copy.ts';
 import { type CopyEnd, enqueueCopy } from './enqueue-copy.ts';
-import { copyOnHost } from './host-copy.ts';
 import type { LockedRange } from './host-memory.ts';
-import { partSize, type Slot } from './staging.ts';
+import { StagedParts } from './staged-parts.ts';
+import type { Slot } from './staging.ts';
 import { deviceRangeOf, type TransferRequest } from './transfer-request.ts';
-
-/** A part on its way through the slot. */
-interface Part {
-  readonly fence: Fence;
-  readonly shape: CopyShape;
-  readonly slotOffset: number;
-}
 
 /** A part that takes longer than this is taken to be waiting for other work, and not for the bus. */
 const LONGEST_PART_MS = 2;
 /** Work that conflicts with an upload blocks for at most this much of it, which takes a millisecond or two. */
 const LONGEST_FED_BYTES = 16 * 2 ** 20;
-/** One turn of the event loop may have to copy this many parts. */
-const MOST_IN_FLIGHT = { upload: 3, download: 4 } as const;
 
 const NO_ARRAY = new Uint8Array(0);
 
@@ -40,9 +31,8 @@ function* awaitSuccess(step: Fence | Transfer): Steps {
 }
 
 /**
- * A copy between the host and the device. Ordinary memory passes through a slot of our own in
- * parts, one being filled while others are in flight, so the driver never sees an address
- * that JavaScript could take away. The steps are resumed by polling, or by whoever must block.
+ * A copy between the host and the device. It keeps its place in the program's order while it is
+ * unfinished. The steps are resumed by polling, or by whoever must block.
  */
 export class Transfer extends Completion implements PendingTransfer {
   #request: TransferRequest;
@@ -56,9 +46,8 @@ export class Transfer extends Completion implements PendingTransfer {
   #steps: Steps | undefined;
   /** The copies that must settle before it uses its slot or its host array. */
   readonly #predecessors: (PendingTransfer | undefined)[];
-  /** The oldest first. */
-  readonly #inFlight: Part[] = [];
-  #enqueuedBytes = 0;
+  /** Undefined for page-locked memory. */
+  readonly #parts: StagedParts | undefined;
   /** Whether the stream has all that it does to the device array. */
   #isEnqueued = false;
   /** The copy of the same block that this one follows, until this one is enqueued. */
@@ -86,6 +75,7 @@ export class Transfer extends Completion implements PendingTransfer {
     this.#holds = [usage.refCount.retain(), stream.refCount.retain()];
     if (locked) this.#holds.push(locked.refCount.retain());
     this.#slot = slot;
+    this.#parts = slot && this.#partsIn(slot);
     this.#locked = locked;
     const earlier = usage.pendingTransfer instanceof Transfer ? usage.pendingTransfer : undefined;
     const writtenEarlier = earlier ? earlier.#allWritten : NO_SPAN;
@@ -103,6 +93,10 @@ export class Transfer extends Completion implements PendingTransfer {
 
   get stream(): StreamState {
     return this.#request.stream;
+  }
+
+  get #enqueuedBytes(): number {
+    return this.#parts?.enqueuedBytes ?? 0;
   }
 
   /** Settles once the host array is the user's again. */
@@ -312,21 +306,25 @@ export class Transfer extends Completion implements PendingTransfer {
   /** The steps after `#skipQueue`. It must not settle before its slot is free for the next copy. */
   *#finishParts(last: Steps): Steps {
     if (this.#slot) yield* this.#awaitPredecessors();
-    while (this.#inFlight.length > 0) yield* this.#receiveOldest();
+    if (this.#parts) yield* this.#parts.receiveAll();
     yield* last;
   }
 
   /** After a failure, the slot is not free until the device has left it. */
   *#abandonParts(): Steps {
-    if (this.#slot) yield* this.#awaitPredecessors();
-    for (const { fence } of this.#inFlight.splice(0)) yield fence;
+    if (!this.#parts) return;
+    yield* this.#awaitPredecessors();
+    yield* this.#parts.abandon();
   }
 
   *#run(): Steps {
     yield* this.#awaitPredecessors();
-    const { stream, signal, conversion } = this.#request;
+    const { stream, shape, signal, conversion } = this.#request;
     if (conversion) yield* convertInTurns(conversion, signal);
-    if (this.#slot) return yield* this.#stage(this.#slot);
+    if (this.#parts) {
+      this.#order();
+      return yield* this.#parts.copy(shape, () => this.#markEnqueued());
+    }
     if (signal) {
       // A direct copy cannot be called back, so it is not started behind work of unknown length.
       this.#order();
@@ -351,43 +349,23 @@ export class Transfer extends Completion implements PendingTransfer {
 
   /** The end of a copy in one part. */
   *#awaitArrival(): Steps {
-    this.#inFlight.push({ fence: this.#fence(), shape: this.#request.shape, slotOffset: 0 });
+    const fence = this.#fence();
+    this.#parts?.adopt(this.#request.shape, fence);
     this.#markEnqueued();
-    yield* this.#receiveOldest();
+    yield* this.#parts?.receiveAll() ?? awaitSuccess(fence);
   }
 
-  *#stage(slot: Slot): Steps {
-    const { direction, shape } = this.#request;
-    const isUpload = direction === 'upload';
-    const partBytes = partSize(slot, shape.rows * shape.rowBytes);
-    const room = Math.floor(slot.bytes.length / partBytes);
-    // A copy that fits in its slot is enqueued whole.
-    const isLong = shape.rows * shape.rowBytes > slot.bytes.length;
-    const most = isLong ? Math.min(room, MOST_IN_FLIGHT[direction]) : room;
-    const inFlight = this.#inFlight;
-    this.#order();
-    let turn = 0;
-    for (const part of splitShape(shape, partBytes)) {
-      if (inFlight.length === most) yield* this.#receiveOldest();
-      const staged = { offset: (turn++ % room) * partBytes, pitch: part.rowBytes };
-      if (isUpload) this.#copyOnHost(slot, staged.offset, part);
-      this.#enqueue(
-        slot,
-        isUpload ? withRows(part, staged, part.target) : withRows(part, part.source, staged),
-      );
-      this.#enqueuedBytes += part.rows * part.rowBytes;
-      inFlight.push({ fence: this.#fence(), shape: part, slotOffset: staged.offset });
-    }
-    this.#markEnqueued();
-    while (inFlight.length > 0) yield* this.#receiveOldest();
-  }
-
-  *#receiveOldest(): Steps {
-    const { fence, shape, slotOffset } = this.#inFlight[0] as Part;
-    yield* awaitSuccess(fence);
-    this.#inFlight.shift();
-    if (this.#slot && this.#request.direction === 'download')
-      this.#copyOnHost(this.#slot, slotOffset, shape);
+  #partsIn(slot: Slot): StagedParts {
+    const checkedRequest = (): TransferRequest => {
+      this.#request.signal?.throwIfAborted();
+      checkHostIntact(this.#request.host, this.#hostBytes);
+      return this.#request;
+    };
+    const enqueue = (shape: CopyShape): Fence => {
+      this.#enqueue(slot, shape);
+      return this.#fence();
+    };
+    return new StagedParts({ checkedRequest, enqueue }, slot, this.#request.direction);
   }
 
   #enqueue(hostEnd: CopyEnd, shape: CopyShape): void {
@@ -400,12 +378,5 @@ export class Transfer extends Completion implements PendingTransfer {
   #fence(): Fence {
     const { stream } = this.#request;
     return stream.guard(() => stream.fence());
-  }
-
-  #copyOnHost(slot: Slot, slotOffset: number, shape: CopyShape): void {
-    const { stream, host, signal } = this.#request;
-    signal?.throwIfAborted();
-    checkHostIntact(host, this.#hostBytes);
-    copyOnHost(stream.context.backend, this.#request, slot, slotOffset, shape);
   }
 }

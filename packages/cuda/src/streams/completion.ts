@@ -24,6 +24,10 @@ export abstract class Completion {
     return this.#listeners === undefined;
   }
 
+  protected get hasFailed(): boolean {
+    return this.#failure !== undefined;
+  }
+
   /** Blocks until the operation has advanced, though not necessarily to its end. */
   protected abstract blockOnce(): void;
 

@@ -42,6 +42,12 @@ export class Fence extends Completion implements Pollable {
     return true;
   }
 
+  /** Whether it is reached and would settle with success. This runs no listener. */
+  hasSucceeded(): boolean {
+    if (!this.settled && !this.isReached()) return false;
+    return !this.#failure && !this.hasFailed && !this.#context.resultChecks.firstFailure();
+  }
+
   complete(): void {
     // A fence is also completed when its stream is abandoned after a fault, so check for one.
     const fault = faultOf(this.#context.device.ordinal);
