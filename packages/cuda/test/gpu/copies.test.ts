@@ -180,6 +180,20 @@ describeOnAnyDriver('copies', (rig) => {
     await expect(pending).rejects.toThrow(/transferred, shrunk or disposed/);
   });
 
+  test.each(['write', 'readInto'] as const)(
+    'a loop of small copies by %s lets timers run',
+    async (method) => {
+      using array = rig.gpu.zeros('u8', 16);
+      const host = new Uint8Array(16);
+      let hasFired = false;
+      setTimeout(() => {
+        hasFired = true;
+      }, 5);
+      for (let done = 0; done < 1e6 && !hasFired; done++) await array[method](host);
+      expect(hasFired).toBe(true);
+    },
+  );
+
   test('ranges and types are checked', async () => {
     using array = rig.gpu.zeros('f32', 10);
     await expect(array.write(new Float32Array(11))).rejects.toThrow(/at most the 10 elements/);

@@ -72,6 +72,23 @@ export function testExit(name: BackendName): void {
     expect(outcome).toEqual({ status: 0, stdout: '', stderr: '' });
   });
 
+  test('a Worker can be terminated while other threads copy for it', async () => {
+    const body = `(async () => { ${setUp()}
+      globalThis.arrays = [new Uint8Array(2 ** 26), new Uint8Array(2 ** 26)];
+      backend.startCopy(...arrays.map(backend.addressOf), 2 ** 26, 'long download');
+      (await import('node:worker_threads')).parentPort.postMessage('started');
+      for (;;); })()`;
+    const outcome = await runScript(`
+      import { once } from 'node:events';
+      import { Worker } from 'node:worker_threads';
+      for (let round = 0; round < 3; round++) {
+        const worker = new Worker(${JSON.stringify(body)}, { eval: true, execArgv: [] });
+        await once(worker, 'message');
+        await worker.terminate();
+      }`);
+    expect(outcome).toEqual({ status: 0, stdout: '', stderr: '' });
+  });
+
   test.each([
     ['binds functions', 'started(); for (let at = address; ; at++) backend.bind(at, signature);'],
     [

@@ -32,6 +32,30 @@ export function testViews(backend: () => Backend): void {
     }
   });
 
+  test('each started copy is whole once it is finished, while others go on', async () => {
+    const source = randomBytes(2 ** 23);
+    const next = seededRandom(4);
+    const below = (limit: number): number => Math.floor(next() * limit);
+    const purposes = ['short upload', 'short download', 'long upload', 'long download'] as const;
+    const underWay: (() => void)[] = [];
+    for (let round = 0; round < 120; round++) {
+      const size = round < 3 ? round : below(round % 3 ? 2 ** 22 : 2 ** 17);
+      const [from, to] = [below(2 ** 22), below(100)];
+      const [actual, expected] = [new Uint8Array(size + 200), new Uint8Array(size + 200)];
+      expected.set(source.subarray(from, from + size), to);
+      const start = backend().addressOf(source.subarray(from));
+      const end = backend().addressOf(actual.subarray(to));
+      const finish = backend().startCopy?.(end, start, size, purposes[round % 4] ?? 'long upload');
+      underWay.push(() => {
+        finish?.();
+        assertSameBytes(actual, expected);
+      });
+      const kept = round === 119 ? 0 : below(3);
+      while (underWay.length > kept) underWay.shift()?.();
+      if (round % 20 === 0) await new Promise((wake) => setTimeout(wake, 10));
+    }
+  });
+
   test('a view cannot be transferred away', () => {
     const owner = randomBytes(16);
     const buffer = backend().view(backend().addressOf(owner), 16);
