@@ -80,6 +80,25 @@ const tablesAsJson = {
   },
 };
 
+const USING_HELPERS = /^var __addDisposableResource = .*?^var __disposeResources = .*?^\}\);\n/ms;
+const USING_MODULE = resolve('dist/using-helpers.js');
+let usingHelpers = '';
+
+/**
+ * tsc writes the same 2 kB into each module that has a `using`. One copy is kept.
+ * @type {import('rolldown').Plugin}
+ */
+const shareUsingHelpers = {
+  name: 'share-using-helpers',
+  resolveId: (specifier) => (specifier === USING_MODULE ? specifier : undefined),
+  load: (file) => (file === USING_MODULE ? usingHelpers.replace(/^var /gm, 'export var ') : null),
+  transform: (code) =>
+    code.replace(USING_HELPERS, (helpers) => {
+      usingHelpers = helpers;
+      return `import { __addDisposableResource, __disposeResources } from ${JSON.stringify(USING_MODULE)};\n`;
+    }),
+};
+
 /** What starts a GPU takes all of core from `internal`, since Node resolves each name anew in each file. */
 const paths = /cuda$|backend-/.test(name) ? { '@warpline/core': '@warpline/core/internal' } : {};
 
@@ -140,6 +159,7 @@ await build({
   plugins: [
     copyDriverTables,
     tablesAsJson,
+    name === '@warpline/cuda' && shareUsingHelpers,
     requireBuiltins,
     keepModuleUrls,
     keepClassesConstant,

@@ -1,5 +1,5 @@
-// A Worker takes some 60 ms to start. A call that can go to any thread need not wait for one: koffi
-// makes it on libuv's pool, whose threads Node joins before the process exits.
+// A Worker takes tens of milliseconds to start. A call that can go to any thread need not wait for one:
+// koffi makes it on libuv's pool, whose threads Node joins before the process exits.
 import { isMainThread } from 'node:worker_threads';
 import type { NativeCall, NativeResult, RunCalls } from '@warpline/core';
 import { bind } from './bind.ts';
@@ -10,25 +10,21 @@ interface KoffiFunction {
   async?(...args: unknown[]): void;
 }
 
-let n = 0;
-
 /** A backend's `runOnAnyThread`, which falls back on its `run`. */
 export function onAnyThread(run: RunCalls): (call: NativeCall) => Promise<NativeResult> {
   return async (call) => {
     // koffi's callback would abort the process in a Worker that is being terminated.
     const native =
-      isMainThread &&
-      !process.env.XA &&
-      hasDeepAsyncStacks() &&
-      (bind(call.address, call.signature) as KoffiFunction);
-    if (!native || !native.async) return (await run([call]))[0];
+      isMainThread && hasDeepAsyncStacks()
+        ? (bind(call.address, call.signature) as KoffiFunction)
+        : undefined;
+    if (!native?.async) return (await run([call]))[0];
     const result = new Promise<NativeResult>((resolve, reject) =>
       native.async?.(...call.args, (error: unknown, value: NativeResult) =>
         error ? reject(error) : resolve(value),
       ),
     );
-    if (`${++n}` === process.env.XW) run([]).catch(() => {});
-    // The views among the arguments must stay alive until then.
+    // This keeps the views among the arguments alive.
     return result.finally(() => call);
   };
 }

@@ -188,7 +188,7 @@ test('folders that were listed ahead are not listed again', () => {
   const host = machine(['/indexed/libnvrtc.so.13'], {}, ['/indexed']);
   const loaderDirectories = vi.fn(host.loaderDirectories);
   const locator = new Locator({ ...host, loaderDirectories });
-  locator.listAhead();
+  locator.lookAhead(nvrtcSpec);
   expect(locator.locate(nvrtcSpec).path).toBe('/indexed/libnvrtc.so.13');
   expect(loaderDirectories).toHaveBeenCalledOnce();
 });
@@ -198,13 +198,13 @@ test('listing ahead hides no later setting or installation', () => {
   const configured = new Locator(
     machine(['/usr/local/cuda/lib64/libnvrtc.so.13', '/kit/lib64/libnvrtc.so.13'], env),
   );
-  configured.listAhead();
+  configured.lookAhead(nvrtcSpec);
   env.CUDA_HOME = '/kit';
   expect(configured.locate(nvrtcSpec).path).toBe('/kit/lib64/libnvrtc.so.13');
 
   const files = ['/etc/hosts'];
   const installed = new Locator(machine(files));
-  installed.listAhead();
+  installed.lookAhead(nvrtcSpec);
   files.push('/opt/cuda/lib64/libnvrtc.so.13');
   expect(installed.locate(nvrtcSpec).path).toBe('/opt/cuda/lib64/libnvrtc.so.13');
 });

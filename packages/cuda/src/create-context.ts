@@ -1,12 +1,9 @@
 import { type Backend, type BackendChoice, WarplineError } from '@warpline/core';
 import {
   CleanupEntry,
-  cacheKey,
   checkInteger,
   checkOptions,
-  DeviceUsers,
   isWorker,
-  listLibraryFolders,
   runOnAnyThread,
 } from '@warpline/core/internal';
 import { resolveBackend } from './backends.ts';
@@ -16,6 +13,7 @@ import { countDevices, Device } from './device.ts';
 import { rawDriver } from './driver/driver.ts';
 import { driverFailure } from './driver/failures.ts';
 import { IdleQueue } from './streams/idle-queue.ts';
+import { warmUp } from './warm-up.ts';
 
 /** Options of {@link createContext}. */
 export interface ContextOptions {
@@ -40,15 +38,6 @@ async function retain(backend: Backend, { handle, ordinal }: Device): Promise<Cl
   return entry;
 }
 
-/** Slow steps that nearly every program comes to, and that cost it nothing while the driver starts. */
-function prepareForFirstUse(backend: Backend, ordinal: number): void {
-  // This reads the process's memory map.
-  DeviceUsers.of(backend, ordinal);
-  // This loads node:crypto.
-  cacheKey();
-  if (!process.env.XL) listLibraryFolders();
-}
-
 /** Starts using a GPU. The driver starts up off the main thread. */
 export async function createContext(options: ContextOptions = {}): Promise<Context> {
   checkOptions(options, 'options', ['device', 'backend']);
@@ -65,7 +54,7 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
   }
   const device = new Device(backend, ordinal);
   const retaining = retain(backend, device);
-  prepareForFirstUse(backend, ordinal);
+  if (!process.env.XN) warmUp(backend, device);
   const state = new ContextState(backend, device, await retaining);
   const context = new Context(state, state.userReference());
   // A new Worker often replaces one that has ended.

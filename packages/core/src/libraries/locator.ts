@@ -74,18 +74,22 @@ export class Locator {
   readonly #host: Host;
   readonly #found = new Map<LibrarySpec, LocatedLibrary>();
   #directories: string[] | undefined;
-  /** The folders from `listAhead`, and the environment that they came from. */
+  /** The folders from `lookAhead`, and the environment that they came from. */
   #listedAhead: { readonly env: string; readonly directories: string[] } | undefined;
 
   constructor(host: Host) {
     this.#host = host;
   }
 
-  /** Lists the folders for the first search, which uses them unless the environment has changed. */
-  listAhead(): void {
-    if (this.#directories) return;
+  /**
+   * Lists the folders for the first search, which uses them unless the environment has changed. Gives
+   * the library that it would most likely find, and fixes no version.
+   */
+  lookAhead(spec: LibrarySpec): LocatedLibrary | undefined {
+    if (this.#directories) return undefined;
     const host = this.#host;
     this.#listedAhead ??= { env: JSON.stringify(host.env), directories: searchDirectories(host) };
+    return this.#search(spec, this.#listedAhead.directories, CUDA_MAJORS);
   }
 
   #takeListedAhead(): string[] | undefined {

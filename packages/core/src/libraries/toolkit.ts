@@ -14,8 +14,8 @@ import { thisHost } from './search-paths.ts';
 const locator = new Locator(thisHost);
 
 /** Does the slow part of the first search for a library ahead of time. It settles nothing. */
-export function listLibraryFolders(): void {
-  locator.listAhead();
+export function lookAheadFor(spec: LibrarySpec): LocatedLibrary | undefined {
+  return locator.lookAhead(spec);
 }
 
 /**

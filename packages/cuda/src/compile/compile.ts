@@ -2,6 +2,7 @@ import type { Backend } from '@warpline/core';
 import {
   cacheKey,
   locateToolkitLibrary,
+  lookAheadFor,
   nvrtcSpec,
   readCache,
   writeCache,
@@ -99,6 +100,13 @@ async function fromEntry(entry: Buffer): Promise<ObjectCodeParts | undefined> {
   const [rest, headerPaths, version] = JSON.parse(entry.toString('utf8', 0, end));
   if (version !== (await versionOf(headerPaths))) return undefined;
   return { ...rest, bytes: new Uint8Array(entry.subarray(end + 1)) };
+}
+
+/** Takes the steps before a first look in the cache, which are slow only once. It fixes no choice of NVRTC. */
+export async function warmUpCompile(arch: CompileOptions['arch']): Promise<void> {
+  const nvrtc = lookAheadFor(nvrtcSpec);
+  const includePaths = nvrtc ? toolkitIncludePaths(nvrtc) : [];
+  await findDependencies(await prepareJob('', { arch }), includePaths);
 }
 
 /**
