@@ -35,15 +35,11 @@ function isFacade(file) {
 const unexported = process.argv.slice(2).map((file) => resolve(file));
 const entries = [...allEntries.filter((file) => !isFacade(file)), ...unexported];
 
-/**
- * What the entries share is one file, and not one for each subset of them, where every program loads
- * all of it anyway: in cuda for the main entry, and in core for `internal`.
- * @type {Record<string, import('rolldown').CodeSplittingGroup[]>}
- */
-const GROUPS = {
-  '@warpline/cuda': [{ name: 'shared', minShareCount: 2 }],
-  '@warpline/core': [{ name: 'shared', test: (file) => file === resolve('dist/internal.js') }],
-};
+/** The entry that every program loads. All that it needs is one file, and not one for each subset that others share. */
+const mainEntry = { '@warpline/cuda': 'index.js', '@warpline/core': 'internal.js' }[String(name)];
+const groups = mainEntry
+  ? [{ name: 'shared', test: (/** @type {string} */ file) => file === resolve(dist, mainEntry) }]
+  : [];
 
 /**
  * cuda gets a copy of those of the driver's tables that it uses, which are plain data. Importing
@@ -170,6 +166,6 @@ await build({
     chunkFileNames: 'joined-[name].js',
     comments: false,
     paths,
-    codeSplitting: { groups: GROUPS[name] ?? [] },
+    codeSplitting: { groups },
   },
 });

@@ -1,112 +1,19 @@
-import type { Backend } from '@warpline/core';
-import {
-  cacheKey,
-  locateToolkitLibrary,
-  lookAheadFor,
-  nvrtcSpec,
-  readCache,
-  writeCache,
-} from '@warpline/core/internal';
 import { resolveBackend } from '../backends.ts';
-import { ObjectCode, type ObjectCodeParts } from '../object-code.ts';
-import { startStep } from '../profiling/ranges.ts';
-import {
-  type Dependencies,
-  fileIdentity,
-  findDependencies,
-  withReadableHeaders,
-} from './includes.ts';
-import { adaptToGpu } from './newer-gpus.ts';
-import { capabilityOf } from './nvrtc.ts';
-import { type CompileOptions, type Job, prepareJob, type Source } from './options.ts';
-import { PROBES } from './signature-probe.ts';
-import { STANDARD_HEADERS_DIGEST, standardIncludePath } from './standard-headers.ts';
-import { standInsFor, toolkitIncludePaths } from './toolkit-headers.ts';
+import type { ObjectCode } from '../object-code.ts';
+import { type CompileOptions, prepareJob, type Source } from './options.ts';
 
-/** Part of every key. Raise it when an entry's layout or meaning changes. */
-const ENTRY_VERSION = 7;
+let loading: Promise<typeof import('./cached-build.ts')> | undefined;
 
-interface Built {
-  readonly parts: ObjectCodeParts;
-  /** The headers that were read, where the compiler tells and a scan of the source cannot. */
-  readonly headerPaths: readonly string[];
-}
-
-interface Compiler {
-  /** What it will build. */
-  readonly job: Job;
-  /** All about it that affects a result. */
-  readonly identity: unknown;
-  /** The folders of its own headers, where they are known before it runs. */
-  readonly includePaths: readonly string[];
-  build(dependencies: Dependencies): Promise<Built>;
-}
-
-/** With `anyOutput`, the job may become one for PTX. */
-async function nvrtcFor(asked: Job, backend: Backend, anyOutput: boolean): Promise<Compiler> {
-  const nvrtc = locateToolkitLibrary(backend, nvrtcSpec, capabilityOf(asked.arch));
-  const job = anyOutput ? adaptToGpu(asked, backend, nvrtc.cudaMajor) : asked;
-  const includePaths = toolkitIncludePaths(nvrtc);
-  return {
-    job,
-    identity: [PROBES, STANDARD_HEADERS_DIGEST, await fileIdentity(nvrtc.path), includePaths],
-    includePaths,
-    async build(dependencies) {
-      const { NvrtcBuild } = await import('./builds.ts');
-      const readable = await withReadableHeaders(job, dependencies);
-      const standIns = await standInsFor(includePaths, dependencies.foreignNames);
-      const complete = {
-        ...readable,
-        headers: { ...standIns.headers, ...readable.headers },
-        flags: standIns.flags.filter((flag) => !job.flags.includes(flag)).concat(job.flags),
-        // Debian has CUDA's headers in /usr/include, where the host's would hide the standard ones.
-        includePaths: [...job.includePaths, standardIncludePath(), ...includePaths],
-      };
-      const build = new NvrtcBuild(backend, complete, nvrtc.cudaMajor, dependencies.texts);
-      return { parts: await build.run(), headerPaths: [] };
-    },
-  };
-}
-
-async function nvccFor(job: Job): Promise<Compiler> {
-  const { buildWithNvcc, checkNvccFlags, locateNvcc, NVCC_VARIABLES } = await import('./builds.ts');
-  checkNvccFlags(job.flags);
-  const nvcc = locateNvcc();
-  return {
-    job,
-    // The folder counts because a flag may hold a relative path.
-    identity: [
-      await fileIdentity(nvcc),
-      NVCC_VARIABLES.map((name) => process.env[name]),
-      job.flags.length > 0 && process.cwd(),
-    ],
-    includePaths: [],
-    build: (dependencies) => buildWithNvcc(nvcc, job, dependencies),
-  };
-}
-
-const versionOf = async (paths: readonly string[]): Promise<string> =>
-  JSON.stringify(await Promise.all(paths.map(fileIdentity)));
-
-/** One line of JSON, then the image. */
-async function toEntry({ parts: { bytes, ...rest }, headerPaths }: Built): Promise<Uint8Array> {
-  const head = JSON.stringify([rest, headerPaths, await versionOf(headerPaths)]);
-  return Buffer.concat([Buffer.from(`${head}\n`), bytes]);
-}
-
-/** Gives undefined where one of the entry's headers has changed. */
-async function fromEntry(entry: Buffer): Promise<ObjectCodeParts | undefined> {
-  const end = entry.indexOf('\n');
-  const [rest, headerPaths, version] = JSON.parse(entry.toString('utf8', 0, end));
-  if (version !== (await versionOf(headerPaths))) return undefined;
-  return { ...rest, bytes: new Uint8Array(entry.subarray(end + 1)) };
+/** It is left out of the import, and a context loads it while the driver starts. */
+function loadCachedBuild(): NonNullable<typeof loading> {
+  loading ??= import('./cached-build.ts');
+  return loading;
 }
 
 /** Takes the steps before a first look in the cache, which are slow only once. It fixes no choice of NVRTC. */
 export async function warmUpCompile(arch: CompileOptions['arch']): Promise<void> {
-  const nvrtc = lookAheadFor(nvrtcSpec);
-  const includePaths = nvrtc ? toolkitIncludePaths(nvrtc) : [];
-  await findDependencies(await prepareJob('', { arch }), includePaths);
+  const { lookAhead } = await loadCachedBuild();
+  await lookAhead(await prepareJob('', { arch }));
 }
 
 /**
@@ -114,27 +21,8 @@ export async function warmUpCompile(arch: CompileOptions['arch']): Promise<void>
  * disk, and a hit starts neither. Rejects with a `CompileError` that points into the source.
  */
 export async function compile(source: Source, options: CompileOptions): Promise<ObjectCode> {
-  const asked = await prepareJob(source, options);
+  const job = await prepareJob(source, options);
   const backend = await resolveBackend(options.backend);
-  using _step = startStep(backend, `compile ${asked.name}`);
-  const compiler = await (asked.compiler === 'nvcc'
-    ? nvccFor(asked)
-    : nvrtcFor(asked, backend, options.output === undefined));
-  const { job } = compiler;
-  const dependencies = await findDependencies(job, compiler.includePaths);
-  const { fingerprint } = dependencies;
-  const key =
-    fingerprint !== undefined &&
-    options.cache !== false &&
-    cacheKey(ENTRY_VERSION, compiler.identity, job, fingerprint);
-  const entry = key && (await readCache(key));
-  const cached = entry && (await fromEntry(entry));
-  if (cached) return new ObjectCode(cached);
-
-  const built = await compiler.build(dependencies);
-  // A header that changed during the compile would be stored under its old content's key.
-  if (key && (await findDependencies(job, compiler.includePaths)).fingerprint === fingerprint) {
-    await writeCache(key, await toEntry(built));
-  }
-  return new ObjectCode(built.parts);
+  const { cachedBuild } = await loadCachedBuild();
+  return cachedBuild(job, backend, options);
 }
