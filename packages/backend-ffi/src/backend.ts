@@ -1,11 +1,11 @@
 import { isMainThread } from 'node:worker_threads';
-import { type Backend, type LoadBackendOptions, WarplineError } from '@warpline/core';
+import { type Backend, WarplineError } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
 import { bind } from './bind.ts';
 import { copy } from './copy.ts';
 import { koffi } from './koffi.ts';
 import { open } from './open.ts';
-import { isUnguarded, uninterrupted } from './stop-gate.ts';
+import { isGuarded, uninterrupted } from './stop-gate.ts';
 import { startThread } from './thread.ts';
 
 /** Node marks an external buffer as untransferable by itself. */
@@ -44,14 +44,13 @@ const backend: Backend = {
   readString: (address) => koffi().decode.string(address),
 };
 
-/** The FFI backend. Every call returns the same one. */
-export function loadBackend({ isDefault = false }: LoadBackendOptions = {}): Backend {
-  if (isDefault && isUnguarded) {
+/** The FFI backend. Every call returns the same one. In a Worker, the parent must have loaded it first. */
+export function loadBackend(): Backend {
+  if (!isGuarded()) {
     throw new WarplineError(
       'LOAD_FAILED',
-      'In a Worker, FFI can survive a termination only if the parent has loaded it first. Before ' +
-        "you start the Worker, create a context or a device there, or `await resolveBackend('ffi')`. " +
-        "If the Worker is never terminated, you may instead name the backend: `backend: 'ffi'`.",
+      'In a Worker, FFI can survive a termination only if the parent has loaded it first. Before you ' +
+        "start the Worker, `await resolveBackend('ffi')` there, from @warpline/cuda/raw. Or use the 'napi' backend.",
     );
   }
   koffi();

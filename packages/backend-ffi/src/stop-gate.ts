@@ -8,12 +8,15 @@ import {
   getEnvironmentData,
   isMainThread,
   setEnvironmentData,
+  threadId,
   type Worker,
 } from 'node:worker_threads';
 
 const KEY = 'warpline.ffi.exitGates';
 const INSIDE = 0;
 const CLOSED = 1;
+/** The id of the Worker that was given the gate. */
+const OWNER = 2;
 /**
  * The wait is bounded because a step may never end: its thread was stopped some other way, or it is
  * a long call that takes a struct.
@@ -23,8 +26,13 @@ const LONGEST_WAIT_MS = 5000;
 /** The gates of this Worker and its ancestors, for each whose parent had loaded koffi. */
 const ownGates = (getEnvironmentData(KEY) ?? []) as readonly Int32Array[];
 
-/** Whether this thread could be stopped in the middle of a step. */
-export const isUnguarded: boolean = !isMainThread && ownGates.length === 0;
+/** Whether this thread cannot be stopped in the middle of a step. An ancestor's gate is not enough for that. */
+export function isGuarded(): boolean {
+  const gate = ownGates.at(-1);
+  if (isMainThread || !gate) return isMainThread;
+  Atomics.wait(gate, OWNER, 0, LONGEST_WAIT_MS);
+  return Atomics.load(gate, OWNER) === threadId;
+}
 
 /** Closes gates, and gives a test for whether to go on waiting for them. */
 function close(gates: readonly Int32Array[]): () => boolean {
@@ -35,7 +43,7 @@ function close(gates: readonly Int32Array[]): () => boolean {
 
 /** A gate for the next Worker, which copies the environment data as it is constructed. */
 function offerGate(): Int32Array {
-  const gate = new Int32Array(new SharedArrayBuffer(8));
+  const gate = new Int32Array(new SharedArrayBuffer(12));
   setEnvironmentData(KEY, [...ownGates, gate]);
   return gate;
 }
@@ -58,6 +66,8 @@ export function guardWorkers(): void {
   subscribe('worker_threads', (message) => {
     const { worker } = message as { worker: Worker };
     const gate = offered;
+    Atomics.store(gate, OWNER, worker.threadId);
+    Atomics.notify(gate, OWNER);
     offered = offerGate();
     running.add(gate);
     worker.once('exit', () => running.delete(gate));

@@ -29,7 +29,7 @@ export type {
   RunCalls,
   ThreadBound,
 } from './native/backend.ts';
-export type { BackendChoice, LoadBackendOptions } from './native/select-backend.ts';
+export type { BackendChoice } from './native/select-backend.ts';
 export type { Pointer, ScalarCType, Signature, StructCType } from './native/signature.ts';
 export type {
   KernelParameter,

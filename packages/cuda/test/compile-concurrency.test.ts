@@ -8,6 +8,7 @@ import { textOf } from './support.ts';
 /** What every script and Worker starts with. A number of five digits shows in the PTX. */
 const SET_UP = `
   const { compile, link } = await import(${JSON.stringify(new URL('../dist/index.js', import.meta.url))});
+  await (await import(${JSON.stringify(new URL('../dist/raw.js', import.meta.url))})).resolveBackend();
   const { Worker, parentPort } = await import('node:worker_threads');
   const { once } = await import('node:events');
   const { readdirSync, readFileSync } = await import('node:fs');

@@ -76,6 +76,7 @@ describeBackends('after the first compile', [needs.nvrtc], (backend) => {
       ${announcing(backend, 'parentPort.postMessage(0)')}
       await compile(${JSON.stringify(SLOW)}, { arch: 'sm_90', backend, cache: false });`;
     const terminate = `
+      await (await import('@warpline/cuda/raw')).resolveBackend('${backend}');
       import { once } from 'node:events';
       import { Worker } from 'node:worker_threads';
       const worker = new Worker(new URL(${JSON.stringify(urlOf(inWorker))}), { execArgv: [] });

@@ -7,15 +7,9 @@ export type BackendChoice = 'napi' | 'ffi' | Backend;
 
 type BackendName = Extract<BackendChoice, string>;
 
-/** Options of a backend package's `loadBackend`. */
-export interface LoadBackendOptions {
-  /** Whether nobody has asked for this backend. It then refuses to load where it would not be safe. */
-  readonly isDefault?: boolean | undefined;
-}
-
 /** Imports of the backend packages, made by the package that depends on them. */
 export type BackendLoaders = Readonly<
-  Record<BackendName, () => Promise<{ loadBackend(options?: LoadBackendOptions): Backend }>>
+  Record<BackendName, () => Promise<{ loadBackend(): Backend }>>
 >;
 
 const BY_PREFERENCE: readonly BackendName[] = ['napi', 'ffi'];
@@ -54,7 +48,7 @@ export async function selectBackend(
   const failures: string[] = [];
   for (const name of candidates) {
     try {
-      return (await loaders[name]()).loadBackend({ isDefault: named === undefined });
+      return (await loaders[name]()).loadBackend();
     } catch (error) {
       failures.push(`@warpline/backend-${name}: ${messageOf(error)}`);
     }

@@ -2,12 +2,13 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { compile, createContext } from '@warpline/cuda';
-import { enqueue, LibraryContext, StreamBinding } from '@warpline/cuda/library';
+import { enqueue } from '@warpline/cuda/library';
 import { withStandIns } from '@warpline/testkit/safety';
 import { importBackend } from '@warpline/testkit/vitest';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { SAXPY } from '../support.ts';
 import { describeOnAnyDriver, sleep } from './fixture.ts';
+import { library, workOn } from './stand-in-library.ts';
 
 const SPIN = `${SAXPY} extern "C" __global__ void timedDelay(unsigned long long nanoseconds) {
   unsigned long long start, now;
@@ -31,6 +32,17 @@ async function awaitEach(gpu, stream, launch, isOver) {
 }
 
 describeOnAnyDriver('a device that is never idle', (rig) => {
+  const argument = new BigUint64Array(new ArrayBuffer(8)).fill(SPIN_NANOSECONDS);
+  function libraryLaunch(spin, stream) {
+    const work = workOn(rig.gpu, stream);
+    const { cuLaunchKernel } = library.in(work.context).functions;
+    const pointers = BigUint64Array.of(work.context.backend.addressOf(argument));
+    return () =>
+      enqueue(work, (native) =>
+        cuLaunchKernel(spin.handle, 1, 1, 1, 1, 1, 1, 0, native, pointers, null),
+      );
+  }
+
   /** Each keeps the device busy until `isOver`, and gives the streams that it uses. */
   const programs = {
     'a loop that awaits its kernels'({ spin, stream, isOver }) {
@@ -38,20 +50,10 @@ describeOnAnyDriver('a device that is never idle', (rig) => {
       return awaitEach(rig.gpu, stream, launch, isOver);
     },
     'a loop that awaits calls of a library'({ spin, stream, isOver }) {
-      const context = LibraryContext.of(rig.gpu);
-      const work = {
-        context,
-        stream: new StreamBinding(rig.gpu).resolve(stream),
-        reads: [],
-        writes: [],
-      };
-      const argument = new BigUint64Array(new ArrayBuffer(8)).fill(SPIN_NANOSECONDS);
-      const launch = () =>
-        enqueue(work, (native) => {
-          const pointers = BigUint64Array.of(context.backend.addressOf(argument));
-          context.driver.cuLaunchKernel(spin.handle, 1, 1, 1, 1, 1, 1, 0, native, pointers, null);
-        });
-      return awaitEach(rig.gpu, stream, launch, isOver);
+      return awaitEach(rig.gpu, stream, libraryLaunch(spin, stream), isOver);
+    },
+    async 'a timer that calls a library and awaits nothing'({ spin, stream, isOver }) {
+      for (const launch = libraryLaunch(spin, stream); !isOver(); await sleep(35)) launch();
     },
     async 'a timer that awaits nothing'({ spin, stream, other, isOver }) {
       using one = rig.gpu.from(Float32Array.of(1));

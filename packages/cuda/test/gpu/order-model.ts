@@ -1,8 +1,10 @@
 // Seeded random programs over four streams with no events, beside a model that runs them in turn.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Context, DeviceArray, Stream } from '@warpline/cuda';
 import { Dice } from '@warpline/testkit/fuzz';
 import { expect } from 'vitest';
 import { SAXPY } from '../support.ts';
+import { libraryCopy, librarySaxpy } from './stand-in-library.ts';
 
 /** Enqueues y += a * x, for an `a` of 1 or -1 and arrays of one length that do not overlap. */
 export type Axpy = (
@@ -67,6 +69,9 @@ class Program implements Disposable {
       for (let left = dice.oneIn(40) ? 90 : 1; left > 0; left--) this.#act(stream);
       if (dice.oneIn(5)) this.#repeat();
       if (dice.oneIn(25)) this.#holdBack(stream);
+      // What is held back is then partly made, and a call that blocks may meet one in the background.
+      if (dice.oneIn(12)) for (let left = dice.pick([1, 2, 9]); left > 0; left--) await nextTurn();
+      if (dice.oneIn(40)) this.#readSync(this.#span(), stream);
       if (dice.oneIn(50)) await stream.synchronize();
     }
     for (const whole of this.#wholes) this.#read(whole, dice.pick(this.#streams));
@@ -94,6 +99,10 @@ class Program implements Disposable {
   #read({ array, model }: Pair, stream: Stream): void {
     const expected = model.slice();
     this.#check(array.read({ stream }).then((actual) => expect(actual).toEqual(expected)));
+  }
+
+  #readSync({ array, model }: Pair, stream: Stream): void {
+    expect(array.readSync({ stream })).toEqual(model);
   }
 
   /** A view that has been used before, or a new one. */
@@ -137,7 +146,7 @@ class Program implements Disposable {
     model.set(data, targetOffset);
   }
 
-  /** Work that follows an unfinished write is held back, with all after it, until the event loop turns. */
+  /** Work that follows an unfinished write is held back, with all after it, libraries and captures too, until the event loop turns. */
   #holdBack(stream: Stream): void {
     const { array, model } = this.#dice.pick(this.#wholes);
     using large = this.#gpu.alloc('f32', MANY_NUMBERS.length, { stream });
@@ -152,7 +161,16 @@ class Program implements Disposable {
     const isApart =
       x.model.buffer !== y.model.buffer ||
       Math.abs(x.model.byteOffset - y.model.byteOffset) >= 4 * SPAN;
-    const kind = dice.pick(['axpy', 'axpy', 'axpy', 'temporary', 'fill', 'copy', 'part']);
+    const kind = dice.pick([
+      'axpy',
+      'axpy',
+      'axpy',
+      'temporary',
+      'fill',
+      'copy',
+      'part',
+      'library',
+    ]);
     const [a, axpy, value] = [dice.pick([1, -1]), dice.pick(this.#axpys), dice.below(100)];
     const add = (from: Float32Array) => y.model.set(y.model.map((own, at) => own + a * from[at]));
     if (kind === 'fill') {
@@ -185,6 +203,13 @@ class Program implements Disposable {
     }
     if (kind === 'axpy' && isApart)
       return { enqueue: (stream) => axpy(a, x.array, y.array, stream), apply: () => add(x.model) };
+    if (kind === 'library' && isApart) {
+      const isFirstUse = dice.oneIn(3);
+      return {
+        enqueue: (stream) => libraryCopy(x.array, y.array, stream, isFirstUse),
+        apply: () => y.model.set(x.model),
+      };
+    }
     return {
       enqueue: (stream) => y.array.copyFrom(x.array, { stream }),
       apply: () => y.model.set(x.model.slice()),
@@ -224,7 +249,7 @@ export async function checkRandomPrograms(gpu: Context, libraries: readonly Axpy
   for (let seed = first; seed < first + count; seed++) {
     const dice = new Dice(seed);
     const wait = (stream) => delay.launch({ threads: 1, stream }, dice.pick([20, 100, 500]));
-    using program = new Program(gpu, dice, [launch, ...libraries], wait);
+    using program = new Program(gpu, dice, [launch, librarySaxpy(saxpy), ...libraries], wait);
     await program.run().catch((cause) => {
       throw new Error(`The program of seed ${seed} differs from its model`, { cause });
     });

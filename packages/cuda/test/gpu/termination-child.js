@@ -84,10 +84,11 @@ const jobs = {
 };
 
 export async function terminateInCapture(settings, spoil) {
+  const backend = await resolveBackend(settings.backendName);
   const workers = [0, 1].map(() => start('parkInCapture', { ...settings, spoil }));
   await Promise.all(workers.map((worker) => once(worker, 'message')));
   await Promise.all(workers.map((worker) => worker.terminate()));
-  assert.ok(countHeld(await resolveBackend(settings.backendName), settings.isFake) > 0);
+  assert.ok(countHeld(backend, settings.isFake) > 0);
   await assertNothingIsLeft(settings);
 }
 

@@ -1,5 +1,5 @@
 /* Modules and launches. Six kernels are imitated, by name; any other does nothing, and has
-   static shared memory if its name starts with "tiled". */
+   static shared memory if its name starts with "tiled", or a large stack if with "deep". */
 #include "fake.h"
 
 typedef struct {
@@ -58,13 +58,20 @@ static const kernel kernels[] = {
     {"saxpy", saxpy, {4, 4, 8, 8}}, {"hold", hold, {8}}, {"widths", widths, {1, 8, 2, 8}},
     {"crash", crash}, {"setConditional", set_conditional, {8, 8, 8}}, {"timedDelay", delay, {8}}, {NULL}};
 
-/* A function handle encodes its kernel's index, the context that it came from, and this flag. */
-enum { HAS_SHARED_MEMORY = 1 << 16 };
+/* A function handle encodes its kernel's index, the context that it came from, and these flags. */
+enum { HAS_SHARED_MEMORY = 1 << 16, HAS_LARGE_STACK = 1 << 17 };
+
+/* Each context's limit. Raising it waits for the whole device. */
+enum { LARGE_STACK = 4096 };
+static word stack_limits[256];
+IN_CONTEXT(cuCtxGetLimit, (word* out), *out = stack_limits[current] ? stack_limits[current] : 1024)
+IN_CONTEXT(cuCtxSetLimit, (int which, word value), finish_all(), stack_limits[current] = value)
 
 static word function_named(const char* name) {
   word index = 0;
   while (kernels[index].name && strcmp(kernels[index].name, name)) index++;
-  return (strncmp(name, "tiled", 5) ? 0 : HAS_SHARED_MEMORY) | index << 8 | current;
+  const word stack = strncmp(name, "deep", 4) ? 0 : HAS_LARGE_STACK;
+  return (strncmp(name, "tiled", 5) ? 0 : HAS_SHARED_MEMORY) | stack | index << 8 | current;
 }
 
 task launch_task(word function, void** arguments) {
@@ -76,6 +83,7 @@ task launch_task(word function, void** arguments) {
 
 static int launch(word function, stream* queue, void** arguments) {
   if ((function & 255) != current) return INVALID_CONTEXT;
+  if (function & HAS_LARGE_STACK && stack_limits[current] < LARGE_STACK) finish_all(), stack_limits[current] = LARGE_STACK;
   task work = launch_task(function, arguments);
   if (work.run) enqueue(queue, work);
   return 0;
@@ -122,7 +130,8 @@ IN_CONTEXT(cuModuleGetFunction, (word* out, void* module, const char* name), *ou
 static word variable;
 IN_CONTEXT(cuModuleGetGlobal_v2, (word** out, word* size), *out = &variable, *size = sizeof variable)
 IN_CONTEXT(cuFuncGetAttribute, (int* out, int which, word function),
-           *out = which == 0 ? 1024 : which == 1 && function & HAS_SHARED_MEMORY ? 512 : 0)
+           *out = which == 0 ? 1024 : which == 1 && function & HAS_SHARED_MEMORY ? 512
+                  : which == 3 && function & HAS_LARGE_STACK ? LARGE_STACK : 0)
 IN_CONTEXT(cuFuncSetAttribute, (void))
 IN_CONTEXT(cuOccupancyMaxPotentialBlockSize, (int* grid, int* block), *grid = 1, *block = 1024)
 IN_CONTEXT(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* out), *out = 1)

@@ -6,8 +6,8 @@ import type { BackendName } from '../requirements.ts';
 /** How a backend's threads behave when a process or a Worker ends. */
 export function testExit(name: BackendName): void {
   const entry = new URL(`../../../backend-${name}/dist/index.js`, import.meta.url);
-  const setUp = (): string => `
-    const backend = (await import(${JSON.stringify(entry)})).loadBackend();
+  const load = `const backend = (await import(${JSON.stringify(entry)})).loadBackend();`;
+  const setUp = (): string => `${load}
     const address = backend.open(${JSON.stringify(buildFixture('abi.c', 'libabi.so'))}).symbol('usleep');
     const sleep = (args) => backend.run([{ address, signature: { parameters: ['u32'], result: 'i32' }, args }]);`;
 
@@ -61,7 +61,7 @@ export function testExit(name: BackendName): void {
         functions[name](...table[name].parameters.map(() => 0));
         copy();
       } })()`;
-    const outcome = await runScript(`
+    const outcome = await runScript(`${load}
       import { once } from 'node:events';
       import { Worker } from 'node:worker_threads';
       for (let round = 0; round < 20; round++) {
@@ -86,7 +86,6 @@ export function testExit(name: BackendName): void {
        started();`,
     ],
   ])('a thread that uses the backend can terminate a Worker that %s', async (_, work) => {
-    const load = `const backend = (await import(${JSON.stringify(entry)})).loadBackend();`;
     const body = `(async () => { ${load}
       const address = backend.open('libc.so.6').symbol('abs');
       const signature = { parameters: ['i32'], result: 'i32' };
@@ -107,10 +106,10 @@ export function testExit(name: BackendName): void {
     expect(outcome).toEqual({ status: 0, stdout: '', stderr: '' });
   });
 
-  test('any thread can terminate a Worker while a library loads', async () => {
+  test('a Worker can be terminated while a library loads', async () => {
     const path = JSON.stringify(buildFixture('slow-load.c', 'libslowload.so'));
     const body = `import(${JSON.stringify(entry)}).then(({ loadBackend }) => loadBackend().open(${path}))`;
-    const outcome = await runScript(`
+    const outcome = await runScript(`${load}
       import { Worker } from 'node:worker_threads';
       process.chdir('/proc');
       process.once('SIGUSR2', () => {
@@ -124,7 +123,7 @@ export function testExit(name: BackendName): void {
   test('a Worker can be terminated during a call', async () => {
     const body = `(async () => { ${setUp()} await sleep([1]); sleep([200000]);
       (await import('node:worker_threads')).parentPort.postMessage('started'); })()`;
-    const outcome = await runScript(`
+    const outcome = await runScript(`${load}
       import { Worker } from 'node:worker_threads';
       const worker = new Worker(${JSON.stringify(body)}, { eval: true });
       worker.on('message', () => worker.terminate().then(() => console.log('ended')));`);
