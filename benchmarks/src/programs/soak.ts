@@ -1,10 +1,12 @@
 // A server that makes and drops a pinned array, a managed array and a module for each request, beside
-// streams that are never idle. Now and then it also loads new code, ends a context, and launches on a
-// large write that it has not awaited. It prints the event loop's longest pause, and how memory has grown.
+// streams that are never idle. Now and then it also does what would have the driver wait for the whole
+// device: see `chores`. It fails if the event loop pauses for over 50 ms, or if memory grows.
 // The argument is how many seconds it runs for.
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createCublas } from '@warpline/cublas';
 import { compile, createContext, type ObjectCode } from '@warpline/cuda';
+import { createCufft } from '@warpline/cufft';
 import { assertSame } from '../checks.ts';
 
 const SECONDS = Number(process.argv[2] ?? 180);
@@ -14,13 +16,24 @@ const MOST_ELEMENTS = 2 ** 20;
 const SPIN_NANOSECONDS = 100_000_000n;
 const MiB = 2 ** 20;
 const LARGE_ELEMENTS = 2 ** 27;
-const UPKEEP_MS = 1000;
+/** The bits of an f32 1. */
+const ONE = 0x3f80_0000;
+const UPKEEP_MS = 500;
+const MOST_SIDE = 512;
+const LONGEST_PAUSE_MS = 50;
+/** What the pools and the garbage collector may move the lowest use of memory by. */
+const MOST_GROWTH_MIB = 64;
 
 const SPIN = `__global__ void spin(unsigned long long nanoseconds) {
   unsigned long long start, now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
   do asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   while (now - start < nanoseconds);
+}`;
+const DEEP = `__global__ void deep(int* x) {
+  volatile int stack[512];
+  for (int i = 0; i < 512; i++) stack[i] = i + 1;
+  *x = stack[*x & 511];
 }`;
 const adding = (term: number): string => `__global__ void add(int n, int* x) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -29,7 +42,7 @@ const adding = (term: number): string => `__global__ void add(int n, int* x) {
 
 if (!(SECONDS > 0)) throw new Error(`Expected a number of seconds, and not ${process.argv[2]}`);
 await using gpu = await createContext();
-using spinning = await gpu.compile(SPIN);
+using spinning = await gpu.compile(SPIN + DEEP);
 const spin = spinning.kernel('spin');
 const images = await Promise.all(
   Array.from({ length: CLIENTS }, (_, term) => compile(adding(term), { arch: gpu.device.arch })),
@@ -57,8 +70,11 @@ const counting = await compile(
     arch: gpu.device.arch,
   },
 );
-const large = new Int32Array(LARGE_ELEMENTS).fill(1);
+const large = new Int32Array(LARGE_ELEMENTS).fill(ONE);
 using largeOnDevice = await gpu.upload(large);
+using blas = await createCublas(gpu);
+using fft = await createCufft(gpu);
+using ones = gpu.from(new Float32Array(MOST_SIDE ** 2).fill(1));
 const end = performance.now() + 1000 * SECONDS;
 
 async function keepBusy(): Promise<void> {
@@ -71,9 +87,20 @@ async function keepBusy(): Promise<void> {
   }
 }
 
+/** Library work that no wait can slow down. */
+async function callUnawaited(): Promise<void> {
+  using stream = gpu.createStream();
+  using sum = gpu.zeros('f32', ones.length, { stream });
+  let count = 0;
+  for (; performance.now() < end; count++, await sleep(5)) blas.axpy(1, ones, sum, { stream });
+  assertSame(await sum.read({ length: 1, stream }), Float32Array.of(count));
+}
+
 async function client(term: number): Promise<void> {
   while (performance.now() < end) await serve(term);
 }
+
+const randomSide = (): number => Math.ceil(MOST_SIDE * Math.random());
 
 const chores = [
   async function loadNewCode(): Promise<void> {
@@ -88,36 +115,108 @@ const chores = [
     using x = other.zeros('i32', MOST_ELEMENTS);
     await x.readInto(host);
   },
-  async function launchOnUnfinishedWrite(): Promise<void> {
+  async function useFirstConditional(): Promise<void> {
+    using other = await createContext();
+    using x = await other.upload(Int32Array.of(1));
+    using graph = other.capture(() => other.ifThen(x, () => x.fill(2)));
+    graph.launch();
+    assertSame(await x.read(), Int32Array.of(2));
+  },
+  async function multiplyNewShapes(): Promise<void> {
+    for (const routine of ['gemm', 'matmul'] as const) {
+      const [m, n, k] = [randomSide(), randomSide(), randomSide()];
+      using c = gpu.alloc('f32', m * n);
+      if (routine === 'gemm') blas.gemm(ones, ones, c, { m, n, k });
+      else blas.matmul(ones, ones, c, { m, n, k });
+      assertSame(await c.read(), new Float32Array(m * n).fill(k));
+    }
+  },
+  async function runNewPlan(): Promise<void> {
+    const length = 2 ** Math.ceil(10 * Math.random());
+    using plan = await fft.plan({ shape: [length], dtype: 'f32', type: 'complex' });
+    using spectrum = gpu.alloc('f32', plan.outputLength);
+    plan.run(ones, spectrum);
+    assertSame(await spectrum.read({ length: 1 }), Float32Array.of(length));
+  },
+  async function useLargeStack(): Promise<void> {
+    using x = gpu.zeros('i32', 1);
+    spinning.kernel('deep').launch({ threads: 1 }, x);
+    assertSame(await x.read(), Int32Array.of(1));
+  },
+  async function workOnUnfinishedWrite(): Promise<void> {
     using module = await gpu.load(images[1] as ObjectCode);
     const writing = largeOnDevice.write(large);
-    module.kernel('add').launch({ threads: LARGE_ELEMENTS }, LARGE_ELEMENTS, largeOnDevice);
+    const add = (): void =>
+      module.kernel('add').launch({ threads: LARGE_ELEMENTS }, LARGE_ELEMENTS, largeOnDevice);
+    using floats = largeOnDevice.as('f32');
+    blas.scal(1, floats);
+    add();
+    using graph = gpu.capture(add);
+    graph.launch();
     await writing;
-    assertSame(await largeOnDevice.read({ offset: LARGE_ELEMENTS - 1 }), Int32Array.of(2));
+    assertSame(await largeOnDevice.read({ offset: LARGE_ELEMENTS - 1 }), Int32Array.of(ONE + 2));
   },
 ];
 
+/** The names of the chores that have been under way since the last report. */
+const recentChores = new Set<string>();
+
 async function upkeep(): Promise<void> {
-  while (performance.now() < end) {
-    for (const chore of chores) await sleep(UPKEEP_MS).then(chore);
+  for (let turn = 0; performance.now() < end; turn++) {
+    const chore = chores[turn % chores.length] as () => Promise<void>;
+    await sleep(UPKEEP_MS);
+    recentChores.add(chore.name);
+    await chore();
+    recentChores.add(chore.name);
   }
 }
 
-async function report(): Promise<void> {
+const SAMPLES = 30;
+
+/** Prints figures as it goes, and gives whether pauses were short and memory flat. */
+async function report(): Promise<boolean> {
   const pauses = monitorEventLoopDelay({ resolution: 1 });
   pauses.enable();
   const { freeBytes } = gpu.memoryInfo();
-  for (let tenth = 1; tenth <= 10; tenth++) {
-    await sleep(100 * SECONDS);
+  const [resident, onDevice]: [number[], number[]] = [[], []];
+  let longestMs = 0;
+  for (let sample = 1; sample <= SAMPLES; sample++) {
+    await sleep((1000 * SECONDS) / SAMPLES);
+    const pauseMs = pauses.max / 1e6;
+    pauses.reset();
+    longestMs = Math.max(longestMs, pauseMs);
+    resident.push(Math.round(process.memoryUsage.rss() / MiB));
+    onDevice.push(Math.round((freeBytes - gpu.memoryInfo().freeBytes) / MiB));
+    const suspects = pauseMs > LONGEST_PAUSE_MS ? ` (${[...recentChores].join(', ')})` : '';
+    recentChores.clear();
     const figures = [
       `${requests} requests`,
-      `longest pause ${(pauses.max / 1e6).toFixed(1)} ms`,
-      `resident ${Math.round(process.memoryUsage.rss() / MiB)} MiB`,
-      `taken from the device ${Math.round((freeBytes - gpu.memoryInfo().freeBytes) / MiB)} MiB`,
+      `longest pause ${pauseMs.toFixed(1)} ms${suspects}`,
+      `resident ${resident.at(-1)} MiB`,
+      `taken from the device ${onDevice.at(-1)} MiB`,
     ];
-    console.log(`${(tenth * SECONDS) / 10} s: ${figures.join(', ')}`);
-    pauses.reset();
+    console.log(`${((sample * SECONDS) / SAMPLES).toFixed(1)} s: ${figures.join(', ')}`);
   }
+  // The first third fills the pools. After that, a leak raises the lowest use.
+  const growthOf = (samples: number[]): number =>
+    Math.min(...samples.slice(-SAMPLES / 3)) -
+    Math.min(...samples.slice(SAMPLES / 3, -SAMPLES / 3));
+  const growths = [growthOf(resident), growthOf(onDevice)];
+  const [isQuick, isFlat] = [
+    longestMs <= LONGEST_PAUSE_MS,
+    Math.max(...growths) <= MOST_GROWTH_MIB,
+  ];
+  const verdict = (isMet: boolean): string => (isMet ? 'met' : 'MISSED');
+  console.log(
+    `Pauses, ${verdict(isQuick)}: the longest took ${longestMs.toFixed(1)} ms, of ${LONGEST_PAUSE_MS} allowed.`,
+  );
+  console.log(
+    `Memory, ${verdict(isFlat)}: from the second third to the last, the lowest use grew by ${growths[0]} MiB ` +
+      `on the host and ${growths[1]} MiB on the device, of ${MOST_GROWTH_MIB} allowed.`,
+  );
+  return isQuick && isFlat;
 }
 
-await Promise.all([keepBusy(), keepBusy(), upkeep(), report(), ...terms.map(client)]);
+const loads = [keepBusy(), keepBusy(), callUnawaited(), upkeep(), ...terms.map(client)];
+const [isMet] = await Promise.all([report(), ...loads]);
+if (!isMet) process.exitCode = 1;

@@ -7,8 +7,8 @@ import {
   inspectAs,
   RefCount,
 } from '@warpline/core/library';
-import { Context, type Stream, type StreamOptions } from '@warpline/cuda';
-import { awaitCopies, checkNotCapturing, waitForUsers } from '@warpline/cuda/library';
+import type { Context, StreamOptions } from '@warpline/cuda';
+import { awaitCopies, checkNotCapturing, openHandle, waitForUsers } from '@warpline/cuda/library';
 import { Algorithm } from './algorithm.ts';
 import type { Platform } from './algorithm-data.ts';
 import { BindingRules, type Bindings, HeldArrays } from './bindings.ts';
@@ -65,16 +65,13 @@ function owning(state: HandleState, immediate: Immediate): RefCount {
 
 /** A cuDNN handle, bound to a context and a stream. It makes plans, and runs single operations. */
 export class Cudnn extends SingleOperations {
-  /** The context that it works in. */
-  readonly context: Context;
   readonly #state: HandleState;
   readonly #immediate: Immediate;
 
   /** @internal */
   constructor(state: HandleState) {
     const immediate = new Immediate(state);
-    super(owning(state, immediate));
-    this.context = state.gpu;
+    super(state, owning(state, immediate));
     this.#state = state;
     this.#immediate = immediate;
   }
@@ -84,29 +81,12 @@ export class Cudnn extends SingleOperations {
     return this.#state.platform;
   }
 
-  /** The stream of the innermost `withStream`, or else of `setStream`, or else the context's. */
-  get stream(): Stream {
-    return this.#state.streams.current;
-  }
-
   /** The `cudnnHandle_t`. Reading it makes the context current and sets the stream: read it anew for each raw call. */
   get handle(): bigint {
     checkNotDisposed(this);
     const stream = this.#state.streams.resolve();
     this.#state.context.enter();
     return this.#state.runningOn(stream);
-  }
-
-  /** Sends later work, its plans' too, to `stream` and keeps that alive. `undefined` follows the context again. */
-  setStream(stream: Stream | undefined): void {
-    checkNotDisposed(this);
-    this.#state.streams.set(stream);
-  }
-
-  /** Uses `stream` until `work` returns or throws. `work` must not return a promise. */
-  withStream<R>(stream: Stream, work: () => R): R {
-    checkNotDisposed(this);
-    return this.#state.streams.within(stream, work);
   }
 
   /** Builds a plan, off this thread. What cuDNN is not known to get right runs on generated kernels. */
@@ -314,18 +294,7 @@ inspectAs(Cudnn, ({ platform, context }) => ({
 }));
 
 /** Makes a handle, off this thread. With no `stream` it follows the context's current one. */
-export async function createCudnn(context: Context, options: StreamOptions = {}): Promise<Cudnn> {
-  if (!(context instanceof Context))
-    throw new ArgumentError('The context', 'a Context', describe(context));
-  checkNotDisposed(context);
-  checkNotCapturing('Making a cuDNN handle');
-  checkOptions(options, 'options', ['stream']);
-  const cudnn = new Cudnn(await HandleState.create(context));
-  try {
-    cudnn.setStream(options.stream);
-    return cudnn;
-  } catch (error) {
-    cudnn.dispose();
-    throw error;
-  }
+export function createCudnn(context: Context, options: StreamOptions = {}): Promise<Cudnn> {
+  const create = async (): Promise<Cudnn> => new Cudnn(await HandleState.create(context));
+  return openHandle(context, options, { name: 'cuDNN', create });
 }

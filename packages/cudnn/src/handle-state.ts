@@ -1,11 +1,10 @@
 import type { Backend } from '@warpline/core';
-import { cleanUp, driverCudaVersion, RefCount } from '@warpline/core/library';
+import { cleanUp, driverCudaVersion } from '@warpline/core/library';
 import type { Context } from '@warpline/cuda';
 import {
-  LibraryContext,
+  HandleState as LibraryState,
   type LibraryStream,
   type Owned,
-  StreamBinding,
 } from '@warpline/cuda/library';
 import { type CudaLaunch, GpuKernel } from '@warpline/fusion';
 import type { Platform } from './algorithm-data.ts';
@@ -20,13 +19,8 @@ const MOST_PLANNING_HANDLES = 16;
  * What a `Cudnn` and its plans share. A native handle must not be used by two threads at once, so
  * one is for running, on this thread, and each build in the background borrows another.
  */
-export class HandleState implements Site {
-  readonly gpu: Context;
-  readonly context: LibraryContext;
+export class HandleState extends LibraryState implements Site {
   readonly platform: Platform;
-  /** Held by the `Cudnn`, by each plan and by each build. */
-  readonly refCount: RefCount;
-  readonly streams: StreamBinding;
   readonly #natives: Owned[] = [];
   readonly #idle: bigint[] = [];
   readonly #waiting: (() => void)[] = [];
@@ -37,17 +31,16 @@ export class HandleState implements Site {
 
   private constructor(gpu: Context) {
     const { name, arch } = gpu.device;
-    this.gpu = gpu;
-    this.streams = new StreamBinding(gpu);
-    this.context = LibraryContext.of(gpu);
-    this.platform = Object.freeze({
+    // It may throw, and so comes before the context is held.
+    const platform = Object.freeze({
       cudnnVersion: cudnnVersion(gpu.backend),
       deviceName: name,
       arch,
       multiprocessors: gpu.device.attribute('multiprocessorCount'),
       driverVersion: driverCudaVersion(gpu.backend) ?? 0,
     });
-    this.refCount = new RefCount(() => this.#destroy(), this.context.refCount);
+    super(gpu);
+    this.platform = platform;
   }
 
   static async create(gpu: Context): Promise<HandleState> {
@@ -56,7 +49,6 @@ export class HandleState implements Site {
       // cuDNN compiles with the same NVRTC.
       state.context.prepareNvrtc();
       state.#running = await state.#createNative();
-      state.checkDevice();
       return state;
     } catch (error) {
       state.refCount.release();
@@ -122,9 +114,9 @@ export class HandleState implements Site {
     return handle.native;
   }
 
-  #destroy(): void {
+  protected override release(): void {
     const { context } = this;
-    this.streams.set(undefined);
+    super.release();
     // cudnnDestroy waits for the whole device, though it invalidates no capture. A background
     // thread would not help: the call would still stall this one, and new work could start before
     // it.

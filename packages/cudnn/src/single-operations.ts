@@ -1,5 +1,6 @@
-import { checkObject, Resource } from '@warpline/core/library';
+import { checkObject } from '@warpline/core/library';
 import type { Stream } from '@warpline/cuda';
+import { LibraryHandle } from '@warpline/cuda/library';
 import type { ValuesOf } from './graph/graph.ts';
 import type { FloatDType, Product, Value } from './graph/value.ts';
 import type { Activation, ActivationOptions } from './ops/activation-settings.ts';
@@ -38,7 +39,7 @@ type Options<Own, T extends TensorDType> = Own & ComputeOptions<NoInfer<T>>;
  * The one-line operations of a handle. Each is `compute` with one of `ops`, whose documentation
  * applies. Each sees its inputs as they are at its call, and is enqueued by the time that it resolves.
  */
-export abstract class SingleOperations extends Resource {
+export abstract class SingleOperations extends LibraryHandle {
   abstract compute<Inputs extends Record<string, Tensor>, T extends TensorDType>(
     inputs: Inputs,
     define: (values: ValuesOf<Inputs>) => Value<T>,

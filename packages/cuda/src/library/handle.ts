@@ -44,9 +44,9 @@ export abstract class LibraryHandle extends Resource {
   readonly context: Context;
   readonly #state: HandleState;
 
-  /** Takes over the first reference of `state`. */
-  protected constructor(state: HandleState) {
-    super(state.refCount);
+  /** Takes over one reference of `refCount`, which must hold `state`. */
+  protected constructor(state: HandleState, refCount: RefCount = state.refCount) {
+    super(refCount);
     this.context = state.gpu;
     this.#state = state;
   }
