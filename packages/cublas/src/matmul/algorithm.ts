@@ -1,5 +1,4 @@
 import { NativeError } from '@warpline/core';
-import { outInt } from '@warpline/core/library';
 import { FP8_ALIGNMENT, isFp8 } from '../element-types.ts';
 import { cublasStatus_t } from '../generated/cublas-constants.ts';
 import {
@@ -70,40 +69,62 @@ function setPreferences({ lt, workspace }: Call, preference: bigint, problem: Pr
   set(Preference.CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, Uint32Array.of(resultAlignment));
 }
 
-/** The `cublasLtMatmulAlgo_t` that cuBLASLt expects to be fastest. Where it has none, says why. */
-export function chooseAlgorithm(
-  call: Call,
-  descriptors: Descriptors,
-  problem: Problem,
-): Uint8Array {
-  const { lt, ltLibrary, handle, stream } = call;
-  const { operation, layouts } = descriptors;
-  const best = new Uint8Array(HeuristicResult.size);
-  const owned = ltLibrary.own(lt.cublasLtMatmulPreferenceCreate, 'cublasLtMatmulPreferenceDestroy');
-  const preference = owned.native;
-  let found = 0;
-  try {
-    setPreferences(call, preference, problem);
-    found = outInt((out) =>
-      lt.cublasLtMatmulAlgoGetHeuristic(handle, operation, ...layouts, preference, 1, best, out),
-    );
-  } catch (error) {
-    if (!(error instanceof NativeError && error.code === 'UNSUPPORTED')) throw error;
-  } finally {
-    owned.destroy();
-  }
-  const [offset, size] = HeuristicResult.fields.algo;
-  if (found > 0) return best.subarray(offset, offset + size);
-
+function refusalOf(problem: Problem, obstacles: readonly string[]): NativeError {
   const { left, right, result, attachments, activation } = problem;
   const epilogue = [attachments.bias && 'a bias', activation].filter(Boolean).join(' and ');
   const summary =
     `cuBLASLt has no kernel on this GPU that multiplies ${left.array.dtype} and ` +
     `${right.array.dtype} into ${result.array.dtype}${epilogue && ` with ${epilogue}`}, ` +
     'for these sizes and alignments.';
-  throw cublasFailure(
+  return cublasFailure(
     'cublasLtMatmulAlgoGetHeuristic',
     cublasStatus_t.CUBLAS_STATUS_NOT_SUPPORTED,
-    [summary, ...obstaclesOf(problem, stream.context.device.computeCapability)].join('\n'),
+    [summary, ...obstacles].join('\n'),
   );
+}
+
+/**
+ * The `cublasLtMatmulAlgo_t` that cuBLASLt expects to be fastest. Where it has none, this says why. With
+ * `mayLoad` the choice may be held back, and so may the failure, of which `onFailure` then hears too.
+ */
+export function chooseAlgorithm(
+  call: Call,
+  { operation, layouts }: Descriptors,
+  problem: Problem,
+  mayLoad: boolean,
+  onFailure: () => void,
+): Uint8Array {
+  const { lt, ltLibrary, handle, stream } = call;
+  const obstacles = obstaclesOf(problem, stream.context.device.computeCapability);
+  const best = new Uint8Array(new SharedArrayBuffer(HeuristicResult.size));
+  const found = new Int32Array(new ArrayBuffer(4));
+  const owned = ltLibrary.own(lt.cublasLtMatmulPreferenceCreate, 'cublasLtMatmulPreferenceDestroy');
+  const conclude = (error?: unknown): void => {
+    if (!error && found[0] !== 0) return;
+    // A matmul that is already held back is then refused.
+    best.fill(0xff);
+    onFailure();
+    const isRefusal = !error || (error instanceof NativeError && error.code === 'UNSUPPORTED');
+    throw isRefusal ? refusalOf(problem, obstacles) : error;
+  };
+  const ask = (...args: Parameters<Call['lt']['cublasLtMatmulAlgoGetHeuristic']>): void => {
+    if (mayLoad && obstacles.length === 0) {
+      ltLibrary.callWhenIdle('cublasLtMatmulAlgoGetHeuristic', args, conclude);
+      return;
+    }
+    try {
+      lt.cublasLtMatmulAlgoGetHeuristic(...args);
+    } catch (error) {
+      conclude(error);
+    }
+    conclude();
+  };
+  try {
+    setPreferences(call, owned.native, problem);
+    ask(handle, operation, ...layouts, owned.native, 1, best, found);
+  } finally {
+    owned.destroy();
+  }
+  const [offset, size] = HeuristicResult.fields.algo;
+  return best.subarray(offset, offset + size);
 }

@@ -9,8 +9,10 @@ import type { Problem } from './problem.ts';
 export interface Plan {
   readonly descriptors: Descriptors;
   readonly algorithm: Uint8Array;
-  /** Whether its next run is the first of its kernel in the context. */
+  /** Whether its next run is the first of its form in the context. */
   mayLoad: boolean;
+  /** Set if cuBLASLt, asked late, has no algorithm after all. */
+  isRefused: boolean;
 }
 
 const MOST_PLANS = 256;
@@ -22,29 +24,30 @@ function formOfOperand(operand: Operand | undefined): string {
   return `${operand.array.dtype} ${width} ${lines} ${pitch} ${count} ${stride} ${alignment}`;
 }
 
-const typeOfOperand = (operand: Operand | undefined): string =>
-  `${operand?.array.dtype} ${alignmentOf(operand)}`;
-
-/** All of a problem but its addresses, `alpha` and `beta`. */
-function formOf(problem: Problem, describe = formOfOperand): string {
+/** All of a problem but its addresses and the values of `alpha` and `beta`. */
+function formOf(problem: Problem): string {
   const { shape, left, right, result, addend, attachments } = problem;
   return [
-    ...[left, right, result, addend, ...Object.values(attachments)].map(describe),
+    ...[left, right, result, addend, ...Object.values(attachments)].map(formOfOperand),
     shape.left.transposed,
     shape.right.transposed,
     problem.activation,
     problem.tf32,
+    problem.readsAddend,
     problem.fastAccumulation,
     needsStagedFactors(problem, addend),
   ].join();
 }
 
-function createPlan(call: Call, problem: Problem): Plan {
+function createPlan(call: Call, problem: Problem, form: string): Plan {
   const descriptors = new Descriptors(call, problem);
   try {
-    const algorithm = chooseAlgorithm(call, descriptors, problem);
-    const kind = `${formOf(problem, typeOfOperand)} ${algorithm}`;
-    return { descriptors, algorithm, mayLoad: call.stream.context.isFirstUse(kind) };
+    const isFirstUse = call.stream.context.isFirstUse(form);
+    const state = { mayLoad: isFirstUse, isRefused: false };
+    const algorithm = chooseAlgorithm(call, descriptors, problem, isFirstUse, () => {
+      state.isRefused = true;
+    });
+    return Object.assign(state, { descriptors, algorithm });
   } catch (error) {
     descriptors.destroy();
     throw error;
@@ -58,8 +61,10 @@ export class PlanCache {
 
   planFor(call: Call, problem: Problem): Plan {
     const form = formOf(problem);
-    const plan = this.#plans.get(form) ?? createPlan(call, problem);
+    const known = this.#plans.get(form);
     this.#plans.delete(form);
+    if (known?.isRefused) known.descriptors.destroy();
+    const plan = known && !known.isRefused ? known : createPlan(call, problem, form);
     this.#plans.set(form, plan);
     this.#shrinkTo(MOST_PLANS);
     return plan;

@@ -46,9 +46,9 @@ export const cublas: Library<typeof cublasInterface> = new Library({
   // Warpline has the reductions write their results to the device.
   calls: {
     setting: /^cublasSet(Stream|Workspace|MathMode|PointerMode)/,
-    enqueuing: /gemm|gemv|trs[mv]|axpy|scal|dot|nrm2|asum|amax/i,
+    fewKernels: /axpy|scal|dot|nrm2|asum|amax/i,
+    manyKernels: /gem[mv]|trs[mv]/i,
   },
-  choosesKernelsByArguments: true,
 });
 
 /** Opens cuBLASLt through a backend. Its functions return their status. */

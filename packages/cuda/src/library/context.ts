@@ -18,7 +18,7 @@ import { faultOf } from '../driver/failures.ts';
 import { type ProfilerRange, startStep } from '../profiling/ranges.ts';
 import { capturing } from '../streams/capture.ts';
 import { isIdle } from '../streams/issued-work.ts';
-import { FIRST_USE_PATIENCE_MS, FirstUses, kindOf } from './first-uses.ts';
+import { FIRST_USE_PATIENCE_MS, FirstUses, roughKindOf } from './first-uses.ts';
 import { greenContextOf } from './green-context.ts';
 
 const contexts = new WeakMap<ContextState, LibraryContext>();
@@ -116,13 +116,13 @@ export class LibraryContext extends FactoryMade {
 
   /**
    * As `runInBackground`, for a call that enqueues work. It follows the calls that are held back. The
-   * first with such sizes and modes, or of its `kind` if one is given, begins when the device is idle.
+   * first with such sizes and modes begins when the device is idle.
    */
-  async runEnqueuing(call: NativeCall, kind?: string): Promise<number> {
+  async runEnqueuing(call: NativeCall): Promise<number> {
     const hold = this.refCount.retain();
     try {
       if (backlog.isActive) await backlog.passed();
-      const key = kind ?? kindOf(Number(BigInt.asIntN(32, call.address)), call.args);
+      const key = roughKindOf(Number(BigInt.asIntN(32, call.address)), call.args);
       if (!this.isFirstUse(key)) return await this.runInBackground(call);
       return await this.state.whileIdle(
         () => this.state.startInBackground(call),

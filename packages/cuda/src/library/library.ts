@@ -12,8 +12,12 @@ import {
 import type { InterfaceTable, RawInterface } from '@warpline/core/raw';
 import { backlog } from '../driver/backlog.ts';
 import { LibraryContext } from './context.ts';
-import { hashOfText, kindOf } from './first-uses.ts';
-import { type CallKinds, type LibraryFunction, orderedCall } from './ordered-calls.ts';
+import {
+  type CallKinds,
+  callWhenIdle,
+  type LibraryFunction,
+  orderedCall,
+} from './ordered-calls.ts';
 
 /** What the kit must know of a C library whose functions return a status, zero for success. */
 export interface LibraryDefinition<T extends InterfaceTable> {
@@ -35,11 +39,6 @@ export interface LibraryDefinition<T extends InterfaceTable> {
   readonly slowCalls?: { readonly [Name in keyof T]?: 'loading' | 'synchronizing' | 'enqueuing' };
   /** A function of none of these kinds first has all work that is held back enqueued, which may block. */
   readonly calls?: CallKinds;
-  /**
-   * Set where the sizes and modes among an enqueuing call's arguments say which kernels it uses, so that
-   * `functions` can tell a first use. Where a plan or a descriptor says that, use `loadingFunctions`.
-   */
-  readonly choosesKernelsByArguments?: boolean;
 }
 
 /** A native object. If its Worker is terminated, another thread destroys it. */
@@ -98,6 +97,20 @@ export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
     return this.#loadingFunctionsFor(this.#host.backend);
   }
 
+  /**
+   * Calls a function that enqueues nothing but may load code, and then runs `then`. On a busy device both
+   * are held back, and a throw fails the user's next wait. A later call that reads what this one writes
+   * must be given that in a `SharedArrayBuffer`, since any other host memory is copied when a call is held back.
+   */
+  callWhenIdle<Name extends keyof T & string>(
+    name: Name,
+    args: Parameters<CheckedInterface<T>[Name]>,
+    then: (failure?: Error) => void,
+  ): void {
+    const target = this.#functionOf(this.#definition.open(this.#host.backend), name);
+    callWhenIdle(this.#context as LibraryContext, target, args as NativeArgument[], then);
+  }
+
   /** Calls a slow function on a background thread, with the context current there. */
   async callInBackground<Name extends keyof T & string>(
     name: Name,
@@ -132,18 +145,15 @@ export class BoundLibrary<T extends InterfaceTable> extends FactoryMade {
   #bind(raw: RawInterface<T>, isLoading: boolean): CheckedInterface<T> {
     const context = this.#context;
     if (!context) return checkStatuses(raw, (name, status) => this.#failure(name, status));
-    const { calls = {}, choosesKernelsByArguments } = this.#definition;
-    return mapLazily(raw, (name) => {
-      const hash = hashOfText(name);
-      const isNewKind = (args: readonly NativeArgument[]): boolean =>
-        context.isFirstUse(kindOf(hash, args));
-      return orderedCall(context.state, calls, {
-        name,
-        raw: raw[name] as unknown as LibraryFunction['raw'],
-        failure: (status) => this.#failure(name, status),
-        isFirstUse: choosesKernelsByArguments && !isLoading ? isNewKind : () => isLoading,
-      });
-    });
+    const { calls = {} } = this.#definition;
+    return mapLazily(raw, (name) =>
+      orderedCall(context, calls, this.#functionOf(raw, name), isLoading),
+    );
+  }
+
+  #functionOf(raw: RawInterface<T>, name: string): LibraryFunction {
+    const failure = (status: number): Error => this.#failure(name, status);
+    return { name, raw: raw[name] as unknown as LibraryFunction['raw'], failure };
   }
 
   #owned(native: bigint, name: keyof T & string): Owned {

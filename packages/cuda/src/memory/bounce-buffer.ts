@@ -16,24 +16,7 @@ import { deviceRangeOf, type TransferRequest } from './transfer-request.ts';
 const MOST_BUFFERS = 1024;
 const MOST_OF_MEMORY = 1 / 4;
 
-/** The rest of each unfinished copy of this thread that has a buffer. */
-const rests = new Map<PendingTransfer, TransferRequest>();
-let bytesInUse = 0;
-
-const shareBytes = (a: ArrayBufferView, b: ArrayBufferView): boolean =>
-  a.buffer === b.buffer &&
-  a.byteOffset < b.byteOffset + b.byteLength &&
-  b.byteOffset < a.byteOffset + a.byteLength;
-
-/** The downloads that have yet to write `host` from a buffer. Undefined if there are none. */
-export function bouncedInto(host: ArrayBufferView): PendingTransfer[] | undefined {
-  if (rests.size === 0) return undefined;
-  const found = [];
-  for (const [transfer, rest] of rests) {
-    if (rest.direction === 'download' && shareBytes(rest.host, host)) found.push(transfer);
-  }
-  return found.length > 0 ? found : undefined;
-}
+let [buffersInUse, bytesInUse] = [0, 0];
 
 /** Device memory that holds the rest of a host copy, with its rows end to end. */
 export class BounceBuffer {
@@ -52,13 +35,13 @@ export class BounceBuffer {
     const { allocator, device, sideStream } = stream.context;
     const byteLength = shape.rows * shape.rowBytes;
     const isTooMuch = bytesInUse + byteLength > MOST_OF_MEMORY * device.totalBytes;
-    if (rests.size >= MOST_BUFFERS || (rests.size > 0 && isTooMuch)) return undefined;
+    if (buffersInUse >= MOST_BUFFERS || (buffersInUse > 0 && isTooMuch)) return undefined;
     const block = allocator.tryAllocate(byteLength, direction === 'upload' ? sideStream : stream);
     if (!block) return undefined;
-    rests.set(transfer, rest);
+    buffersInUse++;
     bytesInUse += byteLength;
     transfer.onSettled(() => {
-      rests.delete(transfer);
+      buffersInUse--;
       bytesInUse -= byteLength;
     });
     return new BounceBuffer(block, rest);

@@ -1,7 +1,7 @@
 import { isWorker } from '@warpline/core/internal';
-import { bouncedInto } from './bounce-buffer.ts';
 import { copyOnHost } from './host-copy.ts';
 import { findLocked, type LockedRange } from './host-memory.ts';
+import { lateDownloads } from './host-uses.ts';
 import { partSize, type Slot } from './staging.ts';
 import { Transfer } from './transfer.ts';
 import { deviceRangeOf, type TransferRequest } from './transfer-request.ts';
@@ -46,7 +46,7 @@ function enqueueLinear(
 
 /** Starts a copy that nobody waits for. */
 export function startTransfer(request: TransferRequest): Transfer {
-  return new Transfer({ ...request, after: bouncedInto(request.host) }, routeOf(request));
+  return new Transfer({ ...request, after: lateDownloads.of(request.host) }, routeOf(request));
 }
 
 /**
@@ -55,7 +55,7 @@ export function startTransfer(request: TransferRequest): Transfer {
  */
 export function runTransfer(request: TransferRequest): Transfer | undefined {
   const { direction, stream, device, shape, signal } = request;
-  if (bouncedInto(request.host)) return startTransfer(request);
+  if (lateDownloads.of(request.host)) return startTransfer(request);
   const { usage } = device.block;
   const route = routeOf(request);
   const slot = 'bytes' in route ? route : undefined;

@@ -6,13 +6,14 @@ import type { PendingTransfer, TransferFollower } from '../streams/pending-trans
 import { hullOf, NO_SPAN, overlap, type Span } from '../streams/span.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import { BounceBuffer } from './bounce-buffer.ts';
-import { BouncedUpload } from './bounced-upload.ts';
 import { convertInTurns, NextPoll } from './convert-in-turns.ts';
 import { type CopyShape, remainderOf, splitShape, withRows } from './copy-shape.ts';
 import type { DevicePlace } from './device-copy.ts';
 import { type CopyEnd, enqueueCopy } from './enqueue-copy.ts';
+import { HeldCopy } from './held-copy.ts';
 import { copyOnHost } from './host-copy.ts';
 import type { LockedRange } from './host-memory.ts';
+import { allCopies, lateDownloads } from './host-uses.ts';
 import { partSize, type Slot } from './staging.ts';
 import { deviceRangeOf, type TransferRequest } from './transfer-request.ts';
 
@@ -98,6 +99,7 @@ export class Transfer extends Completion implements PendingTransfer {
     usage.pendingTransfer = this;
     usage.invalidate();
     stream.pendingTransfers.add(this);
+    allCopies.add(this, host);
     this.#start(isEnqueued ? this.#awaitArrival() : this.#run());
   }
 
@@ -224,8 +226,8 @@ export class Transfer extends Completion implements PendingTransfer {
   }
 
   /**
-   * Enqueues the rest without the waits that its steps have left: directly, or through a bounce
-   * buffer. It does nothing where neither is possible. A failure goes to the copy's own promise.
+   * Enqueues the rest without the waits that its steps have left: directly, through a bounce buffer,
+   * or ahead of work that is held back. It does nothing where none is possible. A failure goes to the copy's own promise.
    */
   #skipQueue(): void {
     const { direction, shape, signal, after } = this.#request;
@@ -239,37 +241,38 @@ export class Transfer extends Completion implements PendingTransfer {
       signal?.throwIfAborted();
       const rest = { ...this.#request, shape: remainderOf(shape, this.#enqueuedBytes) };
       const buffer = slot && BounceBuffer.tryFor(this, rest);
-      if (slot && !buffer) {
+      if (usesHostLater && buffer) {
+        last = this.#bounceDownload(buffer, slot);
+      } else if (usesHostLater && allCopies.of(rest.host)?.some((other) => other !== this)) {
+        // The other copy must be done with the array first, and its steps would be held back.
         this.#steps = steps;
         return;
-      }
-      if (buffer && usesHostLater) {
-        last = this.#bounceDownload(buffer, slot);
       } else {
-        if (!buffer) this.#enqueueDirectly();
-        last = buffer ? this.#bounceUpload(buffer, rest) : awaitSuccess(this.#fence());
+        if (!slot) this.#enqueueDirectly();
+        last = slot ? this.#holdBack(rest, buffer) : awaitSuccess(this.#fence());
         this.#markEnqueued();
       }
     } catch (error) {
       this.#fail(error);
       return;
     }
+    if (usesHostLater) lateDownloads.add(this, this.#request.host);
     this.#start(this.#finishParts(last));
   }
 
-  /** Gives the steps that follow it. A short rest crosses at once, which spares later work the backlog. */
-  #bounceUpload(buffer: BounceBuffer, rest: TransferRequest): Steps {
-    const mustWait = this.#isLongUpload();
-    this.#holds.push(buffer.place.usage.refCount);
-    const upload = new BouncedUpload(rest, this.#hostBytes, buffer.place.block);
-    this.#holds.push(upload);
+  /** Gives the steps that follow it. A short rest with a buffer crosses at once, which spares later work the backlog. */
+  #holdBack(rest: TransferRequest, buffer: BounceBuffer | undefined): Steps {
+    const mustWait = !buffer || this.#isLongUpload();
+    if (buffer) this.#holds.push(buffer.place.usage.refCount);
+    const copy = new HeldCopy(rest, this.#hostBytes, buffer?.place.block);
+    this.#holds.push(copy);
     if (!mustWait) backlog.flush();
-    return this.#awaitUpload(upload, this.#fence());
+    return this.#awaitHeld(copy, this.#fence());
   }
 
-  *#awaitUpload(upload: BouncedUpload, arrival: Fence): Steps {
+  *#awaitHeld(copy: HeldCopy, arrival: Fence): Steps {
     yield* awaitSuccess(arrival);
-    if (upload.failure) throw upload.failure.error;
+    if (copy.failure) throw copy.failure.error;
   }
 
   /** Whether feeding the rest of it now would keep the thread for long. */

@@ -100,7 +100,25 @@ export class IdleQueue {
     if (this.#steps && !capturing.current && call.isUrgent?.())
       this.#isProgressing ||= isIdle(this.#ordinal);
     this.#resume();
-    return () => void this.#remove(call);
+    return () => this.#cancel(call);
+  }
+
+  #cancel(call: IdleCall): void {
+    this.#remove(call);
+    if (this.#isStepping) return;
+    // The program may go on without the event loop, and other threads must not stay paused meanwhile.
+    if (call.isAwaited && this.#calls.size === 0 && (!this.#isDelegating || this.#isDue()))
+      this.#stop();
+    this.#schedule();
+  }
+
+  #stop(): void {
+    const steps = this.#steps;
+    this.#steps = undefined;
+    this.#isDue = always;
+    this.#isStepping = true;
+    steps?.return();
+    this.#isStepping = false;
   }
 
   #limitWait(call: IdleCall, patienceMs: number): void {
@@ -113,7 +131,9 @@ export class IdleQueue {
       return performance.now() >= deadline;
     };
     const complete = (): void => {
-      if (this.#remove(call)) cleanUp(() => call.run(true));
+      if (!this.#calls.has(call)) return;
+      this.#cancel(call);
+      cleanUp(() => call.run(true));
     };
     poller.watch(call, { isReached: isDue, complete });
   }
@@ -121,7 +141,6 @@ export class IdleQueue {
   #remove(call: IdleCall): boolean {
     const isQueued = this.#calls.delete(call);
     if (isQueued && call.isAwaited) this.#awaited--;
-    if (!this.#isStepping) this.#schedule();
     return isQueued;
   }
 
@@ -142,9 +161,7 @@ export class IdleQueue {
   flush(): void {
     if (this.#isStepping) return;
     backlog.flush();
-    this.#steps?.return();
-    this.#steps = undefined;
-    this.#isDue = always;
+    this.#stop();
     this.#isStepping = true;
     // A map's iterator also visits the frees that these lead to.
     for (const [call] of this.#calls) {

@@ -15,6 +15,8 @@ const SPIN_MS = 2;
 export interface Load {
   /** What a background thread does then. Without it, the calls behind the barrier do the loading. */
   readonly call?: NativeCall | undefined;
+  /** Whether the call takes so long that even on an idle device it is for a background thread. */
+  readonly isSlow?: boolean | undefined;
   /** Whether the call would spoil a capture. */
   readonly isSynchronizing?: boolean | undefined;
   /**
@@ -50,8 +52,8 @@ export class LoadBarrier {
 
   constructor() {
     this.#barrier = backlog.addBarrier(() => {
-      for (const cancel of this.#cancels) cancel();
       while (!this.#running.every(({ hasEnded }) => hasEnded())) sleepBriefly();
+      for (const cancel of this.#cancels) cancel();
     });
     this.#position = backlog.lastBarrier - 1;
   }
@@ -71,7 +73,10 @@ export class LoadBarrier {
     if (--this.#holds === 0) this.#barrier.release();
   }
 
-  add(context: DriverConnection, { call, isSynchronizing, patienceMs }: Load): LoadStatus {
+  add(
+    context: DriverConnection,
+    { call, isSlow = false, isSynchronizing, patienceMs }: Load,
+  ): LoadStatus {
     let background: BackgroundCall | undefined;
     const start = (): Omit<BackgroundCall, 'statusNow'> => {
       // A flush may come before a thread is free, and must not wait for one.
@@ -91,7 +96,8 @@ export class LoadBarrier {
     this.#holds++;
     const queue = IdleQueue.of(context.device.ordinal);
     const after = this.#position;
-    this.#cancels.push(queue.add({ context, run: start, isAwaited: true, after, patienceMs }));
+    const idleCall = { context, run: start, isAwaited: true, allowsBriefWork: isSlow };
+    this.#cancels.push(queue.add({ ...idleCall, after, patienceMs }));
     return () => background?.statusNow();
   }
 }

@@ -14,7 +14,7 @@ export const captureBarrier: { current: LoadBarrier | undefined } = { current: u
  */
 export function awaitLoad(context: DriverConnection, load: Load): LoadStatus {
   if (capturing.current) return captureBarrier.current?.add(context, load) ?? (() => undefined);
-  if (isClear(context)) return () => undefined;
+  if (!load.isSlow && isClear(context)) return () => undefined;
   const barrier = new LoadBarrier();
   const status = barrier.add(context, load);
   barrier.close();

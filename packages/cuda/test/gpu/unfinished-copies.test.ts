@@ -267,9 +267,33 @@ describeOnAnyDriver('an unfinished host copy', (rig) => {
     onTestFinished(() => {
       pool.limitBytes = Infinity;
     });
+    const release = rig.hold();
     const copies = [x.write(values), x.read()];
     x.fill(2);
+    await sleep(20);
+    release();
     assertSameBytes((await Promise.all(copies))[1], values);
+    expect([...(await x.read({ offset: x.length - 1 }))]).toEqual([2]);
+  });
+
+  test('keeps it there for copies that share a host array, and for a wait that blocks', async () => {
+    const [x, y, { pool }] = [await largeArray(), await largeArray(), rig.gpu];
+    const [first, second] = [values.slice(), values.slice()];
+    x.fill(1);
+    pool.limitBytes = pool.statistics().liveBytes;
+    onTestFinished(() => {
+      pool.limitBytes = Infinity;
+    });
+    const copies = [x.readInto(first)];
+    x.fill(2);
+    copies.push(x.readInto(first));
+    x.fill(3);
+    copies.push(y.write(first), x.readInto(second));
+    x.fill(4);
+    rig.gpu.synchronizeSync();
+    expect([new Set(first), new Set(second)]).toEqual([new Set([2]), new Set([3])]);
+    await Promise.all(copies);
+    expect(new Set(await y.read())).toEqual(new Set([2]));
   });
 
   test.each(['reads what they read', 'writes past them'])(

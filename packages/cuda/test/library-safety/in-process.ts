@@ -5,6 +5,7 @@ import { runInThisContext } from 'node:vm';
 import { reclaimDropped } from '@warpline/core/internal';
 import { CUresult, cudnnStatus_t } from '@warpline/core/raw';
 import { compile, createContext, WarplineError } from '@warpline/cuda';
+import { LibraryContext } from '@warpline/cuda/library';
 import { assertSameBytes } from '@warpline/testkit';
 import { disposeInEveryOrder, withFaults } from '@warpline/testkit/safety';
 import { type BackendName, importBackend } from '@warpline/testkit/vitest';
@@ -169,8 +170,12 @@ export function testLifetimes(subject, name: BackendName, where: 'gpu' | 'stand-
     await scene.gpu.synchronize();
     isToFail = numbering(choose);
     tap.failAfter(0);
-    const error = await attempt().catch((thrown) => thrown);
+    const thrown = await attempt().catch((each) => each);
+    // A first use may be held back, and its failure is then that of the next wait.
+    while (LibraryContext.of(scene.gpu).isHoldingBack) await nextTurn();
     isToFail = undefined;
+    const late = await scene.gpu.synchronize().catch((each) => each);
+    const error = thrown ?? late;
     // Where one engine fails, the next may be taken. Otherwise a second try must work.
     if (error) {
       if (!tap.failed || !(error instanceof WarplineError)) throw error;

@@ -20,8 +20,7 @@ const library = new kit.Library({
   open: (backend) => kit.bindToolkitLibrary(backend, files, table),
   failure: (functionName, status) =>
     new NativeError({ functionName, status, statusName: 'CUCOPY_FAILED' }),
-  calls: { enqueuing: /^cucopyRun$/ },
-  choosesKernelsByArguments: true,
+  calls: { fewKernels: /^cucopyRun$/ },
 });
 
 const handleOf = kit.perContext(async (context) => {

@@ -38,8 +38,7 @@ export const cublas: Library<typeof blasInterface> = new Library({
   failure,
   destructors: { cublasDestroy_v2: 'synchronizing' },
   slowCalls: { cublasCreate_v2: 'loading' },
-  calls: { setting: /^cublasSet/, enqueuing: /gemm|trs[mv]|getrf/ },
-  choosesKernelsByArguments: true,
+  calls: { setting: /^cublasSet/, manyKernels: /gemm|trs[mv]|getrf/ },
 });
 
 /** Opens cuSOLVER's dense routines through a backend. They return their status. */

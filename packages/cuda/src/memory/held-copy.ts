@@ -1,6 +1,7 @@
-// The rest of an upload that later work must follow. Only this thread may read the host array, and a
+// The rest of a host copy that later work must follow. Only this thread may touch the host array, and a
 // stream that waited on the device for this thread would deadlock with any driver call that blocks it.
-// So the later work waits in the backlog, while the rest crosses the bus on the side stream.
+// So the later work waits in the backlog while the rest crosses the bus. With a bounce buffer an upload
+// does that on the side stream. Without one, a copy first waits for its own stream.
 import { checkHostIntact, cleanUp } from '@warpline/core/internal';
 import { CUresult } from '@warpline/core/raw';
 import { type Barrier, backlog } from '../driver/backlog.ts';
@@ -31,7 +32,7 @@ const eventsOf = new WeakMap<StreamContext, bigint[]>();
 type Steps<R = void> = Generator<void, R, void>;
 
 /** Its calls overtake those in the backlog, and come only once all before it have been made. */
-export class BouncedUpload {
+export class HeldCopy {
   /** Why the data did not arrive. It is known once the stream has passed the upload. */
   failure: { error: unknown } | undefined;
   readonly #rest: TransferRequest;
@@ -42,18 +43,22 @@ export class BouncedUpload {
   #pinned: Block | undefined;
   #isBlocking = false;
 
-  /** `buffer` has room for `rest`, with its rows end to end. It must last until the stream has passed this. */
-  constructor(rest: TransferRequest, hostBytes: number, buffer: Block) {
+  /**
+   * `buffer` is for an upload, and has room for `rest` with its rows end to end. It must last until the
+   * stream has passed this.
+   */
+  constructor(rest: TransferRequest, hostBytes: number, buffer?: Block) {
     const { context, ordering } = rest.stream;
     const range = deviceRangeOf(rest);
+    const isUpload = rest.direction === 'upload';
     this.#rest = rest;
     this.#context = context;
     this.#hostBytes = hostBytes;
     this.#steps = this.#run(buffer);
     ordering.beginWork();
-    ordering.orderHostCopy(range, true);
+    ordering.orderHostCopy(range, isUpload);
     this.#barrier = backlog.addBarrier(() => this.#advance(Infinity));
-    ordering.note(range, true);
+    ordering.note(range, isUpload);
     this.#watch();
   }
 
@@ -86,51 +91,71 @@ export class BouncedUpload {
     });
   }
 
-  *#run(buffer: Block): Steps {
+  *#run(buffer: Block | undefined): Steps {
     const { stream, device, shape, conversion, signal } = this.#rest;
     const context = this.#context;
     while (conversion?.advance() === false) yield signal?.throwIfAborted();
+    const array = { address: device.address, context };
+    if (!buffer) return void (yield* this.#cross(stream.native, array, shape));
     const packed = { offset: 0, pitch: shape.rowBytes };
     const onDevice = { address: buffer.address, context };
-    const hasCrossed = yield* this.#cross(onDevice, withRows(shape, shape.source, packed));
+    const side = context.sideStream.native;
+    const hasCrossed = yield* this.#cross(
+      side,
+      onDevice,
+      withRows(shape, shape.source, packed),
+      true,
+    );
     const source = hasCrossed ? onDevice : yield* this.#fillPinned(this.#pinned as Block);
-    const target = { address: device.address, context };
-    this.#copy(stream.native, source, target, withRows(shape, packed, shape.target));
+    this.#copy(stream.native, source, array, withRows(shape, packed, shape.target));
   }
 
-  /** Gives false where it has taken page-locked memory instead. */
-  *#cross(buffer: CopyEnd, shape: CopyShape): Steps<boolean> {
+  /** Copies in parts on `stream`. With `mayPin`, it gives false where it has taken page-locked memory instead. */
+  *#cross(stream: bigint, onDevice: CopyEnd, shape: CopyShape, mayPin = false): Steps<boolean> {
     const context = this.#context;
     const cu = checkedDriver(context.backend);
-    const side = context.sideStream.native;
+    const isUpload = this.#rest.direction === 'upload';
     const slot = context.staging.bounceSlot();
     const partBytes = slot.bytes.length / PARTS;
     const events = eventsOf.get(context) ?? [];
     eventsOf.set(context, events);
     while (events.length < PARTS) events.push(context.createEvent());
-    // An earlier upload may have left parts in the slot.
-    for (const event of events) cu.cuEventRecord(event, side);
-    let turn = 0;
-    for (const part of splitShape(shape, partBytes)) {
-      const index = turn++ % PARTS;
-      const staged = { offset: index * partBytes, pitch: part.rowBytes };
-      if (!(yield* this.#awaitEvent(events[index] as bigint))) return false;
-      this.#copyFromHost(slot, staged.offset, part);
-      this.#copy(side, slot, buffer, withRows(part, staged, part.target));
-      cu.cuEventRecord(events[index] as bigint, side);
+    const parts = splitShape(shape, partBytes);
+    const inFlight: (CopyShape | undefined)[] = [];
+    // Each turn waits for its third of the slot, which at first an earlier copy may have left in use.
+    for (let turn = 0, hasParts = true; hasParts || inFlight.some(Boolean); turn++) {
+      const index = turn % PARTS;
+      const [event, offset, arrived] = [
+        events[index] as bigint,
+        index * partBytes,
+        inFlight[index],
+      ];
+      if (!(yield* this.#awaitEvent(event, mayPin))) return false;
+      if (arrived && !isUpload) this.#copyOnHost(slot, offset, arrived);
+      const part = parts.next().value ?? undefined;
+      inFlight[index] = part;
+      hasParts = part !== undefined;
+      if (!part) continue;
+      const staged = { offset, pitch: part.rowBytes };
+      if (isUpload) {
+        this.#copyOnHost(slot, offset, part);
+        this.#copy(stream, slot, onDevice, withRows(part, staged, part.target));
+      } else this.#copy(stream, onDevice, slot, withRows(part, part.source, staged));
+      cu.cuEventRecord(event, stream);
       yield;
     }
-    return yield* this.#awaitEvent(events[(turn - 1) % PARTS] as bigint);
+    return true;
   }
 
   /**
-   * A GPU has few queues for copies, and other streams may hold up them all. So once a wait has cost as
-   * much as page-locking the rest would, this takes such memory, if there is any, and gives false.
+   * A GPU has few queues for copies, and other streams may hold up them all. So with `mayPin`, once a wait has
+   * cost as much as page-locking the rest would, this takes such memory, if there is any, and gives false.
    */
-  *#awaitEvent(event: bigint): Steps<boolean> {
+  *#awaitEvent(event: bigint, mayPin: boolean): Steps<boolean> {
     const context = this.#context;
     const byteLength = this.#rest.shape.rows * this.#rest.shape.rowBytes;
-    let deadline = performance.now() + SLICE_MS + byteLength / LOCKED_BYTES_PER_MS;
+    const lockingMs = mayPin ? byteLength / LOCKED_BYTES_PER_MS : Infinity;
+    let deadline = performance.now() + SLICE_MS + lockingMs;
     for (;;) {
       const status = context.direct.cuEventQuery(event);
       if (status === 0) return true;
@@ -154,7 +179,7 @@ export class BouncedUpload {
       const slot = { address, bytes: new Uint8Array(view), lastTransfer: undefined };
       let offset = 0;
       for (const part of splitShape(window, partBytes)) {
-        this.#copyFromHost(slot, offset, part);
+        this.#copyOnHost(slot, offset, part);
         offset += part.rows * part.rowBytes;
         yield;
       }
@@ -163,7 +188,7 @@ export class BouncedUpload {
     return { address: block.address };
   }
 
-  #copyFromHost(slot: Slot, offset: number, part: CopyShape): void {
+  #copyOnHost(slot: Slot, offset: number, part: CopyShape): void {
     this.#rest.signal?.throwIfAborted();
     checkHostIntact(this.#rest.host, this.#hostBytes);
     copyOnHost(this.#context.backend, this.#rest, slot, offset, part);
