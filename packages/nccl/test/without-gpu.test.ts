@@ -62,6 +62,31 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
     });
   });
 
+  describe('an operation behind an unfinished write', () => {
+    function reduceUnawaited() {
+      const [source, target] = [array(2 ** 19, 'u32'), array(2 ** 19, 'u32')];
+      const writing = source.write(new Array(source.length).fill(5));
+      const before = fake.fakeOperations();
+      comm.allReduce(source, target);
+      expect(fake.fakeOperations()).toBe(before);
+      source.dispose();
+      return Promise.all([target.read(), writing]);
+    }
+
+    test('is held back, and keeps its communicator', async () => {
+      const results = reduceUnawaited();
+      comm.dispose();
+      expect(new Set((await results)[0])).toEqual(new Set([15]));
+    });
+
+    test('fails the waits if its communicator is aborted meanwhile', async () => {
+      const results = reduceUnawaited();
+      comm.abort();
+      await expect(results).rejects.toMatchObject(FAILED);
+      await comm.dismissFailure();
+    });
+  });
+
   test('wrong arguments of operations are refused before any call of NCCL', async () => {
     const [six, two] = [array(), array(2)];
     const view = (offset: number, length: number) => keep(six.view(offset, length));

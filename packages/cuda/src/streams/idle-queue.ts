@@ -108,7 +108,7 @@ export class IdleQueue {
     if (this.#isStepping) return;
     // The program may go on without the event loop, and other threads must not stay paused meanwhile.
     if (call.isAwaited && this.#calls.size === 0 && (!this.#isDelegating || this.#isDue()))
-      this.#stop();
+      call.context.whileCurrent(() => this.#stop());
     this.#schedule();
   }
 

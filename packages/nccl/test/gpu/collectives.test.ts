@@ -5,7 +5,15 @@ import { needsNccl } from '../requirements.ts';
 import { runRanks } from './ranks.ts';
 
 const program = join(import.meta.dirname, 'programs/collectives.mjs');
-const PARTS = ['reductions', 'in place', 'moves', 'streams', 'raw and barriers', 'ownership'];
+const PARTS = [
+  'reductions',
+  'in place',
+  'moves',
+  'streams',
+  'held back',
+  'raw and barriers',
+  'ownership',
+];
 
 describeBackends('every operation', [needs.gpu, needsNccl], (backend) => {
   const otherBackend = backend === 'ffi' && !needs.napi.missing ? 'napi' : 'ffi';

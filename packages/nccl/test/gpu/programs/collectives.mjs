@@ -1,6 +1,7 @@
 // One rank of a check of every operation. Each rank can work out what all the others hold.
 import assert from 'node:assert/strict';
 import { createContext } from '@warpline/cuda';
+import { LibraryContext } from '@warpline/cuda/library';
 import { createCommunicator, group } from '@warpline/nccl';
 import { ncclDataType_t } from '@warpline/nccl/raw';
 import { assertSameBytes, randomBytes, randomFloats, seededRandom } from '@warpline/testkit';
@@ -140,6 +141,19 @@ passed('moves');
     await expectValues(array, combined(held[index]), `array ${index}`);
   }
   passed('streams');
+}
+
+{
+  // Plain numbers are converted in turns, so the write is unfinished.
+  const many = gpu.alloc('f32', 2 ** 20);
+  const writing = many.write(new Array(many.length).fill(rank + 1));
+  const total = gpu.zeros('f32', many.length);
+  comm.allReduce(many, total);
+  many.dispose();
+  assert.ok(LibraryContext.of(gpu).isHoldingBack);
+  assert.deepEqual(new Set(await total.read()), new Set([(size * (size + 1)) / 2]));
+  await writing;
+  passed('held back');
 }
 
 {
