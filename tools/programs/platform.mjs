@@ -4,7 +4,6 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { bindInterface, interfacesOf, openLibrary } from '@warpline/core/raw';
 import { createContext, link } from '@warpline/cuda';
-import { createDevice } from '@warpline/occa';
 
 const windows = process.platform === 'win32';
 const gpu = await createContext();
@@ -56,7 +55,7 @@ for (const inBackground of [false, true]) {
     assert.deepEqual([...copy.subarray(0, size), out[0], out[1]], [...value, -7, 0.3]);
     const fillers = [...repeat('i64', 3), ...repeat('f64', 7)];
     const late = ['pointer', 'pointer', ...fillers, { struct }, { struct }, 'i32', 'f64'];
-    const lateCall = call(
+    await call(
       `late_${name}`,
       'void',
       late,
@@ -68,11 +67,6 @@ for (const inBackground of [false, true]) {
       9,
       -0.7,
     );
-    if (process.arch === 'arm64' && backend.name === 'ffi' && /floats|doubles/.test(name)) {
-      await assert.rejects(lateCall, /too few registers/);
-      continue;
-    }
-    await lateCall;
     assert.deepEqual([...copy, ...out.subarray(0, 3)], [...again, ...value, 9, -0.7, 1023]);
   }
   if (inBackground) assert.equal(await call('descend', 'i32', ['i32'], 8192), 8192);
@@ -95,8 +89,5 @@ await y.readInto(pinned);
 assert.ok(pinned.every((value, index) => value === 1 + 5 * xs[index]));
 assert.deepEqual(await x.read(), xs);
 
-if (windows) {
-  assert.equal(interfacesOf(backend).dnn.cudnnGetVersion(), 91900n);
-  await assert.rejects(createDevice({ mode: 'Serial' }), /On Windows, use WSL/);
-}
+if (windows) assert.equal(interfacesOf(backend).dnn.cudnnGetVersion(), 91900n);
 console.log(`ran calls, a link and launches through ${backend.name}`);

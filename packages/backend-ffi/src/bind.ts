@@ -5,13 +5,14 @@ import type {
   Signature,
   StructCType,
 } from '@warpline/core';
-import { WarplineError } from '@warpline/core';
 import { layoutOf } from '@warpline/core/internal';
 import type { TypeObject } from 'koffi';
+import { splitStackedFloats } from './arm64.ts';
 import { koffi } from './koffi.ts';
 import { uninterrupted } from './stop-gate.ts';
 
 export type BoundFunction = (...args: NativeArgument[]) => NativeResult;
+type Binder = (address: bigint) => BoundFunction;
 
 const koffiTypes: Readonly<Record<ScalarCType | 'void', string>> = {
   i8: 'int8_t',
@@ -39,29 +40,7 @@ function structParameter(type: StructCType): { type: TypeObject; decode(bytes: u
   return { type: struct, decode: (bytes) => koffi().decode(bytes, struct) };
 }
 
-const ARM64_FLOAT_REGISTERS = 8;
-
-/**
- * On Arm64, a struct of up to four floats of one type takes a register for each, or else goes on the
- * stack. koffi 3.3 gets the second case wrong.
- */
-function checkArm64Floats(parameters: Signature['parameters']): void {
-  let used = 0;
-  for (const type of parameters) {
-    const members = typeof type === 'string' ? [type] : type.struct;
-    const isFloats = ['f32', 'f64'].some((float) => members.every((member) => member === float));
-    if (!isFloats || members.length > 4) continue;
-    used += members.length;
-    if (typeof type === 'string' || used <= ARM64_FLOAT_REGISTERS) continue;
-    throw new WarplineError(
-      'UNSUPPORTED',
-      'On Arm64, the FFI backend cannot pass a struct of floats for which too few registers are left. Use the N-API backend.',
-    );
-  }
-}
-
-function makeBinder({ parameters, result }: Signature): (address: bigint) => BoundFunction {
-  if (process.arch === 'arm64') checkArm64Floats(parameters);
+function makeBinder({ parameters, result }: Signature): Binder {
   const structs = parameters.map((type) =>
     typeof type === 'string' ? undefined : structParameter(type),
   );
@@ -83,8 +62,18 @@ function makeBinder({ parameters, result }: Signature): (address: bigint) => Bou
   };
 }
 
+function binderFor(signature: Signature): Binder {
+  const split = process.arch === 'arm64' && splitStackedFloats(signature.parameters);
+  if (!split) return makeBinder(signature);
+  const binder = makeBinder({ ...signature, parameters: split.parameters });
+  return (address) => {
+    const call = binder(address);
+    return (...args) => call(...split.argumentsFor(args));
+  };
+}
+
 /** koffi never frees a type, so there is one for each distinct signature. */
-const binders = new Map<string, (address: bigint) => BoundFunction>();
+const binders = new Map<string, Binder>();
 
 /**
  * Bound functions are cached, since each bind is a risk: see stop-gate.ts. Libraries never unload.
@@ -97,7 +86,7 @@ export function bind(address: bigint, signature: Signature): BoundFunction {
   const bound =
     functions.get(key) ??
     uninterrupted(() => {
-      const binder = binders.get(shape) ?? makeBinder(signature);
+      const binder = binders.get(shape) ?? binderFor(signature);
       binders.set(shape, binder);
       return binder(address);
     });

@@ -1,11 +1,13 @@
 // Plain C calls over libocca, which throws exceptions and passes structs by value. It is compiled on
 // first use against the user's own headers. `shimInterface` in shim.ts declares the same calls.
+// The text of libocca-repairs.cpp comes before this.
 #include <stdio.h>
 #include <time.h>
 
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <list>
 #include <memory>
 #include <new>
 #include <occa.hpp>
@@ -50,7 +52,25 @@ int guarded(Failure* failure, Work work) {
   }
 }
 
-// Guards libocca's globals. Each Worker loads its own copy of this file, so a mutex here would not
+template <class T>
+int destroy(Failure* failure, T* object) {
+  return guarded(failure, [&] {
+    const Freeing freeing;
+    delete object;
+  });
+}
+
+// Frees what a Worker has left, once the device's work has ended.
+template <class T>
+int reclaim(occa::device device, T* object) {
+  Failure unread{0};
+  const int status = guarded(&unread, [&] { device.finish(); });
+  // The last reference must be the one that `destroy` gives up.
+  device = occa::device();
+  return status == kDone || canFreeAfterFailure() ? destroy(&unread, object) : status;
+}
+
+// Guards libocca's globals. A process may hold several copies of this file, so a mutex here would not
 // do; every process has this lock, and Node never takes it.
 struct ProcessLock {
   ProcessLock() { flockfile(stdin); }
@@ -88,7 +108,7 @@ struct Kernel {
 
 // Scalars go as the bytes of their declared type, because libocca converts none.
 void launch(Kernel& built, char* block) {
-  std::vector<occa::memory> views;
+  std::list<Slice> slices;
   built.kernel.clearArgs();
   for (const Slot& slot : built.slots) {
     occa::kernelArg argument;
@@ -98,8 +118,8 @@ void launch(Kernel& built, char* block) {
       MemoryArgument given;
       std::memcpy(&given, block + slot.offset, sizeof given);
       if (given.memory && given.offset != 0) {
-        views.push_back(given.memory->slice(given.offset));
-        given.memory = &views.back();
+        slices.emplace_back(*given.memory, given.offset);
+        given.memory = &slices.back().memory;
       }
       argument.addMemory(given.memory ? given.memory->getModeMemory() : nullptr);
     }
@@ -115,6 +135,8 @@ const occa::json& inStream() {
 }
 
 }  // namespace
+
+WARPLINE_CALL warpline_occa_can_free_after_failure() { return canFreeAfterFailure(); }
 
 // Devices
 
@@ -144,7 +166,7 @@ WARPLINE_CALL warpline_occa_finish(Failure* failure, occa::device* device) {
 }
 
 WARPLINE_CALL warpline_occa_free_device(Failure* failure, occa::device* device) {
-  return guarded(failure, [&] { delete device; });
+  return destroy(failure, device);
 }
 
 // Memory. It is all untyped, so that libocca counts in bytes.
@@ -187,7 +209,7 @@ WARPLINE_CALL warpline_occa_copy(Failure* failure, occa::memory* target, uint64_
 }
 
 WARPLINE_CALL warpline_occa_free_memory(Failure* failure, occa::memory* memory) {
-  return guarded(failure, [&] { delete memory; });
+  return destroy(failure, memory);
 }
 
 // Kernels
@@ -203,6 +225,7 @@ WARPLINE_CALL warpline_occa_build(Failure* failure, occa::device* device, const 
     const Override headers(occa::env::OCCA_DIR, prefix);
     const Override libraries(occa::env::OCCA_INSTALL_DIR, prefix);
     const Override folder(occa::env::OCCA_CACHE_DIR, cache);
+    const ProgramsOfBuild programs;
     std::unique_ptr<Kernel> built(new Kernel{
         device->buildKernel(file, name, occa::json::parse(properties)),
         std::vector<Slot>(slots, slots + slotCount)});
@@ -238,7 +261,7 @@ WARPLINE_CALL warpline_occa_run_once(Failure* failure, Kernel* kernel, char* blo
 }
 
 WARPLINE_CALL warpline_occa_free_kernel(Failure* failure, Kernel* kernel) {
-  return guarded(failure, [&] { delete kernel; });
+  return destroy(failure, kernel);
 }
 
 // Tags
@@ -253,25 +276,14 @@ WARPLINE_CALL warpline_occa_time(Failure* failure, occa::device* device, occa::s
 }
 
 WARPLINE_CALL warpline_occa_free_tag(Failure* failure, occa::streamTag* tag) {
-  return guarded(failure, [&] { delete tag; });
+  return destroy(failure, tag);
 }
 
-// What a Worker has left, for another thread to free. Nothing is freed unless the device's work ends
-// well, since libocca's destructors could then abort the process.
+// What a Worker has left, for another thread to free.
 
 WARPLINE_CALL warpline_occa_reclaim_memory(occa::memory* memory) {
-  Failure unread{0};
-  return guarded(&unread, [&] {
-    memory->getDevice().finish();
-    delete memory;
-  });
+  return reclaim(memory->getDevice(), memory);
 }
 
 // The device takes its kernels, tags and wrapped memory with it.
-WARPLINE_CALL warpline_occa_reclaim_device(occa::device* device) {
-  Failure unread{0};
-  return guarded(&unread, [&] {
-    device->finish();
-    delete device;
-  });
-}
+WARPLINE_CALL warpline_occa_reclaim_device(occa::device* device) { return reclaim(*device, device); }

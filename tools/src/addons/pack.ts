@@ -47,27 +47,27 @@ async function packPlatform(target: Target, scratch: string, destination: string
  * The backend with no binary, and each platform's package as an optional dependency. The clone's own
  * manifest cannot name those, since every install would then ask a registry for them.
  */
-async function packBackend(scratch: string, destination: string): Promise<string> {
+async function packBackend(scratch: string, destination: string, targets: readonly Target[]): Promise<string> {
   await pack([backend], scratch);
   await run(['tar', '-xzf', tarballName(backend)], { cwd: scratch });
   const folder = join(scratch, 'package');
   rmSync(join(folder, 'build'), { recursive: true });
   const optionalDependencies = Object.fromEntries(
-    TARGETS.map((each) => [packageNameOf(each), version]),
+    targets.map((each) => [packageNameOf(each), version]),
   );
   writeManifest(folder, { ...manifestIn(folder), optionalDependencies });
   return packFolder(folder, destination);
 }
 
 /** Packs the addon as a registry is to have it. Gives each tarball by its package's name, the backend's last. */
-export async function packAddons(destination: string): Promise<Map<string, string>> {
+export async function packAddons(destination: string, targets = TARGETS): Promise<Map<string, string>> {
   mkdirSync(destination, { recursive: true });
   const scratch = mkdtempSync(join(tmpdir(), 'warpline-addons-'));
   try {
     const tarballs = new Map<string, string>();
-    for (const target of TARGETS)
+    for (const target of targets)
       tarballs.set(packageNameOf(target), await packPlatform(target, scratch, destination));
-    return tarballs.set(backend.manifest.name, await packBackend(scratch, destination));
+    return tarballs.set(backend.manifest.name, await packBackend(scratch, destination, targets));
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

@@ -48,7 +48,7 @@ export function readLog(
 ): Diagnostic[] {
   const errors: Diagnostic[] = [];
   let origin: Pick<Diagnostic, 'file' | 'line'> | undefined;
-  for (const text of log.split('\n')) {
+  for (const text of log.split(/\r?\n/)) {
     const [, first, file, line, second, message] =
       LOG_LINE.exec(text.replace(/ <Spelling=.{1,1000}?:\d+:\d+>/, '')) ?? [];
     if (file === undefined || message === undefined) continue;

@@ -8,7 +8,7 @@ import {
   RefCount,
 } from '@warpline/core/internal';
 import { hostBudget, recovering } from './budget.ts';
-import { libcOf } from './libc.ts';
+import { allocateAligned, FREE_ALIGNED, libcOf } from './libc.ts';
 
 /** Enough for any vector type, and for a cache line. */
 const HOST_ALIGNMENT = 128;
@@ -61,10 +61,10 @@ export function allocateNatively(
   owner: Owner,
   byteLength: number,
 ): { address: bigint; refCount: RefCount; untrack(): void } {
-  const registry = new HandleRegistry<'free'>(owner, { open: libcOf });
+  const registry = new HandleRegistry<typeof FREE_ALIGNED>(owner, { open: libcOf });
   const [{ native, release, untrack }, charge] = budgeted(owner, byteLength, () => {
-    const memory = registry.own('free', (out) =>
-      libcOf(owner.backend).posix_memalign(out, HOST_ALIGNMENT, Math.max(byteLength, 1)),
+    const memory = registry.own(FREE_ALIGNED, (out) =>
+      allocateAligned(owner.backend, out, HOST_ALIGNMENT, Math.max(byteLength, 1)),
     );
     return memory.native === 0n ? undefined : memory;
   });

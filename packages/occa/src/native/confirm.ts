@@ -1,8 +1,10 @@
 // Our preprocessor lacks a compiler's own macros and headers, so it may read a type otherwise. These
 // declarations make that a compile error, and never a wrong argument.
+import { hasNarrowLong } from '../okl/emit/wide-long.ts';
 import type { Variable } from '../okl/syntax.ts';
 import { textOf } from '../okl/tokens.ts';
 import { isFloating, SCALARS, type ScalarType, sizeOf, type Type } from '../okl/types.ts';
+import { LONG_TYPEDEFS } from './narrow-long.ts';
 import type { Language, Prototype } from './signature.ts';
 
 /** A parameter's type, without its reference. */
@@ -66,5 +68,6 @@ export function confirmPrototype(name: string, prototype: Prototype, language: L
     const message = `"parameter ${index + 1} of ${name} has another type for the compiler"`;
     return facts.map((fact) => `${keyword}(${fact}, ${message});`);
   });
-  return [declaration, ...assertions, ''].join('\n');
+  const typedefs = language !== 'opencl' && hasNarrowLong() ? [LONG_TYPEDEFS] : [];
+  return [...typedefs, declaration, ...assertions, ''].join('\n');
 }

@@ -1,5 +1,5 @@
 // The functions through which the engines call a native CPU kernel. They are both C and C++.
-import { CpuStatus, ENTRY_ATTRIBUTES, RUN_ONCE } from '../okl/emit/cpu-prelude.ts';
+import { CpuStatus, ENTRY_ATTRIBUTES, ENTRY_SUPPORT, RUN_ONCE } from '../okl/emit/cpu-prelude.ts';
 import { entrySymbolOf } from '../okl/emit/serial.ts';
 import { packedOffsets } from '../okl/signature.ts';
 import type { EntryWriter } from './compile.ts';
@@ -15,7 +15,7 @@ export const packedEntry: EntryWriter = (name, parameters) => {
     (parameter, index) => `*(${typeNameOf(parameter)} *)(_okl_block + ${offsets[index]})`,
   );
   return [
-    `#include <time.h>\n${EXPORT}${RUN_ONCE}`,
+    `${ENTRY_SUPPORT}${EXPORT}${RUN_ONCE}`,
     `${EXPORT}int ${entrySymbolOf(name)}(char *_okl_block) {\n`,
     `${inCpp('try')}{ ${name}(${values.join(', ')}); }\n`,
     inCpp(`catch (...) { return ${CpuStatus.exception}; }`),
@@ -32,5 +32,5 @@ export const addressedEntry: EntryWriter = (name, parameters) => {
       : `*(${typeNameOf(parameter)} *)_okl_${index}`,
   );
   const head = `void ${entrySymbolOf(name)}(${addresses.join(', ') || 'void'})`;
-  return `${EXPORT}${head} { ${name}(${values.join(', ')}); }\n`;
+  return `${ENTRY_SUPPORT}${EXPORT}${head} { ${name}(${values.join(', ')}); }\n`;
 };

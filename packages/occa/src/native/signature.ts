@@ -2,12 +2,14 @@ import { ArgumentError, CompileError } from '@warpline/core';
 import { describe } from '@warpline/core/internal';
 import type { BuildRequest } from '../engine/engine.ts';
 import type { DeviceMode } from '../modes.ts';
+import { hasNarrowLong } from '../okl/emit/wide-long.ts';
 import { MacroTable } from '../okl/preprocess/macros.ts';
 import { type Input, preprocess } from '../okl/preprocess/preprocessor.ts';
 import { fail } from '../okl/source.ts';
 import type { Tokens, Variable } from '../okl/syntax.ts';
 import { closingOf, words } from '../okl/tokens.ts';
 import { readPrototypes } from './declarations.ts';
+import { withNarrowLong } from './narrow-long.ts';
 
 export type Language = 'c' | 'c++' | 'opencl';
 
@@ -38,7 +40,7 @@ const OPENCL_WORDS =
 
 function read(request: BuildRequest, inputs: readonly Input[], language: Language): Prototype {
   const { source, name } = request;
-  const { tokens } = preprocess(inputs, {
+  const { tokens: written } = preprocess(inputs, {
     ...source,
     includePaths: [...source.includePaths, ...source.compilerPaths],
     macros: new MacroTable(),
@@ -46,6 +48,7 @@ function read(request: BuildRequest, inputs: readonly Input[], language: Languag
     isReadAgain: true,
     warn() {},
   });
+  const tokens = language !== 'opencl' && hasNarrowLong() ? withNarrowLong(written) : written;
   const plain = tokens.filter(({ text }) => language !== 'opencl' || !OPENCL_WORDS.has(text));
   const functions = readPrototypes(plain);
   const kernel = functions.findLast(({ at }) => at.text === name);

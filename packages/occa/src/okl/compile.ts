@@ -10,6 +10,7 @@ import { OpenClEmitter } from './emit/opencl.ts';
 import { OpenMpEmitter } from './emit/openmp.ts';
 import { SerialEmitter } from './emit/serial.ts';
 import type { Unit } from './emit/unit.ts';
+import { hasNarrowLong, withWideLong } from './emit/wide-long.ts';
 import { watchingHeap } from './heap.ts';
 import { CUDA_GROUP_LIMITS, type GroupLimits } from './launch/group-shape.ts';
 import { compileHostProgram, type HostProgram } from './launch/host-program.ts';
@@ -179,10 +180,10 @@ function runStages(request: CompileRequest, mode: Mode, target: Target | undefin
   };
   // The GPU modes include none of the C headers that are built in.
   const readsHeaders = !onGpu || request.hasForcedHeaders || !unit.headers.every(isBuiltInHeader);
-  const code =
-    new EMITTERS[mode](unit).emit() + confirmUndefined(readsHeaders ? assumedUndefined : []);
+  let code = new EMITTERS[mode](unit).emit();
+  if (mode !== 'OpenCL' && hasNarrowLong()) code = withWideLong(code, program, mode === 'CUDA');
   return {
-    code,
+    code: code + confirmUndefined(readsHeaders ? assumedUndefined : []),
     kernels: kernels.map((kernel) => ({
       name: kernel.at.text,
       parameters: kernel.parameters.map((parameter) =>

@@ -6,9 +6,10 @@ import { type Backend, LoadError, WarplineError } from '@warpline/core';
 import { cacheKey, readCache, writeCache } from '@warpline/core/internal';
 import { commandOf } from '../../flags.ts';
 import { once } from '../building.ts';
-import { loadImage } from './loading.ts';
+import { LIBRARY_FILE, loadImage } from './loading.ts';
 import { runProgram } from './processes.ts';
 import { inScratch, UnusableFolderError } from './scratch.ts';
+import { loadRuntimesOf } from './windows-loader.ts';
 
 /** A C++ compiler that has been seen to run. */
 export interface Compiler {
@@ -20,12 +21,16 @@ export interface Compiler {
 /** Thrown where the compiler ran and refused the source. */
 export class CompilerRefusal extends Error {}
 
-const USUAL_COMPILERS = ['c++', 'g++', 'clang++'];
+const USUAL_COMPILERS = ['c++', 'g++', 'clang++', 'zig c++'];
+
+const windows = process.platform === 'win32';
 
 const STANDARD = '-std=c++17';
 
 const FLAGS = [
-  ...['-O3', '-fPIC', '-shared', '-fvisibility=hidden', '-fsigned-char', '-fno-math-errno'],
+  ...['-O3', '-shared', '-fsigned-char', '-fno-math-errno'],
+  // Every DLL is so, and Clang refuses `-fPIC` for one.
+  ...(windows ? [] : ['-fPIC', '-fvisibility=hidden']),
   // Turn a missing return or an undefined symbol into a build error, not a crash at run time.
   ...['-Werror=return-type', ...(process.platform === 'linux' ? ['-Wl,-z,defs'] : [])],
 ];
@@ -41,11 +46,15 @@ export function findCompiler(backend: Backend, named: string | undefined): Promi
     for (const candidate of candidates) {
       const command = commandOf(candidate);
       const { failure, stdout, stderr } = await runProgram(backend, [...command, '--version']);
-      if (!failure) return { command, version: stdout };
-      failures.push(`${candidate}: ${stderr.trim() || failure}`);
+      if (failure) {
+        failures.push(`${candidate}: ${stderr.trim() || failure}`);
+        continue;
+      }
+      if (windows) loadRuntimesOf(backend, command[0] as string);
+      return { command, version: stdout };
     }
-    const remedy =
-      'Install one, as with `apt install g++`, or name it in CXX or the `compiler` property.';
+    const example = windows ? "such as MinGW-w64's g++ or Zig" : 'as with `apt install g++`';
+    const remedy = `Install one, ${example}, or name it in CXX or the \`compiler\` property.`;
     throw new LoadError('The CPU modes need a C++ compiler, and none works.', failures, remedy);
   });
 }
@@ -63,7 +72,7 @@ export interface LibraryRequest {
 function compileLibrary(backend: Backend, request: LibraryRequest): Promise<Buffer> {
   const { compiler, code, language, compilerFlags, linkerFlags } = request;
   return inScratch(backend, async (folder) => {
-    const [source, output] = [join(folder, 'kernel.cpp'), join(folder, 'kernel.so')];
+    const [source, output] = [join(folder, 'kernel.cpp'), join(folder, LIBRARY_FILE)];
     await writeFile(source, code);
     // The generated code needs C++14, in which older code means the same.
     const flags = compilerFlags.filter((flag) => !/^-std=\w+\+\+(?:98|03|0x|11)$/.test(flag));
@@ -71,7 +80,8 @@ function compileLibrary(backend: Backend, request: LibraryRequest): Promise<Buff
       language === 'c' ? [...flags, '-xc', source, '-xnone'] : [STANDARD, ...flags, source];
     const command = [...compiler.command, ...FLAGS, ...input, '-o', output, ...linkerFlags];
     // The compiler's own files go there too, and so are deleted even if it is killed.
-    const { failure, stderr } = await runProgram(backend, command, { env: { TMPDIR: folder } });
+    const env = { [windows ? 'TMP' : 'TMPDIR']: folder };
+    const { failure, stderr } = await runProgram(backend, command, { env });
     if (!failure && existsSync(output)) return readFile(output);
     if (stderr.includes('No space left on device'))
       throw new UnusableFolderError('the disk is full');

@@ -54,6 +54,7 @@ export async function inScratch<R>(
       failures.push(`${parent}: ${messageOf(error)}`);
     }
   }
-  const remedy = 'Set TMPDIR to a folder with free space, from which code may run.';
+  const variable = process.platform === 'win32' ? 'TEMP' : 'TMPDIR';
+  const remedy = `Set ${variable} to a folder with free space, from which code may run.`;
   throw new LoadError('Compiled code could not be written or loaded.', failures, remedy);
 }

@@ -16,8 +16,8 @@ export interface LiboccaContext extends OrderedContext {
   readonly limits: GroupLimits | undefined;
   readonly stream: NativeStream;
   /**
-   * Records a failed allocation. In OpenCL libocca then keeps a buffer whose destructor aborts the
-   * process, so the device must never be freed.
+   * Records a failed allocation. In OpenCL libocca then keeps a buffer that the driver refuses to
+   * release when the device is freed.
    */
   noteFailedAllocation(): void;
   /** Lets the device outlive this Worker. Freeing it would free all its memory, even what is detached. */

@@ -73,13 +73,11 @@ class LiboccaEngine implements Engine, StorageContext, BuildTarget {
     this.native = this.#device.native;
     const { onHost } = this.traits;
     // A driver may run kernels on threads of this process, and crash if it ends under them.
-    const forget = onHost
-      ? undefined
-      : atExit(() => this.stream.isBroken || this.stream.finishSync());
+    const forget = onHost ? undefined : atExit(() => this.#finishQuietly());
     const free = (): void => {
       forget?.();
       this.untrack();
-      if (!this.#hasHalfMadeMemory && !this.stream.isBroken)
+      if (!this.#hasHalfMadeMemory && this.stream.mayFree)
         this.shim.call('free_device', this.native);
     };
     this.refCount = new RefCount(free);
@@ -115,7 +113,7 @@ class LiboccaEngine implements Engine, StorageContext, BuildTarget {
   }
 
   noteFailedAllocation(): void {
-    if (!this.#openCl) return;
+    if (!this.#openCl || this.shim.canFreeAfterFailure) return;
     this.#hasHalfMadeMemory = true;
     this.untrack();
   }
@@ -165,6 +163,14 @@ class LiboccaEngine implements Engine, StorageContext, BuildTarget {
     );
     const runnable = new LiboccaRunnable(this, native, source, layout);
     return source.native?.language === 'c' ? withScalarPointers(this, runnable) : runnable;
+  }
+
+  #finishQuietly(): void {
+    try {
+      this.stream.finishSync();
+    } catch {
+      // Only those who wait for a result are told of a failure.
+    }
   }
 }
 

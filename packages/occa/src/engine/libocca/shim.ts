@@ -44,6 +44,10 @@ const shimInterface = {
   warpline_occa_free_tag: call('pointer'),
 } as const;
 
+const queryInterface = {
+  warpline_occa_can_free_after_failure: { result: 'i32', parameters: [] },
+} as const;
+
 /** The calls that free what an ended Worker has left. Each takes only the object. */
 const reclaimInterface = {
   warpline_occa_reclaim_memory: { result: 'i32', parameters: ['pointer'] },
@@ -97,6 +101,8 @@ export class Shim {
   readonly raw: RawShim;
   /** For calls on this thread. */
   readonly failure: Failure;
+  /** False where a driver's error in a destructor of libocca would abort the process. */
+  readonly canFreeAfterFailure: boolean;
   readonly #registry: HandleRegistry<keyof typeof reclaimInterface>;
 
   constructor(backend: Backend, library: NativeLibrary, longestReasonBytes?: number) {
@@ -106,6 +112,8 @@ export class Shim {
     const opened = { backend, name: "libocca's shim", path: 'compiled', symbol };
     const reclaimers = bindInterface(opened, reclaimInterface);
     this.raw = bindInterface(opened, shimInterface);
+    this.canFreeAfterFailure =
+      bindInterface(opened, queryInterface).warpline_occa_can_free_after_failure() !== 0;
     this.#registry = new HandleRegistry(this, {
       open: () => reclaimers,
       stages: { warpline_occa_reclaim_device: 'containers' },

@@ -14,11 +14,10 @@ interface Owner {
  * thread. In the CPU modes calls are synchronous, and nothing is ever enqueued.
  */
 export class NativeStream {
-  /** Whether a call has failed in a way that makes libocca's destructors throw, and so abort. */
-  isBroken = false;
   readonly #owner: Owner;
   #enqueued = 0;
   #finished = 0;
+  #hasFailed = false;
   #waiting: Promise<void> | undefined;
   readonly #frees: { readonly after: number; readonly refCount: RefCount }[] = [];
 
@@ -28,6 +27,11 @@ export class NativeStream {
 
   get isIdle(): boolean {
     return this.#finished === this.#enqueued;
+  }
+
+  /** Whether libocca's destructors can run. After a failed wait, the driver may refuse them too. */
+  get mayFree(): boolean {
+    return !this.#hasFailed || this.#owner.shim.canFreeAfterFailure;
   }
 
   /** Notes a call that may leave work in the stream. */
@@ -60,10 +64,10 @@ export class NativeStream {
    * of `parent`, which is released after `free`.
    */
   owning(free: () => void, parent: RefCount): RefCount {
-    const refCount = new RefCount(() => this.isBroken || free(), parent);
+    const refCount = new RefCount(() => this.mayFree && free(), parent);
     parent.release();
     return new RefCount(() => {
-      if (this.isIdle || this.isBroken) return refCount.release();
+      if (this.isIdle) return refCount.release();
       this.#frees.push({ after: this.#enqueued, refCount });
       // A failure is reported to whoever waits for a result.
       this.finish().catch(() => {});
@@ -89,12 +93,12 @@ export class NativeStream {
       check();
       this.#finished = Math.max(this.#finished, enqueued);
     } catch (error) {
-      this.isBroken = true;
+      this.#hasFailed = true;
       throw error;
     } finally {
-      const pending = this.#frees.findIndex(
-        ({ after }) => after > this.#finished && !this.isBroken,
-      );
+      // A driver keeps what failed work still uses, so a failed wait ends the need to hold it too.
+      const ended = Math.max(this.#finished, enqueued);
+      const pending = this.#frees.findIndex(({ after }) => after > ended);
       for (const { refCount } of this.#frees.splice(0, pending < 0 ? Infinity : pending))
         refCount.release();
     }

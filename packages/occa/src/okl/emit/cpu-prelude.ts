@@ -11,24 +11,38 @@ export const CpuStatus = { done: 0, badLoop: 1, exception: 2 } as const;
  */
 export const RUN_ONCE_SYMBOL = 'okl_once';
 
-/**
- * What every function that Warpline calls is declared with. The FFI backend keeps a binding for each
- * address that it has called, and the starts of pages recur as libraries come and go.
- */
-export const ENTRY_ATTRIBUTES = '__attribute__((visibility("default"), aligned(4096)))';
+/** The macro that every function that Warpline calls is declared with. */
+export const ENTRY_ATTRIBUTES = '_OKL_ENTRY';
 
-/** Its definition, which is both C and C++. */
+/**
+ * What differs between systems in an entry point, as both C and C++. The FFI backend keeps a binding for
+ * each address that it has called, so entries start pages, whose addresses recur as libraries come and go.
+ */
+export const ENTRY_SUPPORT = `#ifdef _WIN32
+#define ${ENTRY_ATTRIBUTES} __attribute__((dllexport, aligned(4096)))
+void _okl_sleep(unsigned milliseconds) __asm__("Sleep");
+static inline void _okl_pause(void) { _okl_sleep(1); }
+#else
+#include <time.h>
+#define ${ENTRY_ATTRIBUTES} __attribute__((visibility("default"), aligned(4096)))
+static inline void _okl_pause(void) {
+  const struct timespec pause = {0, 50000};
+  nanosleep(&pause, 0);
+}
+#endif
+`;
+
+/** The definition of `RUN_ONCE_SYMBOL`, which is both C and C++. */
 export const RUN_ONCE = `int ${RUN_ONCE_SYMBOL}(int *state, int (*entry)(char *), char *block) {
   int seen = 0;
   if (__atomic_compare_exchange_n(state, &seen, 1, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
     __atomic_store_n(state, 2 + entry(block), __ATOMIC_RELEASE);
-  const struct timespec pause = {0, 50000};
-  while ((seen = __atomic_load_n(state, __ATOMIC_ACQUIRE)) < 2) nanosleep(&pause, 0);
+  while ((seen = __atomic_load_n(state, __ATOMIC_ACQUIRE)) < 2) _okl_pause();
   return seen - 2;
 }
 `;
 
-const SUPPORT = `extern "C" ${ENTRY_ATTRIBUTES}
+const SUPPORT = `${ENTRY_SUPPORT}extern "C" ${ENTRY_ATTRIBUTES}
 ${RUN_ONCE}namespace okl {
 struct BadLoop {};
 inline long badLoop() { throw BadLoop(); }
@@ -128,6 +142,16 @@ const RECIPROCAL_ROOT = `inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 template <class T> inline auto rsqrt(T x) { return 1 / sqrt(x); }
 `;
 
+/** Windows' C library has `M_PI` and its kin only on request. */
+const ALL_OF_MATH = '#ifndef _USE_MATH_DEFINES\n#define _USE_MATH_DEFINES\n#endif\n';
+
+const POWER_OF_TEN = `#ifdef _WIN32
+inline float exp10f(float x) { return (float)pow(10.0, (double)x); }
+inline float exp10(float x) { return exp10f(x); }
+template <class T> inline double exp10(T x) { return pow(10.0, (double)x); }
+#endif
+`;
+
 export interface CpuNeeds {
   storage: boolean;
   atomics: boolean;
@@ -141,9 +165,11 @@ export function cpuPrelude(program: Program, headers: readonly string[], needs: 
   if (names.has('assert')) standard.push('assert.h');
   if (names.has('memcpy') || names.has('memset')) standard.push('string.h');
   return [
+    ALL_OF_MATH,
     ...[...new Set([...standard, ...headers])].map((header) => `#include <${header}>\n`),
     countingMacros('::okl::badLoop()'),
     SUPPORT,
+    names.has('exp10') || names.has('exp10f') ? POWER_OF_TEN : '',
     needs.storage ? STORAGE : '',
     needs.atomics ? ATOMICS : '',
     needs.lock ? LOCK : '',
