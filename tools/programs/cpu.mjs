@@ -49,7 +49,8 @@ for (const mode of modes) {
     const pending = sums.runAsync(x.length, 1, x, total);
     assert.equal(total.readSync()[0], expected);
     await pending;
-    if (canThrow) await assert.rejects(sums.runAsync(x.length, 0, x, total), /never takes it to its bound/);
+    if (canThrow)
+      await assert.rejects(sums.runAsync(x.length, 0, x, total), /never takes it to its bound/);
     sums.dispose();
   }
 

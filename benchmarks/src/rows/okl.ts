@@ -11,12 +11,13 @@ function besideHandWritten(
   language: string,
   bound: number,
   count: number,
+  rounds = 24,
 ): Row {
   return {
     ...row,
     unit: 'µs',
     target: { relation: '≤', bounds: same(bound), against: language },
-    rounds: 24,
+    rounds,
     warmUps: 1,
     contenders: [
       ...onBothBackends('okl', row.id, { count }),
@@ -103,11 +104,12 @@ export function oklRows(oklFile: string | undefined): Row[] {
         id: 'okl-openmp',
         title: 'OKL stencil in OpenMP mode',
         method:
-          'A round is 3 sweeps of the same stencil on all cores. Both have the same compiler and flags.',
+          'A round is one sweep of the same stencil over 8192 × 1024 values, on all cores. Both have the same compiler and flags.',
       },
       'C++',
       1.05,
-      3,
+      1,
+      200,
     ),
     serialLaunch(),
     translation(oklFile),

@@ -13,7 +13,11 @@ import { timed } from './timed.ts';
 const SIDE = 8192;
 const LENGTH = SIDE * SIDE;
 const SUMMED_PER_BLOCK = 2048;
-const SPIN_MS = 25;
+/** The CPU's sweep is short, so that both sides of a round meet the same load on a shared host. */
+const CPU_ROWS = 1024;
+/** OpenMP's threads spin for about a millisecond after a sweep, where by default they may for twenty. */
+process.env.GOMP_SPINCOUNT = '20000';
+const SPIN_MS = 2;
 const OKL = inBenchmarks('kernels/grids.okl');
 
 /** Those of Warpline's OpenMP mode that bear on the code. */
@@ -44,7 +48,7 @@ const host = lazily(async () => {
     const start = block * SUMMED_PER_BLOCK;
     sums[block] = u.subarray(start, start + SUMMED_PER_BLOCK).reduce((sum, value) => sum + value);
   }
-  return { u, smoothed, sums };
+  return { u, smoothed, smoothedOnCpu: smoothed.subarray(0, (CPU_ROWS - 1) * SIDE), sums };
 });
 
 async function gridsOn(device: Device): Promise<Grids> {
@@ -60,7 +64,7 @@ const byHand = lazily(async () =>
 );
 
 async function gridTrial(
-  result: 'smoothed' | 'sums',
+  result: 'smoothed' | 'smoothedOnCpu' | 'sums',
   { device, v }: Grids,
   count: number,
   launch: () => void,
@@ -127,8 +131,8 @@ await serve({
   async 'okl-openmp'({ count }: Counts) {
     const grids = await onCpu();
     const stencil = await grids.device.buildKernel({ file: OKL, name: 'rowStencil' });
-    const sweep = (): void => stencil.run(SIDE, SIDE, grids.u, grids.v);
-    return withThreadsAwake(sweep, await gridTrial('smoothed', grids, count, sweep));
+    const sweep = (): void => stencil.run(SIDE, CPU_ROWS, grids.u, grids.v);
+    return withThreadsAwake(sweep, await gridTrial('smoothedOnCpu', grids, count, sweep));
   },
 
   async 'okl-openmp by hand'({ count }: Counts) {
@@ -138,7 +142,7 @@ await serve({
       stencil: { result: 'void', parameters: ['i32', 'i32', 'pointer', 'pointer'] },
     });
     const { u, v } = grids;
-    const sweep = (): void => stencil(SIDE, SIDE, u.address, v.address);
-    return withThreadsAwake(sweep, await gridTrial('smoothed', grids, count, sweep));
+    const sweep = (): void => stencil(SIDE, CPU_ROWS, u.address, v.address);
+    return withThreadsAwake(sweep, await gridTrial('smoothedOnCpu', grids, count, sweep));
   },
 });

@@ -28,7 +28,11 @@ export function splitStackedFloats(parameters: readonly Parameter[]): SplitCall 
   let used = 0;
   parameters.forEach((type, index) => {
     const floats = floatsOf(type);
-    if (typeof type === 'string' || floats.length === 0 || used + floats.length <= FLOAT_REGISTERS) {
+    if (
+      typeof type === 'string' ||
+      floats.length === 0 ||
+      used + floats.length <= FLOAT_REGISTERS
+    ) {
       used += floats.length;
       parts.push([type, (args) => args[index] as NativeArgument]);
       return;

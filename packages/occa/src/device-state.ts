@@ -1,5 +1,5 @@
 import { type WaitOptions, WarplineError } from '@warpline/core';
-import { RefCount } from '@warpline/core/internal';
+import { areFreesPostponed, RefCount } from '@warpline/core/internal';
 import type { CopyHooks, Copying, Engine, MemoryKind, Queue, Storage } from './engine/engine.ts';
 import { UnfinishedCopies } from './unfinished-copies.ts';
 import { waitWith } from './waiting.ts';
@@ -78,6 +78,11 @@ export class DeviceState {
     } finally {
       queue.refCount.release();
     }
+  }
+
+  /** False where a copy should block instead. None may while a graph is being captured. */
+  get mayLeaveRunning(): boolean {
+    return !this.#unfinished.isFull || areFreesPostponed();
   }
 
   /** Leaves the copy that `start` begins to end by itself. Its stream's `finish` reports a failure. */

@@ -7,20 +7,15 @@ import {
   type DType,
   type DTypeOf,
   type ForeignMemory,
-  type HostArray,
   type HostData,
   type Memory,
   type TypedArray,
   type WaitOptions,
 } from '@warpline/core';
 import {
-  checkBoolean,
   checkedByteLength,
-  checkForeignMemory,
   checkNoOptions,
   checkNotDisposed,
-  checkOptions,
-  describe,
   dtypeOf,
   inspectAs,
   planHostArray,
@@ -32,16 +27,18 @@ import type { KernelArgument } from './arguments.ts';
 import { resolveBackend } from './backends.ts';
 import { type BuildOptions, type KernelProperties, readBuildOptions } from './build-options.ts';
 import { DeviceState } from './device-state.ts';
-import type { Engine, MemoryKind, Storage } from './engine/engine.ts';
-import { isResizable, lend } from './engine/host-arrays.ts';
+import type { Engine } from './engine/engine.ts';
 import { Kernel } from './kernel.ts';
-import { DeviceMemory, initialized, type MemoryProperties } from './memory.ts';
+import { DeviceMemory, initialized } from './memory.ts';
+import { kindOf, type MemoryProperties } from './memory-properties.ts';
 import type { DeviceMode, EngineName } from './modes.ts';
 import { MemoryPool } from './pool/memory-pool.ts';
 import { asOptions } from './properties.ts';
 import { withProperties } from './source-options.ts';
 import { checkOwn, Stream, StreamTag } from './stream.ts';
 import { waitWith } from './waiting.ts';
+import { announce } from './warnings.ts';
+import { storageOver } from './wrapping.ts';
 
 declare module './owners.ts' {
   interface Owners {
@@ -55,15 +52,6 @@ export interface ModeSelection {
   readonly reason: string;
   /** The faster modes that `auto` tried first, each with what stopped it. */
   readonly passedOver: readonly { readonly mode: DeviceMode; readonly reason: string }[];
-}
-
-function kindOf(given: MemoryProperties | string, others: readonly string[] = []): MemoryKind {
-  const properties = asOptions(given);
-  checkOptions(properties, 'options', ['host', 'unified', ...others]);
-  const { host = false, unified = false } = properties;
-  const [pinned, managed] = [checkBoolean(host, 'host'), checkBoolean(unified, 'unified')];
-  if (pinned && managed) throw new ArgumentError('Memory', 'either host or unified', 'both');
-  return pinned ? 'pinned' : managed ? 'unified' : 'device';
 }
 
 /** A processor in one mode. What it has made stays usable after it is disposed. */
@@ -251,7 +239,7 @@ export class Device extends Resource implements AsyncDisposable {
   wrap(data: TypedArray | ForeignMemory<DType>): DeviceMemory {
     const state = this.#live;
     const dtype = dtypeOf(data) ?? (data as ForeignMemory<DType> | null)?.dtype;
-    const storage = this.#storageOver(data);
+    const storage = storageOver(state.engine, data);
     return new DeviceMemory(this, state.adopt(storage, 'wrapped'), dtype as DType, data.length);
   }
 
@@ -353,34 +341,6 @@ export class Device extends Resource implements AsyncDisposable {
       conversion,
     };
   }
-
-  #storageOver(data: TypedArray | ForeignMemory<DType>): Storage {
-    const { engine } = this.#state;
-    if (ArrayBuffer.isView(data) && dtypeOf(data)) {
-      if (isResizable(data))
-        throw new ArgumentError('data', 'a view of a fixed-size buffer', 'a resizable one');
-      const storage = engine.wrapHost(data as HostArray);
-      lend(data);
-      return storage;
-    }
-    const kept = engine.borrow?.(data, true);
-    if (kept) return kept.storage;
-    const foreign = data as ForeignMemory<DType> | null;
-    if (
-      typeof foreign !== 'object' ||
-      foreign === null ||
-      Object.getPrototypeOf(foreign) !== Object.prototype
-    ) {
-      throw new ArgumentError(
-        'data',
-        'a TypedArray, a DeviceArray of this GPU, or { address, dtype, length }',
-        describe(data),
-      );
-    }
-    const byteLength = checkForeignMemory(foreign, 'data');
-    if (foreign.address === 0n) throw new ArgumentError('address', 'a positive bigint', '0n');
-    return engine.wrapNative(foreign.address, byteLength);
-  }
 }
 
 inspectAs(Device, ({ mode, name, engine, backend, allocatedBytes }) => ({
@@ -390,18 +350,3 @@ inspectAs(Device, ({ mode, name, engine, backend, allocatedBytes }) => ({
   backend: backend.name,
   allocatedBytes,
 }));
-
-/** The latest that were printed, so that a program which keeps building does not keep them all. */
-const announced = new Set<string>();
-const MOST_REMEMBERED_WARNINGS = 1000;
-
-/** Prints each warning once. */
-function announce(warnings: Kernel['warnings']): void {
-  for (const { file, line, message } of warnings) {
-    const text = `${file}:${line}: ${message}`;
-    if (!announced.has(text)) process.emitWarning(text, 'WarplineWarning');
-    announced.add(text);
-    if (announced.size > MOST_REMEMBERED_WARNINGS)
-      announced.delete(announced.keys().next().value as string);
-  }
-}

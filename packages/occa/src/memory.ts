@@ -15,8 +15,6 @@ import {
   COPY_OPTIONS,
   checkBoolean,
   checkCast,
-  checkCopy,
-  checkHolds,
   checkNoOptions,
   checkNotDisposed,
   checkOptions,
@@ -27,29 +25,15 @@ import {
   hostArrayTypes,
   inspectAs,
   MemoryBase,
-  planWrite,
   scalarBytes,
   yieldIfDue,
 } from '@warpline/core/internal';
 import { checkCopyBetween, copyRegions, copyThroughHost, isHostData } from './copying.ts';
 import type { Allocation, DeviceState } from './device-state.ts';
-import {
-  type CopyHooks,
-  type Copying,
-  type Region,
-  regionOf,
-  type SharedArray,
-} from './engine/engine.ts';
+import { type Region, regionOf, type SharedArray } from './engine/engine.ts';
+import { startTransfer, type Transfer } from './host-transfers.ts';
 import type { Device } from './owners.ts';
 import { asOptions } from './properties.ts';
-
-/** Where new memory lies. The names are OCCA's. */
-export interface MemoryProperties {
-  /** Pinned memory of the host, which the device reaches across the bus. */
-  readonly host?: boolean | undefined;
-  /** Memory that both the host and the device address. */
-  readonly unified?: boolean | undefined;
-}
 
 /** Options of `copyFrom` and `copyTo`. */
 export interface MemoryCopyOptions extends CopyOptions {
@@ -219,7 +203,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   /** `readInto`, blocking. */
   readIntoSync(target: HostArray<T>, options: CopyOptions = {}): void {
     checkOptions(options, 'options', COPY_OPTIONS);
-    this.#transfer('readSync', target, options);
+    startTransfer(this, 'readSync', target, options);
   }
 
   /**
@@ -233,7 +217,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   /** `write`, blocking. */
   writeSync(data: WriteData<T>, options: CopyOptions = {}): void {
     checkOptions(options, 'options', COPY_OPTIONS);
-    this.#transfer('writeSync', data, options);
+    startTransfer(this, 'writeSync', data, options);
   }
 
   /**
@@ -245,7 +229,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   copyFrom(source: Memory<T> | WriteData<T>, given: MemoryCopyOptions | string = {}): void {
     const options = asOptions(given);
     const isAsync = checkAsync(options);
-    if (isHostData(source)) this.#copyWithHost(isAsync ? 'write' : 'writeSync', source, options);
+    if (isHostData(source)) this.#copyWithHost('write', isAsync, source, options);
     else copyBetween<T>(source, this, options, isAsync === false);
   }
 
@@ -253,7 +237,7 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   copyTo(target: Memory<T> | HostArray<T>, options: MemoryCopyOptions | string = {}): void {
     const given = asOptions(options);
     const isAsync = checkAsync(given);
-    if (isHostData(target)) this.#copyWithHost(isAsync ? 'read' : 'readSync', target, given);
+    if (isHostData(target)) this.#copyWithHost('read', isAsync, target, given);
     else copyBetween<T>(this, target, given, isAsync === false);
   }
 
@@ -323,43 +307,19 @@ export class DeviceMemory<T extends DType = DType> extends MemoryBase<T> impleme
   ): Promise<void> {
     checkOptions(options, 'options', AWAITED_OPTIONS);
     checkSignal(options.signal);
-    await this.#transfer(method, host, options, { signal: options.signal }, true);
+    await startTransfer(this, method, host, options, { signal: options.signal }, true);
     await yieldIfDue();
   }
 
-  #copyWithHost(method: Transfer, host: WriteData<T>, options: CopyOptions): void {
-    this.#device.state.leaveRunning((watch) => this.#transfer(method, host, options, watch));
-  }
-
-  /**
-   * Checks and starts a copy to or from the host. Gives undefined for one that is over. Only one
-   * that `isAwaited` may leave a long conversion for later: the others throw its errors at once.
-   */
-  #transfer(
-    method: Transfer,
-    data: WriteData<T>,
+  #copyWithHost(
+    direction: 'read' | 'write',
+    isAsync: boolean | undefined,
+    host: WriteData<T>,
     options: CopyOptions,
-    watch: CopyHooks = {},
-    isAwaited = false,
-  ): Copying {
-    const { storage, byteOffset } = this.region;
-    const writes = method === 'write' || method === 'writeSync';
-    if (!writes) checkHolds(data, this.dtype, 'target');
-    const planned = writes ? planWrite(data, this.dtype) : undefined;
-    const host = planned?.elements ?? (data as HostArray<T>);
-    const conversion = planned?.conversion;
-    if (!isAwaited) conversion?.finishSync();
-    const unfinished = conversion?.advance() === false ? conversion : undefined;
-    const { length, sourceOffset, targetOffset } = writes
-      ? checkCopy(host.length, this.length, options)
-      : checkCopy(this.length, host.length, options);
-    if (length === 0) return undefined;
-    const [hostOffset, ownOffset] = writes
-      ? [sourceOffset, targetOffset]
-      : [targetOffset, sourceOffset];
-    const part = host.subarray(hostOffset, hostOffset + length);
-    const at = byteOffset + ownOffset * bytesPerElement(this.dtype);
-    return storage[method](this.#device.state.queue, at, part, watch, unfinished) as Copying;
+  ): void {
+    const { state } = this.#device;
+    const method = isAsync && state.mayLeaveRunning ? direction : (`${direction}Sync` as const);
+    state.leaveRunning((watch) => startTransfer(this, method, host, options, watch));
   }
 }
 
@@ -370,8 +330,6 @@ inspectAs(DeviceMemory, ({ dtype, length, byteOffset, properties, device }) => (
   ...Object.fromEntries(Object.entries(properties).filter(([, holds]) => holds)),
   mode: device.mode,
 }));
-
-type Transfer = 'read' | 'readSync' | 'write' | 'writeSync';
 
 /** Returns new memory once `initialize` has filled it, and disposes it if that fails. */
 export function initialized<M extends DeviceMemory>(memory: M, initialize: (memory: M) => void): M {

@@ -13,6 +13,9 @@ export interface UnfinishedCopy {
   failure?: { error: unknown };
 }
 
+/** A copy's promises take a few kilobytes, and cannot settle while the program does not yield. */
+const MOST_UNSETTLED = 4096;
+
 function markEnded(copy: UnfinishedCopy): void {
   copy.origin?.refCount.release();
   copy.origin = undefined;
@@ -21,6 +24,11 @@ function markEnded(copy: UnfinishedCopy): void {
 /** The copies of a device that nobody awaits. A failed one stays until a `finish` has thrown it. */
 export class UnfinishedCopies {
   readonly #copies = new Set<UnfinishedCopy>();
+  #unsettled = 0;
+
+  get isFull(): boolean {
+    return this.#unsettled >= MOST_UNSETTLED;
+  }
 
   /** Runs `start`, and keeps the copy that it leaves running in `queue`, if any. */
   add(queue: Queue, start: (watch: CopyHooks) => Copying): void {
@@ -39,7 +47,9 @@ export class UnfinishedCopies {
     queue.refCount.retain();
     copy.origin = queue;
     this.#copies.add(copy);
+    this.#unsettled++;
     copy.settled = running.catch(onFailure).then(() => {
+      this.#unsettled--;
       markEnded(copy);
       if (!copy.failure) this.#copies.delete(copy);
     });

@@ -71,6 +71,26 @@ describeEngines('Forgotten things', (bench) => {
     );
   });
 
+  test('a loop of `async` copies that never yields stops growing', { tags: 'long' }, async () => {
+    await expectToPass(
+      bench,
+      `const [memory, host] = [device.zeros('u32', 4), new Uint32Array(4)];
+      function heapAfter(steps) {
+        for (let step = 0; step < steps; step++) {
+          churn.run(1, 1, memory);
+          memory.copyTo(host, { async: true });
+          device.finishSync();
+        }
+        gc();
+        return process.memoryUsage().heapUsed;
+      }
+      const [early, late] = [heapAfter(4200), heapAfter(3000)];
+      assert.equal(host[0], churned(0, [7200, 1]));
+      assert.ok(late - early < 2 ** 20, String(late - early));`,
+      { NODE_OPTIONS: '--expose-gc' },
+    );
+  });
+
   test('a dropped device is collected; an idle one lets Node end, and a pending promise does not', async () => {
     await expectToPass(
       bench,

@@ -138,6 +138,24 @@ describeEngines('A memory pool', (bench) => {
     await Promise.all(runs);
   });
 
+  test('moves and reuses memory after a long copy that another stream has yet to finish', async () => {
+    const { device } = bench;
+    using pool = device.createMemoryPool();
+    using stream = device.createStream();
+    const ones = new Uint32Array(3 * 2 ** 20).fill(1);
+    const passing = pool.reserve('u32', ones.length);
+    const overwritten = device.withStream(stream, () => [passing.write(ones)]);
+    passing.dispose();
+    using reused = pool.reserve('u32', ones.length);
+    reused.fill(5);
+    await Promise.all(overwritten);
+    expect((await reused.read()).every((value) => value === 5)).toBe(true);
+    const moved = device.withStream(stream, () => [reused.write(ones)]);
+    pool.resize(pool.byteLength + 4096);
+    await Promise.all(moved);
+    expect((await reused.read()).every((value) => value === 1)).toBe(true);
+  });
+
   test('of pinned memory never leaves a host array behind', async () => {
     using kernel = await churn(bench.device);
     using pool = bench.device.createMemoryPool('{host: true}');

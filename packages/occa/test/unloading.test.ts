@@ -96,6 +96,21 @@ describeModes(
       ),
     );
 
+    onLinux('is unloaded by the next Worker, where a Worker has ended without disposing it', () =>
+      expectToPass(
+        bench,
+        `${PRELUDE}
+        const [{ once }, { Worker }] = [await import('node:events'), await import('node:worker_threads')];
+        const building = \`import('@warpline/occa').then(async ({ createDevice }) => {
+          const device = await createDevice(\${JSON.stringify(options)});
+          await device.buildKernel({ source: \${JSON.stringify(CHURN)} });
+        })\`;
+        for (let round = 0; round < 4; round++)
+          await once(new Worker(building, { eval: true, execArgv: [] }), 'exit');
+        assert.ok(loaded() <= 2, loaded() + ' are loaded');`,
+      ),
+    );
+
     onLinux('stays loaded for runs that are queued, or that a blocking call overtook', () =>
       expectToPass(
         bench,

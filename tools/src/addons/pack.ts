@@ -47,7 +47,11 @@ async function packPlatform(target: Target, scratch: string, destination: string
  * The backend with no binary, and each platform's package as an optional dependency. The clone's own
  * manifest cannot name those, since every install would then ask a registry for them.
  */
-async function packBackend(scratch: string, destination: string, targets: readonly Target[]): Promise<string> {
+async function packBackend(
+  scratch: string,
+  destination: string,
+  targets: readonly Target[],
+): Promise<string> {
   await pack([backend], scratch);
   await run(['tar', '-xzf', tarballName(backend)], { cwd: scratch });
   const folder = join(scratch, 'package');
@@ -60,7 +64,10 @@ async function packBackend(scratch: string, destination: string, targets: readon
 }
 
 /** Packs the addon as a registry is to have it. Gives each tarball by its package's name, the backend's last. */
-export async function packAddons(destination: string, targets = TARGETS): Promise<Map<string, string>> {
+export async function packAddons(
+  destination: string,
+  targets = TARGETS,
+): Promise<Map<string, string>> {
   mkdirSync(destination, { recursive: true });
   const scratch = mkdtempSync(join(tmpdir(), 'warpline-addons-'));
   try {

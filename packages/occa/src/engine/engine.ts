@@ -30,6 +30,8 @@ export interface Queue {
   finishSync(): void;
   /** Throws, once, the failure of deferred work that has no promise of its own. */
   reportFailure?(): void;
+  /** Enqueues what is left of its copies with host arrays, where other queues could overtake that. */
+  flushCopies?(): void;
   mark(): Marker;
   /** Makes later work wait for a marker of the same engine. */
   waitFor(marker: Marker): void;

@@ -69,7 +69,7 @@ export class Arena {
 
   reserve(byteLength: number, elementBytes: number): Allocation {
     if (byteLength === 0) return this.#state.allocate(0, this.#kind);
-    if (this.#mayBeInUse) this.#settleForHost();
+    if (this.#mayBeInUse) this.#settle();
     const step = stepFor(this.alignment, elementBytes);
     const footprint = alignUp(byteLength, step);
     const span = this.#free.take(footprint, step) ?? this.#grow(footprint);
@@ -138,8 +138,9 @@ export class Arena {
     // Otherwise an allocation within a copy could collect one of them.
     for (const { reservation } of moves) reservation.allocation.refCount.retain();
     try {
+      this.#enqueueHostCopies();
       for (const { reservation, span } of moves) this.#copy(reservation, span);
-      this.#settleForHost();
+      this.#settle();
       for (const { reservation, span } of moves) {
         this.#occupy(span);
         this.#vacate(reservation.span);
@@ -163,9 +164,15 @@ export class Arena {
     storage.copy(this.#state.queue, byteOffset, source, byteLength);
   }
 
-  /** The device keeps its own uses of a chunk in order. The host may touch memory as soon as it has it. */
-  #settleForHost(): void {
-    if (this.#kind !== 'device') for (const queue of this.#state.queues) queue.finishSync();
+  /** The device keeps the uses of a chunk in order, from whichever stream, once they are enqueued. */
+  #enqueueHostCopies(): void {
+    for (const queue of this.#state.queues) queue.flushCopies?.();
+  }
+
+  /** Puts earlier uses before any later one. The host may touch memory as soon as it has it. */
+  #settle(): void {
+    if (this.#kind === 'device') this.#enqueueHostCopies();
+    else for (const queue of this.#state.queues) queue.finishSync();
     this.#mayBeInUse = false;
   }
 

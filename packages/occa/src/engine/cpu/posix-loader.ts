@@ -1,6 +1,6 @@
 // A backend's own `open` never unloads, so the system's loader is called directly.
 import type { Backend, NativeLibrary } from '@warpline/core';
-import { bindInterface, openLibrary, perBackend } from '@warpline/core/internal';
+import { bindInterface, HandleRegistry, openLibrary, perBackend } from '@warpline/core/internal';
 
 export interface UnloadableLibrary {
   readonly symbol: NativeLibrary['symbol'];
@@ -23,15 +23,23 @@ const loaderOf = perBackend((backend: Backend) => {
   return bindInterface(openLibrary(backend, 'The loader', names), loaderInterface);
 });
 
+const RELEASERS = { open: loaderOf, stages: { dlclose: 'containers' } } as const;
+
+/** What a Worker leaves loaded is unloaded with its memory. */
 export function openShared(backend: Backend, path: string): UnloadableLibrary {
   // All are bound first, since binding one may clear the loader's error.
-  const { dlopen, dlsym, dladdr, dlclose, dlerror } = loaderOf(backend);
-  const handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  if (!handle) throw new Error(dlerror() ?? 'the library did not load');
+  const { dlopen, dlsym, dladdr, dlerror } = loaderOf(backend);
+  const registry = new HandleRegistry<'dlclose'>({ backend }, RELEASERS);
+  let reason: string | null = null;
+  const { native: handle, release } = registry.own('dlclose', (out) => {
+    out[0] = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    reason = dlerror();
+  });
+  if (!handle) throw new Error(reason ?? 'the library did not load');
   // An OpenMP runtime keeps its threads between kernels, so it must outlast the one that loaded it.
   const inRuntime = dlsym(handle, 'omp_get_max_threads');
   // A `Dl_info`, which starts with the file's name.
   const info = new BigUint64Array(4);
   if (inRuntime && dladdr(inRuntime, info) !== 0) dlopen(info[0] as bigint, RTLD_NOW | RTLD_LOCAL);
-  return { symbol: (name) => dlsym(handle, name) || undefined, unload: () => dlclose(handle) };
+  return { symbol: (name) => dlsym(handle, name) || undefined, unload: release };
 }

@@ -28,7 +28,13 @@ function start(
   // Its messages are parsed, so they must not be translated.
   const env = { ...process.env, ...options.env, LC_ALL: 'C' };
   return new Promise<Ending>((resolve) => {
-    const all = { ...options, env, windowsHide: true, encoding: 'utf8', maxBuffer: 2 ** 26 } as const;
+    const all = {
+      ...options,
+      env,
+      windowsHide: true,
+      encoding: 'utf8',
+      maxBuffer: 2 ** 26,
+    } as const;
     spawnOwned(backend, () =>
       execFile(program as string, args, all, (error, stdout, stderr) => {
         resolve({ failure: error ? reasonOf(error) : undefined, stdout, stderr });

@@ -30,7 +30,11 @@ const loaderOf = perBackend((backend: Backend) =>
 const wide = (text: string): Buffer => Buffer.from(`${text}\0`, 'utf16le');
 
 const load = (backend: Backend, path: string): bigint =>
-  loaderOf(backend).LoadLibraryExW(wide(toNamespacedPath(path)), null, LOAD_WITH_ALTERED_SEARCH_PATH);
+  loaderOf(backend).LoadLibraryExW(
+    wide(toNamespacedPath(path)),
+    null,
+    LOAD_WITH_ALTERED_SEARCH_PATH,
+  );
 
 /**
  * Loads, for good, the runtimes that lie beside a compiler. Windows would look for them along `PATH`,

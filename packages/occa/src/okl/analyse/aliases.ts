@@ -1,11 +1,8 @@
 import { typeOf } from '../evaluate/typing.ts';
 import { Memo } from '../memo.ts';
-import {
-  childrenOf,
-  type Expression,
-  ifUnderstood,
-  parseExpression,
-} from '../parse/expressions.ts';
+import { childrenOf, type Expression } from '../parse/expression-tree.ts';
+import { parseExpression } from '../parse/expressions.ts';
+import { ifUnderstood } from '../parse/not-understood.ts';
 import {
   createVariable,
   type FunctionDeclaration,

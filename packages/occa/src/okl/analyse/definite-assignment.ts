@@ -1,7 +1,7 @@
 // Finds the reads of a variable that a block has not surely set before, element by element.
 import { integerOf } from '../evaluate/constants.ts';
 import { typeOf } from '../evaluate/typing.ts';
-import { childrenOf, type Expression } from '../parse/expressions.ts';
+import { childrenOf, type Expression } from '../parse/expression-tree.ts';
 import type { Block, Compound, ForLoop, Statement, Token, Tokens, Variable } from '../syntax.ts';
 import { blocksOf, contains, expressionsOf, keywordOf, variablesIn } from '../tree.ts';
 import { treeOf } from './aliases.ts';

@@ -2,7 +2,7 @@ import { typeOf } from '../evaluate/typing.ts';
 import { noteAllocation } from '../heap.ts';
 import { isPureFunction } from '../library.ts';
 import { Memo } from '../memo.ts';
-import { changedBy, childrenOf, type Expression } from '../parse/expressions.ts';
+import { changedBy, childrenOf, type Expression } from '../parse/expression-tree.ts';
 import {
   type Block,
   createVariable,

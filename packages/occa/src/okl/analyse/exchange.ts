@@ -1,5 +1,5 @@
 import { typeOf } from '../evaluate/typing.ts';
-import { childrenOf, type Expression } from '../parse/expressions.ts';
+import { childrenOf, type Expression } from '../parse/expression-tree.ts';
 import type { CountedLoop, Tokens, Variable } from '../syntax.ts';
 import { sameTokens } from '../tokens.ts';
 import { expressionsOf, isInner, variablesIn, walk } from '../tree.ts';

@@ -1,6 +1,6 @@
 // On a GPU each thread has its own copy of a variable that is declared outside an `@inner` loop.
 import { allLoops } from '../lower/axes.ts';
-import type { Expression } from '../parse/expressions.ts';
+import type { Expression } from '../parse/expression-tree.ts';
 import { fail } from '../source.ts';
 import type { Block, CountedLoop, Statement, Token, Variable } from '../syntax.ts';
 import {

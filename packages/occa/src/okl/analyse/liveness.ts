@@ -1,4 +1,4 @@
-import type { Expression } from '../parse/expressions.ts';
+import type { Expression } from '../parse/expression-tree.ts';
 import type { Block, Statement, Tokens, Variable } from '../syntax.ts';
 import { blocksOf, expressionsOf, keywordOf, variablesIn } from '../tree.ts';
 import { treeOf } from './aliases.ts';

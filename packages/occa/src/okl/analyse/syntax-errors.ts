@@ -1,5 +1,6 @@
 import { isPureFunction, LIBRARY_CONSTANTS } from '../library.ts';
-import { NotUnderstood, parseExpression } from '../parse/expressions.ts';
+import { parseExpression } from '../parse/expressions.ts';
+import { NotUnderstood } from '../parse/not-understood.ts';
 import { readTypeName } from '../parse/type-words.ts';
 import { fail } from '../source.ts';
 import type { Block, Token, Tokens } from '../syntax.ts';

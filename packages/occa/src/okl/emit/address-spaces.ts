@@ -1,7 +1,8 @@
 import { objectsBehind, placesOf, targetsOf, treeOf } from '../analyse/aliases.ts';
 import { typeOf } from '../evaluate/typing.ts';
 import { code, joined } from '../lexer.ts';
-import { ifUnderstood, parseOperand } from '../parse/expressions.ts';
+import { parseOperand } from '../parse/expressions.ts';
+import { ifUnderstood } from '../parse/not-understood.ts';
 import { readTypeName } from '../parse/type-words.ts';
 import { fail } from '../source.ts';
 import type {

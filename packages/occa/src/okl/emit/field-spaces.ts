@@ -1,6 +1,6 @@
 import { fieldOf, placesOf, targetsOf, treeOf } from '../analyse/aliases.ts';
 import { typeOf } from '../evaluate/typing.ts';
-import { childrenOf, type Expression } from '../parse/expressions.ts';
+import { childrenOf, type Expression } from '../parse/expression-tree.ts';
 import { fieldVariables, type Program, type Variable } from '../syntax.ts';
 import { declaredBy, expressionsOf, walk } from '../tree.ts';
 import { elementOf, type Type } from '../types.ts';

@@ -4,7 +4,7 @@ import { code, joined } from '../lexer.ts';
 import { isPureFunction, realFunctionOf } from '../library.ts';
 import type { Token, Tokens } from '../syntax.ts';
 import { append, closingOf, splitAtCommas } from '../tokens.ts';
-import { INTEGER_NAMES, isFloating, SCALARS, type ScalarType } from '../types.ts';
+import { INTEGER_NAMES, isFloating, SCALARS, type ScalarType, type Type } from '../types.ts';
 
 /** Drops the `std::` from the library names that every mode has, since only the CPU has `std`. */
 export function withoutStd(tokens: Tokens, qualifier: (name: string) => string): Tokens {
@@ -25,12 +25,22 @@ export function withoutStd(tokens: Tokens, qualifier: (name: string) => string):
   return result;
 }
 
-/** The type that C++ would convert all the arguments of a library function to. */
-function parameterType(name: string, types: readonly ScalarType[]): ScalarType | undefined {
-  if (/^(?:min|max|clamp|abs)$/.test(name)) return commonType(...types);
+const COMPARISON = /^(?:min|max|clamp)$/;
+/** OpenCL's differ on NaN, on a zero vector and on crossed bounds, so its prelude defines them. */
+export const OWN_IN_OPENCL = /^(?:min|max|clamp|length|normalize)$/;
+
+/** The types that C++ would convert the scalar arguments of a library function to. */
+function parameterTypes(name: string, types: readonly Type[]): ScalarType[] {
+  const [first] = types;
+  const all = (type: ScalarType): ScalarType[] => types.map(() => type);
+  if (first?.kind === 'record' && first.lane && OWN_IN_OPENCL.test(name)) return all(first.lane);
+  if (!first || !types.every((each) => each.kind === 'scalar')) return [];
+  if (name === 'abs' || COMPARISON.test(name)) return all(commonType(...types));
+  if (name === 'ldexp') return [types[0]?.dtype === 'f32' ? SCALARS.f32 : SCALARS.f64, SCALARS.i32];
   const real = realFunctionOf(name);
-  if (!real) return undefined;
-  return real !== name || types.every(({ dtype }) => dtype === 'f32') ? SCALARS.f32 : SCALARS.f64;
+  if (!real) return [];
+  const isSingle = real !== name || types.every(({ dtype }) => dtype === 'f32');
+  return all(isSingle ? SCALARS.f32 : SCALARS.f64);
 }
 
 /** Spells a call, given arguments that all have `type`. */
@@ -38,11 +48,13 @@ export type CallSpeller = (name: Token, values: Tokens, type: ScalarType) => Tok
 
 export const spellCall: CallSpeller = (name, values) => code` ${name}(${values})`;
 
-/** OpenCL has no `sqrtf`, its `abs` is for integers and is unsigned, and its `min` fails on infinity. */
+/** OpenCL has no `sqrtf`, and its `abs` is for integers and is unsigned. */
 export const spellOpenClCall: CallSpeller = (name, values, type) => {
   const real = isFloating(type.dtype);
   if (name.text === 'abs' && !real) return code` ((${type.name})${name}(${values}))`;
-  const prefixed = real && /^(?:abs|min|max)$/.test(name.text);
+  if (real ? OWN_IN_OPENCL.test(name.text) : name.text === 'clamp')
+    return code` ${name.respelled(`_okl_${name.text}`)}(${values})`;
+  const prefixed = real && name.text === 'abs';
   return code` ${name.respelled(prefixed ? `f${name.text}` : (realFunctionOf(name.text) ?? name.text))}(${values})`;
 };
 
@@ -68,18 +80,18 @@ export function withUniformMath(tokens: Tokens, spell: CallSpeller): Tokens {
     const close = closingOf(tokens, index + 1);
     const values = splitAtCommas(tokens.slice(index + 2, close));
     const types = values.map(typeOfValue);
-    const type = types.every((each) => each.kind === 'scalar')
-      ? parameterType(name.text, types)
-      : undefined;
+    const targets = parameterTypes(name.text, types);
+    const [type] = targets;
     if (!type) {
       result.push(name);
       continue;
     }
     const converted = values.map((value, position) => {
-      const inner = withUniformMath(value, spell);
-      return (types[position] as ScalarType).dtype === type.dtype
+      const [inner, given] = [withUniformMath(value, spell), types[position] as Type];
+      const target = targets[position] ?? type;
+      return given.kind !== 'scalar' || given.dtype === target.dtype
         ? inner
-        : code`(${type.name})(${inner})`;
+        : code`(${target.name})(${inner})`;
     });
     append(result, spell(name, joined(converted, ','), type));
     index = close;
@@ -90,7 +102,7 @@ export function withUniformMath(tokens: Tokens, spell: CallSpeller): Tokens {
 /** A constant as a C literal of its type. */
 export function literalOf(value: number | bigint, type: ScalarType): Tokens {
   const { dtype, name } = type;
-  if (typeof value === 'bigint') return code`((${name})${BigInt.asUintN(64, value)}UL)`;
+  if (typeof value === 'bigint') return code`((${name})${`${BigInt.asUintN(64, value)}UL`})`;
   if (!isFloating(dtype)) return code`((${name})${value})`;
   const suffix = dtype === 'f32' ? 'f' : '';
   if (!Number.isFinite(value))

@@ -34,6 +34,7 @@ import {
   withScalarsOfLaneType,
 } from './opencl-dialect.ts';
 import { openClPrelude } from './opencl-prelude.ts';
+import { keepingNarrowType, withCppSizes, withNarrowArguments } from './opencl-types.ts';
 import { Printer } from './printer.ts';
 
 const MOST_INSTANCES = 10_000;
@@ -109,7 +110,10 @@ export class OpenClEmitter extends GpuEmitter {
   protected adapt(tokens: Tokens): Tokens {
     const inC = withCCasts(
       withUniformMath(
-        withoutStd(withIntegerConditions(this.#withFieldSpaces(tokens)), () => ''),
+        withoutStd(
+          withIntegerConditions(this.#withFieldSpaces(withNarrowArguments(withCppSizes(tokens)))),
+          () => '',
+        ),
         spellOpenClCall,
       ),
     );
@@ -199,8 +203,10 @@ export class OpenClEmitter extends GpuEmitter {
     const declarators = variables.map((variable) => {
       const { isReference, initializer, value } = variable;
       if (isReference) return code`${this.#declarator(variable)} = &(${value})`;
+      const isDeduced = variable.specifiers.some(({ text }) => text === 'auto');
+      const typed = this.#arithmetic(isDeduced ? keepingNarrowType(value) : value);
       // C has neither `int a(1)` nor `int a{1}`.
-      return code`${this.#declarator(variable)}${initializer.length > 0 ? code` = ${this.#arithmetic(value)}` : []}`;
+      return code`${this.#declarator(variable)}${initializer.length > 0 ? code` = ${typed}` : []}`;
     });
     return code`${this.#specifiers(leader)} ${joined(declarators, ',')}`;
   }

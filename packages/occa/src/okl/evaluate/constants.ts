@@ -1,4 +1,5 @@
-import { ifUnderstood, NotUnderstood, parseExpression } from '../parse/expressions.ts';
+import { parseExpression } from '../parse/expressions.ts';
+import { ifUnderstood, NotUnderstood } from '../parse/not-understood.ts';
 import { fail } from '../source.ts';
 import type { Token, Tokens } from '../syntax.ts';
 import { variablesIn } from '../tree.ts';

@@ -1,6 +1,8 @@
 import { tokenize } from '../lexer.ts';
 import { LIBRARY_CONSTANTS } from '../library.ts';
-import { type Expression, NotUnderstood, parseExpression } from '../parse/expressions.ts';
+import type { Expression } from '../parse/expression-tree.ts';
+import { parseExpression } from '../parse/expressions.ts';
+import { NotUnderstood } from '../parse/not-understood.ts';
 import type { Token, Tokens, Variable } from '../syntax.ts';
 import { canPoint, SCALARS, sizeOf, type Type, VECTORS, VOID } from '../types.ts';
 import { commonType, constant, converted, operate, scalarTypeOf, truthOf } from './arithmetic.ts';

@@ -1,5 +1,5 @@
 import { REAL_FUNCTIONS, realFunctionOf } from '../library.ts';
-import { NotUnderstood } from '../parse/expressions.ts';
+import { NotUnderstood } from '../parse/not-understood.ts';
 import type { Token } from '../syntax.ts';
 import { SCALARS, type ScalarType } from '../types.ts';
 import { commonType, converted, scalarTypeOf } from './arithmetic.ts';
@@ -18,6 +18,7 @@ const REAL: Readonly<Record<string, Implementation>> = {
   rsqrt: (x) => 1 / Math.sqrt(x),
   round: awayFromZero,
   rint: (x) => (Math.abs(x % 1) === 0.5 ? 2 * Math.round(x / 2) : awayFromZero(x)),
+  pow: (x, y) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y),
   fmod: (x, y) => x % y,
   fmin: (x, y) => (Number.isNaN(x) || y < x ? y : x),
   fmax: (x, y) => (Number.isNaN(x) || y > x ? y : x),
@@ -26,7 +27,7 @@ const REAL: Readonly<Record<string, Implementation>> = {
 };
 
 const isBelow = (x: number, y: number): boolean => x < y;
-const absolute: Implementation = (x) => (x < 0 ? -x : x);
+const absolute: Implementation = (x) => (negative(x) ? -x : x);
 
 /** These keep the common type of their arguments, and work on bigints as on numbers. */
 const GENERIC: Readonly<Record<string, Implementation>> = {

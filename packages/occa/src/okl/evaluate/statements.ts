@@ -1,4 +1,5 @@
-import { NotUnderstood, parseExpression } from '../parse/expressions.ts';
+import { parseExpression } from '../parse/expressions.ts';
+import { NotUnderstood } from '../parse/not-understood.ts';
 import { readTypeName } from '../parse/type-words.ts';
 import type {
   Block,

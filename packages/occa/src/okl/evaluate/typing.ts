@@ -1,6 +1,8 @@
 import { tokenize } from '../lexer.ts';
 import { LIBRARY_CONSTANTS, realFunctionOf } from '../library.ts';
-import { type Expression, ifUnderstood, parseExpression } from '../parse/expressions.ts';
+import type { Expression } from '../parse/expression-tree.ts';
+import { parseExpression } from '../parse/expressions.ts';
+import { ifUnderstood } from '../parse/not-understood.ts';
 import type { Token } from '../syntax.ts';
 import { SCALARS, type ScalarType, type Type, UNKNOWN } from '../types.ts';
 import { COMPARISONS, commonType } from './arithmetic.ts';
@@ -73,8 +75,10 @@ export function typeOf(expression: Expression): Type {
       if (at.text === '&') return { kind: 'pointer', target: operand, toConst: false };
       return at.text.length === 1 && isScalar(operand) ? commonType(operand) : operand;
     }
-    case 'choice':
-      return combined(typeOf(expression.yes), typeOf(expression.no));
+    case 'choice': {
+      const [yes, no] = [typeOf(expression.yes), typeOf(expression.no)];
+      return yes === no && isScalar(yes) ? yes : combined(yes, no);
+    }
     case 'call':
       return typeOfCall(expression);
     case 'index':

@@ -1,4 +1,4 @@
-import { NotUnderstood } from '../parse/expressions.ts';
+import { NotUnderstood } from '../parse/not-understood.ts';
 import type { Token } from '../syntax.ts';
 import {
   CHAR,

@@ -10,7 +10,7 @@ import { Environment, type Slot } from '../evaluate/environment.ts';
 import { type Action, callHelper, DO_NOTHING, StatementCompiler } from '../evaluate/statements.ts';
 import type { Frame } from '../evaluate/values.ts';
 import { noteAllocation } from '../heap.ts';
-import { NotUnderstood } from '../parse/expressions.ts';
+import { NotUnderstood } from '../parse/not-understood.ts';
 import { diagnose, fail, type Place } from '../source.ts';
 import type { Block, CountedLoop, FunctionDeclaration, Statement, Variable } from '../syntax.ts';
 import { declarationOf, declaredBy, isOuter, walk } from '../tree.ts';

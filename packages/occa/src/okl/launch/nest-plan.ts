@@ -9,7 +9,7 @@ import { keepOrderWithinGroups, singleOutWrites } from '../lower/groups.ts';
 import { barrierInside, withoutPartialBarriers } from '../lower/inner-barriers.ts';
 import { splitAtBarriers } from '../lower/splitting.ts';
 import type { NameSupply } from '../parse/cursor.ts';
-import { ifUnderstood } from '../parse/expressions.ts';
+import { ifUnderstood } from '../parse/not-understood.ts';
 import { fail, type Warn } from '../source.ts';
 import type { Axis, Block, CountedLoop, Storage, Variable } from '../syntax.ts';
 import { contains, expressionsOf, isInner, withBlocks } from '../tree.ts';

@@ -2,7 +2,7 @@ import { placesOf, treeOf } from '../analyse/aliases.ts';
 import { effectsOfTokens, isMemory } from '../analyse/effects.ts';
 import { typeOf } from '../evaluate/typing.ts';
 import { code } from '../lexer.ts';
-import { changedBy, childrenOf, type Expression } from '../parse/expressions.ts';
+import { changedBy, childrenOf, type Expression } from '../parse/expression-tree.ts';
 import type { Atomic, Token, Tokens, Variable } from '../syntax.ts';
 import { sameTokens } from '../tokens.ts';
 import type { Type } from '../types.ts';

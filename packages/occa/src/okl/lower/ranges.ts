@@ -1,7 +1,7 @@
 import { treeOf } from '../analyse/aliases.ts';
 import { constantOf, typeOfValue } from '../evaluate/constants.ts';
 import { code } from '../lexer.ts';
-import type { Expression } from '../parse/expressions.ts';
+import type { Expression } from '../parse/expression-tree.ts';
 import { fail } from '../source.ts';
 import type { ForLoop, Range, Token, Tokens, Variable } from '../syntax.ts';
 import { bracketStep, words } from '../tokens.ts';

@@ -2,7 +2,7 @@ import { treeOf } from '../analyse/aliases.ts';
 import { integerOf } from '../evaluate/constants.ts';
 import { typeOf } from '../evaluate/typing.ts';
 import { code } from '../lexer.ts';
-import { childrenOf, type Expression } from '../parse/expressions.ts';
+import { childrenOf, type Expression } from '../parse/expression-tree.ts';
 import type { Block, Declaration, Simple, Statement, Tokens } from '../syntax.ts';
 import { withBlocks } from '../tree.ts';
 

@@ -3,57 +3,9 @@ import { fail, MOST_NESTING } from '../source.ts';
 import { Token, type Tokens } from '../syntax.ts';
 import { closingAngleOf, closingOf, words } from '../tokens.ts';
 import type { Type } from '../types.ts';
+import type { Expression } from './expression-tree.ts';
+import { NotUnderstood } from './not-understood.ts';
 import { readTypeName } from './type-words.ts';
-
-type Shape =
-  | { readonly kind: 'literal' }
-  | { readonly kind: 'name'; readonly templateArguments: Tokens }
-  | { readonly kind: 'prefix' | 'postfix'; readonly operand: Expression }
-  | { readonly kind: 'binary'; readonly left: Expression; readonly right: Expression }
-  | { readonly kind: 'assignment'; readonly left: Expression; readonly right: Expression }
-  | {
-      readonly kind: 'choice';
-      readonly test: Expression;
-      readonly yes: Expression;
-      readonly no: Expression;
-    }
-  | { readonly kind: 'call'; readonly callee: Expression; readonly values: readonly Expression[] }
-  | { readonly kind: 'index'; readonly base: Expression; readonly index: Expression }
-  | { readonly kind: 'member'; readonly base: Expression; readonly field: string }
-  | { readonly kind: 'cast'; readonly type: Type; readonly operand: Expression }
-  | { readonly kind: 'sizeof'; readonly type: Type | undefined; readonly operand?: Expression }
-  | {
-      readonly kind: 'list';
-      readonly type: Type | undefined;
-      readonly values: readonly Expression[];
-    };
-
-/** `at` is the operator, the name or the literal; `from` and `to` bound its tokens. */
-export type Expression = Shape & { readonly at: Token; readonly from: number; readonly to: number };
-
-/**
- * Thrown where an expression is beyond this compiler. That is an error only if the value is
- * needed on the host, and otherwise a reason to assume the worst; so it carries no costly stack.
- */
-export class NotUnderstood {
-  readonly at: Token;
-  readonly reason: string;
-
-  constructor(at: Token, reason: string) {
-    this.at = at;
-    this.reason = reason;
-  }
-}
-
-/** The result of `work`, or undefined if it met something {@link NotUnderstood}. */
-export function ifUnderstood<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (thrown) {
-    if (thrown instanceof NotUnderstood) return undefined;
-    throw thrown;
-  }
-}
 
 const LEVELS = ['||', '&&', '|', '^', '&', '== !=', '< <= > >=', '<< >>', '+ -', '* / %'];
 const PRECEDENCE = new Map(
@@ -369,40 +321,4 @@ export function checkExpression(tokens: Tokens): void {
 /** Parses the operand that starts at `index`, with its prefixes and suffixes. */
 export function parseOperand(tokens: Tokens, index: number): Expression {
   return new ExpressionParser(tokens, index).unary();
-}
-
-const NO_CHILDREN: readonly Expression[] = [];
-
-/** The expressions directly inside one. */
-export function childrenOf(expression: Expression): readonly Expression[] {
-  switch (expression.kind) {
-    case 'binary':
-    case 'assignment':
-      return [expression.left, expression.right];
-    case 'choice':
-      return [expression.test, expression.yes, expression.no];
-    case 'call':
-      return [expression.callee, ...expression.values];
-    case 'index':
-      return [expression.base, expression.index];
-    case 'member':
-      return [expression.base];
-    case 'list':
-      return expression.values;
-    case 'prefix':
-    case 'postfix':
-    case 'cast':
-      return [expression.operand];
-    default:
-      return NO_CHILDREN;
-  }
-}
-
-/** The operand that an assignment, `++` or `--` changes; undefined for any other expression. */
-export function changedBy(expression: Expression): Expression | undefined {
-  if (expression.kind === 'assignment') return expression.left;
-  if (expression.kind !== 'prefix' && expression.kind !== 'postfix') return undefined;
-  return expression.at.text === '++' || expression.at.text === '--'
-    ? expression.operand
-    : undefined;
 }
