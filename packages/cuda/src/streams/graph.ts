@@ -17,7 +17,7 @@ import type { Context } from '../owners.ts';
 import { checkNotCapturing } from './capture.ts';
 import { launchAlone } from './fault-finder.ts';
 import { FirstContents } from './first-contents.ts';
-import { type Recording, record } from './recording.ts';
+import { Recording } from './recording.ts';
 import type { StreamOptions } from './stream.ts';
 import { type StreamState, streamsOn } from './stream-state.ts';
 
@@ -27,8 +27,6 @@ const LAUNCH_OPTIONS = ['stream'];
 export class Graph extends Resource {
   /** The context that captured it. */
   readonly context: Context;
-  /** How many launches, copies and fills it holds. A conditional counts as two, whatever its bodies hold. */
-  readonly nodeCount: number;
   readonly #recording: Recording;
   readonly #firstContents: FirstContents;
 
@@ -37,8 +35,12 @@ export class Graph extends Resource {
     super(firstContents.refCount);
     this.#firstContents = firstContents;
     this.context = context;
-    this.nodeCount = recording.nodeCount;
     this.#recording = recording;
+  }
+
+  /** How many launches, copies and fills it holds. A conditional counts as two, whatever its bodies hold. */
+  get nodeCount(): number {
+    return this.#recording.natives.nodeCount;
   }
 
   /** @internal `joining` are the streams that may take part. */
@@ -56,7 +58,7 @@ export class Graph extends Resource {
     try {
       return new Graph(
         context,
-        withFreesPostponed(() => record(state, stream, work)),
+        withFreesPostponed(() => Recording.of(state, stream, work)),
       );
     } catch (error) {
       if (error instanceof OutOfMemoryError) cleanUp(() => recoverMemory(state));
@@ -70,11 +72,15 @@ export class Graph extends Resource {
     checkNotCapturing('Launching a graph');
     if (options !== undefined) checkOptions(options, 'options', LAUNCH_OPTIONS);
     const stream = this.context.resolveStream(options?.stream);
-    const { work, executable, kernels } = this.#recording;
+    const recording = this.#recording;
+    const { work, kernels } = recording;
+    if (work.failure) throw work.failure.error;
     const { needs } = work;
     this.#firstContents.restoreOn(stream);
     for (const usage of needs.usages) stream.ordering.keepAlive(usage);
-    const replay = (): void => stream.context.cu.cuGraphLaunch(executable, stream.native);
+    const { context, native } = stream;
+    const replay = (): void =>
+      context.inOrder((cu) => cu.cuGraphLaunch(recording.natives.executable, native), [native]);
     stream.enqueue(needs, () => {
       if (debug.faults)
         launchAlone(stream, `a graph (its kernels: ${[...kernels].join(', ')})`, replay);
@@ -100,7 +106,11 @@ export class Graph extends Resource {
     checkNotDisposed(this);
     checkOptions(options, 'options', ['verbose']);
     const { verbose = false } = options;
-    return dotOf(this.context.state, this.#recording.definition, checkBoolean(verbose, 'verbose'));
+    return dotOf(
+      this.context.state,
+      this.#recording.natives.definition,
+      checkBoolean(verbose, 'verbose'),
+    );
   }
 }
 
