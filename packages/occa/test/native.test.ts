@@ -205,7 +205,11 @@ describeEngines("A kernel in the mode's own language", (bench) => {
     const source = `void k(const int *n, const float *new, double by, float *restrict y) {
       for (int i = 0; i < *n; ++i) y[i] = by * new[i];
     }`;
-    using kernel = await build(bench, { source, compiler_language: 'C' });
+    using kernel = await build(bench, {
+      source,
+      compiler_language: 'C',
+      compiler_flags: '-std=c99',
+    });
     using x = bench.device.from(Float32Array.of(1, 2, 3));
     using y = bench.device.zeros('f32', 3);
     kernel.run(3, x, 2, y);

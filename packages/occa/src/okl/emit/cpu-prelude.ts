@@ -17,18 +17,20 @@ export const ENTRY_ATTRIBUTES = '_OKL_ENTRY';
 /**
  * What differs between systems in an entry point, as both C and C++. The FFI backend keeps a binding for
  * each address that it has called, so entries start pages, whose addresses recur as libraries come and go.
+ * It needs no header, since strict C hides POSIX's functions.
  */
 export const ENTRY_SUPPORT = `#ifdef _WIN32
 #define ${ENTRY_ATTRIBUTES} __attribute__((dllexport, aligned(4096)))
 void _okl_sleep(unsigned milliseconds) __asm__("Sleep");
-static inline void _okl_pause(void) { _okl_sleep(1); }
+#define _OKL_PAUSE() _okl_sleep(1)
 #else
-#include <time.h>
 #define ${ENTRY_ATTRIBUTES} __attribute__((visibility("default"), aligned(4096)))
-static inline void _okl_pause(void) {
-  const struct timespec pause = {0, 50000};
-  nanosleep(&pause, 0);
-}
+#ifdef __APPLE__
+int _okl_sleep(unsigned microseconds) __asm__("_usleep");
+#else
+int _okl_sleep(unsigned microseconds) __asm__("usleep");
+#endif
+#define _OKL_PAUSE() _okl_sleep(50)
 #endif
 `;
 
@@ -37,7 +39,7 @@ export const RUN_ONCE = `int ${RUN_ONCE_SYMBOL}(int *state, int (*entry)(char *)
   int seen = 0;
   if (__atomic_compare_exchange_n(state, &seen, 1, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
     __atomic_store_n(state, 2 + entry(block), __ATOMIC_RELEASE);
-  while ((seen = __atomic_load_n(state, __ATOMIC_ACQUIRE)) < 2) _okl_pause();
+  while ((seen = __atomic_load_n(state, __ATOMIC_ACQUIRE)) < 2) _OKL_PAUSE();
   return seen - 2;
 }
 `;
