@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { inParallel } from '../processes.ts';
-import { PNPM, pack, tarballName } from '../tarballs/pack.ts';
+import { pack, tarballName } from '../tarballs/pack.ts';
 import { publicEntries, publishedPackages } from '../workspace.ts';
 import { type Manager, Project } from './project.ts';
 import { type Selection, selections, THIRD_PARTY, useGitInstall } from './selections.ts';
@@ -19,8 +19,7 @@ const scratch = mkdtempSync(join(tmpdir(), 'warpline-installs-'));
 const shelf = join(scratch, 'tarballs');
 
 async function lint(project: Project): Promise<string> {
-  project.write('package.json', '{}');
-  await project.run([...PNPM, 'add', '--prefer-offline', '--ignore-scripts', PUBLINT, ATTW]);
+  await project.installTools(PUBLINT, ATTW);
   for (const each of packages) {
     const { name, scripts = {} } = each.manifest;
     const onInstall = Object.keys(scripts).filter((script) => /^(pre|post)?install$/.test(script));

@@ -20,6 +20,11 @@ export class Project {
     writeFileSync(join(this.folder, file), text);
   }
 
+  /** Saves a program, with its imports changed to `scope`, which is `warpline` in an install from git. */
+  writeProgram(file: string, code: string, scope: string): void {
+    this.write(file, code.replaceAll("'@warpline/", `'${scope}/`));
+  }
+
   /** With a cache of its own, so that every kernel is really built. */
   run(command: readonly string[], env: Record<string, string> = {}): Promise<string> {
     const own = { WARPLINE_CACHE_DIR: join(this.folder, 'cache'), WARPLINE_BACKEND: undefined };
@@ -47,6 +52,12 @@ export class Project {
     await this.run([...(manager === 'npm' ? NPM_INSTALL : pnpm), '--ignore-scripts']);
   }
 
+  /** Installs commands from the registry. */
+  async installTools(...specs: string[]): Promise<void> {
+    this.write('package.json', '{}');
+    await this.run([...PNPM, 'add', '--prefer-offline', '--ignore-scripts', ...specs]);
+  }
+
   async installFromGit(url: string): Promise<void> {
     this.write('package.json', '{}');
     // npm 12 refuses git dependencies without this. Older ones ignore it.
@@ -70,8 +81,7 @@ export class Project {
     args: readonly string[] = [],
     { scope = '@warpline', env = {} } = {},
   ): Promise<string> {
-    const text = readFileSync(join(root, 'tools/programs', name), 'utf8');
-    this.write(name, text.replaceAll("'@warpline/", `'${scope}/`));
+    this.writeProgram(name, readFileSync(join(root, 'tools/programs', name), 'utf8'), scope);
     return this.run([process.execPath, name, ...args], env);
   }
 

@@ -7,6 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { fakeDriverPath } from '@warpline/testkit';
 import { publicEntries, publishedPackages, root } from '../workspace.ts';
 import type { Manager, Project } from './project.ts';
+import { useReadme } from './readme.ts';
 
 export interface Selection {
   readonly wanted: readonly string[];
@@ -98,7 +99,12 @@ async function rebuildAddon(project: Project): Promise<string> {
 /** The slowest come first. */
 export const selections: readonly Selection[] = [
   { wanted: ['occa', 'backend-napi'], brings: WITHOUT_ADDON, managers: ['npm'], use: rebuildAddon },
-  { wanted: publishedPackages().map(({ id }) => id), brings: [], managers: BOTH, use: useCommand },
+  {
+    wanted: publishedPackages().map(({ id }) => id),
+    brings: [],
+    managers: BOTH,
+    use: async (project) => `${await useReadme(project)}. ${await useCommand(project)}`,
+  },
   {
     wanted: ['array'],
     brings: [...BASE, 'cuda', 'fusion', 'kernel', 'occa'],
@@ -127,7 +133,7 @@ export const selections: readonly Selection[] = [
     managers: BOTH,
     use: useCommand,
   },
-  ...['cublas', 'cudnn', 'nccl'].flatMap((id): Selection[] => {
+  ...['cublas', 'cudnn', 'cufft', 'cusolver', 'cusparse', 'nccl'].flatMap((id): Selection[] => {
     const brings = id === 'cudnn' ? [...BASE, 'fusion'] : BASE;
     return [
       { wanted: [id], brings: [...brings, 'cuda'], managers: ['npm'], use: useCuda(id) },
@@ -135,14 +141,6 @@ export const selections: readonly Selection[] = [
       { wanted: ['cuda', id], brings, managers: ['pnpm'], use: useCuda(id) },
     ];
   }),
-  ...['cufft', 'cusolver', 'cusparse'].map(
-    (id): Selection => ({
-      wanted: [id],
-      brings: [...BASE, 'cuda'],
-      managers: ['npm'],
-      use: useCuda(id),
-    }),
-  ),
   ...['ffi', 'napi'].flatMap((name): Selection[] => [
     { wanted: [`backend-${name}`], brings: ['core'], managers: ['npm'], use: useBackend(name) },
     { wanted: ['core', `backend-${name}`], brings: [], managers: ['pnpm'], use: useBackend(name) },
@@ -157,5 +155,6 @@ export async function useGitInstall(project: Project): Promise<string> {
   project.write('k.cu', '__global__ void k(float* x) {}');
   const declarations = await project.run([project.bin('warpline'), 'types', 'k.cu', '-o', '-']);
   assert.match(declarations, /from 'warpline\/cuda'/);
-  return project.runProgram('okl.mjs', ['napi'], { scope: 'warpline' });
+  await project.runProgram('okl.mjs', ['napi'], { scope: 'warpline' });
+  return useReadme(project, 'warpline');
 }
