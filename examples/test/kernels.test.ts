@@ -47,7 +47,7 @@ test('a file that is no picture is named in the error', async () => {
 describeWith('with no GPU in sight', [needs.compiler], () => {
   const env = { CUDA_VISIBLE_DEVICES: '' };
 
-  test('kernels solves the heat equation', async () => {
+  test('kernels solves the heat equation', { tags: 'long' }, async () => {
     expect(await run('kernels.js', [], env)).toMatchObject({
       status: 0,
       stdout: expect.stringMatching(/^No CUDA/),

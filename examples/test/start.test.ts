@@ -73,7 +73,7 @@ describeWith('k-means', [needs.compiler], () => {
     expect(workspaceBytes).toBeLessThan(points.length ** 2);
   });
 
-  test('starts from distinct points, which the seed decides', async () => {
+  test('starts from distinct points, which the seed decides', { tags: 'long' }, async () => {
     const draw = async (seed: number) =>
       (await drawCentres(np, arrayOf(points), 6, seed)).toArray();
     const centres = (await draw(1)) as Point[];
@@ -83,7 +83,9 @@ describeWith('k-means', [needs.compiler], () => {
     expect(await draw(2)).not.toEqual(centres);
   });
 
-  test('repaints as plain JavaScript does, by the visible pixels alone', async () => {
+  test('repaints as plain JavaScript does, by the visible pixels alone', {
+    tags: 'long',
+  }, async () => {
     const pixels = points.map((rgb, at) => (at % 3 ? [...rgb, 1 + (at % 255)] : [255, 0, 255, 0]));
     const visible = points.filter((_, at) => at % 3);
     const first = await drawCentres(np, arrayOf(visible), 6, 4);
@@ -95,7 +97,7 @@ describeWith('k-means', [needs.compiler], () => {
     expect(palette.reduce((sum, { share }) => sum + share, 0)).toBeCloseTo(1, 12);
   });
 
-  test.each([1, 3])('leaves a picture of %i pixels as it is', async (count) => {
+  test.each([1, 3])('leaves a picture of %i pixels as it is', { tags: 'long' }, async (count) => {
     const given = pictureOf(points.slice(0, count).map((rgb) => [...rgb, 255]));
     const { picture, palette } = await reduceColours(np, given, 6, 1);
     expect([picture, palette.length]).toEqual([given, count]);
@@ -125,7 +127,7 @@ test.each([
 });
 
 describeWith('start, with no GPU in sight', [needs.compiler], () => {
-  test('draws a picture, and repaints it in eight colours', async () => {
+  test('draws a picture, and repaints it in eight colours', { tags: 'long' }, async () => {
     const stdout = expect.stringMatching(
       /^Computing on the CPU: .*\n {2}No GPU.*\nk-means.*\n( {2}#\w{6} .*%\n){8}Wrote/,
     );
@@ -135,7 +137,7 @@ describeWith('start, with no GPU in sight', [needs.compiler], () => {
     expect(existsSync(join(folder, 'out/sunset.png'))).toBe(true);
   });
 
-  test('keeps a grey picture grey', async () => {
+  test('keeps a grey picture grey', { tags: 'long' }, async () => {
     const raw = { width: 37, height: 23, channels: 1 } as const;
     await sharp(randomBytes(37 * 23), { raw })
       .toColourspace('b-w')

@@ -128,7 +128,7 @@ describe('a changed copy', () => {
     );
   });
 
-  test('combines every value, in each kind of type', async () => {
+  test('combines every value, in each kind of type', { tags: 'long' }, async () => {
     const add = { combine: 'add' } as const;
     const results = [
       np.scatter(np.asarray([-0, 1]), [[1, 1]], 2, add),

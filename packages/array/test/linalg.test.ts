@@ -11,7 +11,9 @@ describeWith('np.linalg on the CPU', [needs.compiler, needs.numpy], () => {
   });
   afterAll(() => np?.dispose());
 
-  test('norms and products agree with NumPy', () => expectAsNumPy(np, PLAIN_EXPRESSIONS));
+  test('norms and products agree with NumPy', { tags: 'long' }, () =>
+    expectAsNumPy(np, PLAIN_EXPRESSIONS),
+  );
 
   test('a norm is right where the powers of its elements would overflow or vanish', async () => {
     const scales = [2 ** -140, 2 ** -80, 1, 2 ** 125, 0, Infinity, Number.NaN];

@@ -79,7 +79,7 @@ describeWith('Products', [needs.compiler], () => {
     for (const [call, message] of refusals) expect(call).toThrow(message);
   });
 
-  test('einsum agrees with its definition', slow, async () => {
+  test('einsum agrees with its definition', { ...slow, tags: 'long' }, async () => {
     const sizes = { a: 2, b: 3, c: 4, d: 5, e: 2 };
     const cases = ['aab->ba', 'ab,cb->ca', 'ba,dbc->adc', 'eab,ebc,cd,d->ae', 'abb,bc,e->ec'].map(
       (subscripts) => {

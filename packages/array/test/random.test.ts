@@ -37,7 +37,7 @@ describeWith('arrays against NumPy', [needs.compiler, needs.numpy], () => {
     assert.ok(tally.refusals > tally.calls / 100, 'Few calls were refused');
   });
 
-  test('an extra argument or an unknown option is refused', async () => {
+  test('an extra argument or an unknown option is refused', { tags: 'long' }, async () => {
     const ignored = new Set<string>();
     const probe =
       (name: string) =>
@@ -65,7 +65,9 @@ describeWith('arrays against NumPy', [needs.compiler, needs.numpy], () => {
     assert.deepEqual([...ignored], []);
   });
 
-  test('a method refuses an extra argument, but a list may add its own', async () => {
+  test('a method refuses an extra argument, but a list may add its own', {
+    tags: 'long',
+  }, async () => {
     const x = np.ones([2, 2]);
     assert.throws(() => x.ravel('F'), /Argument 1 of ravel must be left out, but got "F"/);
     assert.throws(() => np.random.generator(1).normal([2], {}, 3), /Argument 3 of normal/);
@@ -80,7 +82,14 @@ describeWith('arrays against NumPy', [needs.compiler, needs.numpy], () => {
     assert.deepEqual(await [x, x].map(np.ravel).reduce(np.add).toArray(), [2, 2, 2, 2]);
   });
 
-  test('values agree', { timeout: 300_000 + 3000 * CASES }, async () => {
+  test('values agree for every twentieth function', async () => {
+    for (const subject of NAMES.filter((_, at) => at % 20 === FIRST_SEED % 20)) {
+      const options = { subject, cases: 1, firstSeed: FIRST_SEED, mostElements: 600 };
+      assertSound(await runRandomPrograms(np, { ...options, report: quietly }));
+    }
+  });
+
+  test('values agree', { timeout: 300_000 + 3000 * CASES, tags: 'long' }, async () => {
     const options = { cases: CASES, firstSeed: FIRST_SEED, mostElements: 4e5, batch: 90 };
     const tally = await runRandomPrograms(np, options);
     assertSound(tally);
@@ -93,16 +102,21 @@ describeWith('arrays against NumPy', [needs.compiler, needs.numpy], () => {
     assert.ok(tally.undetermined < tally.compared / 4, 'Many elements may have any value');
   });
 
-  test.concurrent.each(PLANTED_FAULTS)('finds $title', async ({ subject, finding, plant }) => {
-    const faulty = { ...np, [subject]: plant(np) };
-    const options = { subject, cases: 4, mostElements: 600, report: quietly };
-    for (let firstSeed = 1; firstSeed < 80; firstSeed += options.cases) {
-      const { findings } = await runRandomPrograms(faulty, { ...options, firstSeed });
-      if (findings.some((each) => finding.test(each))) return;
-    }
-    assert.fail('It was not found');
-  });
+  test.concurrent.each(PLANTED_FAULTS)(
+    'finds $title',
+    { tags: 'long' },
+    async ({ subject, finding, plant }) => {
+      const faulty = { ...np, [subject]: plant(np) };
+      const options = { subject, cases: 4, mostElements: 600, report: quietly };
+      for (let firstSeed = 1; firstSeed < 80; firstSeed += options.cases) {
+        const { findings } = await runRandomPrograms(faulty, { ...options, firstSeed });
+        if (findings.some((each) => finding.test(each))) return;
+      }
+      assert.fail('It was not found');
+    },
+  );
 
-  test('sums and means of 2²⁶ f32 values are as accurate as NumPy’s', () =>
-    assertAccurateTotals(np));
+  test('sums and means of 2²⁶ f32 values are as accurate as NumPy’s', { tags: 'long' }, () =>
+    assertAccurateTotals(np),
+  );
 });

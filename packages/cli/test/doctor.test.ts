@@ -82,7 +82,7 @@ test('with no compiler and a damaged library, it fails and says what to do', asy
 });
 
 describeWith('doctor with a bad compiler', [needs.compiler], () => {
-  test('catches a wrong result, and outlives a crash', async () => {
+  test('catches a wrong result, and outlives a crash', { tags: 'long' }, async () => {
     // It spoils the kernel's sum, and in OpenMP mode makes a library that aborts when it is loaded.
     const compiler = `#!/bin/sh
 for each; do case $each in *.cpp) source=$each;; -fopenmp) crash=1;; esac; done

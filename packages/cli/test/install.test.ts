@@ -125,14 +125,18 @@ test.each<[string, (wheel: ServedWheel) => Promise<unknown> | unknown, RegExp]>(
       Object.assign(wheel, await wheelOf(wheel.project, '13.0.1', { 'nvidia/x': '' })),
     /has no libnvrtc\.so\.13/,
   ],
-])('a wheel with %s is refused, and nothing is left', async (_, spoil, message) => {
-  const wheels = await compilerWheels('13.0');
-  await spoil(nvrtcAmong(wheels));
-  const project = projectUsing((await serveIndex(wheels)).url);
-  const { status, stderr } = await project.run(INSTALL);
-  expect(stderr).toMatch(message);
-  expect([status, project.installed(), existsSync(project.path('x'))]).toEqual([1, [], false]);
-});
+])(
+  'a wheel with %s is refused, and nothing is left',
+  { tags: 'long' },
+  async (_, spoil, message) => {
+    const wheels = await compilerWheels('13.0');
+    await spoil(nvrtcAmong(wheels));
+    const project = projectUsing((await serveIndex(wheels)).url);
+    const { status, stderr } = await project.run(INSTALL);
+    expect(stderr).toMatch(message);
+    expect([status, project.installed(), existsSync(project.path('x'))]).toEqual([1, [], false]);
+  },
+);
 
 test('a download that breaks off is tried again', async () => {
   const wheels = await compilerWheels('13.0');
@@ -149,6 +153,7 @@ test('a download that breaks off is tried again', async () => {
 
 test.each(['SIGINT', 'SIGTERM', 'SIGKILL'] as const)(
   'after %s in a download nothing is installed, and a second run finishes',
+  { tags: 'long' },
   async (signal) => {
     let isFirst = true;
     const index = await serveIndex(await compilerWheels('13.0'), (request, response) => {
@@ -176,7 +181,7 @@ test.each(['SIGINT', 'SIGTERM', 'SIGKILL'] as const)(
   },
 );
 
-test('three runs at once all succeed, and download each wheel once', async () => {
+test('three runs at once all succeed, and download each wheel once', { tags: 'long' }, async () => {
   const index = await serveIndex(await compilerWheels('13.0'));
   const project = projectUsing(index.url);
   const runs = await Promise.all([1, 2, 3].map(() => project.run(INSTALL)));
@@ -184,7 +189,9 @@ test('three runs at once all succeed, and download each wheel once', async () =>
   expect([index.downloads.length, project.installed()]).toEqual([4, ['cuda-13.0']]);
 });
 
-test("an index's password goes to its own server alone, and is never shown", async () => {
+test("an index's password goes to its own server alone, and is never shown", {
+  tags: 'long',
+}, async () => {
   const wheels = await compilerWheels('13.0');
   const leaked: unknown[] = [];
   const storage = await serveIndex(
@@ -239,7 +246,9 @@ test('wheels come from every place that pip has, though one of them is down', as
   expect(project.read(NVRTC)).toBe('13.0.1');
 });
 
-test('what an index lacks, a wrong name and a folder that cannot be made are explained', async () => {
+test('what an index lacks, a wrong name and a folder that cannot be made are explained', {
+  tags: 'long',
+}, async () => {
   const index = await serveIndex(await compilerWheels('13.0'));
   const project = projectUsing(index.url, { file: '' });
   const [lacking, name, version, folder] = await Promise.all([
@@ -269,37 +278,41 @@ describeWith('on an imitated machine', [needs.compiler], () => {
     [12080, 120, '12.8.1', '9.19.0.56'],
     [undefined, 70, '12.9.1', '9.10.2.21'],
     [undefined, 90, '13.0.1', '9.19.0.56'],
-  ])('a driver of %s and sm_%i get NVRTC %s and cuDNN %s', async (driver, sm, nvrtc, cudnn) => {
-    const cudnns = ['9.1.0.70', '9.10.2.21', '9.19.0.56', '9.27.0.42'].flatMap((version) =>
-      [12, 13].map((major) => wheelOf(`nvidia-cudnn-cu${major}`, version, {})),
-    );
-    const index = await serveIndex([
-      ...(
-        await Promise.all(['12.1', '12.2', '12.8', '12.9', '13.0', '13.5'].map(compilerWheels))
-      ).flat(),
-      ...(await Promise.all([
-        ...cudnns,
-        wheelOf('nvidia-cublas', '13.1.0.3', {}),
-        wheelOf('nvidia-cublas-cu12', '12.9.1.4', {}),
-      ])),
-    ]);
-    const { stdout } = await projectUsing(index.url).run('install cudnn --dry-run --json', {
-      WARPLINE_LIBRARY_PATH: fakeDriverPath(driver),
-      FAKE_DRIVER_SM: `${sm}`,
-    });
-    const versions = JSON.parse(stdout).libraries.map(({ name, wheels }) => [
-      name,
-      wheels.at(-1).version,
-    ]);
-    expect(versions).toEqual([
-      ['nvrtc', nvrtc],
-      ['cublas', expect.any(String)],
-      ['cudnn', cudnn],
-    ]);
-  });
+  ])(
+    'a driver of %s and sm_%i get NVRTC %s and cuDNN %s',
+    { tags: 'long' },
+    async (driver, sm, nvrtc, cudnn) => {
+      const cudnns = ['9.1.0.70', '9.10.2.21', '9.19.0.56', '9.27.0.42'].flatMap((version) =>
+        [12, 13].map((major) => wheelOf(`nvidia-cudnn-cu${major}`, version, {})),
+      );
+      const index = await serveIndex([
+        ...(
+          await Promise.all(['12.1', '12.2', '12.8', '12.9', '13.0', '13.5'].map(compilerWheels))
+        ).flat(),
+        ...(await Promise.all([
+          ...cudnns,
+          wheelOf('nvidia-cublas', '13.1.0.3', {}),
+          wheelOf('nvidia-cublas-cu12', '12.9.1.4', {}),
+        ])),
+      ]);
+      const { stdout } = await projectUsing(index.url).run('install cudnn --dry-run --json', {
+        WARPLINE_LIBRARY_PATH: fakeDriverPath(driver),
+        FAKE_DRIVER_SM: `${sm}`,
+      });
+      const versions = JSON.parse(stdout).libraries.map(({ name, wheels }) => [
+        name,
+        wheels.at(-1).version,
+      ]);
+      expect(versions).toEqual([
+        ['nvrtc', nvrtc],
+        ['cublas', expect.any(String)],
+        ['cudnn', cudnn],
+      ]);
+    },
+  );
 });
 
-test("by default it takes the libraries of the project's packages", async () => {
+test("by default it takes the libraries of the project's packages", { tags: 'long' }, async () => {
   const others = {
     'nvidia-nvjitlink': '13.0.88',
     'nvidia-cufft': '12.0.0.61',
@@ -328,7 +341,7 @@ test("by default it takes the libraries of the project's packages", async () => 
 });
 
 describeWith("with this machine's NVRTC in a wheel", [needs.nvrtc], () => {
-  test('a compile finds and uses what was installed', async () => {
+  test('a compile finds and uses what was installed', { tags: 'long' }, async () => {
     const { path, companions, cudaMajor } = locateToolkitLibrary(
       await importBackend('ffi'),
       nvrtcSpec,

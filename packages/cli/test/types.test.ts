@@ -104,7 +104,7 @@ const tsconfig = JSON.stringify({
 });
 
 describeWith('the declarations', [needs.nvrtc, needs.compiler, typescript], () => {
-  test('let tsc pass each right call and refuse each wrong one', async () => {
+  test('let tsc pass each right call and refuse each wrong one', { tags: 'long' }, async () => {
     const { warpline, folder, path } = createProject({ ...programs, 'tsconfig.json': tsconfig });
     mkdirSync(path('node_modules'));
     symlinkSync(join(root, 'packages'), path('node_modules/@warpline'));

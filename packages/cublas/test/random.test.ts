@@ -94,7 +94,7 @@ describe('the checker', () => {
     }
   });
 
-  test('finds a write in a guard band, in a gap, or to an input', () => {
+  test('finds a write in a guard band, in a gap, or to an input', { tags: 'long' }, () => {
     for (const { call, before, after, returned } of modelled(quick)) {
       for (const [name, spec] of Object.entries(call.arrays)) {
         const expectFound = (index: number, where: string): void => {

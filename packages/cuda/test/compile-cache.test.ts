@@ -49,7 +49,9 @@ describeBackends('the compile cache', [needs.nvrtc, needs.nvJitLink], (backend) 
     expect(warm.code).toEqual(cold.code);
   });
 
-  test('many processes on one cold entry all get the code, and leave one entry', async () => {
+  test('many processes on one cold entry all get the code, and leave one entry', {
+    tags: 'long',
+  }, async () => {
     const options = { cwd: import.meta.dirname, env: { WARPLINE_BACKEND: backend } };
     const outcomes = await Promise.all(
       Array.from({ length: 6 }, () => runScript(storing(70001), options)),

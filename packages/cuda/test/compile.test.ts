@@ -105,7 +105,7 @@ describeBackends('compile', [needs.nvrtc], (backend) => {
     expect(await ptx(source, { includePaths: [folder] })).toContain('12300');
   });
 
-  test("CUDA's own headers are found", async () => {
+  test("CUDA's own headers are found", { tags: 'long' }, async () => {
     const code = await build(`
       #include <cuda_fp16.h>
       #include <cuda_bf16.h>

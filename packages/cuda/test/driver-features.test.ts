@@ -90,7 +90,7 @@ describeBackends('driver features on a fake driver', [needs.compiler, needs.nvrt
     },
   );
 
-  test('dropped arrays make room for virtual memory', async () => {
+  test('dropped arrays make room for virtual memory', { tags: 'long' }, async () => {
     using gpu = await createContext({ backend });
     for (let round = 0; round < 4; round++) {
       gpu.growable('u8', 150 * MiB);

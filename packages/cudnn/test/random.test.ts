@@ -49,9 +49,10 @@ async function check(
 
 describeWith('Random graphs compute what their definitions say', [needs.compiler], () => {
   const options = { timeout: 3_600_000 };
-  test('in OKL', options, () => check(buildOkl, 100));
-  test('in CUDA, emulated', options, () => check(buildEmulated, 40, MOST_EMULATED_WORK));
-  test('of transformers, in OKL', options, () =>
+  const long = { ...options, tags: 'long' };
+  test('in OKL', long, () => check(buildOkl, 100));
+  test('in CUDA, emulated', long, () => check(buildEmulated, 40, MOST_EMULATED_WORK));
+  test('of transformers, in OKL', long, () =>
     check(buildOkl, 20, MOST_EMULATED_WORK, 'transformer'),
   );
   test('of transformers, in CUDA, emulated', options, () =>

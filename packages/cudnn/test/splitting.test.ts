@@ -207,7 +207,9 @@ describeWith('A graph is split for an H200', profileNeeds, () => {
     expect((await build(graph, {}, algorithm)).algorithm.equals(algorithm)).toBe(true);
   });
 
-  test('with a residual stream in a few buffers, within a limit that only cuDNN can meet', async () => {
+  test('with a residual stream in a few buffers, within a limit that only cuDNN can meet', {
+    tags: 'long',
+  }, async () => {
     const heads = describeTensor('f16', [2, 8, 2048, 64]);
     const graph = defineGraph({ x: heads }, ({ x }) => {
       let y = x;
@@ -228,7 +230,7 @@ describeWith('A graph is split for an H200', profileNeeds, () => {
     );
   });
 
-  test('in time that grows as the graph does', async () => {
+  test('in time that grows as the graph does', { tags: 'long' }, async () => {
     const graph = defineGraph({ x: describeTensor('f32', [64]) }, ({ x }) => {
       let y = x;
       for (let step = 0; step < 10_000; step++) y = ops.add(y, x);

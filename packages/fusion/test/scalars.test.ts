@@ -7,7 +7,9 @@ import { hostRunner } from './runners/runner.ts';
 import { checkErf, checkScalars, philox } from './scalars.ts';
 
 describeWith('Scalar operations in OKL', [needs.compiler], () => {
-  test.each(dtypes)('on %s', (dtype) => checkScalars(hostRunner(buildOkl), dtype));
+  test.each(dtypes)('on %s', { tags: 'long' }, (dtype) =>
+    checkScalars(hostRunner(buildOkl), dtype),
+  );
   test('erf is within 2 ulp', () => checkErf(hostRunner(buildOkl)));
 });
 

@@ -17,6 +17,7 @@ import {
 } from './random/run.ts';
 
 const options = { timeout: 3_600_000 };
+const long = { ...options, tags: 'long' };
 
 async function checkRandomKernels(runner: Runner, usualCases: number): Promise<void> {
   const seeds = seedsFromEnvironment(usualCases);
@@ -45,15 +46,17 @@ async function problemsOf(runner: Runner, programs: readonly Program[]): Promise
 }
 
 describe('Random kernels', () => {
-  test('equal JavaScript in simulate', options, () => checkRandomKernels(simulator, 150));
+  test('equal JavaScript in simulate, a few', options, () => checkRandomKernels(simulator, 20));
+  test('equal JavaScript in simulate', long, () => checkRandomKernels(simulator, 150));
 
   describeWith('as C++ on the CPU', [needs.compiler], () => {
-    test('equal JavaScript, checked', options, () => checkRandomKernels(emulator(true), 100));
-    test('equal JavaScript, unchecked', options, () => checkRandomKernels(emulator(false), 50));
+    test('equal JavaScript, a few', options, () => checkRandomKernels(emulator(true), 8));
+    test('equal JavaScript, checked', long, () => checkRandomKernels(emulator(true), 100));
+    test('equal JavaScript, unchecked', long, () => checkRandomKernels(emulator(false), 50));
   });
 
   describeWith('with NVRTC', [needs.nvrtc], () => {
-    test('compile', options, async () => {
+    test('compile', long, async () => {
       for (const program of randomPrograms(seedsFromEnvironment(24))) {
         const { source } = define(program, program.seed % 2 === 0);
         const { bytes } = await compile(source, { arch: 'sm_90', name: `seed${program.seed}.cu` });
@@ -121,7 +124,7 @@ describe('The comparison finds', () => {
         /Element/,
       ],
       ['a missing barrier', /__syncthreads\(\);/g, '', /- local\]/, /Element/],
-    ])('%s', async (_, right, wrong, pattern, problem) => {
+    ])('%s', { tags: 'long' }, async (_, right, wrong, pattern, problem) => {
       const changesTypes = right.source.includes('long') || right.source.includes('double');
       const runner = emulator(true, (source) =>
         // A wrong counter could keep a loop from ending.

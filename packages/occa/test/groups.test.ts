@@ -111,7 +111,9 @@ describeModes('Groups', (bench) => {
     );
   });
 
-  test('@exclusive arrays that would overflow the stack of an OpenCL CPU are refused there', async () => {
+  test('@exclusive arrays that would overflow the stack of an OpenCL CPU are refused there', {
+    tags: 'long',
+  }, async () => {
     const outcome = await output('largeExclusive', 2048, [], [], {
       defines: { WIDTH: 1024 },
     }).catch((error: Error) => error);
@@ -126,7 +128,7 @@ describeModes('Groups', (bench) => {
     );
   });
 
-  test('@shared arrays may be as large as the device allows', async () => {
+  test('@shared arrays may be as large as the device allows', { tags: 'long' }, async () => {
     const result = output('largeShared', 20000, [], [], { defines: { LARGE: 20000 } });
     // Of the GPUs that run these tests, only CUDA is sure to offer a group 160 kB.
     const refusal = await result.then(

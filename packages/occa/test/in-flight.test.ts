@@ -165,7 +165,7 @@ describeEngines('Work in flight', (bench) => {
     );
   });
 
-  test('a thousand waits and 64 builds at once all end', async () => {
+  test('a thousand waits and 64 builds at once all end', { tags: 'long' }, async () => {
     const { device } = bench;
     // Four sources that no cache has, so that compilers really run side by side.
     const run = randomInt(2 ** 40);

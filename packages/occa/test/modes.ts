@@ -80,9 +80,10 @@ function describeMode(
   body: Suite,
   [mode, engine]: [Mode, EngineName],
   requirements: readonly Requirement[],
+  isLong: boolean,
 ): void {
   const place = `in ${engine === 'libocca' ? "libocca's " : ''}${mode} mode`;
-  describeBackends(`${title} ${place}`, requirements, (backend) => {
+  const suite = (backend: BackendName): void => {
     const options = { mode, backend, engine };
     let device: Device;
     beforeAll(async () => {
@@ -103,18 +104,24 @@ function describeMode(
       build: (file, name, properties) =>
         device.buildKernel({ file: kernelFile(file), name, ...properties }),
     });
-  });
+  };
+  describeBackends(`${title} ${place}`, requirements, suite, { tags: isLong ? 'long' : [] });
 }
 
-/** The same suite in each mode of the builtin engine, on both backends. */
+/**
+ * The same suite in each mode of the builtin engine, on both backends. Its repeats in OpenMP and
+ * OpenCL are tagged `long`.
+ */
 export function describeModes(title: string, body: Suite, modes = ALL_MODES): void {
-  for (const mode of modes) describeMode(title, body, [mode, 'builtin'], needsOf[mode]);
+  const first = modes.find((mode) => mode !== 'CUDA');
+  for (const mode of modes)
+    describeMode(title, body, [mode, 'builtin'], needsOf[mode], mode !== 'CUDA' && mode !== first);
 }
 
 /** The same suite in each mode of both engines, on both backends. */
 export function describeEngines(title: string, body: Suite, modes = ALL_MODES): void {
   describeModes(title, body, modes);
   for (const mode of modes) {
-    if (mode !== 'CUDA') describeMode(title, body, [mode, 'libocca'], liboccaNeedsOf[mode]);
+    if (mode !== 'CUDA') describeMode(title, body, [mode, 'libocca'], liboccaNeedsOf[mode], true);
   }
 }

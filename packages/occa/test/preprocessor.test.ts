@@ -197,6 +197,7 @@ describe('Limits', () => {
 
   test.each(['Serial', 'CUDA', 'OpenCL'] as const)(
     'let long expressions, lists and chains through in %s mode',
+    { tags: 'long' },
     (mode) => {
       const count = 150_000;
       const source = `const int table[] = {${'7, '.repeat(count)}};

@@ -17,7 +17,10 @@ describeWith('np.fft on the CPU', [needs.compiler, needs.numpy], () => {
   afterEach(() => void vi.restoreAllMocks());
   afterAll(() => np.dispose());
 
-  test('agrees with NumPy, around transforms written in JavaScript', { timeout: 600_000 }, () => {
+  test('agrees with NumPy, around transforms written in JavaScript', {
+    timeout: 600_000,
+    tags: 'long',
+  }, () => {
     callLibrariesOnHost({ cuFFT: hostCufft });
     return checkRandomCalls(np as never, 1_000_000 * SEED, CASES, [11, 16]);
   });

@@ -24,6 +24,7 @@ export function describeLaziness(rig: Rig): void {
 
   test.each([1, 2, 3, 4])(
     'random long loop %i agrees with its model, and frees all',
+    { tags: 'long' },
     async (seed) => {
       const before = rig.liveBytes();
       await runLongLoop(rig.np, seed, 1500);

@@ -15,7 +15,7 @@ function heapBytes(): number {
 export function describeLongLoops(rig: Rig): void {
   const { filled, kernelsOf, scoped } = toolsOf(rig);
 
-  describe('long loops', () => {
+  describe('long loops', { tags: 'long' }, () => {
     test('100,000 steps with no await stay small, and run as a few kernels', async () => {
       using one = filled(1, 2048);
       let [u, v] = [one.multiply(0), one.multiply(1)];

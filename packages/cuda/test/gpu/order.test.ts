@@ -18,7 +18,9 @@ describeOnAnyDriver('program order', (rig) => {
     return !stream.query();
   };
 
-  test('holds in random programs', { timeout: 3_600_000 }, () => checkRandomPrograms(rig.gpu));
+  test('holds in random programs', { timeout: 3_600_000, tags: 'long' }, () =>
+    checkRandomPrograms(rig.gpu),
+  );
 
   test.each([
     ['a read after a write', (x, y) => [y, x], (x, y) => [x, y]],

@@ -121,6 +121,7 @@ export function testLifetimes(subject, name: BackendName, where: 'gpu' | 'stand-
 
   test('everything is disposed in every order, with work in flight', {
     timeout: 600_000,
+    tags: 'long',
   }, async () => {
     const [workload] = subject.workloads;
     const code = await compile(KERNELS, { arch: parent.device.arch, backend: name });
@@ -183,7 +184,7 @@ export function testLifetimes(subject, name: BackendName, where: 'gpu' | 'stand-
 
   test.each([...subject.workloads, ...subject.uncapturedWorkloads])(
     'each native call of $title fails in turn',
-    { timeout: 600_000 },
+    { timeout: 600_000, tags: 'long' },
     async (workload) => {
       const calls: string[] = [];
       const failed = new Set<string | undefined>();

@@ -14,9 +14,14 @@ export async function describeOnStandIn(subjectUrl: URL, library: Requirement): 
   describeBackends('Lifetimes, on a stand-in', requirements, (backend) => {
     testLifetimes(subject, backend, 'stand-in');
   });
-  describeBackends('Faults and endings, on a stand-in', requirements, (backendName) => {
-    testFaultsAndWorkers({ subjectUrl, backendName, where: 'stand-in' });
-  });
+  describeBackends(
+    'Faults and endings, on a stand-in',
+    requirements,
+    (backendName) => {
+      testFaultsAndWorkers({ subjectUrl, backendName, where: 'stand-in' });
+    },
+    { tags: 'long' },
+  );
 }
 
 export async function describeLifetimes(subjectUrl: URL, library: Requirement): Promise<void> {

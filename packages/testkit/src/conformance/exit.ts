@@ -44,7 +44,9 @@ export function testExit(name: BackendName): void {
     }
   });
 
-  test('a Worker whose libraries are open can be terminated at any moment', async () => {
+  test('a Worker whose libraries are open can be terminated at any moment', {
+    tags: 'long',
+  }, async () => {
     const body = `(async () => { ${setUp()}
       const abs = backend.open(${JSON.stringify(buildFixture('abi.c', 'libabi.so'))}).symbol('abs');
       const { bindInterface } = await import(${JSON.stringify(new URL('../../../core/dist/raw.js', import.meta.url))});
