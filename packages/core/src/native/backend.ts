@@ -14,6 +14,8 @@ export interface NativeCall {
   readonly signature: Signature;
   /** Views among them are kept alive until the call has ended, and must not be detached. */
   readonly args: readonly NativeArgument[];
+  /** The thread also stores the `i32` result in this shared memory, for a caller that may block on the call. */
+  readonly status?: Int32Array<SharedArrayBuffer> | undefined;
 }
 
 /** An object that only the thread which made it may destroy. */
@@ -60,6 +62,11 @@ export interface Backend {
    * A pending promise keeps Node alive; an idle thread does not.
    */
   run(calls: readonly NativeCall[]): Promise<NativeResult[]>;
+  /**
+   * As `run`, for one call that uses no thread-local state. It is for a backend whose own threads are
+   * slow to start, and may be left out.
+   */
+  runOnAnyThread?(call: NativeCall): Promise<NativeResult>;
   /**
    * Reserves such a thread until `work` settles, for libraries whose handles belong to the thread
    * that made them. `work` awaits each batch before it gives the next, and uses no other thread.
