@@ -9,7 +9,7 @@
 #endif
 
 namespace warpline {
-size_t knobSmall = 32 << 10, knobLarge = 128 << 10;
+size_t knobSmall = 32 << 10, knobLarge = 64 << 10;
 namespace {
 
 // A small copy has small pieces, so that every thread gets some.

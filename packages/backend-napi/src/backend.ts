@@ -48,7 +48,7 @@ function createBackend(): Backend {
     startCopy(target, source, byteLength, purpose) {
       const helpers = helpersFor(byteLength);
       const knobs = (globalThis as { KNOBS?: Record<string, number> }).KNOBS;
-      if (knobs) addon.finishCopy(knobs.last ?? 0, knobs.small ?? 2 ** 15, knobs.piece ?? 2 ** 17);
+      if (knobs) addon.finishCopy(knobs.last ?? 0, knobs.small ?? 2 ** 15, knobs.piece ?? 2 ** 16);
       const job = addon.startCopy(target, source, byteLength, knobs?.loop ?? COPY_PURPOSES[purpose], helpers);
       if (knobs) knobs.last = job ^ 1;
       return () => addon.finishCopy(job);

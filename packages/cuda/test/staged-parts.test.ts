@@ -60,7 +60,7 @@ describeBackends('the parts of a staged copy', [needs.compiler], (name) => {
     using gpu = await createContext({ backend });
     using array = gpu.alloc('u8', BYTES);
     const host = data.slice();
-    for (const skipped of [0, 1, 7]) {
+    for (const skipped of [0, 1, 4]) {
       fake.fakeFail(call, CUresult.CUDA_ERROR_UNKNOWN, skipped, 1);
       expect(() => array[method](host)).toThrow(call);
       expect(underWay.size).toBe(0);

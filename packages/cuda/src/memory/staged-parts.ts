@@ -3,9 +3,9 @@
 import { backlog } from '../driver/backlog.ts';
 import type { Fence } from '../streams/fence.ts';
 import { NextPoll } from './convert-in-turns.ts';
-import { type CopyShape, splitShape, withRows } from './copy-shape.ts';
+import { type CopyShape, linearShape, remainderOf, splitShape, withRows } from './copy-shape.ts';
 import { type HostCopy, startCopyOnHost } from './host-copy.ts';
-import { partSize, type Slot } from './staging.ts';
+import { PAGE_BYTES, partSize, type Slot } from './staging.ts';
 import type { TransferRequest } from './transfer-request.ts';
 
 /** How long a copy with parts left to enqueue keeps the thread before the event loop has its turn. */
@@ -66,7 +66,7 @@ export class StagedParts {
     let turn = 0;
     this.#beginSlice();
     try {
-      for (const part of splitShape(shape, partBytes)) {
+      for (const part of isLong ? this.#splitAtPages(shape, partBytes) : splitShape(shape, partBytes)) {
         if (isLong && this.#isSliceOver() && !this.#inFlight[0]?.onHost) yield* this.#endSlice();
         if (turn >= room) yield* this.#receiveOldest(isLong);
         this.#send({ shape: part, slotOffset: (turn++ % room) * partBytes });
@@ -91,6 +91,17 @@ export class StagedParts {
   /** After a failure, the slot is not free until the device has left it. */
   *abandon(): Steps {
     for (const { fence } of this.#inFlight.splice(0)) yield fence;
+  }
+
+  /** Processors copy fastest between addresses that are aligned alike, so the first part ends with a page. */
+  *#splitAtPages(shape: CopyShape, partBytes: number): Generator<CopyShape, void> {
+    const { stream, host } = this.#whole.checkedRequest();
+    const { offset } = this.#isUpload ? shape.source : shape.target;
+    const address = stream.context.backend.addressOf(host) + BigInt(offset);
+    if (shape.rows > 1 || (globalThis as { KNOBS?: Record<string, number> }).KNOBS?.unaligned) return yield* splitShape(shape, partBytes);
+    const firstBytes = partBytes - Number(address % BigInt(PAGE_BYTES));
+    yield linearShape(firstBytes, shape.source.offset, shape.target.offset);
+    yield* splitShape(remainderOf(shape, firstBytes), partBytes);
   }
 
   #send(part: Part): void {
@@ -124,21 +135,14 @@ export class StagedParts {
   /** Frees the oldest part's place in the slot. With `isSliced`, it begins no other once the slice is over. */
   *#receiveOldest(isSliced: boolean): Steps {
     const oldest = this.#inFlight[0] as SentPart;
-    if (!oldest.onHost && !this.#hasArrived(0)) yield* this.#await(oldest.fence);
+    if (!oldest.onHost && !oldest.fence.hasSucceeded()) yield* this.#await(oldest.fence);
     if (!this.#isUpload) {
       if (!oldest.onHost) this.#startOnHost(oldest);
-      if (mayOverlap() && !(isSliced && this.#isSliceOver()) && this.#hasArrived(1))
-        this.#startOnHost(this.#inFlight[1] as SentPart);
+      const next = mayOverlap() && !(isSliced && this.#isSliceOver()) && this.#inFlight[1];
+      if (next && next.fence.hasSucceeded()) this.#startOnHost(next);
       oldest.onHost?.();
     }
     this.#inFlight.shift();
-  }
-
-  /** The newest fence is always waited for, which settles those before it too. */
-  #hasArrived(index: number): boolean {
-    const fence = this.#inFlight[index]?.fence;
-    const isNewest = index === this.#inFlight.length - 1;
-    return fence !== undefined && (fence.settled || !isNewest) && fence.hasSucceeded();
   }
 
   *#await(fence: Fence): Steps {

@@ -50,16 +50,16 @@ const LARGEST_PART_BYTES = 8 * MiB;
 /** Only a copy that is longer than this gets the largest slot. */
 const LONG_COPY_BYTES = 96 * MiB;
 const BOUNCE_SLOT_BYTES = 12 * MiB;
-const PAGE_BYTES = 4 * KiB;
+export const PAGE_BYTES = 4 * KiB;
 
 /** The size of a copy's parts. It is at most 8 MiB, so that the event loop soon has its turn. */
 export function partSize({ bytes }: Slot, byteLength: number): number {
   const knobs = (globalThis as { KNOBS?: Record<string, number> }).KNOBS;
   if (knobs?.part && byteLength > bytes.length) return knobs.part;
   // Two parts are being filled or emptied while the others queue for the bus.
-  if (byteLength > bytes.length)
-    return Math.floor(bytes.length / (bytes.length > 16 * MiB ? 6 : 4) / PAGE_BYTES) * PAGE_BYTES;
-  return byteLength <= LARGEST_WHOLE_BYTES ? bytes.length : alignUp(byteLength / 4, PAGE_BYTES);
+  if (byteLength > bytes.length) return bytes.length / 4;
+  if (byteLength <= LARGEST_WHOLE_BYTES) return bytes.length;
+  return alignUp(byteLength / (knobs?.mid ?? (byteLength < 8 * MiB ? 4 : 8)), PAGE_BYTES);
 }
 
 function slotsIn(bytes: Uint8Array, address: bigint, slotBytes: number): Slot[] {
