@@ -3,7 +3,7 @@ import { type Backend, WarplineError } from '@warpline/core';
 import { createThreadPool } from '@warpline/core/internal';
 import { onAnyThread } from './any-thread.ts';
 import { bind } from './bind.ts';
-import { copy, startCopy } from './copy.ts';
+import { copy, copyThreads, startCopy } from './copy.ts';
 import { koffi } from './koffi.ts';
 import { open } from './open.ts';
 import { isGuarded, uninterrupted } from './stop-gate.ts';
@@ -44,6 +44,7 @@ const backend: Backend = {
   addressOf: (data) => koffi().address(data),
   copy,
   startCopy,
+  copyThreads,
   view,
   revoke,
   readString: (address) => koffi().decode.string(address),

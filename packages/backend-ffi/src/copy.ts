@@ -1,23 +1,28 @@
 import { availableParallelism } from 'node:os';
 import { isMainThread, Worker } from 'node:worker_threads';
 import { CopyTeam } from './copy-team.ts';
+import { WORKER_OPTIONS } from './worker-options.ts';
 
 /**
- * A Worker costs some 9 MB and 30 ms, so there are few, started one per `BYTES_PER_HELPER` copied.
- * A thread that can be terminated starts none: see stop-gate.ts.
+ * A Worker costs some 9 MB, so there are few. A thread that can be terminated starts none: see
+ * stop-gate.ts.
  */
-const MOST_HELPERS = isMainThread ? Math.min(9, Math.ceil(0.75 * availableParallelism()) - 1) : 0;
+const MOST_HELPERS = isMainThread ? Math.min(5, Math.ceil(0.75 * availableParallelism()) - 1) : 0;
+/** It takes some 30 ms to start as well, so a program that copies little is better off with none. */
+const BYTES_FOR_FIRST_HELPER = 64 * 2 ** 20;
 const BYTES_PER_HELPER = 16 * 2 ** 20;
+
 /** A helper keeps no data, and V8 sizes its heap by these. */
 const HEAP_LIMITS = { maxYoungGenerationSizeMb: 1, maxOldGenerationSizeMb: 32 };
+
+export const copyThreads: number = MOST_HELPERS + 1;
 
 let team: CopyTeam | undefined;
 let helpers = 0;
 let bytesSinceStart = 0;
 
 function startHelper(memory: SharedArrayBuffer): void {
-  // The parent's flags, such as --input-type or a loader, need not suit a worker.
-  const options = { execArgv: [], workerData: memory, resourceLimits: HEAP_LIMITS };
+  const options = { ...WORKER_OPTIONS, workerData: memory, resourceLimits: HEAP_LIMITS };
   const worker = new Worker(new URL('./copy-worker.js', import.meta.url), options);
   // Fewer threads only make copies slower.
   worker.on('error', () => {}).on('exit', () => helpers--);
@@ -29,7 +34,7 @@ export function startCopy(target: bigint, source: bigint, byteLength: number): (
   team ??= new CopyTeam();
   if (helpers < ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.helpers ?? MOST_HELPERS)) {
     bytesSinceStart += byteLength;
-    if (bytesSinceStart >= BYTES_PER_HELPER) {
+    if (bytesSinceStart >= (helpers === 0 ? BYTES_FOR_FIRST_HELPER : BYTES_PER_HELPER)) {
       bytesSinceStart = 0;
       startHelper(team.memory);
     }

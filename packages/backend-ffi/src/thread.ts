@@ -2,6 +2,7 @@ import { on } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { NativeArgument, NativeCall, NativeResult, RunCalls } from '@warpline/core';
 import { koffi } from './koffi.ts';
+import { WORKER_OPTIONS } from './worker-options.ts';
 
 /** What a background thread is sent. `held` is a `ThreadBound`, with its view as an address. */
 export interface Batch {
@@ -41,8 +42,7 @@ export function startThread(): RunCalls {
       calls: calls.map(portable),
       held: held && { destroy: held.destroy, handleAddress: koffi().address(held.handle) },
     };
-    // The parent's flags, such as --input-type or a loader, need not suit a worker.
-    worker ??= new Worker(new URL('./worker.js', import.meta.url), { execArgv: [] });
+    worker ??= new Worker(new URL('./worker.js', import.meta.url), WORKER_OPTIONS);
     worker.ref();
     worker.postMessage(message);
     try {

@@ -53,6 +53,7 @@ function createBackend(): Backend {
       if (knobs) knobs.last = job ^ 1;
       return () => addon.finishCopy(job);
     },
+    copyThreads: copyHelpers + 1,
     view: addon.view,
     revoke: addon.revoke,
     readString: addon.readString,

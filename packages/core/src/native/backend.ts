@@ -91,6 +91,8 @@ export interface Backend {
    * this gives has returned, and until then both ranges must stay valid. Two can be under way at once.
    */
   startCopy?(target: bigint, source: bigint, byteLength: number, purpose: CopyPurpose): () => void;
+  /** The most threads that take part in one copy. By default 1. */
+  readonly copyThreads?: number;
   /** An untransferable ArrayBuffer over native memory, which it neither copies nor owns. */
   view(address: bigint, byteLength: number): ArrayBuffer;
   /** Empties a buffer from this backend's `view`. Returns false where that cannot be done. */

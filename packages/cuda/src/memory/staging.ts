@@ -47,8 +47,9 @@ const LARGEST_PAGE_BYTES = 64 * KiB;
 /** Copies up to this size are not split: the extra calls would cost more than overlap gains. */
 const LARGEST_WHOLE_BYTES = 2 * MiB;
 const LARGEST_PART_BYTES = 8 * MiB;
-/** Only a copy that is longer than this gets the largest slot. */
+/** Only a copy that is longer than this, and has more threads than that, gets the largest slot. */
 const LONG_COPY_BYTES = 96 * MiB;
+const FEW_THREADS = 8;
 const BOUNCE_SLOT_BYTES = 12 * MiB;
 export const PAGE_BYTES = 4 * KiB;
 
@@ -109,7 +110,8 @@ export class Staging {
       if (inline) return inline;
     }
     const fitting = SIZE_CLASSES.findIndex(({ slotBytes }) => byteLength <= slotBytes);
-    const largest = SIZE_CLASSES.length - (byteLength > LONG_COPY_BYTES ? 1 : 2);
+    const isWide = byteLength > LONG_COPY_BYTES && (this.#context.backend.copyThreads ?? 1) > FEW_THREADS;
+    const largest = SIZE_CLASSES.length - (isWide ? 1 : 2);
     const best = fitting < 0 ? largest : Math.min(fitting, largest);
     // A large copy can make do with a smaller slot, in more parts, but not with the smallest.
     const usable = this.#classes.slice(Math.min(best, 1), best + 1).reverse();

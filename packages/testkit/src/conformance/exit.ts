@@ -74,13 +74,22 @@ export function testExit(name: BackendName): void {
     expect(outcome).toEqual({ status: 0, stdout: '', stderr: '' });
   });
 
+  test('many threads at once print no warning, and let the process end', async () => {
+    const outcome = await runScript(`${setUp()}
+      process.stdout.setMaxListeners(2);
+      const abs = backend.open(${JSON.stringify(buildFixture('abi.c', 'libabi.so'))}).symbol('abs');
+      const call = { address: abs, signature: { parameters: ['i32'], result: 'i32' }, args: [-1] };
+      console.log(\`\${await Promise.all([0, 1, 2, 3].map(() => backend.run([call])))}\`);`);
+    expect(outcome).toEqual({ status: 0, stdout: '1,1,1,1\n', stderr: '' });
+  });
+
   test('a Worker can be terminated while other threads copy for it', async () => {
     const body = `(async () => { ${setUp()}
       globalThis.arrays = [new Uint8Array(2 ** 26), new Uint8Array(2 ** 26)];
       backend.startCopy(...arrays.map(backend.addressOf), 2 ** 26, 'long download');
       (await import('node:worker_threads')).parentPort.postMessage('started');
       for (;;); })()`;
-    const outcome = await runScript(`
+    const outcome = await runScript(`${load}
       import { once } from 'node:events';
       import { Worker } from 'node:worker_threads';
       for (let round = 0; round < 3; round++) {
