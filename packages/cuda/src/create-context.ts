@@ -54,7 +54,7 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
   }
   const device = new Device(backend, ordinal);
   const retaining = retain(backend, device);
-  if (!process.env.XN) warmUp(backend, device);
+  warmUp(backend, device);
   const state = new ContextState(backend, device, await retaining);
   const context = new Context(state, state.userReference());
   // A new Worker often replaces one that has ended.

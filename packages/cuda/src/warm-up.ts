@@ -39,7 +39,7 @@ export function warmUp(backend: Backend, { ordinal, arch }: Device): void {
   const raw = rawDriver(backend);
   const steps = [
     // Such a backend has not yet started a thread of its own, which is slow.
-    () => process.env.XW || (backend.runOnAnyThread && !isWorker && backend.run([])),
+    () => backend.runOnAnyThread && !isWorker && backend.run([]),
     // This reads the process's memory map.
     () => DeviceUsers.of(backend, ordinal),
     () => FIRST_CALLED.map((name) => raw[name]),
