@@ -6,6 +6,7 @@ import { createRequire } from 'node:module';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'rolldown';
+import { chunkAsScript } from './chunk-as-script.mjs';
 
 const dist = resolve('dist');
 const {
@@ -35,11 +36,18 @@ function isFacade(file) {
 const unexported = process.argv.slice(2).map((file) => resolve(file));
 const entries = [...allEntries.filter((file) => !isFacade(file)), ...unexported];
 
-/** The entry that every program loads. All that it needs is one file, and not one for each subset that others share. */
-const mainEntry = { '@warpline/cuda': 'index.js', '@warpline/core': 'internal.js' }[String(name)];
-const groups = mainEntry
-  ? [{ name: 'shared', test: (/** @type {string} */ file) => file === resolve(dist, mainEntry) }]
-  : [];
+/**
+ * A file for a module and all that it needs, however other entries share those.
+ * @type {(group: string, module: string) => import('rolldown').CodeSplittingGroup}
+ */
+const allOf = (group, module) => ({ name: group, test: (file) => file === resolve(dist, module) });
+
+/** Every program loads all of these. */
+const groups =
+  {
+    '@warpline/cuda': [allOf('shared', 'index.js')],
+    '@warpline/core': [allOf('loader', 'bytecode.js'), allOf('shared', 'internal.js')],
+  }[String(name)] ?? [];
 
 /**
  * cuda gets a copy of those of the driver's tables that it uses, which are plain data. Importing
@@ -160,12 +168,14 @@ await build({
     keepModuleUrls,
     keepClassesConstant,
     markOptionalImports,
+    groups.length > 0 && chunkAsScript,
   ],
   output: {
     dir: dist,
     chunkFileNames: 'joined-[name].js',
     comments: false,
     paths,
+    minifyInternalExports: name !== '@warpline/core',
     codeSplitting: { groups },
   },
 });

@@ -5,8 +5,8 @@ import { describeWith, needs } from '@warpline/testkit/vitest';
 import { build } from 'rolldown';
 import { expect, onTestFinished, test } from 'vitest';
 
-const PROGRAM = `import { createArrays } from '@warpline/array';
-  createArrays({ device: 'cpu' })
+const PROGRAM = `import('@warpline/array')
+    .then(({ createArrays }) => createArrays({ device: 'cpu' }))
     .then((np) => np.sum(np.asarray([1, 2, 3])).item())
     .then(console.log, (error) => console.log(error.code, error.message));`;
 

@@ -1,8 +1,10 @@
-import { constants, type Stats } from 'node:fs';
-import { lstat, mkdir, open, opendir, rename, rm, stat, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { futimesSync, read, readSync, statSync } from 'node:fs';
+import { lstat, mkdir, opendir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { cacheDirectory, isPrivate, openEntry } from './cache-folder.ts';
 import { messageOf, WarplineError } from './errors.ts';
+import { LARGEST_QUICK_READ_BYTES } from './files.ts';
 
 /** Loaded late, since it would add a megabyte or two to every import. */
 const nodeCrypto = (): typeof import('node:crypto') => process.getBuiltinModule('node:crypto');
@@ -15,14 +17,6 @@ const BLOCK_BYTES = 4096;
 /** A part this old was left by a writer that died. */
 const ABANDONED_AFTER_MS = 3_600_000;
 
-/** `WARPLINE_CACHE_DIR`, or `warpline` in the user's cache folder. */
-export function cacheDirectory(): string {
-  const { WARPLINE_CACHE_DIR, XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
-  if (WARPLINE_CACHE_DIR) return resolve(WARPLINE_CACHE_DIR);
-  const base = process.platform === 'win32' ? LOCALAPPDATA : XDG_CACHE_HOME;
-  return join(base || join(homedir(), '.cache'), 'warpline');
-}
-
 /** A key for all that affects a result. The parts must survive `JSON.stringify`. */
 export function cacheKey(...parts: readonly unknown[]): string {
   return nodeCrypto().createHash('sha256').update(JSON.stringify(parts)).digest('hex');
@@ -33,15 +27,10 @@ function checksum(key: string, payload: Uint8Array): Buffer {
   return nodeCrypto().createHash('sha256').update(key).update(payload).digest();
 }
 
-/** Entries are executable code, so nobody but the user may have been able to write one. */
-function isPrivate({ uid, mode }: Stats): boolean {
-  return !process.geteuid || (uid === process.geteuid() && (mode & 0o022) === 0);
-}
-
 const distrusted = new Set<string>();
 
-async function isUsable(directory: string): Promise<boolean> {
-  if (isPrivate(await stat(directory))) return true;
+function isUsable(directory: string): boolean {
+  if (isPrivate(statSync(directory))) return true;
   if (!distrusted.has(directory)) {
     distrusted.add(directory);
     process.emitWarning(
@@ -53,38 +42,34 @@ async function isUsable(directory: string): Promise<boolean> {
   return false;
 }
 
-/** Opening follows no link, and does not wait for a pipe's writer. Windows has neither flag. */
-const READ_FLAGS = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0);
-
-/**
- * The open file is judged as well as its folder: it may date from a time when the folder was open
- * to others, or the folder may have been swapped since it was looked at.
- */
-async function readEntry(path: string, key: string): Promise<Buffer | undefined> {
-  const file = await open(path, READ_FLAGS);
+function markAsUsed(file: number): void {
   try {
-    const stats = await file.stat();
-    if (!stats.isFile() || !isPrivate(stats)) return undefined;
-    const entry = Buffer.alloc(Math.min(stats.size, DEFAULT_LIMIT_BYTES));
     const now = new Date();
-    // Each wait is a round trip to the thread pool. A short read fails the checksum.
-    await Promise.all([
-      file.read(entry, 0, entry.length, 0),
-      file.utimes(now, now).catch(() => {}),
-    ]);
-    const payload = entry.subarray(CHECKSUM_BYTES);
-    return checksum(key, payload).equals(entry.subarray(0, CHECKSUM_BYTES)) ? payload : undefined;
-  } finally {
-    await file.close();
+    futimesSync(file, now, now);
+  } catch {
+    // A cache may be read-only.
   }
+}
+
+async function readEntry(directory: string, key: string): Promise<Buffer | undefined> {
+  using opened = openEntry(directory, key);
+  if (!opened) return undefined;
+  const { file, stats } = opened;
+  const entry = Buffer.alloc(Math.min(stats.size, DEFAULT_LIMIT_BYTES));
+  // A short read fails the checksum.
+  if (entry.length <= LARGEST_QUICK_READ_BYTES) readSync(file, entry, 0, entry.length, 0);
+  else await promisify(read)(file, entry, 0, entry.length, 0);
+  markAsUsed(file);
+  const payload = entry.subarray(CHECKSUM_BYTES);
+  return checksum(key, payload).equals(entry.subarray(0, CHECKSUM_BYTES)) ? payload : undefined;
 }
 
 /** The bytes stored under a key. Anything missing, damaged or untrusted is a miss. */
 export async function readCache(key: string): Promise<Buffer | undefined> {
   try {
     const directory = cacheDirectory();
-    if (!(await isUsable(directory))) return undefined;
-    return await readEntry(join(directory, `${key}.entry`), key);
+    if (!isUsable(directory)) return undefined;
+    return await readEntry(directory, key);
   } catch {
     return undefined;
   }
@@ -169,7 +154,7 @@ export async function writeCache(
   try {
     const directory = cacheDirectory();
     await mkdir(directory, { recursive: true, mode: 0o700 });
-    if (!(await isUsable(directory))) return;
+    if (!isUsable(directory)) return;
     part = join(directory, `${key}.${nodeCrypto().randomUUID()}.part`);
     await writeFile(part, [checksum(key, payload), payload], { mode: 0o600, flag: 'wx' });
     await rename(part, join(directory, `${key}.entry`));

@@ -1,3 +1,4 @@
+import { readFileSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -11,10 +12,15 @@ export function toPath(file: string | URL, argument: string): string {
     : resolve(checkString(file, argument));
 }
 
+/** A file of this size is read in less time than one trip to the thread pool takes, of the four that it would need. */
+export const LARGEST_QUICK_READ_BYTES: number = 128 * 1024;
+
 /** Reads a file that a user named. */
 export async function readUserFile(path: string): Promise<Buffer> {
   try {
-    return await readFile(path);
+    const stats = statSync(path);
+    const isQuick = stats.isFile() && stats.size <= LARGEST_QUICK_READ_BYTES;
+    return isQuick ? readFileSync(path) : await readFile(path);
   } catch (cause) {
     throw new WarplineError('FILE_UNREADABLE', `Cannot read ${path}: ${messageOf(cause)}`, {
       cause,

@@ -1,7 +1,9 @@
 // What Warpline's own packages share. It is no public interface: any release may change it.
 
 export * from './aborting.ts';
+export * from './bytecode.ts';
 export * from './cache.ts';
+export { cacheDirectory } from './cache-folder.ts';
 export * from './checks.ts';
 export * from './cleanup/capture-lock.ts';
 export { CleanupEntry, isWorker } from './cleanup/cleanup-entry.ts';

@@ -1,7 +1,7 @@
 // The driver takes over 100 ms to make a context, on another thread. Steps that nearly every program
 // comes to, and that are slow only the first time, cost it nothing meanwhile.
 import type { Backend } from '@warpline/core';
-import { DeviceUsers, isWorker } from '@warpline/core/internal';
+import { DeviceUsers, isWorker, saveBytecodeAtExit } from '@warpline/core/internal';
 import { warmUpCompile } from './compile/compile.ts';
 import type { Device } from './device.ts';
 import { type RawDriver, rawDriver } from './driver/driver.ts';
@@ -14,6 +14,7 @@ const FIRST_CALLED: readonly (keyof RawDriver)[] = [
   'cuMemPoolCreate',
   'cuMemPoolSetAttribute',
   'cuMemAllocFromPoolAsync',
+  'cuMemAllocAsync',
   'cuMemHostAlloc',
   'cuMemHostGetFlags',
   'cuMemcpyHtoDAsync_v2',
@@ -44,6 +45,7 @@ export function warmUp(backend: Backend, { ordinal, arch }: Device): void {
     () => DeviceUsers.of(backend, ordinal),
     () => FIRST_CALLED.map((name) => raw[name]),
     () => warmUpCompile(arch),
+    () => isWorker || saveBytecodeAtExit(),
   ];
   void Promise.allSettled(steps.map(async (step) => step()));
 }

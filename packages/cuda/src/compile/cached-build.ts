@@ -43,13 +43,13 @@ interface Compiler {
 }
 
 /** With `anyOutput`, the job may become one for PTX. */
-async function nvrtcFor(asked: Job, backend: Backend, anyOutput: boolean): Promise<Compiler> {
+function nvrtcFor(asked: Job, backend: Backend, anyOutput: boolean): Compiler {
   const nvrtc = locateToolkitLibrary(backend, nvrtcSpec, capabilityOf(asked.arch));
   const job = anyOutput ? adaptToGpu(asked, backend, nvrtc.cudaMajor) : asked;
   const includePaths = toolkitIncludePaths(nvrtc);
   return {
     job,
-    identity: [PROBES, STANDARD_HEADERS_DIGEST, await fileIdentity(nvrtc.path), includePaths],
+    identity: [PROBES, STANDARD_HEADERS_DIGEST, fileIdentity(nvrtc.path), includePaths],
     includePaths,
     async build(dependencies) {
       const { NvrtcBuild } = await import('./builds.ts');
@@ -76,7 +76,7 @@ async function nvccFor(job: Job): Promise<Compiler> {
     job,
     // The folder counts because a flag may hold a relative path.
     identity: [
-      await fileIdentity(nvcc),
+      fileIdentity(nvcc),
       NVCC_VARIABLES.map((name) => process.env[name]),
       job.flags.length > 0 && process.cwd(),
     ],
@@ -85,20 +85,19 @@ async function nvccFor(job: Job): Promise<Compiler> {
   };
 }
 
-const versionOf = async (paths: readonly string[]): Promise<string> =>
-  JSON.stringify(await Promise.all(paths.map(fileIdentity)));
+const versionOf = (paths: readonly string[]): string => JSON.stringify(paths.map(fileIdentity));
 
 /** One line of JSON, then the image. */
-async function toEntry({ parts: { bytes, ...rest }, headerPaths }: Built): Promise<Uint8Array> {
-  const head = JSON.stringify([rest, headerPaths, await versionOf(headerPaths)]);
+function toEntry({ parts: { bytes, ...rest }, headerPaths }: Built): Uint8Array {
+  const head = JSON.stringify([rest, headerPaths, versionOf(headerPaths)]);
   return Buffer.concat([Buffer.from(`${head}\n`), bytes]);
 }
 
 /** Gives undefined where one of the entry's headers has changed. */
-async function fromEntry(entry: Buffer): Promise<ObjectCodeParts | undefined> {
+function fromEntry(entry: Buffer): ObjectCodeParts | undefined {
   const end = entry.indexOf('\n');
   const [rest, headerPaths, version] = JSON.parse(entry.toString('utf8', 0, end));
-  if (version !== (await versionOf(headerPaths))) return undefined;
+  if (version !== versionOf(headerPaths)) return undefined;
   return { ...rest, bytes: new Uint8Array(entry.subarray(end + 1)) };
 }
 
@@ -125,13 +124,13 @@ export async function cachedBuild(
     options.cache !== false &&
     cacheKey(ENTRY_VERSION, compiler.identity, job, fingerprint);
   const entry = key && (await readCache(key));
-  const cached = entry && (await fromEntry(entry));
+  const cached = entry && fromEntry(entry);
   if (cached) return new ObjectCode(cached);
 
   const built = await compiler.build(dependencies);
   // A header that changed during the compile would be stored under its old content's key.
   if (key && (await findDependencies(job, compiler.includePaths)).fingerprint === fingerprint) {
-    await writeCache(key, await toEntry(built));
+    await writeCache(key, toEntry(built));
   }
   return new ObjectCode(built.parts);
 }

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { cacheKey, decodeSource } from '@warpline/core/internal';
@@ -50,9 +51,13 @@ function wouldBeMisread(bytes: Uint8Array, text: string): boolean {
 }
 
 /** Which version of an installed file this is. */
-export async function fileIdentity(path: string): Promise<unknown> {
-  const stats = await stat(path).catch(() => undefined);
-  return stats && [path, stats.size, stats.mtimeMs, stats.ino];
+export function fileIdentity(path: string): unknown {
+  try {
+    const { size, mtimeMs, ino } = statSync(path);
+    return [path, size, mtimeMs, ino];
+  } catch {
+    return undefined;
+  }
 }
 
 /**
@@ -97,7 +102,7 @@ export async function findDependencies(
         if (path === undefined || seen.has(path)) continue;
         seen.add(path);
         if (toolkitPaths.includes(base)) {
-          found.push(await fileIdentity(path));
+          found.push(fileIdentity(path));
           continue;
         }
         const bytes = await readRegularFile(path).catch(() => undefined);
