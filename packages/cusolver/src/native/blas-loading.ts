@@ -58,7 +58,7 @@ async function load(state: CusolverState, group: BlasGroup, type: ElementType): 
       const prepare = cublas.raw(context.backend)[name].prepare as (
         ...all: Argument[]
       ) => NativeCall;
-      const status = await context.runWhileIdle(prepare(handle, ...args));
+      const status = await context.runEnqueuing(prepare(handle, ...args));
       if (status !== 0) throw context.findFault() ?? failure(name, status);
     }
   } finally {
