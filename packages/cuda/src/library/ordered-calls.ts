@@ -45,7 +45,8 @@ function copyOf(value: NativeArgument): NativeArgument {
   if (!ArrayBuffer.isView(value) || value.buffer instanceof SharedArrayBuffer) return value;
   const copy = new Uint8Array(new ArrayBuffer(value.byteLength));
   copy.set(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
-  return copy;
+  if (value instanceof Uint8Array) return copy;
+  return new (value.constructor as new (buffer: ArrayBuffer) => ArrayBufferView)(copy.buffer);
 }
 
 const handlesAmong = (args: readonly NativeArgument[]): unknown[] =>

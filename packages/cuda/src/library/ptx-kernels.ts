@@ -14,7 +14,7 @@ export const GRID_STRIDE_THREADS: number = 2 ** 18;
 export interface PtxKernel<P extends string = string> {
   /** Kernels of one name must have one body. */
   readonly name: string;
-  /** At most 16. */
+  /** From 1 to 16. */
   readonly parameters: readonly P[];
   /** Its declarations and instructions. */
   body(): string;

@@ -15,7 +15,7 @@ const DEEP = `extern "C" __global__ void deep(int* x) {
   for (int i = 0; i < 1024; i++) stack[i] = i;
   *x = stack[*x & 1023];
 }`;
-const NOTHING: kit.PtxKernel = { name: 'nothing', parameters: [], body: () => '' };
+const NOTHING: kit.PtxKernel = { name: 'nothing', parameters: ['unused'], body: () => '' };
 /** More than a write converts at once. */
 const MANY_NUMBERS = Array.from({ length: 2 ** 19 }, (_, index) => index % 97);
 
@@ -51,7 +51,7 @@ describeOnAnyDriver('work that is held back', (rig) => {
     const work = workOn(gpu, undefined);
     await whileBusy(() =>
       run(gpu, () => {
-        kit.enqueue(work, () => kit.launchPtx(work.context, work.stream, NOTHING, 1, {}));
+        kit.enqueue(work, () => kit.launchPtx(work.context, work.stream, NOTHING, 1, { unused: 0 }));
         y.copyFrom(x);
       }),
     );
