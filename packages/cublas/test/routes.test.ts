@@ -40,8 +40,11 @@ describeBackends('routes', [needs.compiler, needs.cublas], (name) => {
     owned.push(gpu.alloc(dtype, length));
     return owned.at(-1);
   };
-  const argumentsOf = (pattern: RegExp) =>
-    standIn.calls.filter((call) => pattern.test(call.name)).map(({ args }) => args);
+  /** It waits, since a first use may be held back. */
+  async function argumentsOf(pattern: RegExp) {
+    await gpu.synchronize();
+    return standIn.calls.filter((call) => pattern.test(call.name)).map(({ args }) => args);
+  }
 
   beforeEach(async () => {
     standIn = standInFor(await importBackend(name));
@@ -58,29 +61,29 @@ describeBackends('routes', [needs.compiler, needs.cublas], (name) => {
 
   test.each([{ alpha: 0 }, { alpha: -0 }, { alpha: 1e-60 }, { k: 0 }])(
     'with %o no library is asked for a product',
-    (corner) => {
+    async (corner) => {
       const [a, b, c, addend] = [0, 1, 2, 3].map(() => array(16, 'f32'));
       const { k = 4, alpha } = corner;
       blas.gemv(a, b, c, { m: 4, n: k, alpha, beta: 1 });
       blas.gemm(a, b, c, { m: 4, n: 4, k, alpha, beta: 1 });
       blas.matmul(a, b, c, { m: 4, n: 4, k, alpha, addend });
-      expect(argumentsOf(/gem[mv]|Matmul/i)).toEqual([]);
+      expect(await argumentsOf(/gem[mv]|Matmul/i)).toEqual([]);
     },
   );
 
-  test('an increment past 32 bits is kept from cuBLAS', () => {
+  test('an increment past 32 bits is kept from cuBLAS', async () => {
     const [x, y, out] = [array(1), array(1), array(1)];
     blas.nrm2(x, { incX: 2 ** 32, out });
     blas.dot(x, y, { incY: 2 ** 32, out });
     blas.scal(2, x, { incX: 2 ** 32 });
-    expect(argumentsOf(/Nrm2|Dot/)).toEqual([]);
-    expect(argumentsOf(/Scal/).map((args) => args[6])).toEqual([1]);
+    expect(await argumentsOf(/Nrm2|Dot/)).toEqual([]);
+    expect((await argumentsOf(/Scal/)).map((args) => args[6])).toEqual([1]);
   });
 
-  test('a large batch is cut into pieces', () => {
+  test('a large batch is cut into pieces', async () => {
     const [a, b, c] = [0, 1, 2].map(() => array(70_000));
     blas.gemm(a, b, c, { m: 1, n: 1, k: 1, batchCount: 70_000 });
-    expect(argumentsOf(/Gemm/).map((args) => [args[16] - c.address, args[20]])).toEqual([
+    expect((await argumentsOf(/Gemm/)).map((args) => [args[16] - c.address, args[20]])).toEqual([
       [2n * 65_535n, 70_000 - 65_535],
       [0n, 65_535],
     ]);
@@ -91,13 +94,16 @@ describeBackends('routes', [needs.compiler, needs.cublas], (name) => {
     ['f16', 11_520, [11_520]],
     ['f16', 2040, [2040]],
     ['f64', 11_528, [11_528]],
-  ])('a sum that may be split is given in whole tiles: %s, %i terms', (dtype, k, expected) => {
-    const [x, c] = [array(k, dtype), array(1, dtype)];
-    blas.gemm(x, x, c, { m: 1, n: 1, k });
-    expect(argumentsOf(/Gemm/).map((args) => args[5])).toEqual(expected);
-  });
+  ])(
+    'a sum that may be split is given in whole tiles: %s, %i terms',
+    async (dtype, k, expected) => {
+      const [x, c] = [array(k, dtype), array(1, dtype)];
+      blas.gemm(x, x, c, { m: 1, n: 1, k });
+      expect((await argumentsOf(/Gemm/)).map((args) => args[5])).toEqual(expected);
+    },
+  );
 
-  test('a long sum is cut into pieces, whose scratch memory a graph keeps', () => {
+  test('a long sum is cut into pieces, whose scratch memory a graph keeps', async () => {
     const k = 2 ** 24 + 5;
     const [x, c] = [array(k), array(1)];
     const multiply = () => blas.gemm(x, x, c, { m: 1, n: 1, k });
@@ -106,7 +112,7 @@ describeBackends('routes', [needs.compiler, needs.cublas], (name) => {
     // The workspace, and the sums.
     expect(gpu.pool.statistics().liveAllocations).toBe(before + 2);
     const betaOf = (bytes: Uint8Array) => Buffer.from(bytes).readFloatLE();
-    expect(argumentsOf(/Gemm/).map((args) => [args[5], betaOf(args[13])])).toEqual([
+    expect((await argumentsOf(/Gemm/)).map((args) => [args[5], betaOf(args[13])])).toEqual([
       [5, 0],
       [2 ** 24, 1],
     ]);

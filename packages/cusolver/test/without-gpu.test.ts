@@ -164,12 +164,13 @@ describeBackends('without a GPU', [needs.compiler, needs.cusolver, needs.nvrtc],
     expect(routines()).toEqual(['cusolverDnXsyevd', 'cusolverDnSsyevj']);
   });
 
-  test('a complex factor is aligned for cuBLAS', () => {
+  test('a complex factor is aligned for cuBLAS', async () => {
     const [l, x] = [array(8, 'f64'), array(8, 'f64')];
     for (let round = 0; round < 8; round++) {
       Buffer.allocUnsafe(8);
       solver.choleskySolve(l, l, x, { n: 2, nrhs: 2, complex: true });
     }
+    await gpu.synchronize();
     const factors = standIn.calls
       .filter((call) => /trsm/.test(call.name))
       .map(({ args }) => args[7]);
