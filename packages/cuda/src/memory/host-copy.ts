@@ -33,9 +33,7 @@ function startSharedCopy(
 ): HostCopy {
   const address = backend.addressOf(theirs);
   const isUpload = direction === 'upload';
-  const isLong =
-    host.byteLength >=
-    ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.long ?? LONG_BYTES);
+  const isLong = host.byteLength >= ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.long ?? LONG_BYTES);
   const [target, source] = isUpload ? [ours, address] : [address, ours];
   if (!backend.startCopy) {
     backend.copy?.(target, source, theirs.length, isUpload || isLong);
@@ -68,11 +66,7 @@ export function startCopyOnHost(
   for (let row = 0; row < rows; row++) {
     const start = slotOffset + row * rowBytes;
     // A window for each row: on Node 20 no Uint8Array can span more than 4 GiB.
-    const theirs = new Uint8Array(
-      buffer,
-      byteOffset + onHost.offset + row * onHost.pitch,
-      rowBytes,
-    );
+    const theirs = new Uint8Array(buffer, byteOffset + onHost.offset + row * onHost.pitch, rowBytes);
     if (rowBytes >= SHARED_COPY_BYTES && backend.copy) {
       finish();
       finish = startSharedCopy(backend, side, theirs, slot.address + BigInt(start));

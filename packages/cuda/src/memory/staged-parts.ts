@@ -115,9 +115,7 @@ export class StagedParts {
     onHost?.();
     const staged = { offset: slotOffset, pitch: shape.rowBytes };
     const fence = this.#whole.enqueue(
-      this.#isUpload
-        ? withRows(shape, staged, shape.target)
-        : withRows(shape, shape.source, staged),
+      this.#isUpload ? withRows(shape, staged, shape.target) : withRows(shape, shape.source, staged),
     );
     this.enqueuedBytes += shape.rows * shape.rowBytes;
     this.#inFlight.push({ shape, slotOffset, fence });
@@ -160,9 +158,7 @@ export class StagedParts {
   }
 
   #beginSlice(): void {
-    this.#sliceEnd =
-      performance.now() +
-      ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.slice ?? SLICE_MS);
+    this.#sliceEnd = performance.now() + ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.slice ?? SLICE_MS);
   }
 
   #isSliceOver(): boolean {
@@ -181,5 +177,4 @@ export class StagedParts {
 }
 
 /** A call that joins the backlog may have earlier ones made, whose conversions run the user's code. */
-const mayOverlap = (): boolean =>
-  !backlog.isActive && !(globalThis as { KNOBS?: Record<string, number> }).KNOBS?.forkJoin;
+const mayOverlap = (): boolean => !backlog.isActive && !(globalThis as { KNOBS?: Record<string, number> }).KNOBS?.forkJoin;

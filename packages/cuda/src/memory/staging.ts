@@ -100,11 +100,7 @@ export class Staging {
   slotFor(stream: WaitableStream, byteLength: number, isLinearUpload: boolean): Slot {
     const ring = (globalThis as { KNOBS?: Record<string, number> }).KNOBS?.ring;
     if (ring && byteLength > ring) {
-      const big = (this.knobSlot ??= this.#grow({
-        slots: [],
-        slotBytes: 64 * MiB,
-        perSlab: 1,
-      }) as Slot);
+      const big = (this.knobSlot ??= this.#grow({ slots: [], slotBytes: 64 * MiB, perSlab: 1 }) as Slot);
       return { ...big, bytes: big.bytes.subarray(0, ring) };
     }
     if (isLinearUpload && byteLength <= INLINE.slotBytes) {
