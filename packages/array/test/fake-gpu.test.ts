@@ -47,6 +47,7 @@ describeBackends(
           ones([3, 5], 'f64').matmul(a),
         ];
         await np.evaluate(results);
+        await gpu.synchronize();
         expect(products()).toHaveLength(results.length);
       }));
 

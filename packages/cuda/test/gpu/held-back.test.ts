@@ -51,7 +51,9 @@ describeOnAnyDriver('work that is held back', (rig) => {
     const work = workOn(gpu, undefined);
     await whileBusy(() =>
       run(gpu, () => {
-        kit.enqueue(work, () => kit.launchPtx(work.context, work.stream, NOTHING, 1, { unused: 0 }));
+        kit.enqueue(work, () =>
+          kit.launchPtx(work.context, work.stream, NOTHING, 1, { unused: 0 }),
+        );
         y.copyFrom(x);
       }),
     );
