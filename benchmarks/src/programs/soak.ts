@@ -21,8 +21,10 @@ const ONE = 0x3f80_0000;
 const UPKEEP_MS = 500;
 const MOST_SIDE = 512;
 const LONGEST_PAUSE_MS = 50;
-/** What the pools and the garbage collector may move the lowest use of memory by. */
+/** What the pools and the garbage collector may move the usual use of memory by. */
 const MOST_GROWTH_MIB = 64;
+/** The pools must have filled within the first third of a run whose memory is judged. */
+const LEAST_SECONDS = 90;
 
 const SPIN = `__global__ void spin(unsigned long long nanoseconds) {
   unsigned long long start, now;
@@ -59,7 +61,9 @@ async function serve(term: number): Promise<void> {
   await x.write(host.fill(value), { stream });
   module.kernel('add').launch({ threads: length, stream }, length, x);
   await x.readInto(host, { stream });
-  assertSame(host, new Int32Array(length).fill(value + term));
+  // All are equal if each is equal to the next. An array to compare with would be garbage.
+  assertSame(host.subarray(0, 1), Int32Array.of(value + term));
+  assertSame(host.subarray(1), host.subarray(0, -1));
 }
 
 const terms = [...images.keys()];
@@ -173,6 +177,18 @@ async function upkeep(): Promise<void> {
 
 const SAMPLES = 30;
 
+/**
+ * From the second third of the samples to the last. Each third counts with its third lowest, since a chore
+ * takes memory for a moment, and another process on the device may end a moment sooner.
+ */
+function growthOf(samples: readonly number[]): number {
+  const [middle, last] = [1, 2].map(
+    (third) =>
+      samples.slice((third * SAMPLES) / 3, ((third + 1) * SAMPLES) / 3).sort((a, b) => a - b)[2],
+  );
+  return (last as number) - (middle as number);
+}
+
 /** Prints figures as it goes, and gives whether pauses were short and memory flat. */
 async function report(): Promise<boolean> {
   const pauses = monitorEventLoopDelay({ resolution: 1 });
@@ -193,28 +209,23 @@ async function report(): Promise<boolean> {
       `${requests} requests`,
       `longest pause ${pauseMs.toFixed(1)} ms${suspects}`,
       `resident ${resident.at(-1)} MiB`,
-      `taken from the device ${onDevice.at(-1)} MiB`,
+      `taken from the device by all processes ${onDevice.at(-1)} MiB`,
     ];
     console.log(`${((sample * SECONDS) / SAMPLES).toFixed(1)} s: ${figures.join(', ')}`);
   }
-  // The first third fills the pools. After that, a leak raises the lowest use.
-  const growthOf = (samples: number[]): number =>
-    Math.min(...samples.slice(-SAMPLES / 3)) -
-    Math.min(...samples.slice(SAMPLES / 3, -SAMPLES / 3));
-  const growths = [growthOf(resident), growthOf(onDevice)];
-  const [isQuick, isFlat] = [
-    longestMs <= LONGEST_PAUSE_MS,
-    Math.max(...growths) <= MOST_GROWTH_MIB,
-  ];
   const verdict = (isMet: boolean): string => (isMet ? 'met' : 'MISSED');
+  const isQuick = longestMs <= LONGEST_PAUSE_MS;
   console.log(
     `Pauses, ${verdict(isQuick)}: the longest took ${longestMs.toFixed(1)} ms, of ${LONGEST_PAUSE_MS} allowed.`,
   );
+  const growths = [growthOf(resident), growthOf(onDevice)];
+  const isFlat = Math.max(...growths) <= MOST_GROWTH_MIB;
+  const isJudged = SECONDS >= LEAST_SECONDS;
   console.log(
-    `Memory, ${verdict(isFlat)}: from the second third to the last, the lowest use grew by ${growths[0]} MiB ` +
-      `on the host and ${growths[1]} MiB on the device, of ${MOST_GROWTH_MIB} allowed.`,
+    `Memory, ${isJudged ? verdict(isFlat) : `not judged in under ${LEAST_SECONDS} s`}: from the second third to the last it grew by ` +
+      `${growths[0]} MiB on the host and ${growths[1]} MiB on the device, of ${MOST_GROWTH_MIB} allowed.`,
   );
-  return isQuick && isFlat;
+  return isQuick && (isFlat || !isJudged);
 }
 
 const loads = [keepBusy(), keepBusy(), callUnawaited(), upkeep(), ...terms.map(client)];

@@ -108,7 +108,8 @@ export function chooseAlgorithm(
     throw isRefusal ? refusalOf(problem, obstacles) : error;
   };
   const ask = (...args: Parameters<Call['lt']['cublasLtMatmulAlgoGetHeuristic']>): void => {
-    if (mayLoad && obstacles.length === 0) {
+    // Many problems in fp8 have no kernel, of which the caller should hear at once.
+    if (mayLoad && !isFp8(problem.left.array.dtype)) {
       ltLibrary.callWhenIdle('cublasLtMatmulAlgoGetHeuristic', args, conclude);
       return;
     }

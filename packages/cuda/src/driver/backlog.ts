@@ -4,7 +4,7 @@
 // that blocks, first has them all made.
 
 /** A loop that never awaits would otherwise pile up calls without end. */
-const MOST_CALLS = 4096;
+const MOST_CALLS = 8192;
 
 /** A place in the backlog that no call passes until it is released. */
 export interface Barrier {
@@ -22,8 +22,13 @@ interface Item {
   isReleased: boolean;
 }
 
-/** Hears of the failure of a call that has waited, whose caller is gone. */
-export type FailureHandler = (error: Error) => void;
+/** Answers for the calls that wait on its behalf, in place of the user's next wait. */
+export interface CallOwner {
+  /** Hears of a call's failure. */
+  fail(error: Error): void;
+  /** For work on a stream that it is capturing: gives whether, by the time of its turn, the capture has failed. */
+  abandoning?(handles: readonly unknown[]): (() => boolean) | undefined;
+}
 
 /** The calls of this thread that wait. They are for all devices, since streams wait across those. */
 class Backlog {
@@ -35,8 +40,10 @@ class Backlog {
   lastCall = 0;
   /** The same for the last barrier. */
   lastBarrier = 0;
-  /** That of the innermost `catching`. */
-  failureHandler: FailureHandler | undefined;
+  /** That of the innermost `withOwner`. */
+  owner: CallOwner | undefined;
+  /** The last failure of a call with no owner, and `made` at that call. */
+  lastFailure: { readonly error: Error; readonly position: number } | undefined;
   #isAdvancing = false;
   readonly #items: Item[] = [];
   readonly #pauses = new Set<Barrier>();
@@ -92,14 +99,14 @@ class Backlog {
     return new Promise((resolve) => this.add(resolve));
   }
 
-  /** Runs `work`. Those of its calls that wait here report to `handler`, and not to the user's next wait. */
-  catching<R>(handler: FailureHandler, work: () => R): R {
-    const outer = this.failureHandler;
-    this.failureHandler = handler;
+  /** Runs `work`, whose calls are those of `owner`. */
+  withOwner<R>(owner: CallOwner, work: () => R): R {
+    const outer = this.owner;
+    this.owner = owner;
     try {
       return work();
     } finally {
-      this.failureHandler = outer;
+      this.owner = outer;
     }
   }
 

@@ -100,17 +100,30 @@ export abstract class DriverConnection implements HandleOwner {
       return;
     }
     const later = buffers ? withContents(buffers, step) : step;
-    const { failureHandler = (error: Error) => this.reportLater(error) } = backlog;
+    const { owner } = backlog;
     backlog.add(() => {
       try {
         this.whileCurrent(() => later(this.#checkedDirect));
-      } catch (error) {
-        failureHandler(error as Error);
+      } catch (thrown) {
+        const error = thrown as Error;
+        if (owner) return owner.fail(error);
+        backlog.lastFailure = { error, position: backlog.made };
+        this.reportLater(error);
       }
     }, handles);
   }
 
-  /** As `inOrder`, for a call of `direct` that gives its status. */
+  /** As `inOrder`, for a step that enqueues work. That of a capture which has failed is dropped, or it might run. */
+  workInOrder(
+    step: (cu: Driver) => void,
+    handles: readonly unknown[],
+    buffers?: readonly ArrayBufferLike[],
+  ): void {
+    const isAbandoned = backlog.owner?.abandoning?.(handles);
+    this.inOrder(isAbandoned ? (cu) => isAbandoned() || step(cu) : step, handles, buffers);
+  }
+
+  /** As those two, for a call of `direct` that gives its status. */
   callLater(
     name: string,
     call: () => NativeResult,
@@ -121,7 +134,9 @@ export abstract class DriverConnection implements HandleOwner {
       const status = call();
       if (status !== 0) throw this.failure(name, status as number);
     };
-    this.inOrder(step, handles, buffers);
+    // Even a capture that has failed must have its streams joined back.
+    if (name.includes('Event')) this.inOrder(step, handles);
+    else this.workInOrder(step, handles, buffers);
   }
 
   /** For a step that may come between other code's choice of a context and its call. */

@@ -176,7 +176,7 @@ function record(
             if (kind !== 'whileLoop') return void runScoped(kind, body);
             recordLoopBody(nested, body);
             inner.enqueue(reading, () =>
-              context.inOrder((cu) => setOn(cu, node().handle, inner.native)),
+              context.workInOrder((cu) => setOn(cu, node().handle, inner.native), [inner.native]),
             );
           }),
       );
@@ -195,7 +195,7 @@ function record(
     cu.cuGraphAddDependencies_v2(graph, setter, native, null, 1);
     cu.cuStreamUpdateCaptureDependencies_v2(stream.native, native, null, 1, set);
   };
-  stream.enqueue(reading, () => context.inOrder(link));
+  stream.enqueue(reading, () => context.workInOrder(link, [stream.native]));
   capture.work.withoutUses(() => stream.ordering.noteAll(accesses));
   const position = capture.positionOf(stream.ordering.currentTimeline);
   for (const scope of scopes) scope.node = position;

@@ -17,11 +17,12 @@ import type { DriverConnection } from '../driver/connection.ts';
 import type { RawDriver } from '../driver/driver.ts';
 import { isWrongContext } from '../driver/failures.ts';
 import { noteLastNode } from '../graphs/capture-info.ts';
-import type { PackedLaunch } from '../graphs/captured-work.ts';
+import { accessesOf, type PackedLaunch } from '../graphs/captured-work.ts';
 import type { Context, Module } from '../owners.ts';
 import { capturing } from '../streams/capture.ts';
 import { launchAlone } from '../streams/fault-finder.ts';
 import { reserveStack, USUAL_STACK_BYTES } from '../streams/loading.ts';
+import { followHeldWork } from '../streams/lost-writes.ts';
 import type { StreamState } from '../streams/stream-state.ts';
 import type { MemoryRange } from '../streams/usage.ts';
 import type { Pointees } from '../structs/pointees.ts';
@@ -175,12 +176,17 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
     if (config !== undefined) this.#config.pack(config);
     this.#arguments.begin(args.length);
     for (const [index, value] of args.entries()) this.#arguments.pack(index, value);
+    const { address, buffer } = this.#arguments;
+    return { shape: config && this.#config.shape, address, buffer, ranges: this.#ranges() };
+  }
+
+  /** Those of the packed arguments. */
+  #ranges(): PackedLaunch['ranges'] {
     const ranges: PackedLaunch['ranges'] = [];
     const order = (range: MemoryRange, isWrite: boolean): void =>
       void ranges.push({ range, isWrite: isWrite || range.isAlwaysWritten });
     this.#arguments.orderOn({ ordering: { order } });
-    const { address, buffer } = this.#arguments;
-    return { shape: config && this.#config.shape, address, buffer, ranges };
+    return ranges;
   }
 
   #enqueue(): void {
@@ -194,7 +200,9 @@ export class Kernel<Args extends readonly KernelArgument[] = KernelArgument[]> e
 
   #enqueueLater(): 0 {
     const buffers = [this.#config.buffer, this.#arguments.buffer];
+    const { lastCall } = backlog;
     this.#connection.callLater('cuLaunchKernelEx', this.#call, [this.#config.stream], buffers);
+    followHeldWork(accessesOf(this.#ranges()), lastCall);
     return 0;
   }
 

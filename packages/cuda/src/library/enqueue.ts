@@ -1,5 +1,7 @@
+import { backlog } from '../driver/backlog.ts';
 import type { DeviceArray } from '../memory/device-array.ts';
 import { checkOnDevice } from '../memory/operands.ts';
+import { followHeldWork } from '../streams/lost-writes.ts';
 import type { Accesses, MemoryRange } from '../streams/usage.ts';
 import type { LibraryContext } from './context.ts';
 import type { PlanWorkspace } from './plan-workspace.ts';
@@ -53,6 +55,7 @@ export function enqueue<R>(work: Work, call: (nativeStream: bigint) => R): R {
   const accesses = accessesOf(work);
   const outer = enqueuing.stream;
   ordering.orderAll(accesses);
+  const { lastCall } = backlog;
   try {
     if (plan) ordering.keepAlive(plan.usage);
     context.makeCurrent();
@@ -61,5 +64,6 @@ export function enqueue<R>(work: Work, call: (nativeStream: bigint) => R): R {
   } finally {
     enqueuing.stream = outer;
     ordering.noteAll(accesses);
+    if (backlog.lastCall !== lastCall) followHeldWork(accesses, lastCall);
   }
 }

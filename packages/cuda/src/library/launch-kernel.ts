@@ -31,5 +31,5 @@ export function launchKernel(
   launch: KernelLaunch,
 ): void {
   if (!backlog.isActive) launchNow(state.cu, stream, launch);
-  else state.inOrder((cu) => launchNow(cu, stream, launch), [stream], [launch.buffer]);
+  else state.workInOrder((cu) => launchNow(cu, stream, launch), [stream], [launch.buffer]);
 }

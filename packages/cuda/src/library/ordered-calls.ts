@@ -79,6 +79,7 @@ export function orderedCall(
   const is = (kind: keyof CallKinds): boolean => kinds[kind]?.test(name) ?? false;
   const hash = hashOfText(name);
   const kindOf = is('manyKernels') ? exactKindOf : is('fewKernels') ? roughKindOf : undefined;
+  const canWait = !is('setting') && (is('enqueuing') || kindOf !== undefined);
   const check = (status: number): void => {
     if (status !== 0) throw failure(status);
   };
@@ -92,7 +93,9 @@ export function orderedCall(
       : { call, isSlow, patienceMs: FIRST_USE_PATIENCE_MS };
     const statusOf = isFirstUse ? awaitLoad(context.state, load) : undefined;
     const step = (): void => check(statusOf?.() ?? raw(...args));
-    context.state.inOrder(step, [enqueuing.stream, ...handlesAmong(args)]);
+    const handles = [enqueuing.stream, ...handlesAmong(args)];
+    if (canWait) context.state.workInOrder(step, handles);
+    else context.state.inOrder(step, handles);
   }
 
   if (is('immediate')) return (...args) => check(raw(...args));
@@ -102,7 +105,6 @@ export function orderedCall(
       else check(raw(...args));
     };
   }
-  const canWait = is('enqueuing') || kindOf !== undefined;
   return (...args) => {
     const isFirstUse =
       isLoading || (kindOf !== undefined && context.isFirstUse(kindOf(hash, args)));

@@ -36,7 +36,7 @@ export function waitForUsers(stream: Stream, arrays: readonly DeviceArray[]): vo
 
 /** Runs `work`. A call of it that is held back and then fails tells `onFailure`, and fails no wait of the user's. */
 export function catchHeldBack<R>(onFailure: (error: Error) => void, work: () => R): R {
-  return backlog.catching(onFailure, work);
+  return backlog.withOwner({ fail: onFailure }, work);
 }
 
 /** As `capture`, for `work` that uses only `stream` and `arrays`. It blocks for no other copies. */

@@ -9,6 +9,7 @@ import type { MemoryRange, Usage } from './usage.ts';
 
 /** A stream that joins a capture, where it is ordered or not as it is outside. */
 interface JoiningStream extends TimelineStream {
+  readonly native: bigint;
   readonly ordering: { readonly timeline: Timeline };
 }
 
@@ -27,6 +28,7 @@ export class Capture {
   readonly kernels: Set<string>;
   readonly #enclosing: Capture | undefined;
   readonly #scope: Scope;
+  readonly #natives = new Set<unknown>();
   readonly #logs = new Map<Usage, AccessLog>();
 
   /** A body gives the capture that it lies in, and its own scope. */
@@ -48,6 +50,12 @@ export class Capture {
     return this.streams.has(stream) || (this.#enclosing?.includes(stream) ?? false);
   }
 
+  /** Whether any of `handles` is the `CUstream` of one of those. */
+  includesAny(handles: readonly unknown[]): boolean {
+    if (handles.some((handle) => this.#natives.has(handle))) return true;
+    return this.#enclosing?.includesAny(handles) ?? false;
+  }
+
   /** Refuses a stream whose work would land outside the body that is being captured. */
   checkNotEnclosing(stream: TimelineStream): void {
     if (!this.#enclosing?.includes(stream)) return;
@@ -59,6 +67,7 @@ export class Capture {
   }
 
   join(stream: JoiningStream): void {
+    this.#natives.add(stream.native);
     if (!this.streams.has(stream))
       this.streams.set(stream, new Timeline(stream, stream.ordering.timeline.isOrdered));
   }

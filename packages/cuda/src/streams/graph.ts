@@ -43,6 +43,11 @@ export class Graph extends Resource {
     return this.#recording.natives.nodeCount;
   }
 
+  /** @internal False while its capture is held back, and if that has then failed. */
+  get isMade(): boolean {
+    return this.#recording.isMade;
+  }
+
   /** @internal `joining` are the streams that may take part. */
   static capture(
     context: Context,
@@ -114,4 +119,7 @@ export class Graph extends Resource {
   }
 }
 
-inspectAs(Graph, ({ nodeCount, context }) => ({ nodeCount, device: context.device.ordinal }));
+inspectAs(Graph, (graph) => ({
+  nodeCount: graph.isMade ? graph.nodeCount : undefined,
+  device: graph.context.device.ordinal,
+}));

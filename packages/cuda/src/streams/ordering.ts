@@ -70,7 +70,10 @@ export class Ordering {
     if (this.#isReadyDue) this.#logFirstContents(writes);
     this.beginWork();
     for (const range of reads) this.order(range, false);
-    for (const range of writes) this.order(range, true);
+    for (const range of writes) {
+      range.usage.lostWrite = undefined;
+      this.order(range, true);
+    }
   }
 
   /** All that comes after. It is not done beforehand, since an event recorded meanwhile would not follow the work. */
@@ -95,6 +98,7 @@ export class Ordering {
 
   /** As `order` for a host copy, which waits on a stream that is not ordered too. It never blocks. */
   orderHostCopy(range: MemoryRange, isWrite: boolean): void {
+    if (isWrite) range.usage.lostWrite = undefined;
     if (range.usage.freeToWrite !== this.#stream || this.#isReadyDue)
       this.#orderAnew(range, isWrite, true);
   }
@@ -190,7 +194,9 @@ export class Ordering {
       return;
     }
     const { timeline } = this;
-    const { log } = usage;
+    const { log, lostWrite } = usage;
+    usage.lostWrite = undefined;
+    if (lostWrite) throw lostWrite;
     this.#addUser(usage);
     log?.order(timeline, range, isWrite, isForced);
     const followsAll = log?.isFreeFor(timeline, true) ?? true;

@@ -10,7 +10,7 @@ import {
   takeCaptureLock,
 } from '@warpline/core/internal';
 import { CUresult, CUstreamCaptureMode } from '@warpline/core/raw';
-import { backlog } from '../driver/backlog.ts';
+import { backlog, type CallOwner } from '../driver/backlog.ts';
 import type { DriverConnection } from '../driver/connection.ts';
 import type { Driver } from '../driver/driver.ts';
 import type { CapturedWork } from '../graphs/captured-work.ts';
@@ -80,6 +80,7 @@ function captureInto(
       unlock = takeCaptureLock(context.backend);
       cu.cuStreamBeginCapture_v2(native, mode);
     });
+    if (capture.work.failure) throw capture.work.failure.error;
     capture.join(stream);
     capturing.current = capture;
     runScoped('capture', work);
@@ -96,6 +97,14 @@ function captureInto(
     capture.work.fail(error);
   };
   backlog.add(() => context.whileCurrent(() => graph.fill(finish)), [native]);
+}
+
+function ownerFor(work: CapturedWork): CallOwner {
+  const hasFailed = (): boolean => work.failure !== undefined;
+  return {
+    fail: work.fail,
+    abandoning: (handles) => (capturing.current?.includesAny(handles) ? hasFailed : undefined),
+  };
 }
 
 /** Captured work that is ready to replay. */
@@ -133,7 +142,7 @@ export class Recording {
     const { work } = capture;
     captureBarrier.current = barrier;
     try {
-      backlog.catching(work.fail, () => {
+      backlog.withOwner(ownerFor(work), () => {
         captureInto(graph, stream, capture, enqueue);
         recording.#instantiate();
       });
@@ -147,6 +156,11 @@ export class Recording {
     if (!work.failure) return recording;
     recording.refCount.release();
     throw work.failure.error;
+  }
+
+  /** Whether the driver has instantiated it. */
+  get isMade(): boolean {
+    return this.#natives !== undefined;
   }
 
   /** Outside a step of `inOrder`, this has a capture that is held back made first. It throws if that has failed. */

@@ -9,6 +9,7 @@ import type { Staging } from '../memory/staging.ts';
 import { capturing } from './capture.ts';
 import type { DeferredFrees } from './deferred-frees.ts';
 import { Fence, type FenceContext } from './fence.ts';
+import { followHeldWork } from './lost-writes.ts';
 import { Ordering } from './ordering.ts';
 import type { PendingTransfer } from './pending-transfer.ts';
 import { poller } from './poller.ts';
@@ -146,10 +147,12 @@ export class StreamState implements WaitableStream {
   /** Runs `work`, which enqueues here, after other streams' work that conflicts with `accesses`. */
   enqueue<R>(accesses: Accesses, work: () => R): R {
     this.ordering.orderAll(accesses);
+    const { lastCall } = backlog;
     try {
       return work();
     } finally {
       this.ordering.noteAll(accesses);
+      if (backlog.lastCall !== lastCall) followHeldWork(accesses, lastCall);
     }
   }
 

@@ -63,6 +63,8 @@ export class Usage {
   pendingTransfer: PendingTransfer | undefined;
   /** Ranges that work which is not enqueued yet will write. */
   pendingWrites: readonly Span[] | undefined;
+  /** The failure of held-back work that was to write it, until a use has thrown that or has overwritten it. */
+  lostWrite: Error | undefined;
   /** Whether its uses are ordered even on streams that are not, as a workspace's must be. */
   isExclusive = false;
   /** How many graphs hold it. */

@@ -153,7 +153,35 @@ describeOnAnyDriver('work that is held back', (rig) => {
     await writing.catch(() => {});
     await expect(rig.gpu.synchronize()).rejects.toThrow(/not joined back/);
     expect(() => graph.launch()).toThrow(/not joined back/);
+    await expect(x.read()).rejects.toThrow(/not joined back/);
     expect([...(await x.read())]).toEqual([0]);
+  });
+
+  test('nothing that such a capture records is run', async () => {
+    const real = await importBackend(rig.backend);
+    const backend = withStandIns(real, (name) =>
+      name === 'cuGraphAddNode_v2' ? () => 1 : undefined,
+    );
+    const gpu = kept(await createContext({ backend }));
+    const [no, y] = [kept(gpu.from(Int32Array.of(0))), one(0, gpu)];
+    await whileBusy(() => void kept(gpu.capture(() => gpu.ifThen(no, () => y.fill(5)))));
+    expect([...(await y.read())]).toEqual([0]);
+  });
+
+  test("a refusal stays with the call's results, though another wait has heard of it", async () => {
+    const [y, z, other, retried] = [one(0), one(0), one(0), one(0)];
+    const work = workOn(rig.gpu, undefined, [], [y, retried]);
+    const { cuLaunchKernel } = library.in(work.context).loadingFunctions;
+    await whileBusy(() => {
+      kit.enqueue(work, (native) => cuLaunchKernel(0n, 1, 1, 1, 1, 1, 1, 0, native, null, null));
+      rig.saxpy(1, y, z);
+      other.fill(1);
+    });
+    await expect(other.read()).rejects.toThrow(/REFUSED/);
+    await expect(z.read()).rejects.toThrow(/REFUSED/);
+    expect(() => rig.saxpy(1, other, y)).toThrow(/REFUSED/);
+    retried.copyFrom(other);
+    expect([...(await retried.read())]).toEqual([1]);
   });
 
   test('a function that the library has not declared comes after all that is held back', async () => {
