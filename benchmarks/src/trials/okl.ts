@@ -86,13 +86,21 @@ async function gridTrial(
   });
 }
 
-/** OpenMP's threads sleep until a first sweep, and spin after the last: neither may touch a timing. */
-function withThreadsAwake(sweep: () => void, { measure, verify }: Trial): Trial {
+/**
+ * A round gives its fastest sweep: on a shared host, one thread that is held up delays a whole sweep.
+ * OpenMP's threads spin after the last, which must not touch the next contender's round.
+ */
+async function cpuTrial(grids: Grids, count: number, sweep: () => void): Promise<Trial> {
+  const { verify } = await gridTrial('smoothedOnCpu', grids, 1, sweep);
+  const secondsOfSweep = (): number => {
+    const start = performance.now();
+    sweep();
+    return (performance.now() - start) / 1000;
+  };
   return {
     verify,
     async measure() {
-      sweep();
-      const seconds = await measure();
+      const seconds = Math.min(...Array.from({ length: count }, secondsOfSweep));
       await setTimeout(SPIN_MS);
       return seconds;
     },
@@ -132,7 +140,7 @@ await serve({
     const grids = await onCpu();
     const stencil = await grids.device.buildKernel({ file: OKL, name: 'rowStencil' });
     const sweep = (): void => stencil.run(SIDE, CPU_ROWS, grids.u, grids.v);
-    return withThreadsAwake(sweep, await gridTrial('smoothedOnCpu', grids, count, sweep));
+    return cpuTrial(grids, count, sweep);
   },
 
   async 'okl-openmp by hand'({ count }: Counts) {
@@ -143,6 +151,6 @@ await serve({
     });
     const { u, v } = grids;
     const sweep = (): void => stencil(SIDE, CPU_ROWS, u.address, v.address);
-    return withThreadsAwake(sweep, await gridTrial('smoothedOnCpu', grids, count, sweep));
+    return cpuTrial(grids, count, sweep);
   },
 });
