@@ -35,15 +35,11 @@ function isFacade(file) {
 const unexported = process.argv.slice(2).map((file) => resolve(file));
 const entries = [...allEntries.filter((file) => !isFacade(file)), ...unexported];
 
-/**
- * What the entries share is one file, and not one for each subset of them, where every program loads
- * all of it anyway: in cuda for the main entry, and in core for `internal`.
- * @type {Record<string, import('rolldown').CodeSplittingGroup[]>}
- */
-const GROUPS = {
-  '@warpline/cuda': [{ name: 'shared', minShareCount: 2 }],
-  '@warpline/core': [{ name: 'shared', test: (file) => file === resolve('dist/internal.js') }],
-};
+/** The entry that every program loads. All that it needs is one file, and not one for each subset that others share. */
+const mainEntry = { '@warpline/cuda': 'index.js', '@warpline/core': 'internal.js' }[String(name)];
+const groups = mainEntry
+  ? [{ name: 'shared', test: (/** @type {string} */ file) => file === resolve(dist, mainEntry) }]
+  : [];
 
 /**
  * cuda gets a copy of those of the driver's tables that it uses, which are plain data. Importing
@@ -78,6 +74,25 @@ const tablesAsJson = {
       .map(([id, table]) => `export const ${id} = /* @__PURE__ */ JSON.parse(${toJson(table)});`)
       .join('\n');
   },
+};
+
+const USING_HELPERS = /^var __addDisposableResource = .*?^var __disposeResources = .*?^\}\);\n/ms;
+const USING_MODULE = resolve('dist/using-helpers.js');
+let usingHelpers = '';
+
+/**
+ * tsc writes the same 2 kB into each module that has a `using`. One copy is kept.
+ * @type {import('rolldown').Plugin}
+ */
+const shareUsingHelpers = {
+  name: 'share-using-helpers',
+  resolveId: (specifier) => (specifier === USING_MODULE ? specifier : undefined),
+  load: (file) => (file === USING_MODULE ? usingHelpers.replace(/^var /gm, 'export var ') : null),
+  transform: (code) =>
+    code.replace(USING_HELPERS, (helpers) => {
+      usingHelpers = helpers;
+      return `import { __addDisposableResource, __disposeResources } from ${JSON.stringify(USING_MODULE)};\n`;
+    }),
 };
 
 /** What starts a GPU takes all of core from `internal`, since Node resolves each name anew in each file. */
@@ -140,6 +155,7 @@ await build({
   plugins: [
     copyDriverTables,
     tablesAsJson,
+    name === '@warpline/cuda' && shareUsingHelpers,
     requireBuiltins,
     keepModuleUrls,
     keepClassesConstant,
@@ -150,6 +166,6 @@ await build({
     chunkFileNames: 'joined-[name].js',
     comments: false,
     paths,
-    codeSplitting: { groups: GROUPS[name] ?? [] },
+    codeSplitting: { groups },
   },
 });
