@@ -1,12 +1,12 @@
-import { execFile, spawn, spawnSync } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Arrays, createArrays } from '@warpline/array';
-import { Dice, runNode } from '@warpline/testkit';
-import { describeBackends, describeWith, needs, type Requirement } from '@warpline/testkit/vitest';
+import { Dice, pytorchPath, runNode } from '@warpline/testkit';
+import { describeBackends, describeWith, needs } from '@warpline/testkit/vitest';
 import sharp from 'sharp';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { adamW, initialState, scheduleAt } from '../dist/train/adamw.js';
@@ -41,14 +41,6 @@ async function train(out: string, steps: number, args: string[], env?: object): 
   return outcome.stdout;
 }
 
-const FIND_MODULES =
-  'import importlib.util as u; exit(not (u.find_spec("torch") and u.find_spec("safetensors")))';
-const pytorch: Requirement = {
-  optionalInCi: true,
-  missing:
-    spawnSync('python3', ['-c', FIND_MODULES]).status === 0 ? undefined : 'torch and safetensors',
-};
-
 /** Trains for 20 steps, and so does PyTorch from the same weights and batches. Gives what was printed. */
 async function followPyTorch(out: string, args: string[], env: object): Promise<string> {
   using np = await createArrays({ device: 'cpu', dtype: 'f32' });
@@ -61,7 +53,7 @@ async function followPyTorch(out: string, args: string[], env: object): Promise<
   await np.save(batches, np.stack(steps));
   const [printed, reference] = await Promise.all([
     train(out, 20, ['--rate', '0.002'], env),
-    promisify(execFile)('python3', [REFERENCE, first, batches, '0.002']),
+    promisify(execFile)(pytorchPath, [REFERENCE, first, batches, '0.002']),
   ]);
   const expected: number[] = JSON.parse(reference.stdout);
   const { losses } = await loadRun(np, checkpointIn(out));
@@ -190,7 +182,7 @@ describeWith('training on the CPU', [needs.compiler], () => {
   });
 });
 
-describeWith('training on the CPU, beside PyTorch', [needs.compiler, pytorch], () => {
+describeWith('training on the CPU, beside PyTorch', [needs.compiler, needs.pytorch], () => {
   test('the first 20 steps follow its losses', async () => {
     await followPyTorch('cpu', '--layers 2 --width 32 --context 16 --batch 8'.split(' '), ON_CPU);
   });
@@ -198,7 +190,7 @@ describeWith('training on the CPU, beside PyTorch', [needs.compiler, pytorch], (
 
 describeBackends(
   'training on a GPU',
-  [needs.gpu, needs.nvrtc, needs.cublas, needs.compiler, pytorch],
+  [needs.gpu, needs.nvrtc, needs.cublas, needs.compiler, needs.pytorch],
   (backend) => {
     test('the first 20 steps follow PyTorch’s losses', async () => {
       const printed = await followPyTorch(backend, [], { WARPLINE_BACKEND: backend });

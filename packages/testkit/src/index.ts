@@ -4,4 +4,4 @@ export * from './event-loop.ts';
 export * from './fake-driver.ts';
 export * from './native-fixtures.ts';
 export * from './numeric.ts';
-export { pythonPath } from './python.ts';
+export { pythonPath, pytorchPath } from './python.ts';

@@ -6,11 +6,17 @@ import { join } from 'node:path';
 const cache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
 /** Where `.ci/install` puts what it provides. */
 export const ciPrefixes: string = join(cache, 'warpline-ci');
-const installed = join(ciPrefixes, 'numpy/bin/python');
 
-/** The interpreter for comparisons with NumPy: `PYTHON`, else that of `.ci/install`, else `python3`. */
-export const pythonPath: string =
-  process.env.PYTHON || (existsSync(installed) ? installed : 'python3');
+/** `PYTHON`, else the interpreter in that prefix of `.ci/install`, else `python3`. */
+function pythonOf(prefix: string): string {
+  const installed = join(ciPrefixes, prefix, 'bin/python');
+  return process.env.PYTHON || (existsSync(installed) ? installed : 'python3');
+}
+
+/** The interpreter for comparisons with NumPy. */
+export const pythonPath: string = pythonOf('numpy');
+/** The interpreter for comparisons with PyTorch. */
+export const pytorchPath: string = pythonOf('pytorch');
 
 /** Whether `pythonPath` runs and has NumPy 2. */
 export function hasNumPy(): boolean {
@@ -18,13 +24,8 @@ export function hasNumPy(): boolean {
   return String(stdout).startsWith('2.');
 }
 
-/** Whether `pythonPath` runs and has SciPy. */
-export function hasSciPy(): boolean {
-  return spawnSync(pythonPath, ['-c', 'import scipy']).status === 0;
-}
-
-/** Whether `pythonPath` runs and has transformers and PyTorch. They take seconds to import, so it only looks. */
-export function hasTransformers(): boolean {
-  const code = 'from importlib.util import find_spec as f; assert f("transformers") and f("torch")';
-  return spawnSync(pythonPath, ['-c', code]).status === 0;
+/** Whether an interpreter runs and has the modules. Some take seconds to import, so it only looks. */
+export function hasModules(python: string, ...modules: string[]): boolean {
+  const code = 'import importlib.util as u, sys; assert all(map(u.find_spec, sys.argv[1:]))';
+  return spawnSync(python, ['-c', code, ...modules]).status === 0;
 }

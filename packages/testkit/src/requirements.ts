@@ -4,7 +4,7 @@ import { type Backend, LoadError } from '@warpline/core';
 import * as core from '@warpline/core/internal';
 import { interfacesOf } from '@warpline/core/raw';
 import { hasCCompiler } from './native-fixtures.ts';
-import { ciPrefixes, hasNumPy, hasSciPy, hasTransformers, pythonPath } from './python.ts';
+import { ciPrefixes, hasModules, hasNumPy, pythonPath, pytorchPath } from './python.ts';
 
 /** Something that a test needs of the machine. */
 export interface Requirement {
@@ -91,11 +91,20 @@ export const needs = {
   cusolver: library(core.cusolverSpec),
   cusparse: library(core.cusparseSpec),
   numpy: lazily(`NumPy 2 in ${pythonPath}`, hasNumPy),
-  scipy: lazily(`SciPy in ${pythonPath}`, hasSciPy),
-  transformers: lazily(`transformers in ${pythonPath}`, hasTransformers, {
-    optionalInCi: true,
-    isGpu: true,
-  }),
+  scipy: lazily(`SciPy in ${pythonPath}`, () => hasModules(pythonPath, 'scipy')),
+  pytorch: lazily(
+    `PyTorch and safetensors in ${pytorchPath}`,
+    () => hasModules(pytorchPath, 'torch', 'safetensors'),
+    { optionalWithGpu: true },
+  ),
+  transformers: lazily(
+    `transformers in ${pythonPath}`,
+    () => hasModules(pythonPath, 'transformers', 'torch'),
+    {
+      optionalInCi: true,
+      isGpu: true,
+    },
+  ),
   gpu: lazily('a GPU', deviceCount, { optionalInCi: true, isGpu: true }),
   twoGpus: lazily('two GPUs', () => deviceCount() > 1, { optionalInCi: true }),
 };
