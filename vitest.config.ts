@@ -4,18 +4,22 @@ import { configDefaults, defineConfig } from 'vitest/config';
 
 /** Files that are long as a whole. Unlike a tag, this list spares `npm test` a process for each. */
 const LONG_FILES = [
-  // These need a GPU throughout. Most of cuda's also run on the fake driver.
-  'packages/!(cuda)/test/gpu/**',
-  'packages/array/test/{bundlers,complex,statistics,files/numpy,sparse/on-host}.test.ts',
-  'packages/cuda/test/{compile-concurrency,cuda-12,many-handles,nvcc,signals,standard-headers}.test.ts',
-  'packages/cuda/test/gpu/{conversions,ended-workers,exits,never-idle,termination,unfinished-copies,workers}.test.ts',
+  // These need a GPU throughout. The rest of cuda's test/gpu also runs on the fake driver.
+  '{packages/!(cuda),tools}/test/gpu/**',
+  'packages/cuda/test/gpu/{compiling,context,dependent-launch,kernels,linker,memory,source}.test.ts',
+  // These start many compilers, processes or Workers.
+  'packages/array/test/{bundlers,complex,random-numbers,statistics}.test.ts',
+  'packages/array/test/{files/numpy,files/saving,libraries/calls,sparse/*}.test.ts',
+  'packages/cuda/test/{compile-concurrency,cuda-12,many-handles,nvcc,signals,standard-headers,variables}.test.ts',
+  'packages/cuda/test/gpu/{conversions,ended-workers,exits,forgotten,never-idle,structs,termination,unfinished-copies,workers}.test.ts',
   'packages/cudnn/test/{engines,random-checker}.test.ts',
-  'packages/fusion/test/cpu-sums.test.ts',
-  'packages/kernel/test/random/divergence.test.ts',
+  'packages/fusion/test/{cpu-sums,routines}.test.ts',
+  'packages/kernel/test/{sources,random/divergence}.test.ts',
   'packages/nccl/test/processes.test.ts',
-  'packages/occa/test/{cache,forgotten,heap,random-nests,threads,unloading}.test.ts',
+  'packages/occa/test/{cache,cuda-lifetimes,forgotten,heap,libocca-source,random-nests,random-variables,threads,unloading}.test.ts',
+  'benchmarks/test/typescript-kernels.test.ts',
   'examples/test/{occa,train,llama/logits,llama/sampler}.test.ts',
-  'tools/test/{owners.test.ts,gpu/**}',
+  'tools/test/owners.test.ts',
 ];
 
 // The mode `quick` leaves out what is long. The mode `gpu` fails where there is no GPU.
@@ -37,7 +41,7 @@ export default defineConfig(({ mode }) => ({
     },
     // Tests that exhaust the card's memory must have it to themselves.
     fileParallelism: mode !== 'gpu',
-    // By default one core is left to vitest itself, which needs little of it.
-    maxWorkers: mode === 'gpu' ? 1 : availableParallelism(),
+    // The extra worker fills the time that tests spend waiting.
+    maxWorkers: mode === 'gpu' ? 1 : availableParallelism() + 1,
   },
 }));

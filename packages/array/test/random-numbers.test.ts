@@ -183,7 +183,7 @@ describeWith('Random numbers', [needs.compiler], () => {
     expect(await kernelsOf(6, 3000, 2)).toEqual(kernels);
   });
 
-  test('choice follows p, with and without replacement', { tags: 'long' }, async () => {
+  test('choice follows p, with and without replacement', async () => {
     const random = np.random.generator(7);
     const p = [0, 0.5, 0, 0.125, 0.375, 0];
     const weights = Array.from({ length: 4000 }, (_, at) => (at % 4) / 6000);

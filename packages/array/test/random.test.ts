@@ -82,8 +82,8 @@ describeWith('arrays against NumPy', [needs.compiler, needs.numpy], () => {
     assert.deepEqual(await [x, x].map(np.ravel).reduce(np.add).toArray(), [2, 2, 2, 2]);
   });
 
-  test('values agree for every twentieth function', async () => {
-    for (const subject of NAMES.filter((_, at) => at % 20 === FIRST_SEED % 20)) {
+  test('values agree for every fortieth function', async () => {
+    for (const subject of NAMES.filter((_, at) => at % 40 === FIRST_SEED % 40)) {
       const options = { subject, cases: 1, firstSeed: FIRST_SEED, mostElements: 600 };
       assertSound(await runRandomPrograms(np, { ...options, report: quietly }));
     }

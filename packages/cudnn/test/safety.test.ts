@@ -14,9 +14,14 @@ describeBackends('Lifetimes, on a stand-in', requirements, (backend) => {
   testLifetimes(subject, backend, 'stand-in');
 });
 
-describeBackends('Faults and endings, on a stand-in', requirements, (backend) => {
-  const subjectUrl = new URL('safety-subject.js', import.meta.url);
-  const settings = { subjectUrl, backendName: backend, where: 'stand-in' } as const;
-  testFaultsAndWorkers(settings);
-  testExits(settings);
-});
+describeBackends(
+  'Faults and endings, on a stand-in',
+  requirements,
+  (backend) => {
+    const subjectUrl = new URL('safety-subject.js', import.meta.url);
+    const settings = { subjectUrl, backendName: backend, where: 'stand-in' } as const;
+    testFaultsAndWorkers(settings);
+    testExits(settings);
+  },
+  { tags: 'long' },
+);

@@ -46,7 +46,7 @@ describeBackends('without a GPU', [needs.compiler, needs.cusolver, needs.nvrtc],
     await vi.waitFor(() => expect(fakeLiveObjects()).toBe(0), { interval: 1, timeout: 10_000 });
   });
 
-  test('the real library answers through its table', { tags: 'long' }, async () => {
+  test('the real library answers through its table', async () => {
     const raw = rawCusolver(await importBackend(name));
     expect(Object.keys(raw)).toEqual(Object.keys(cusolverInterface));
     const version = new Int32Array(1);

@@ -9,7 +9,6 @@ import { emulatedRunner, oklRunner, sourcesOf } from './routines/runners.ts';
 import * as suite from './routines/suite.ts';
 
 const options = { timeout: 600_000 };
-const long = { ...options, tags: 'long' };
 
 describeWith('Routines in OKL', [needs.compiler], () => {
   // Each type starts the compiler several times, so the emulated tests alone take them all.
@@ -20,20 +19,20 @@ describeWith('Routines in OKL', [needs.compiler], () => {
   });
   afterAll(() => device?.dispose());
 
-  test('scan', long, () => checkCases(oklRunner(device), suite.scans([...types, 'f16'])));
-  test('sort', long, () => checkCases(oklRunner(device), suite.sorts(types, 70_000)));
-  test('scatter', long, () => checkCases(oklRunner(device), suite.scatters(types)));
+  test('scan', options, () => checkCases(oklRunner(device), suite.scans([...types, 'f16'])));
+  test('sort', options, () => checkCases(oklRunner(device), suite.sorts(types, 70_000)));
+  test('scatter', options, () => checkCases(oklRunner(device), suite.scatters(types)));
   test('take odd shapes', options, () => checkCases(oklRunner(device), suite.oddShapes()));
   test('keep long sums accurate', options, () => suite.checkLongSums(oklRunner(device), 2 ** 22));
 });
 
 describeWith('Routines in CUDA, emulated', [needs.compiler], () => {
-  test('scan', long, () => checkCases(emulatedRunner, suite.scans(dtypes)));
-  test('sort', long, () => checkCases(emulatedRunner, suite.sorts(dtypes, 14_000)));
-  test('scatter', long, () => checkCases(emulatedRunner, suite.scatters(dtypes)));
+  test('scan', options, () => checkCases(emulatedRunner, suite.scans(dtypes)));
+  test('sort', options, () => checkCases(emulatedRunner, suite.sorts(dtypes, 14_000)));
+  test('scatter', options, () => checkCases(emulatedRunner, suite.scatters(dtypes)));
   test('take odd shapes', options, () => checkCases(emulatedRunner, suite.oddShapes()));
-  test('keep long sums accurate', long, () => suite.checkLongSums(emulatedRunner, 2 ** 20));
-  test('take 64-bit indices', long, () =>
+  test('keep long sums accurate', options, () => suite.checkLongSums(emulatedRunner, 2 ** 20));
+  test('take 64-bit indices', options, () =>
     suite.withWideIndices(() =>
       checkCases(emulatedRunner, [
         ...suite.scans(['f32']),
@@ -56,7 +55,7 @@ const everyRoutine = (dtype: DType, length: number): Node[] => {
 };
 
 describeWith('Routines under NVRTC', [needs.nvrtc], () => {
-  test('compile, with the shared memory of their largest types', long, async () => {
+  test('compile, with the shared memory of their largest types', options, async () => {
     const nodes = [...everyRoutine('f32', 100), ...everyRoutine('f64', 2 ** 32)];
     for (const source of sourcesOf(nodes.map(programOf))) {
       await compile(source, { arch: 'sm_75', flags: CUDA_FLAGS });

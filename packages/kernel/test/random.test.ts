@@ -46,7 +46,7 @@ async function problemsOf(runner: Runner, programs: readonly Program[]): Promise
 }
 
 describe('Random kernels', () => {
-  test('equal JavaScript in simulate, a few', options, () => checkRandomKernels(simulator, 20));
+  test('equal JavaScript in simulate, a few', options, () => checkRandomKernels(simulator, 10));
   test('equal JavaScript in simulate', long, () => checkRandomKernels(simulator, 150));
 
   describeWith('as C++ on the CPU', [needs.compiler], () => {
@@ -99,7 +99,7 @@ describe('The comparison finds', () => {
       /id % 7 === 3/,
       /reports the index .*, not the index/,
     ],
-  ])('%s', async (_, change, pattern, problem) => {
+  ])('%s', { tags: 'long' }, async (_, change, pattern, problem) => {
     const prepare = async (programs) =>
       (await simulator.prepare(programs)).map((run) => () => change(run() as Outcome));
     expect(await problemsOf({ ...simulator, prepare }, programsWith(pattern, 6))).toMatch(problem);

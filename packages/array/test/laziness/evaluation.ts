@@ -142,7 +142,7 @@ export function describeEvaluation(rig: Rig): void {
     );
   });
 
-  describe('values that decide', () => {
+  describe('values that decide', { tags: 'long' }, () => {
     scoped('an index out of range fails what depends on it, and nothing else', async (np) => {
       const x = filled(1);
       const wrong = np.take(x, np.arange(N + 1, { dtype: 'i32' }));

@@ -1,5 +1,5 @@
 // Functions that are traced once.
-import { describe, expect, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { type Rig, toolsOf } from './rig.ts';
 
 export function describeJit(rig: Rig): void {
@@ -24,28 +24,31 @@ export function describeJit(rig: Rig): void {
       expect(traces).toBe(2);
     });
 
-    scoped('gives what the plain function gives, call after call', async (np) => {
-      const relax = (u) => {
-        for (let sweep = 0; sweep < 6; sweep++)
-          u = u.subtract(np.max(u)).add(np.roll(u, 1)).multiply(0.5);
-        return u;
-      };
-      const step = np.jit(np.jit(relax));
-      for (const length of [5000, 2 ** 19]) {
-        let u = np.sin(np.arange(length, { dtype: 'f32' }));
-        let v = u.multiply(1);
-        await np.evaluate(u, v);
-        const results = [];
-        for (let done = 0; done < 12; done++) {
-          const next = await np.scope(() => [step(u), relax(v)]);
-          results.push(np.all(np.equal(...next)));
-          await np.evaluate(results);
-          for (const array of [u, v]) array.dispose();
-          [u, v] = next;
+    test('gives what the plain function gives, call after call', { tags: 'long' }, () =>
+      rig.np.scope(async () => {
+        const { np } = rig;
+        const relax = (u) => {
+          for (let sweep = 0; sweep < 6; sweep++)
+            u = u.subtract(np.max(u)).add(np.roll(u, 1)).multiply(0.5);
+          return u;
+        };
+        const step = np.jit(np.jit(relax));
+        for (const length of [5000, 2 ** 19]) {
+          let u = np.sin(np.arange(length, { dtype: 'f32' }));
+          let v = u.multiply(1);
+          await np.evaluate(u, v);
+          const results = [];
+          for (let done = 0; done < 12; done++) {
+            const next = await np.scope(() => [step(u), relax(v)]);
+            results.push(np.all(np.equal(...next)));
+            await np.evaluate(results);
+            for (const array of [u, v]) array.dispose();
+            [u, v] = next;
+          }
+          expect(await np.stack(results).toArray()).toEqual(Array(12).fill(true));
         }
-        expect(await np.stack(results).toArray()).toEqual(Array(12).fill(true));
-      }
-    });
+      }),
+    );
 
     scoped('keeps the traces that were called last', async (np) => {
       const work = vi.fn((u, by) => u.add(by));
