@@ -1,5 +1,6 @@
 // Turns the file that a package's entries share from a module into a script, for which V8 can give out
 // bytecode. A small module takes its place, and runs it through core's `runWithBytecode`.
+import { createHash } from 'node:crypto';
 
 const SHARED = 'joined-shared.js';
 const SCRIPT = 'joined-script.js';
@@ -38,9 +39,10 @@ function convert(code) {
   const script = `(function ($core, $imports, $url) { 'use strict';\n${body}\n})\n`;
   // Throws where anything is left that only a module may have.
   new Function(script);
+  const digest = createHash('sha256').update(script).digest('hex');
   const runner = `const $imports = {
 ${Array.from(specifiers, (each) => `  ${each}: () => import(${each}),\n`).join('')}};
-const $run = $core.runWithBytecode(import.meta.url, './${SCRIPT}');
+const $run = $core.runWithBytecode(import.meta.url, './${SCRIPT}', '${digest}');
 const [${exported.map((_, at) => `$${at}`).join(', ')}] = $run($core, $imports, import.meta.url);
 export { ${exported.map(({ name }, at) => `$${at} as ${name}`).join(', ')} };
 `;

@@ -104,7 +104,9 @@ const shareUsingHelpers = {
 };
 
 /** What starts a GPU takes all of core from `internal`, since Node resolves each name anew in each file. */
-const paths = /cuda$|backend-/.test(name) ? { '@warpline/core': '@warpline/core/internal' } : {};
+const paths = /cuda$|backend-/.test(name)
+  ? { '@warpline/core': '@warpline/core/internal' }
+  : undefined;
 
 /** An import of one of Node's modules reads all its exports, and so loads parts that nobody asked for. */
 const requireBuiltins = {

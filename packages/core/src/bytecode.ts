@@ -18,57 +18,51 @@ import { Script } from 'node:vm';
 import { cacheDirectory, isPrivate, openEntry } from './cache-folder.ts';
 import { checkNotBundled } from './native/bundlers.ts';
 
-/** V8 does not notice damage to bytecode. The cache's usual SHA-256 would need node:crypto, which is slow to load. */
-const crc32 = (data: string | Uint8Array): number =>
-  process.getBuiltinModule('node:zlib').crc32(data);
-
-/** They end an entry. */
-const CHECKSUM_BYTES = 4;
 /** An entry is replaced only by one that is this much larger, so that the rewriting soon ends. */
 const LEAST_GROWTH = 1.02;
-
-/** V8 tells sources apart by their length alone. It refuses bytecode that was made under other flags. */
-function keyOf(source: Buffer): string {
-  const { execPath, version, arch, execArgv, env } = process;
-  const flags = execArgv.filter((argument) => argument.startsWith('--'));
-  const runtime = [execPath, version, arch, flags, env.NODE_OPTIONS].join();
-  const parts = [crc32(source), source.length, crc32(runtime)];
-  return parts
-    .map((part) => part.toString(16).padStart(8, '0'))
-    .join('')
-    .padStart(64, '0');
-}
-
-/** Far more than a script or its bytecode takes. */
+/** Far more than a script or its entry takes. */
 const LARGEST_FILE_BYTES = 2 ** 24;
 /** Shrinking it gives its pages back at once, where dropped buffers would add a megabyte to the import. */
 const scratch = new ArrayBuffer(0, { maxByteLength: LARGEST_FILE_BYTES });
 
 /** A file's bytes, until the next call. */
-function readBriefly(file: number): Buffer {
-  scratch.resize(fstatSync(file).size);
-  const bytes = Buffer.from(scratch, 0, scratch.byteLength);
-  return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, 0));
+function readBriefly(file: number, size: number): Buffer {
+  scratch.resize(size);
+  const bytes = Buffer.from(scratch, 0, size);
+  return bytes.subarray(0, readSync(file, bytes, 0, size, 0));
 }
 
-function readSource(url: URL): Buffer {
+function readSource(url: URL): { source: string; mtimeMs: number } {
   const file = openSync(url, 'r');
   try {
-    return readBriefly(file);
+    const { size, mtimeMs } = fstatSync(file);
+    return { source: readBriefly(file, size).toString(), mtimeMs };
   } finally {
     closeSync(file);
   }
 }
 
-/** Anything missing, damaged or untrusted is a miss. */
+/** V8 tells sources apart by their length alone, and refuses bytecode that was made under other flags. */
+function keyOf(digest: string, mtimeMs: number): string {
+  const { execPath, version, arch, execArgv, env } = process;
+  const flags = execArgv.filter((argument) => argument.startsWith('--'));
+  const setting = Buffer.from([mtimeMs, execPath, version, arch, flags, env.NODE_OPTIONS].join());
+  const hash = setting.reduce((sum, byte) => (Math.imul(sum, 31) + byte) >>> 0, 0);
+  return digest.slice(8) + hash.toString(16).padStart(8, '0');
+}
+
+/**
+ * Anything missing, damaged or untrusted is a miss. V8 does not notice damage, so an entry holds the
+ * bytecode twice. Node's modules for checksums take longer to load than all this takes to run.
+ */
 function readBytecode(key: string): Buffer | undefined {
   try {
     const directory = cacheDirectory();
     using entry = isPrivate(statSync(directory)) ? openEntry(directory, key) : undefined;
     if (!entry) return undefined;
-    const bytes = readBriefly(entry.file);
-    const bytecode = bytes.subarray(0, -CHECKSUM_BYTES);
-    return bytes.readUInt32LE(bytecode.length) === crc32(bytecode) ? bytecode : undefined;
+    const bytes = readBriefly(entry.file, entry.stats.size);
+    const bytecode = bytes.subarray(0, bytes.length >> 1);
+    return bytecode.equals(bytes.subarray(bytecode.length)) ? bytecode : undefined;
   } catch {
     return undefined;
   }
@@ -79,11 +73,9 @@ function writeBytecode(key: string, bytecode: Buffer): void {
   const directory = cacheDirectory();
   mkdirSync(directory, { recursive: true, mode: 0o700 });
   if (!isPrivate(statSync(directory))) return;
-  const entry = Buffer.concat([bytecode, Buffer.alloc(CHECKSUM_BYTES)]);
-  entry.writeUInt32LE(crc32(bytecode), bytecode.length);
   const part = join(directory, `${key}.${crypto.randomUUID()}.part`);
   try {
-    writeFileSync(part, entry, { mode: 0o600, flag: 'wx' });
+    writeFileSync(part, Buffer.concat([bytecode, bytecode]), { mode: 0o600, flag: 'wx' });
     renameSync(part, join(directory, `${key}.entry`));
   } finally {
     rmSync(part, { force: true });
@@ -93,21 +85,23 @@ function writeBytecode(key: string, bytecode: Buffer): void {
 interface Loaded {
   readonly script: Script;
   readonly key: string;
-  /** Whether V8 refused the stored bytecode, as it does under other flags. */
+  /** Whether V8 refused the stored bytecode. */
   readonly wasRejected: boolean;
 }
 
 const loaded: Loaded[] = [];
 
-/** The value of the script called `name` that lies beside the module at `url`. It writes nothing. */
-export function runWithBytecode(url: string, name: string): unknown {
+/**
+ * The value of the script called `name` that lies beside the module at `url`. `digest` is its SHA-256
+ * as it was built. This writes nothing.
+ */
+export function runWithBytecode(url: string, name: string, digest: string): unknown {
   checkNotBundled();
   const file = new URL(name, url);
-  const bytes = readSource(file);
-  const source = bytes.toString();
+  const { source, mtimeMs } = readSource(file);
   // A test runner may import a package into a realm of its own, and a `Script` would run outside that.
   if (!(Script instanceof Function)) return new Function(`return ${source}`)();
-  const key = keyOf(bytes);
+  const key = keyOf(digest, mtimeMs);
   const script = new Script(source, { filename: file.href, cachedData: readBytecode(key) });
   scratch.resize(0);
   loaded.push({ script, key, wasRejected: script.cachedDataRejected === true });

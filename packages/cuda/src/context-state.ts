@@ -3,7 +3,7 @@ import {
   type CleanupEntry,
   cleanUp,
   cleanUpEndedWorkers,
-  isWorker,
+  inWorker,
   RefCount,
   stopEndedWorkers,
 } from '@warpline/core/internal';
@@ -241,7 +241,7 @@ export class ContextState extends DriverConnection implements DeferredFrees {
   async #releasePrimaryContext(): Promise<void> {
     const release = this.direct.cuDevicePrimaryCtxRelease_v2;
     // A Worker could end before a background thread had begun the call.
-    if (isWorker) this.#primaryContext.release(release.unchecked, this.device.handle);
+    if (inWorker()) this.#primaryContext.release(release.unchecked, this.device.handle);
     else {
       await firstAllocation.ended;
       await this.backend.run([release.prepare(this.device.handle)]).catch(() => {});

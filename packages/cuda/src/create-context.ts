@@ -3,7 +3,7 @@ import {
   CleanupEntry,
   checkInteger,
   checkOptions,
-  isWorker,
+  inWorker,
   runOnAnyThread,
 } from '@warpline/core/internal';
 import { resolveBackend } from './backends.ts';
@@ -61,7 +61,7 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
   const state = new ContextState(backend, device, primary);
   const context = new Context(state, state.userReference());
   // A new Worker often replaces one that has ended.
-  if (isWorker) {
+  if (inWorker()) {
     state.releaseEndedWorkers();
     await IdleQueue.of(ordinal).settle();
   }

@@ -7,6 +7,7 @@ import {
   FactoryMade,
   fromCString,
   inspectAs,
+  inWorker,
   openDriver,
   outInt,
   outWord,
@@ -103,6 +104,8 @@ export async function countDevices(backend: Backend): Promise<number> {
   const { cuInit } = bindInterface(openDriver(backend), { cuInit: contextInterface.cuInit });
   const initializing = runOnAnyThread(backend, cuInit.prepare(0));
   const cu = checkedDriver(backend);
+  // Its first call loads a module of Node's.
+  inWorker();
   const status = await initializing;
   if (status === CUresult.CUDA_ERROR_NO_DEVICE) return 0;
   if (status !== 0) throw driverFailure('cuInit', status as number);

@@ -1,7 +1,7 @@
 // The driver takes over 100 ms to make a context, on another thread. Steps that nearly every program
 // comes to, and that are slow only the first time, cost it nothing meanwhile.
 import type { Backend } from '@warpline/core';
-import { DeviceUsers, isWorker, saveBytecodeAtExit } from '@warpline/core/internal';
+import { DeviceUsers, inWorker, saveBytecodeAtExit } from '@warpline/core/internal';
 import { warmUpCompile } from './compile/compile.ts';
 import type { Device } from './device.ts';
 import { type RawDriver, rawDriver } from './driver/driver.ts';
@@ -40,12 +40,12 @@ export function warmUp(backend: Backend, { ordinal, arch }: Device): void {
   const raw = rawDriver(backend);
   const steps = [
     // Such a backend has not yet started a thread of its own, which is slow.
-    () => backend.runOnAnyThread && !isWorker && backend.run([]),
+    () => backend.runOnAnyThread && !inWorker() && backend.run([]),
     // This reads the process's memory map.
     () => DeviceUsers.of(backend, ordinal),
     () => FIRST_CALLED.map((name) => raw[name]),
     () => warmUpCompile(arch),
-    () => isWorker || saveBytecodeAtExit(),
+    () => inWorker() || saveBytecodeAtExit(),
   ];
   void Promise.allSettled(steps.map(async (step) => step()));
 }

@@ -5,7 +5,7 @@ import {
   checkOneOf,
   checkString,
   cleanUpEndedWorkers,
-  isWorker,
+  inWorker,
   messageOf,
 } from '@warpline/core/internal';
 import { resolveBackend } from './backends.ts';
@@ -180,7 +180,7 @@ export async function createDevice(options: DeviceOptions | string = {}): Promis
     defaultsFor: (mode) => defaults.get(mode) ?? {},
   };
   // A new Worker often replaces one that has ended.
-  if (isWorker) cleanUpEndedWorkers(request.backend);
+  if (inWorker()) cleanUpEndedWorkers(request.backend);
   const mode = context === undefined ? wanted : 'CUDA';
   const opened =
     mode === 'auto'

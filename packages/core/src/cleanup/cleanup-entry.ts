@@ -1,13 +1,11 @@
 // A terminated Worker runs no clean-up, and one that exits normally may not have disposed
 // everything. So each Worker records its native handles in a `CleanupList` in native memory, from
 // which a surviving thread releases them. See "Ownership" in docs/architecture.md.
-import { isMainThread } from 'node:worker_threads';
+
 import type { Backend, NativeArgument, NativeCall, NativeResult } from '../native/backend.ts';
+import { inWorker } from '../threads.ts';
 import type { CleanupList, Stage, Unchecked } from './cleanup-list.ts';
 import { ownCleanupList } from './cleanup-lists.ts';
-
-/** Whether this thread can end while the process goes on. */
-export const isWorker: boolean = !isMainThread;
 
 /** The call by which another thread releases an object. Arguments are integers or addresses. */
 export interface CleanupCall {
@@ -33,7 +31,7 @@ export class CleanupEntry {
   #handle = 0n;
 
   constructor(backend: Backend, describe: () => CleanupCall) {
-    const list = isWorker ? ownCleanupList(backend) : undefined;
+    const list = inWorker() ? ownCleanupList(backend) : undefined;
     if (list) {
       const { stage, call, enter } = describe();
       const slot = list.add(stage, [

@@ -1,6 +1,7 @@
 import type { Backend, NativeArgument, NativeCall } from '../native/backend.ts';
 import { outWord } from '../native/c-data.ts';
-import { CleanupEntry, isWorker } from './cleanup-entry.ts';
+import { inWorker } from '../threads.ts';
+import { CleanupEntry } from './cleanup-entry.ts';
 import { HANDLE, type Stage, type Unchecked } from './cleanup-list.ts';
 
 /** A raw function that takes a handle first. */
@@ -59,7 +60,7 @@ export class HandleRegistry<Name extends string> {
    * must not nest.
    */
   create(name: Name, make: (out: BigUint64Array) => void): bigint {
-    if (!isWorker) return outWord(make);
+    if (!inWorker()) return outWord(make);
     const entry = this.reserve(name);
     entry.fill(make);
     return this.#keep(entry);
@@ -77,7 +78,7 @@ export class HandleRegistry<Name extends string> {
 
   /** As `create`, but with its own `release`, so that one handle can be listed several times. */
   own(name: Name, make: (out: BigUint64Array) => void): TrackedHandle {
-    const entry = isWorker ? this.reserve(name) : undefined;
+    const entry = inWorker() ? this.reserve(name) : undefined;
     const native = entry ? entry.fill(make) : outWord(make);
     return {
       native,
@@ -124,12 +125,12 @@ export class HandleRegistry<Name extends string> {
 
   #keep(entry: CleanupEntry): bigint {
     const { handle } = entry;
-    if (isWorker && handle !== 0n) this.#entries.set(handle, entry);
+    if (inWorker() && handle !== 0n) this.#entries.set(handle, entry);
     return handle;
   }
 
   #take(handle: bigint): CleanupEntry | undefined {
-    if (!isWorker) return undefined;
+    if (!inWorker()) return undefined;
     const entry = this.#entries.get(handle);
     this.#entries.delete(handle);
     return entry;

@@ -4,7 +4,8 @@ import type { ChildProcess } from 'node:child_process';
 import { openLibrary } from '../libraries/open.ts';
 import type { Backend, NativeCall } from '../native/backend.ts';
 import { bindInterface, perBackend } from '../native/bind-interface.ts';
-import { CleanupEntry, isWorker } from './cleanup-entry.ts';
+import { inWorker } from '../threads.ts';
+import { CleanupEntry } from './cleanup-entry.ts';
 import { HANDLE, type Stage } from './cleanup-list.ts';
 import { ownCleanupList } from './cleanup-lists.ts';
 
@@ -30,7 +31,7 @@ const libcOf = perBackend((backend) =>
   bindInterface(openLibrary(backend, 'The C library', ['libc.so.6', 'libc.so']), libc),
 );
 
-const hasList = (backend: Backend): boolean => isWorker && ownCleanupList(backend) !== undefined;
+const hasList = (backend: Backend): boolean => inWorker() && ownCleanupList(backend) !== undefined;
 
 function list(backend: Backend, handle: bigint, stage: Stage, call: NativeCall): CleanupEntry {
   const entry = new CleanupEntry(backend, () => ({ stage, call }));

@@ -1,6 +1,6 @@
-import threads from 'node:worker_threads';
 import { WarplineError } from '../errors.ts';
 import type { RefCount } from '../ownership.ts';
+import { workerThreads } from '../threads.ts';
 import { keepFromByteStreams, transferRefusal } from './byte-streams.ts';
 
 const WASM_PAGE_BYTES = 65536;
@@ -33,13 +33,13 @@ function isWasmMemory(buffer: ArrayBufferLike): boolean {
 
 /** Permanently prevents transferring a buffer, because a device uses its memory in place. */
 export function forbidTransfer(buffer: ArrayBufferLike): void {
-  const { isMarkedAsUntransferable } = threads as {
+  const { isMarkedAsUntransferable } = workerThreads() as {
     isMarkedAsUntransferable?(value: object): boolean;
   };
   // Node 24 aborts when native code detaches a buffer that was marked from JavaScript. Buffers over
   // native memory cannot be posted anyway, so they are left unmarked.
   const isToMark = !isMarkedAsUntransferable?.(buffer) && !isWasmMemory(buffer);
-  if (isToMark) threads.markAsUntransferable(buffer);
+  if (isToMark) workerThreads().markAsUntransferable(buffer);
   if (!isToMark || !MARK_STOPS_BYTE_STREAMS) keepFromByteStreams(buffer);
   // These methods may ignore the untransferable mark.
   for (const method of ['transfer', 'transferToFixedLength']) {

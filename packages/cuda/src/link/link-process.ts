@@ -3,9 +3,8 @@
 // can crash it; and it reports some errors on the console alone.
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
-import { isMainThread } from 'node:worker_threads';
 import { type Backend, WarplineError } from '@warpline/core';
-import { cleanUpEndedWorkers, messageOf, spawnOwned } from '@warpline/core/internal';
+import { cleanUpEndedWorkers, inWorker, messageOf, spawnOwned } from '@warpline/core/internal';
 import {
   END_OF_CONSOLE,
   type LinkMessage,
@@ -23,7 +22,7 @@ export interface LinkOutcome {
  * How long an idle child waits for another link. In a Worker it ends at once: a Worker must reap
  * its child before it exits, or the child would stay a zombie.
  */
-const IDLE_MS = isMainThread ? 10_000 : 0;
+const idleMs = (): number => (inWorker() ? 0 : 10_000);
 
 function startFailure(cause: unknown): WarplineError {
   const message =
@@ -47,7 +46,7 @@ class LinkProcess {
 
   constructor(backend: Backend) {
     // A new Worker often replaces one that has ended, and linking needs no context to do this.
-    if (!isMainThread) cleanUpEndedWorkers(backend);
+    if (inWorker()) cleanUpEndedWorkers(backend);
     try {
       // Loaded late, since it would add a megabyte to every import.
       const { fork } = process.getBuiltinModule('node:child_process');
@@ -86,8 +85,8 @@ class LinkProcess {
       // After any complaint, nvJitLink's state is not to be trusted.
       this.#end();
     } else {
-      this.#keepNodeAlive(!isMainThread);
-      this.#idleTimer = setTimeout(() => this.#end(), IDLE_MS).unref();
+      this.#keepNodeAlive(inWorker());
+      this.#idleTimer = setTimeout(() => this.#end(), idleMs()).unref();
     }
     return outcome;
   }

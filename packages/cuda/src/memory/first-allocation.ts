@@ -1,7 +1,7 @@
 // A process's first allocation from any pool takes the driver some 12 ms, and holds up no other kind of
 // call. So one is made in the background while the program compiles and loads its kernels.
 import type { Backend } from '@warpline/core';
-import { isWorker } from '@warpline/core/internal';
+import { inWorker } from '@warpline/core/internal';
 import { rawDriver } from '../driver/driver.ts';
 
 /** `CU_STREAM_PER_THREAD`, which is none of the program's streams. */
@@ -30,6 +30,5 @@ async function allocateAndFree(backend: Backend, context: bigint): Promise<void>
 
 /** Only the first call counts, and none in a Worker, which could end half way. A failure costs only the time. */
 export function startFirstAllocation(backend: Backend, context: bigint): void {
-  if (!isWorker && !process.env.XP)
-    firstAllocation.ended ??= allocateAndFree(backend, context).catch(() => {});
+  if (!inWorker()) firstAllocation.ended ??= allocateAndFree(backend, context).catch(() => {});
 }

@@ -1,5 +1,5 @@
 import type { NativeCall } from '@warpline/core';
-import { cleanUp, debug, isWorker } from '@warpline/core/internal';
+import { cleanUp, debug, inWorker } from '@warpline/core/internal';
 import type { BackgroundCall, DriverConnection } from '../driver/connection.ts';
 import { faultOf } from '../driver/failures.ts';
 import { IdleQueue } from '../streams/idle-queue.ts';
@@ -108,7 +108,7 @@ export class Spares {
     if (!this.#kept.has(spare) && !this.#queued.has(spare)) return undefined;
     this.#remove(spare);
     // A Worker could end before a background thread had begun the call.
-    const isDelegated = mayDelegate && !isWorker && sizeOf(spare) >= SLOW_BYTES;
+    const isDelegated = mayDelegate && !inWorker() && sizeOf(spare) >= SLOW_BYTES;
     if (!isDelegated || !spare.prepareFree) return void spare.free();
     return this.#context.startInBackground(spare.prepareFree());
   }

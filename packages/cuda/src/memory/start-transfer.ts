@@ -1,4 +1,4 @@
-import { isWorker } from '@warpline/core/internal';
+import { inWorker } from '@warpline/core/internal';
 import { copyOnHost } from './host-copy.ts';
 import { findLocked, type LockedRange } from './host-memory.ts';
 import { lateDownloads } from './host-uses.ts';
@@ -14,7 +14,7 @@ const LONGEST_CROSSING_MS = 0.1;
 function directRange({ host, direction }: TransferRequest): LockedRange | undefined {
   const locked = findLocked(host);
   // A Worker's own memory is freed when it is terminated, and the device would go on writing.
-  return locked?.isRegistered && isWorker && direction === 'download' ? undefined : locked;
+  return locked?.isRegistered && inWorker() && direction === 'download' ? undefined : locked;
 }
 
 /** Where the host's side of the copy is: the array itself, or a slot. */

@@ -3,7 +3,7 @@ import {
   CleanupEntry,
   cleanUpEndedWorkers,
   HANDLE,
-  isWorker,
+  inWorker,
   outWord,
   RefCount,
   type TrackedHandle,
@@ -195,7 +195,7 @@ export async function openOpenCl(backend: Backend, device: DeviceFacts): Promise
   }));
   await context.fillInBackground(async (out) => {
     // A Worker calls synchronously: a background call's result would be lost if it were terminated.
-    out[0] = isWorker
+    out[0] = inWorker()
       ? create(...args)
       : ((await backend.run([create.prepare(...args)]))[0] as bigint);
     if (status[0] !== 0) throw openClFailure('clCreateContext', status[0] as number);
