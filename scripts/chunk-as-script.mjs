@@ -36,7 +36,8 @@ function convert(code) {
     .replace(DYNAMIC_IMPORT, (_, specifier) => `$imports[${specifier}]()`)
     .replaceAll('import.meta.url', '$url')
     .replace(EXPORT, () => `return [${exported.map(({ local }) => local).join(', ')}];`);
-  const script = `(function ($core, $imports, $url) { 'use strict';\n${body}\n})\n`;
+  // However many modules call it, its body runs once.
+  const script = `((run, shared) => (...args) => (shared ??= run(...args)))((function ($core, $imports, $url) { 'use strict';\n${body}\n}))\n`;
   // Throws where anything is left that only a module may have.
   new Function(script);
   const digest = createHash('sha256').update(script).digest('hex');
@@ -76,6 +77,25 @@ function joinIntoInternal(bundle, runner) {
   }
 }
 
+/**
+ * Has cuda's main entry run the script itself, so that it is one module to load. The other entries get
+ * their share from a second runner.
+ * @param {import('rolldown').OutputBundle} bundle
+ * @param {string} runner
+ */
+function joinIntoIndex(bundle, runner) {
+  const code = `import * as $core from '@warpline/core/internal';\n${runner}`;
+  const index = chunkOf(bundle, 'index.js');
+  const [, list] = /^export (\{.*\}) from "\.\/joined-shared\.js";$/.exec(index.code.trim()) ?? [];
+  if (!list) throw new Error('The main entry must only pass on what is shared.');
+  const locals = new Map(exportsOf(runner).map(({ local, name }) => [name, local]));
+  const own = exportsOf(`export ${list};`).map(
+    ({ local, name }) => `${locals.get(local)} as ${name}`,
+  );
+  index.code = code.replace(EXPORT, () => `export { ${own.join(', ')} };`);
+  chunkOf(bundle, SHARED).code = code;
+}
+
 /** @type {import('rolldown').Plugin} */
 export const chunkAsScript = {
   name: 'chunk-as-script',
@@ -83,7 +103,7 @@ export const chunkAsScript = {
     const shared = chunkOf(bundle, SHARED);
     const { script, runner } = convert(shared.code);
     if (LOADER in bundle) joinIntoInternal(bundle, runner);
-    else shared.code = `import * as $core from '@warpline/core/internal';\n${runner}`;
+    else joinIntoIndex(bundle, runner);
     this.emitFile({ type: 'asset', fileName: SCRIPT, source: script });
   },
 };

@@ -91,13 +91,7 @@ interface Loaded {
 
 const loaded: Loaded[] = [];
 
-/**
- * The value of the script called `name` that lies beside the module at `url`. `digest` is its SHA-256
- * as it was built. This writes nothing.
- */
-export function runWithBytecode(url: string, name: string, digest: string): unknown {
-  checkNotBundled();
-  const file = new URL(name, url);
+function run(file: URL, digest: string): unknown {
   const { source, mtimeMs } = readSource(file);
   // A test runner may import a package into a realm of its own, and a `Script` would run outside that.
   if (!(Script instanceof Function)) return new Function(`return ${source}`)();
@@ -106,6 +100,19 @@ export function runWithBytecode(url: string, name: string, digest: string): unkn
   scratch.resize(0);
   loaded.push({ script, key, wasRejected: script.cachedDataRejected === true });
   return script.runInThisContext();
+}
+
+const values = new Map<string, unknown>();
+
+/**
+ * The value of the script called `name` that lies beside the module at `url`. `digest` is its SHA-256
+ * as it was built. It runs only once, and nothing is written.
+ */
+export function runWithBytecode(url: string, name: string, digest: string): unknown {
+  checkNotBundled();
+  const file = new URL(name, url);
+  if (!values.has(file.href)) values.set(file.href, run(file, digest));
+  return values.get(file.href);
 }
 
 function saveBytecode(): void {

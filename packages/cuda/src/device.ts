@@ -15,7 +15,7 @@ import {
 } from '@warpline/core/internal';
 import { CUdevice_attribute, CUresult, contextInterface } from '@warpline/core/raw';
 import { resolveBackend } from './backends.ts';
-import { checkedDriver, type Driver } from './driver/driver.ts';
+import { checkedDriver, type Driver, rawDriver } from './driver/driver.ts';
 import { byMemberName, type MemberName } from './driver/enum-names.ts';
 import { driverFailure } from './driver/failures.ts';
 
@@ -90,6 +90,24 @@ inspectAs(Device, ({ ordinal, name, arch, totalBytes }) => ({ ordinal, name, arc
 
 const OLDEST_CUDA = 12000;
 
+/** What is slow only the first time, between the driver's start and that of a context. */
+function prepareForDevices(backend: Backend): void {
+  const raw = rawDriver(backend);
+  const names = [
+    'Get',
+    'GetAttribute',
+    'GetCount',
+    'GetName',
+    'GetUuid_v2',
+    'PrimaryCtxRetain',
+    'TotalMem_v2',
+  ] as const;
+  for (const name of names) void raw[`cuDevice${name}`];
+  attributeCode('warpSize');
+  // This loads a module of Node's.
+  inWorker();
+}
+
 /** Initializes the driver, off this thread, and counts the visible devices. */
 export async function countDevices(backend: Backend): Promise<number> {
   const version = driverCudaVersion(backend);
@@ -104,8 +122,7 @@ export async function countDevices(backend: Backend): Promise<number> {
   const { cuInit } = bindInterface(openDriver(backend), { cuInit: contextInterface.cuInit });
   const initializing = runOnAnyThread(backend, cuInit.prepare(0));
   const cu = checkedDriver(backend);
-  // Its first call loads a module of Node's.
-  inWorker();
+  prepareForDevices(backend);
   const status = await initializing;
   if (status === CUresult.CUDA_ERROR_NO_DEVICE) return 0;
   if (status !== 0) throw driverFailure('cuInit', status as number);

@@ -42,6 +42,13 @@ const isJoined = ['../dist/index.js', '../../core/dist/internal.js'].every((file
 );
 
 describeWith("the packages' bytecode", [needs.compiler], () => {
+  test.runIf(isJoined)("is run once for all of cuda's entries", async () => {
+    const body = `await import('@warpline/cuda/library');
+      await import('@warpline/cuda/raw');
+      console.log(fates.join());`;
+    expect(await newCache().run(body)).toBe('none,none\nnone,none\n');
+  });
+
   test.runIf(isJoined)('is stored by a process that used a GPU, and serves the next', async () => {
     const { folder, run, files } = newCache();
     expect(await run('')).toBe('none,none\n');
