@@ -42,11 +42,16 @@ function readSource(url: URL): { source: string; mtimeMs: number } {
   }
 }
 
-/** V8 tells sources apart by their length alone, and refuses bytecode that was made under other flags. */
-function keyOf(digest: string, mtimeMs: number): string {
+/**
+ * V8 tells sources apart by their length alone, and refuses bytecode that was made under other flags.
+ * Bytecode also keeps the URL that stack traces show.
+ */
+function keyOf(file: URL, digest: string, mtimeMs: number): string {
   const { execPath, version, arch, execArgv, env } = process;
   const flags = execArgv.filter((argument) => argument.startsWith('--'));
-  const setting = Buffer.from([mtimeMs, execPath, version, arch, flags, env.NODE_OPTIONS].join());
+  const setting = Buffer.from(
+    [file.href, mtimeMs, execPath, version, arch, flags, env.NODE_OPTIONS].join(),
+  );
   const hash = setting.reduce((sum, byte) => (Math.imul(sum, 31) + byte) >>> 0, 0);
   return digest.slice(8) + hash.toString(16).padStart(8, '0');
 }
@@ -95,7 +100,7 @@ function run(file: URL, digest: string): unknown {
   const { source, mtimeMs } = readSource(file);
   // A test runner may import a package into a realm of its own, and a `Script` would run outside that.
   if (!(Script instanceof Function)) return new Function(`return ${source}`)();
-  const key = keyOf(digest, mtimeMs);
+  const key = keyOf(file, digest, mtimeMs);
   const script = new Script(source, { filename: file.href, cachedData: readBytecode(key) });
   scratch.resize(0);
   loaded.push({ script, key, wasRejected: script.cachedDataRejected === true });

@@ -1,6 +1,15 @@
 /** @module-tag long */
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { fakeDriverPath, runScript } from '@warpline/testkit';
 import { describeWith, needs } from '@warpline/testkit/vitest';
 import { expect, test } from 'vitest';
@@ -74,6 +83,24 @@ describeWith("the packages' bytecode", [needs.compiler], () => {
       expect(await run('')).toBe('used,used\n');
       chmodSync(folder, 0o777);
       expect(await run()).toBe('none,none\n4,2\n');
+    },
+  );
+
+  test.runIf(isJoined)(
+    'is not shared with a copy elsewhere, whose stack traces would be wrong',
+    async () => {
+      const { run } = newCache();
+      const [one, other] = [scratchFolder(), scratchFolder()].map((folder) => {
+        writeFileSync(join(folder, 'script.js'), '(() => new Error().stack)');
+        utimesSync(join(folder, 'script.js'), 1, 1);
+        return pathToFileURL(join(folder, 'script.js')).href;
+      });
+      const stackIn = (url: string) =>
+        run(`const core = await import('@warpline/core/internal');
+        console.log(core.runWithBytecode('${url}', 'script.js', 'a'.repeat(64))());
+        core.saveBytecodeAtExit();`);
+      expect(await stackIn(one)).toContain(one);
+      expect(await stackIn(other)).toContain(other);
     },
   );
 
