@@ -12,6 +12,7 @@ import { ContextState } from './context-state.ts';
 import { countDevices, Device } from './device.ts';
 import { rawDriver } from './driver/driver.ts';
 import { driverFailure } from './driver/failures.ts';
+import { startFirstAllocation } from './memory/first-allocation.ts';
 import { IdleQueue } from './streams/idle-queue.ts';
 import { warmUp } from './warm-up.ts';
 
@@ -54,8 +55,10 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
   }
   const device = new Device(backend, ordinal);
   const retaining = retain(backend, device);
-  if (!process.env.XN) warmUp(backend, device);
-  const state = new ContextState(backend, device, await retaining);
+  warmUp(backend, device);
+  const primary = await retaining;
+  startFirstAllocation(backend, primary.handle);
+  const state = new ContextState(backend, device, primary);
   const context = new Context(state, state.userReference());
   // A new Worker often replaces one that has ended.
   if (isWorker) {
