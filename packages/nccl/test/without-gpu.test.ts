@@ -64,7 +64,7 @@ describeBackends('without a GPU', [needs.compiler], (backend) => {
 
   describe('an operation behind an unfinished write', () => {
     function reduceUnawaited() {
-      const [source, target] = [array(2 ** 19, 'u32'), array(2 ** 19, 'u32')];
+      const [source, target] = [array(2 ** 22, 'u32'), array(2 ** 22, 'u32')];
       const writing = source.write(new Array(source.length).fill(5));
       const before = fake.fakeOperations();
       comm.allReduce(source, target);

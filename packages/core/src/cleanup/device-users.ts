@@ -4,7 +4,7 @@ import { findCleanupLists, isRunning, ownCleanupList, ownThread } from './cleanu
 
 /** How many contexts a thread has on the device. */
 const CONTEXTS = 0;
-/** The id of a thread that has paused this one's waits, or zero. */
+/** The id of a thread that has paused this one's waits, or zero. It is negated if that holds back its calls too. */
 const PAUSED_BY = 1;
 
 const byOrdinal = new Map<number, DeviceUsers>();
@@ -40,20 +40,32 @@ export class DeviceUsers {
 
   /** Whether this thread or another wants the device to fall idle, so that no wait here may end yet. */
   get areWaitsPaused(): boolean {
-    const thread = this.#own[PAUSED_BY] as number;
-    if (thread === 0) return this.pausesOwnWaits;
-    if (isRunning(thread)) return true;
-    Atomics.compareExchange(this.#own, PAUSED_BY, thread, 0);
-    return this.pausesOwnWaits;
+    return this.#isPausedByOther() || this.pausesOwnWaits;
   }
 
-  /** Pauses the waits of the other threads, or lets them go on. */
-  pauseOthers(isPaused: boolean): void {
+  #isPausedByOther(): boolean {
+    const thread = this.#own[PAUSED_BY] as number;
+    if (thread === 0) return false;
+    if (isRunning(Math.abs(thread))) return true;
+    Atomics.compareExchange(this.#own, PAUSED_BY, thread, 0);
+    return false;
+  }
+
+  /** Whether another thread wants this one to give the device no more work. It is quick if not. */
+  get areCallsHeld(): boolean {
+    return (this.#own[PAUSED_BY] as number) < 0 && this.#isPausedByOther();
+  }
+
+  /** Pauses the waits of the other threads, and with `holdsCalls` their work too, or lets them go on. */
+  pauseOthers(isPaused: boolean, holdsCalls = false): void {
     const earlier = this.#paused;
-    this.#paused = isPaused ? [...earlier, ...this.#others()] : [];
-    for (const words of this.#paused) Atomics.compareExchange(words, PAUSED_BY, 0, ownThread());
-    if (isPaused) return;
-    for (const words of earlier) Atomics.compareExchange(words, PAUSED_BY, ownThread(), 0);
+    const mark = isPaused ? (holdsCalls ? -1 : 1) * ownThread() : 0;
+    this.#paused = isPaused ? [...new Set([...earlier, ...this.#others()])] : [];
+    for (const words of isPaused ? this.#paused : earlier) {
+      const thread = Atomics.load(words, PAUSED_BY);
+      if (thread === 0 || Math.abs(thread) === ownThread())
+        Atomics.compareExchange(words, PAUSED_BY, thread, mark);
+    }
   }
 
   #others(): Int32Array[] {

@@ -25,11 +25,8 @@ function launchNow(cu: Driver, stream: bigint, launch: KernelLaunch): void {
 }
 
 /** Enqueues a kernel on a `CUstream`, and checks nothing. Call it inside `enqueue`. */
-export function launchKernel(
-  { state }: LibraryContext,
-  stream: bigint,
-  launch: KernelLaunch,
-): void {
+export function launchKernel(context: LibraryContext, stream: bigint, launch: KernelLaunch): void {
+  const { state } = context;
   if (!backlog.isActive) launchNow(state.cu, stream, launch);
   else state.workInOrder((cu) => launchNow(cu, stream, launch), [stream], [launch.buffer]);
 }

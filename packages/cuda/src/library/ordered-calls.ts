@@ -54,11 +54,12 @@ const handlesAmong = (args: readonly NativeArgument[]): unknown[] =>
 
 /** Makes a call that enqueues nothing but may load code, at once or at an idle moment, and then runs `then`. */
 export function callWhenIdle(
-  { state }: LibraryContext,
+  context: LibraryContext,
   { raw, failure }: LibraryFunction,
   args: NativeArgument[],
   then: (failure?: Error) => void,
 ): void {
+  const { state } = context;
   const statusOf = awaitLoad(state, {
     call: raw.prepare(...args),
     patienceMs: FIRST_USE_PATIENCE_MS,

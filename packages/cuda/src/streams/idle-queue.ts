@@ -2,6 +2,7 @@
 // It does so under a lock that stalls every thread, so a background thread alone would not help. Such
 // calls wait here until the device is idle. If it never is, it is drained, with the event loop free.
 import { totalmem } from 'node:os';
+import { setImmediate } from 'node:timers';
 import { cleanUp, sleepBriefly, withAllCaptureLocks } from '@warpline/core/internal';
 import { type Barrier, backlog } from '../driver/backlog.ts';
 import type { BackgroundCall, DriverConnection } from '../driver/connection.ts';
@@ -27,7 +28,7 @@ interface Restraint {
 }
 
 const BOTH: Restraint = { pausesWaits: true, holdsCalls: true };
-/** Each lasts until the work that the device then has is over. After the last, the driver drains it. */
+/** Each lasts until the work that the device then has is over. If even the last cannot stop it, the driver drains it. */
 const RESTRAINTS: readonly (Restraint | undefined)[] = [
   undefined,
   { pausesWaits: true, holdsCalls: false },
@@ -238,21 +239,25 @@ export class IdleQueue {
         ({ context } = first);
         const ready = this.#ready();
         const isOwnIdle = isIdle(this.#ordinal);
-        // Unless other threads are paused, they may be about to launch.
-        const isClear = isOwnIdle && (!isShared(context) || (seemsIdle && level > 0));
+        // Unless other threads' calls are held back, they may be about to launch.
+        const isHeld = RESTRAINTS[level]?.holdsCalls === true;
+        const isClear = isOwnIdle && (!isShared(context) || (seemsIdle && isHeld));
         if (isClear && ready.length > 0 && (yield* this.#makeCalls(context, ready, false))) {
           this.#patienceMs = PATIENCE_MS;
           continue;
         }
         const isPressing = this.#isPressing();
-        const isWorthTrying = level === 0 && seemsIdle && isOwnIdle && ready.length > 0;
-        if (isWorthTrying) level = 1;
+        const isWorthTrying = !isHeld && seemsIdle && isOwnIdle && ready.length > 0;
+        if (isWorthTrying) level = RESTRAINTS.indexOf(BOTH);
         else if (!isPressing) level = 0;
         this.#restrain(context, RESTRAINTS[level]);
         this.#isProgressing = isOwnIdle && isPressing;
+        const patienceMs = this.#patienceMs;
         seemsIdle = yield* this.#awaitWork(context);
         this.#hasSeenLongWork ||= !seemsIdle;
         if (!this.#isPressing() || (seemsIdle && isIdle(this.#ordinal))) continue;
+        // A restraint that was given up has not shown that it cannot stop the work.
+        if (level === RESTRAINTS.length - 1 && this.#patienceMs > patienceMs) continue;
         if (++level < RESTRAINTS.length) continue;
         level = 0;
         // Later calls may free what is in use by work that the wait did not cover.
@@ -309,14 +314,21 @@ export class IdleQueue {
       yield () => hasEnded() || performance.now() > latest;
       this.#isDelegating = false;
     } else if (this.#calls.size > 0 && performance.now() > deadline) {
-      yield always;
+      // What awaits a call may poll, which must not begin the next slice within this turn.
+      let isDue = this.#awaited === 0;
+      const resume = (): void => {
+        isDue = true;
+        this.#resume();
+      };
+      if (!isDue) setImmediate(resume);
+      yield () => isDue;
     }
     return true;
   }
 
   #restrain({ deviceUsers }: DriverConnection, restraint: Restraint | undefined): void {
     deviceUsers.pausesOwnWaits = restraint?.pausesWaits ?? false;
-    deviceUsers.pauseOthers(restraint !== undefined);
+    deviceUsers.pauseOthers(restraint !== undefined, restraint?.holdsCalls);
     if (!restraint?.holdsCalls) {
       this.#barrier?.release();
       this.#barrier = undefined;

@@ -1,6 +1,8 @@
 // Keeps one stream's work in the program's order with that of others, and its memory alive for it.
+import type { DeviceUsers } from '@warpline/core/internal';
 import { AccessLog } from './access-log.ts';
 import { capturing } from './capture.ts';
+import { holdForOthers } from './held-by-others.ts';
 import { checkNoPendingWrite } from './pending-writes.ts';
 import { poller } from './poller.ts';
 import { Timeline } from './timeline.ts';
@@ -20,10 +22,16 @@ const ofProgram = new Set<Ordering>();
 /** That of the stream which was last given work. */
 let latest: Ordering | undefined;
 
+/** A write of all of an array makes up for one that was lost. */
+function overwrite({ usage, start, end }: MemoryRange): void {
+  if (start <= 0 && end >= usage.byteLength) usage.lostWrite = undefined;
+}
+
 /** Each piece of work calls `beginWork`, then `order` for each range, is enqueued, and calls `note` for each. */
 export class Ordering {
   readonly timeline: Timeline;
   readonly #stream: WaitableStream;
+  readonly #users: DeviceUsers;
   #unrecordedReady: ReadyEvent | undefined;
   /** Whether `#unrecordedReady` must be recorded before more work gets in front of it. */
   #isReadyDue = false;
@@ -37,6 +45,7 @@ export class Ordering {
 
   constructor(stream: WaitableStream, isOrdered: boolean, isInternal: boolean) {
     this.#stream = stream;
+    this.#users = stream.context.deviceUsers;
     this.timeline = new Timeline(stream, isOrdered);
     all.add(this);
     if (isInternal) return;
@@ -61,7 +70,8 @@ export class Ordering {
       latest === this &&
       this.#checkpointsLeft === 0 &&
       !this.#isReadyDue &&
-      !capturing.current
+      !capturing.current &&
+      !this.#users.areCallsHeld
     );
   }
 
@@ -71,7 +81,7 @@ export class Ordering {
     this.beginWork();
     for (const range of reads) this.order(range, false);
     for (const range of writes) {
-      range.usage.lostWrite = undefined;
+      if (range.usage.lostWrite) overwrite(range);
       this.order(range, true);
     }
   }
@@ -83,6 +93,7 @@ export class Ordering {
   }
 
   beginWork(): void {
+    if (this.#users.areCallsHeld) holdForOthers(this.#users);
     if (latest !== this || this.#checkpointsLeft > 0) this.#separateWork();
   }
 
@@ -98,7 +109,7 @@ export class Ordering {
 
   /** As `order` for a host copy, which waits on a stream that is not ordered too. It never blocks. */
   orderHostCopy(range: MemoryRange, isWrite: boolean): void {
-    if (isWrite) range.usage.lostWrite = undefined;
+    if (isWrite && range.usage.lostWrite) overwrite(range);
     if (range.usage.freeToWrite !== this.#stream || this.#isReadyDue)
       this.#orderAnew(range, isWrite, true);
   }

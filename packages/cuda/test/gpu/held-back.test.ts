@@ -16,8 +16,8 @@ const DEEP = `extern "C" __global__ void deep(int* x) {
   *x = stack[*x & 1023];
 }`;
 const NOTHING: kit.PtxKernel = { name: 'nothing', parameters: ['unused'], body: () => '' };
-/** More than a write converts at once. */
-const MANY_NUMBERS = Array.from({ length: 2 ** 19 }, (_, index) => index % 97);
+/** More than any host converts in a write's first slice. */
+const MANY_NUMBERS = Array.from({ length: 2 ** 23 }, (_, index) => index % 97);
 
 describeOnAnyDriver('work that is held back', (rig) => {
   const kept = <T extends Disposable>(resource: T): T => {

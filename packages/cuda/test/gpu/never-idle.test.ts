@@ -52,8 +52,9 @@ describeOnAnyDriver('a device that is never idle', (rig) => {
     'a loop that awaits calls of a library'({ spin, stream, isOver }) {
       return awaitEach(rig.gpu, stream, libraryLaunch(spin, stream), isOver);
     },
-    async 'a timer that calls a library and awaits nothing'({ spin, stream, isOver }) {
-      for (const launch = libraryLaunch(spin, stream); !isOver(); await sleep(35)) launch();
+    async 'a timer that calls a library and awaits nothing'({ spin, stream, other, isOver }) {
+      const launches = [stream, other].map((each) => libraryLaunch(spin, each));
+      for (let count = 0; !isOver(); await sleep(35)) launches[count++ % 2]();
     },
     async 'a timer that awaits nothing'({ spin, stream, other, isOver }) {
       using one = rig.gpu.from(Float32Array.of(1));
@@ -68,28 +69,38 @@ describeOnAnyDriver('a device that is never idle', (rig) => {
       }
       expect([...(await sum.read())]).toEqual([expected]);
     },
-    async 'a loop in a Worker'({ handles, isOver }) {
-      const over = new Int32Array(new SharedArrayBuffer(4));
-      const source = `(async () => {
-        const { parentPort, workerData: over } = require('node:worker_threads');
-        const { createContext } = await import('${import.meta.resolve('@warpline/cuda')}');
-        const gpu = await createContext({ backend: '${rig.backend}' });
-        const spin = (await gpu.compile(${JSON.stringify(SPIN)})).kernel('timedDelay');
-        const launch = () => spin.launch({ threads: 1 }, ${SPIN_NANOSECONDS}n);
-        launch();
-        parentPort.postMessage(gpu.stream.handle);
-        await (${awaitEach})(gpu, gpu.stream, launch, () => over[0]);
-        await gpu.synchronize();
-      })()`;
-      const worker = new Worker(source, { eval: true, workerData: over, execArgv: [] });
-      handles.push(...(await once(worker, 'message')));
-      while (!isOver()) await sleep(10);
-      handles.length = 0;
-      over[0] = 1;
-      await once(worker, 'exit');
-      rig.gpu.pool.trim();
-    },
+    'a loop in a Worker': (given) =>
+      runInWorker(given, `await (${awaitEach})(gpu, streams[0], launch, () => over[0]);`),
+    'a timer in a Worker that awaits nothing': (given) =>
+      runInWorker(
+        given,
+        `for (let count = 0; !over[0]; await sleep(35)) launch(streams[count++ % 2]);`,
+      ),
   };
+
+  async function runInWorker({ handles, isOver }, loop: string) {
+    const over = new Int32Array(new SharedArrayBuffer(4));
+    const source = `(async () => {
+      const { parentPort, workerData: over } = require('node:worker_threads');
+      const { setTimeout: sleep } = require('node:timers/promises');
+      const { createContext } = await import('${import.meta.resolve('@warpline/cuda')}');
+      const gpu = await createContext({ backend: '${rig.backend}' });
+      const spin = (await gpu.compile(${JSON.stringify(SPIN)})).kernel('timedDelay');
+      const streams = [gpu.stream, gpu.createStream()];
+      const launch = (stream) => spin.launch({ threads: 1, stream }, ${SPIN_NANOSECONDS}n);
+      launch();
+      parentPort.postMessage(streams.map(({ state }) => state.native));
+      ${loop}
+      await gpu.synchronize();
+    })()`;
+    const worker = new Worker(source, { eval: true, workerData: over, execArgv: [] });
+    handles.push(...(await once(worker, 'message'))[0]);
+    while (!isOver()) await sleep(10);
+    handles.length = 0;
+    over[0] = 1;
+    await once(worker, 'exit');
+    rig.gpu.pool.trim();
+  }
 
   /** Each is given a context of its own, and `count` of the calls that wait for the device. */
   const steps = {

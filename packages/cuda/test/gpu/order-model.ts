@@ -43,7 +43,7 @@ class Program implements Disposable {
   readonly #gpu: Context;
   readonly #dice: Dice;
   readonly #axpys: readonly Axpy[];
-  readonly #delay: (stream: Stream) => void;
+  readonly #delay: (stream: Stream, microseconds?: number) => void;
   readonly #held: Disposable[] = [];
   readonly #streams: Stream[];
   readonly #wholes: Pair[];
@@ -69,6 +69,7 @@ class Program implements Disposable {
       for (let left = dice.oneIn(40) ? 90 : 1; left > 0; left--) this.#act(stream);
       if (dice.oneIn(5)) this.#repeat();
       if (dice.oneIn(25)) this.#holdBack(stream);
+      if (dice.oneIn(60)) this.#useFirstWhileBusy(stream);
       // What is held back is then partly made, and a call that blocks may meet one in the background.
       if (dice.oneIn(12)) for (let left = dice.pick([1, 2, 9]); left > 0; left--) await nextTurn();
       if (dice.oneIn(40)) this.#readSync(this.#span(), stream);
@@ -153,6 +154,14 @@ class Program implements Disposable {
     this.#check(large.write(MANY_NUMBERS, { stream: this.#dice.pick(this.#streams) }));
     array.copyFrom(large, { sourceOffset: large.length - SPAN, length: SPAN, stream });
     model.set(MANY_NUMBERS.slice(-SPAN));
+  }
+
+  /** So is work that follows a library's first use of a kernel, until the device is idle. */
+  #useFirstWhileBusy(stream: Stream): void {
+    const [from, to] = this.#wholes;
+    this.#delay(this.#dice.pick(this.#streams), 4000);
+    libraryCopy(from.array, to.array, stream, true);
+    to.model.set(from.model);
   }
 
   #step(): Step {
@@ -248,7 +257,8 @@ export async function checkRandomPrograms(gpu: Context, libraries: readonly Axpy
   const launch: Axpy = (a, x, y, stream) => saxpy.launch({ threads: SPAN, stream }, SPAN, a, x, y);
   for (let seed = first; seed < first + count; seed++) {
     const dice = new Dice(seed);
-    const wait = (stream) => delay.launch({ threads: 1, stream }, dice.pick([20, 100, 500]));
+    const wait = (stream, microseconds = dice.pick([20, 100, 500])) =>
+      delay.launch({ threads: 1, stream }, microseconds);
     using program = new Program(gpu, dice, [launch, librarySaxpy(saxpy), ...libraries], wait);
     await program.run().catch((cause) => {
       throw new Error(`The program of seed ${seed} differs from its model`, { cause });

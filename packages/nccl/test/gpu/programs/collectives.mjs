@@ -145,7 +145,7 @@ passed('moves');
 
 {
   // Plain numbers are converted in turns, so the write is unfinished.
-  const many = gpu.alloc('f32', 2 ** 20);
+  const many = gpu.alloc('f32', 2 ** 23);
   const writing = many.write(new Array(many.length).fill(rank + 1));
   const total = gpu.zeros('f32', many.length);
   comm.allReduce(many, total);
