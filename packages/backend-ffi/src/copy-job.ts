@@ -31,9 +31,8 @@ export class CopyJob {
 
   /** The last copy must have been finished. */
   start(target: bigint, source: bigint, byteLength: number): void {
-    const knobs = (globalThis as { KNOBS?: Record<string, number> }).KNOBS;
     // A small copy has small pieces, so that every thread gets some.
-    const pieceBytes = byteLength < 2 ** 21 ? (knobs?.small ?? 2 ** 15) : byteLength < 2 ** 22 ? 2 ** 17 : (knobs?.piece ?? 2 ** 17);
+    const pieceBytes = byteLength < 2 ** 21 ? 2 ** 15 : 2 ** 17;
     const pieces = Math.ceil(byteLength / pieceBytes);
     const range = this.#range;
     range[0] = Number(target);

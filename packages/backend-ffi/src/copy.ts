@@ -32,7 +32,7 @@ function startHelper(memory: SharedArrayBuffer): void {
 
 export function startCopy(target: bigint, source: bigint, byteLength: number): () => void {
   team ??= new CopyTeam();
-  if (helpers < ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.helpers ?? MOST_HELPERS)) {
+  if (helpers < MOST_HELPERS) {
     bytesSinceStart += byteLength;
     if (bytesSinceStart >= (helpers === 0 ? BYTES_FOR_FIRST_HELPER : BYTES_PER_HELPER)) {
       bytesSinceStart = 0;

@@ -9,7 +9,6 @@
 #include "values.h"
 
 namespace warpline {
-extern size_t knobSmall, knobLarge;  // KNOB
 namespace {
 
 // A plan has no more parameters than a frame has registers and stack slots.
@@ -131,9 +130,10 @@ Napi::Value startCopy(const Napi::CallbackInfo& info) {
 }
 
 void finishCopy(const Napi::CallbackInfo& info) {
-  if (info.Length() > 1) knobSmall = info[1].As<Napi::Number>().Uint32Value(), knobLarge = info[2].As<Napi::Number>().Uint32Value();  // KNOB
   copyTeamOf(info.Env()).finish(info[0].As<Napi::Number>());
 }
+
+void expectCopy(const Napi::CallbackInfo& info) { copyTeamOf(info.Env()).alert(); }
 
 Napi::Value startThread(const Napi::CallbackInfo& info) {
   return Napi::Number::New(info.Env(), backgroundOf(info.Env()).startThread(info.Env()));
@@ -157,6 +157,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exports["copy"] = Napi::Function::New<copy>(env);
   exports["startCopy"] = Napi::Function::New<startCopy>(env);
   exports["finishCopy"] = Napi::Function::New<finishCopy>(env);
+  exports["expectCopy"] = Napi::Function::New<expectCopy>(env);
   exports["addressOf"] = Napi::Function::New<addressOf>(env);
   exports["view"] = Napi::Function::New<view>(env);
   exports["revoke"] = Napi::Function::New<revoke>(env);

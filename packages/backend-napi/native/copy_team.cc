@@ -9,12 +9,12 @@
 #endif
 
 namespace warpline {
-size_t knobSmall = 32 << 10, knobLarge = 64 << 10;
 namespace {
 
 // A small copy has small pieces, so that every thread gets some.
-size_t pieceBytesOf(size_t size) { return size < 2 << 20 ? knobSmall : size < 4 << 20 ? 64 << 10 : knobLarge; }
-
+size_t pieceBytesOf(size_t size) { return size < 2 << 20 ? 32 << 10 : 64 << 10; }
+// With no more pieces left than this, a copy would be over before another thread had woken.
+constexpr ptrdiff_t kFewPieces = 4;
 // How long a helper spins for the next copy, since waking costs about as much as copying a piece.
 constexpr std::chrono::microseconds kSpinTime{300};
 
@@ -45,15 +45,15 @@ unsigned CopyTeam::start(char* target, const char* source, size_t size, CopyLoop
     // Fewer threads only make it slower.
   }
   const unsigned index = older_;
-  finish(index);
   Job& job = jobs_[index];
+  if (job.unfinished > 0) finish(index);
   job.target = target, job.source = source, job.size = size, job.loop = loop;
   job.pieceBytes = pieceBytesOf(size);
   const ptrdiff_t pieces = (size + job.pieceBytes - 1) / job.pieceBytes;
   older_ = index ^ 1;
   job.unfinished = pieces;
   job.unclaimed = pieces;
-  wakeIfWorthwhile();
+  if (pieces > kFewPieces) wakeTwo();
   return index;
 }
 
@@ -66,8 +66,12 @@ void CopyTeam::finish(unsigned index) {
   }
 }
 
+void CopyTeam::alert() {
+  ++alerts_;
+  wakeTwo();
+}
+
 void CopyTeam::Job::copyPieces() {
-  if (unclaimed <= 0) return;
   for (ptrdiff_t left; (left = unclaimed--) > 0; --unfinished) {
     const size_t offset = ((size - 1) / pieceBytes + 1 - left) * pieceBytes;
     loop(target + offset, source + offset, std::min(pieceBytes, size - offset));
@@ -79,8 +83,8 @@ ptrdiff_t CopyTeam::unclaimed() const {
 }
 
 // Each thread wakes two more, so that the caller does not pay for all.
-void CopyTeam::wakeIfWorthwhile() {
-  for (int woken = 0; woken < 2 && sleeping_ > 0 && unclaimed() > 4; ++woken) wake_.notify_one();
+void CopyTeam::wakeTwo() {
+  for (int woken = 0; woken < 2 && sleeping_ > 0; ++woken) wake_.notify_one();
 }
 
 // A wake-up that is missed is harmless: the caller copies what nobody else does.
@@ -92,19 +96,21 @@ bool CopyTeam::awaitWork() {
     }
   } while (std::chrono::steady_clock::now() < bedtime);
   std::unique_lock lock(mutex_);
+  const unsigned alerts = alerts_;
   ++sleeping_;
-  wake_.wait(lock, [this] { return stopped_ || unclaimed() > 0; });
+  wake_.wait(lock, [&] { return stopped_ || unclaimed() > 0 || alerts_ != alerts; });
   --sleeping_;
   if (stopped_) return false;
   lock.unlock();
-  wakeIfWorthwhile();
+  if (unclaimed() > kFewPieces || alerts_ != alerts) wakeTwo();
   return true;
 }
 
 void CopyTeam::help() {
   while (awaitWork()) {
-    const bool hasBoth = jobs_[0].unclaimed > 0 && jobs_[1].unclaimed > 0;
-    jobs_[hasBoth ? older_.load() : jobs_[1].unclaimed > 0].copyPieces();
+    const bool hasWork[] = {jobs_[0].unclaimed > 0, jobs_[1].unclaimed > 0};
+    const unsigned index = hasWork[0] && hasWork[1] ? older_.load() : hasWork[1];
+    if (hasWork[index]) jobs_[index].copyPieces();
   }
 }
 

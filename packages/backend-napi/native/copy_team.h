@@ -22,6 +22,8 @@ class CopyTeam {
   unsigned start(char* target, const char* source, size_t size, CopyLoop loop, size_t helpers);
   // The caller takes part. No thread touches the copy's memory after the return.
   void finish(unsigned job);
+  // Has sleeping helpers spin for a while, since a copy is about to come.
+  void alert();
 
  private:
   struct Job {
@@ -40,12 +42,13 @@ class CopyTeam {
 
   void help();
   bool awaitWork();
-  void wakeIfWorthwhile();
+  void wakeTwo();
   ptrdiff_t unclaimed() const;
 
   Job jobs_[2];
   alignas(64) std::atomic<unsigned> older_{0};
   alignas(64) std::atomic<int> sleeping_{0};
+  std::atomic<unsigned> alerts_{0};
   std::mutex mutex_;
   std::condition_variable wake_;
   bool stopped_ = false;

@@ -12,7 +12,13 @@ export const COPY_PURPOSES: Readonly<Record<CopyPurpose, number>> = {
   'long upload': 3,
 };
 
-type CopyJob = [target: bigint, source: bigint, byteLength: number, purpose: number, helpers: number];
+type CopyJob = [
+  target: bigint,
+  source: bigint,
+  byteLength: number,
+  purpose: number,
+  helpers: number,
+];
 
 export type EncodedCall = [
   address: bigint,
@@ -30,7 +36,8 @@ export interface Addon extends Pick<Backend, 'addressOf' | 'view' | 'revoke' | '
   copy(...job: CopyJob): void;
   /** Gives what `finishCopy` takes. */
   startCopy(...job: CopyJob): number;
-  finishCopy(job: number, ...knobs: number[]): void;
+  finishCopy(job: number): void;
+  expectCopy(): void;
   /** Gives the number by which `run` knows the thread. */
   startThread(): number;
   run(

@@ -11,7 +11,8 @@ const SMALL_COPY_BYTES = 64 * 1024;
 function createBackend(): Backend {
   // Leave some cores free, because a copy has to wait for any helper that is descheduled.
   const copyHelpers = Math.min(Math.ceil(0.75 * availableParallelism()), MOST_COPY_THREADS) - 1;
-  const helpersFor = (byteLength: number): number => (byteLength > SMALL_COPY_BYTES ? ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.helpers ?? copyHelpers) : 0);
+  const helpersFor = (byteLength: number): number =>
+    byteLength > SMALL_COPY_BYTES ? copyHelpers : 0;
   const addon = loadAddon();
   // `process.exit` runs no clean-up hooks, and would destroy a library under a running call.
   process.once('exit', addon.stopThreads);
@@ -47,12 +48,10 @@ function createBackend(): Backend {
     },
     startCopy(target, source, byteLength, purpose) {
       const helpers = helpersFor(byteLength);
-      const knobs = (globalThis as { KNOBS?: Record<string, number> }).KNOBS;
-      if (knobs) addon.finishCopy(knobs.last ?? 0, knobs.small ?? 2 ** 15, knobs.piece ?? 2 ** 16);
-      const job = addon.startCopy(target, source, byteLength, knobs?.loop ?? COPY_PURPOSES[purpose], helpers);
-      if (knobs) knobs.last = job ^ 1;
+      const job = addon.startCopy(target, source, byteLength, COPY_PURPOSES[purpose], helpers);
       return () => addon.finishCopy(job);
     },
+    expectCopy: addon.expectCopy,
     copyThreads: copyHelpers + 1,
     view: addon.view,
     revoke: addon.revoke,

@@ -36,8 +36,8 @@ export type RunCalls = (
 ) => Promise<NativeResult[]>;
 
 /**
- * What a copy on the host is a part of, which decides how it should use the processor's caches. A
- * long one is too long to stay in the caches of the cores.
+ * What a copy on the host is a part of, which decides how it should use the processor's caches. The
+ * target of a long one, an array or a ring of staging memory, is too large for those of the cores.
  */
 export type CopyPurpose = 'short upload' | 'short download' | 'long upload' | 'long download';
 
@@ -91,6 +91,8 @@ export interface Backend {
    * this gives has returned, and until then both ranges must stay valid. Two can be under way at once.
    */
   startCopy?(target: bigint, source: bigint, byteLength: number, purpose: CopyPurpose): () => void;
+  /** Hints that a large copy is moments away, so that sleeping threads can wake meanwhile. */
+  expectCopy?(): void;
   /** The most threads that take part in one copy. By default 1. */
   readonly copyThreads?: number;
   /** An untransferable ArrayBuffer over native memory, which it neither copies nor owns. */

@@ -10,76 +10,19 @@ export interface HostSide {
 
 /** Below this size, one thread is done before others could wake. */
 const SHARED_COPY_BYTES = 256 * 1024;
-/** An array of this size would not stay in the caches of the cores anyway. */
+/** An array or a slot of this size would not stay in the caches of the cores anyway. */
 const LONG_BYTES = 32 * 2 ** 20;
-const PURPOSES = {
-  upload: ['short upload', 'long upload'],
-  download: ['short download', 'long download'],
-} as const;
 
-/** Returns once no thread touches the user's array. It may be called again. */
-export type HostCopy = () => void;
-
-const DONE: HostCopy = () => {};
-
-/** Keeps the arrays that other threads are copying, even if this thread is terminated meanwhile. */
-const inUse = new Set<Uint8Array>();
-
-function startSharedCopy(
-  backend: Backend,
-  { direction, host }: HostSide,
-  theirs: Uint8Array,
-  ours: bigint,
-): HostCopy {
-  const address = backend.addressOf(theirs);
-  const isUpload = direction === 'upload';
-  const isLong = host.byteLength >= ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.long ?? LONG_BYTES);
-  const [target, source] = isUpload ? [ours, address] : [address, ours];
-  if (!backend.startCopy) {
-    backend.copy?.(target, source, theirs.length, isUpload || isLong);
-    return DONE;
-  }
-  const [short, long] = PURPOSES[direction];
-  inUse.add(theirs);
-  const finish = backend.startCopy(target, source, theirs.length, isLong ? long : short);
-  return () => {
-    if (inUse.has(theirs)) finish();
-    inUse.delete(theirs);
-  };
+/** A window for each row: on Node 20 no Uint8Array can span more than 4 GiB. */
+function rowOf({ direction, host }: HostSide, shape: CopyShape, row: number): Uint8Array {
+  const { offset, pitch } = direction === 'upload' ? shape.source : shape.target;
+  return new Uint8Array(host.buffer, host.byteOffset + offset + row * pitch, shape.rowBytes);
 }
 
 /**
- * Starts to move rows between a user's array and a slot, where they lie end to end. Finish it before
- * any code of the user's can run, so that JavaScript cannot take the array away under other threads.
+ * Moves rows between a user's array and a slot, where they lie end to end. Other threads touch the
+ * array only while this one is in here, so JavaScript cannot take it away under them.
  */
-export function startCopyOnHost(
-  backend: Backend,
-  side: HostSide,
-  slot: Slot,
-  slotOffset: number,
-  { rows, rowBytes, source, target }: CopyShape,
-): HostCopy {
-  const { buffer, byteOffset } = side.host;
-  const isUpload = side.direction === 'upload';
-  const onHost = isUpload ? source : target;
-  let finish = DONE;
-  for (let row = 0; row < rows; row++) {
-    const start = slotOffset + row * rowBytes;
-    // A window for each row: on Node 20 no Uint8Array can span more than 4 GiB.
-    const theirs = new Uint8Array(buffer, byteOffset + onHost.offset + row * onHost.pitch, rowBytes);
-    if (rowBytes >= SHARED_COPY_BYTES && backend.copy) {
-      finish();
-      finish = startSharedCopy(backend, side, theirs, slot.address + BigInt(start));
-    } else if (isUpload) {
-      slot.bytes.set(theirs, start);
-    } else {
-      theirs.set(slot.bytes.subarray(start, start + rowBytes));
-    }
-  }
-  return finish;
-}
-
-/** `startCopyOnHost`, finished at once. */
 export function copyOnHost(
   backend: Backend,
   side: HostSide,
@@ -87,5 +30,54 @@ export function copyOnHost(
   slotOffset: number,
   shape: CopyShape,
 ): void {
-  startCopyOnHost(backend, side, slot, slotOffset, shape)();
+  const { rows, rowBytes } = shape;
+  const isUpload = side.direction === 'upload';
+  for (let row = 0; row < rows; row++) {
+    const start = slotOffset + row * rowBytes;
+    const theirs = rowOf(side, shape, row);
+    if (rowBytes >= SHARED_COPY_BYTES && backend.copy) {
+      const ours = start === 0 ? slot.address : slot.address + BigInt(start);
+      if (isUpload) backend.copy(ours, backend.addressOf(theirs), rowBytes, true);
+      else
+        backend.copy(backend.addressOf(theirs), ours, rowBytes, side.host.byteLength >= LONG_BYTES);
+    } else if (isUpload) {
+      slot.bytes.set(theirs, start);
+    } else {
+      theirs.set(slot.bytes.subarray(start, start + rowBytes));
+    }
+  }
+}
+
+/** Returns once no thread touches the user's array. It may be called again. */
+export type HostCopy = () => void;
+
+/** Keeps the arrays that other threads are copying, even if this thread is terminated meanwhile. */
+const inUse = new Set<Uint8Array>();
+
+/** As `copyOnHost`, but other threads may go on with it. Finish it before any of the user's code can run. */
+export function startCopyOnHost(
+  backend: Backend,
+  side: HostSide,
+  slot: Slot,
+  slotOffset: number,
+  shape: CopyShape,
+): HostCopy {
+  const { rows, rowBytes } = shape;
+  if (rows > 1 || rowBytes < SHARED_COPY_BYTES || !backend.startCopy) {
+    copyOnHost(backend, side, slot, slotOffset, shape);
+    return () => {};
+  }
+  const theirs = rowOf(side, shape, 0);
+  const address = backend.addressOf(theirs);
+  const ours = slot.address + BigInt(slotOffset);
+  const isUpload = side.direction === 'upload';
+  const isLong = (isUpload ? slot.bytes : side.host).byteLength >= LONG_BYTES;
+  inUse.add(theirs);
+  const finish = isUpload
+    ? backend.startCopy(ours, address, rowBytes, isLong ? 'long upload' : 'short upload')
+    : backend.startCopy(address, ours, rowBytes, isLong ? 'long download' : 'short download');
+  return () => {
+    if (inUse.has(theirs)) finish();
+    inUse.delete(theirs);
+  };
 }

@@ -3,13 +3,16 @@
 import { backlog } from '../driver/backlog.ts';
 import type { Fence } from '../streams/fence.ts';
 import { NextPoll } from './convert-in-turns.ts';
-import { type CopyShape, linearShape, remainderOf, splitShape, withRows } from './copy-shape.ts';
+import { type CopyShape, splitShape, withRows } from './copy-shape.ts';
 import { type HostCopy, startCopyOnHost } from './host-copy.ts';
-import { PAGE_BYTES, partSize, type Slot } from './staging.ts';
+import { partSize, type Slot } from './staging.ts';
 import type { TransferRequest } from './transfer-request.ts';
 
 /** How long a copy with parts left to enqueue keeps the thread before the event loop has its turn. */
 const SLICE_MS = 1;
+
+/** A call that joins the backlog may have earlier ones made, whose conversions run the user's code. */
+const mayOverlap = (): boolean => !backlog.isActive;
 
 /** What the parts need of the copy that they belong to. */
 export interface WholeCopy {
@@ -66,7 +69,7 @@ export class StagedParts {
     let turn = 0;
     this.#beginSlice();
     try {
-      for (const part of isLong ? this.#splitAtPages(shape, partBytes) : splitShape(shape, partBytes)) {
+      for (const part of splitShape(shape, partBytes)) {
         if (isLong && this.#isSliceOver() && !this.#inFlight[0]?.onHost) yield* this.#endSlice();
         if (turn >= room) yield* this.#receiveOldest(isLong);
         this.#send({ shape: part, slotOffset: (turn++ % room) * partBytes });
@@ -93,17 +96,6 @@ export class StagedParts {
     for (const { fence } of this.#inFlight.splice(0)) yield fence;
   }
 
-  /** Processors copy fastest between addresses that are aligned alike, so the first part ends with a page. */
-  *#splitAtPages(shape: CopyShape, partBytes: number): Generator<CopyShape, void> {
-    const { stream, host } = this.#whole.checkedRequest();
-    const { offset } = this.#isUpload ? shape.source : shape.target;
-    const address = stream.context.backend.addressOf(host) + BigInt(offset);
-    if (shape.rows > 1 || (globalThis as { KNOBS?: Record<string, number> }).KNOBS?.unaligned) return yield* splitShape(shape, partBytes);
-    const firstBytes = partBytes - Number(address % BigInt(PAGE_BYTES));
-    yield linearShape(firstBytes, shape.source.offset, shape.target.offset);
-    yield* splitShape(remainderOf(shape, firstBytes), partBytes);
-  }
-
   #send(part: Part): void {
     if (!this.#isUpload) {
       this.#enqueue(part);
@@ -126,7 +118,9 @@ export class StagedParts {
     onHost?.();
     const staged = { offset: slotOffset, pitch: shape.rowBytes };
     const fence = this.#whole.enqueue(
-      this.#isUpload ? withRows(shape, staged, shape.target) : withRows(shape, shape.source, staged),
+      this.#isUpload
+        ? withRows(shape, staged, shape.target)
+        : withRows(shape, shape.source, staged),
     );
     this.enqueuedBytes += shape.rows * shape.rowBytes;
     this.#inFlight.push({ shape, slotOffset, fence });
@@ -138,8 +132,9 @@ export class StagedParts {
     if (!oldest.onHost && !oldest.fence.hasSucceeded()) yield* this.#await(oldest.fence);
     if (!this.#isUpload) {
       if (!oldest.onHost) this.#startOnHost(oldest);
-      const next = mayOverlap() && !(isSliced && this.#isSliceOver()) && this.#inFlight[1];
-      if (next && next.fence.hasSucceeded()) this.#startOnHost(next);
+      const next = this.#inFlight[1];
+      const goesOn = mayOverlap() && !(isSliced && this.#isSliceOver());
+      if (goesOn && next?.fence.hasSucceeded()) this.#startOnHost(next);
       oldest.onHost?.();
     }
     this.#inFlight.shift();
@@ -162,7 +157,7 @@ export class StagedParts {
   }
 
   #beginSlice(): void {
-    this.#sliceEnd = performance.now() + ((globalThis as { KNOBS?: Record<string, number> }).KNOBS?.slice ?? SLICE_MS);
+    this.#sliceEnd = performance.now() + SLICE_MS;
   }
 
   #isSliceOver(): boolean {
@@ -179,6 +174,3 @@ export class StagedParts {
     for (const part of [this.#filling, ...this.#inFlight]) part?.onHost?.();
   }
 }
-
-/** A call that joins the backlog may have earlier ones made, whose conversions run the user's code. */
-const mayOverlap = (): boolean => !backlog.isActive && !(globalThis as { KNOBS?: Record<string, number> }).KNOBS?.forkJoin;

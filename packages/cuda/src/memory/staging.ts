@@ -46,21 +46,17 @@ const LARGEST_PAGE_BYTES = 64 * KiB;
 
 /** Copies up to this size are not split: the extra calls would cost more than overlap gains. */
 const LARGEST_WHOLE_BYTES = 2 * MiB;
-const LARGEST_PART_BYTES = 8 * MiB;
 /** Only a copy that is longer than this, and has more threads than that, gets the largest slot. */
 const LONG_COPY_BYTES = 96 * MiB;
 const FEW_THREADS = 8;
 const BOUNCE_SLOT_BYTES = 12 * MiB;
-export const PAGE_BYTES = 4 * KiB;
+const PAGE_BYTES = 4 * KiB;
 
 /** The size of a copy's parts. It is at most 8 MiB, so that the event loop soon has its turn. */
 export function partSize({ bytes }: Slot, byteLength: number): number {
-  const knobs = (globalThis as { KNOBS?: Record<string, number> }).KNOBS;
-  if (knobs?.part && byteLength > bytes.length) return knobs.part;
   // Two parts are being filled or emptied while the others queue for the bus.
   if (byteLength > bytes.length) return bytes.length / 4;
-  if (byteLength <= LARGEST_WHOLE_BYTES) return bytes.length;
-  return alignUp(byteLength / (knobs?.mid ?? (byteLength < 8 * MiB ? 4 : 8)), PAGE_BYTES);
+  return byteLength <= LARGEST_WHOLE_BYTES ? bytes.length : alignUp(byteLength / 4, PAGE_BYTES);
 }
 
 function slotsIn(bytes: Uint8Array, address: bigint, slotBytes: number): Slot[] {
@@ -88,7 +84,6 @@ export class Staging {
   readonly #classes: SizeClass[] = SIZE_CLASSES.map((size) => ({ ...size, slots: [], turn: 0 }));
   #inline: Slot[] | undefined;
   #bounceSlot: Slot | undefined;
-  knobSlot: Slot | undefined;
 
   constructor(context: StagingContext) {
     this.#context = context;
@@ -99,18 +94,14 @@ export class Staging {
    * stream.
    */
   slotFor(stream: WaitableStream, byteLength: number, isLinearUpload: boolean): Slot {
-    const ring = (globalThis as { KNOBS?: Record<string, number> }).KNOBS?.ring;
-    if (ring && byteLength > ring) {
-      const big = (this.knobSlot ??= this.#grow({ slots: [], slotBytes: 64 * MiB, perSlab: 1 }) as Slot);
-      return { ...big, bytes: big.bytes.subarray(0, ring) };
-    }
     if (isLinearUpload && byteLength <= INLINE.slotBytes) {
       this.#inline ??= this.#newInlineSlots();
       const inline = this.#inline.find(isFree);
       if (inline) return inline;
     }
     const fitting = SIZE_CLASSES.findIndex(({ slotBytes }) => byteLength <= slotBytes);
-    const isWide = byteLength > LONG_COPY_BYTES && (this.#context.backend.copyThreads ?? 1) > FEW_THREADS;
+    const isWide =
+      byteLength > LONG_COPY_BYTES && (this.#context.backend.copyThreads ?? 1) > FEW_THREADS;
     const largest = SIZE_CLASSES.length - (isWide ? 1 : 2);
     const best = fitting < 0 ? largest : Math.min(fitting, largest);
     // A large copy can make do with a smaller slot, in more parts, but not with the smallest.

@@ -61,6 +61,7 @@ export function runTransfer(request: TransferRequest): Transfer | undefined {
   const slot = 'bytes' in route ? route : undefined;
   const isOnePart =
     !slot || (!slot.lastTransfer && shape.rowBytes <= partSize(slot, shape.rowBytes));
+  if (!isOnePart && !slot.lastTransfer) stream.context.backend.expectCopy?.();
   if (!isOnePart || shape.rows > 1 || signal || usage.pendingTransfer || request.conversion) {
     return new Transfer(request, route);
   }

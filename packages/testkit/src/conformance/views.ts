@@ -45,6 +45,7 @@ export function testViews(backend: () => Backend): void {
       expected.set(source.subarray(from, from + size), to);
       const start = backend().addressOf(source.subarray(from));
       const end = backend().addressOf(actual.subarray(to));
+      if (round % 40 === 1) backend().expectCopy?.();
       const finish = backend().startCopy?.(end, start, size, purposes[round % 4] ?? 'long upload');
       underWay.push(() => {
         finish?.();
