@@ -69,6 +69,18 @@ describeBackends('the parts of a staged copy', [needs.compiler], (name) => {
     assertSameBytes(array.readSync(), data);
   });
 
+  test('reach one host array in the order of the program', async () => {
+    using gpu = await createContext({ backend: name });
+    const [first, second] = [data.subarray(0, 3_000_000), data.subarray(1, 3_000_001)];
+    using x = gpu.from(first);
+    using y = gpu.from(second);
+    for (let round = 0; round < 12; round++) {
+      const host = new Uint8Array(first.length);
+      await Promise.all([x.readInto(host), y.readInto(host)]);
+      assertSameBytes(host, second);
+    }
+  });
+
   test('are copied one by one on a backend that cannot start a copy', async () => {
     const { startCopy: _, ...backend } = await importBackend(name);
     using gpu = await createContext({ backend });

@@ -46,6 +46,8 @@ export class StagedParts {
   /** The part of an upload that is being copied into the slot. */
   #filling: Part | undefined;
   #sliceEnd = 0;
+  /** The first part is always waited for, which lets the stream's earlier copies reach their arrays first. */
+  #hasWaited = false;
 
   constructor(whole: WholeCopy, slot: Slot, direction: TransferRequest['direction']) {
     this.#whole = whole;
@@ -129,7 +131,8 @@ export class StagedParts {
   /** Frees the oldest part's place in the slot. With `isSliced`, it begins no other once the slice is over. */
   *#receiveOldest(isSliced: boolean): Steps {
     const oldest = this.#inFlight[0] as SentPart;
-    if (!oldest.onHost && !oldest.fence.hasSucceeded()) yield* this.#await(oldest.fence);
+    const hasArrived = this.#hasWaited && (oldest.onHost || oldest.fence.hasSucceeded());
+    if (!hasArrived) yield* this.#await(oldest.fence);
     if (!this.#isUpload) {
       if (!oldest.onHost) this.#startOnHost(oldest);
       const next = this.#inFlight[1];
@@ -145,6 +148,7 @@ export class StagedParts {
     const isWait = !fence.settled;
     yield fence;
     fence.throwIfFailed();
+    this.#hasWaited = true;
     if (isWait) this.#beginSlice();
   }
 
