@@ -12,6 +12,7 @@ const DEFINITIONS = `const long NEGATIVE = -5; const unsigned long ONES = ~0UL; 
 
 const LOCALS = `const long twice = 2 * NEGATIVE; const double nan = zero / zero; Point points[COUNT];
   const float2 pair = make_float2(nan, 5), ones = make_float2(1, 1);
+  float3 place = make_float3(1, 2, 3); double4 wide[2] = {make_double4(1, 2, 3, 4), make_double4(5, 6, 7, 8)};
   auto flag = zero < 1; auto letter = 'a'; flag += 5; letter += 100;`;
 
 const HOST_CODE = `const double power = pow(zero + 1, NAN) + pow(zero - 1, INFINITY);
@@ -44,6 +45,7 @@ const VALUES: Readonly<Record<string, number>> = {
   'kind(zero ? true : !zero)': 1,
   "kind('a')": 2,
   "kind(kind('a') + 'a')": 3,
+  '((float *)&place)[2] + ((double *)wide)[5]': 9,
   flag: 1,
   letter: -59,
   power: 2,
@@ -77,4 +79,23 @@ describeWith('Awkward expressions', [needs.nvrtc], () => {
     const { bytes } = await compile(translate({ source, mode: 'CUDA' }).code, { arch: 'sm_90' });
     expect(bytes.length).toBeGreaterThan(0);
   });
+});
+
+test.each([
+  'Point a; *y = ((char *)&a)[12];',
+  'float3 v[2]; *y = ((float *)v)[3];',
+  'float3 v[2]; *y = reinterpret_cast<float *>(&v[0])[3];',
+  'float f[6]; *y = ((float3 *)f)[1].x;',
+  'Wide w; void *p = &w;',
+  'float3 v[2]; void *p; p = v;',
+  'float3 v[2]; *y = first(v);',
+  'Both both; *y = both.f[3];',
+])('OpenCL refuses %s, which would show its own layout', (statement) => {
+  const source = `typedef struct { float3 place; char tag; } Point; typedef struct { char c; double4 v; } Wide;
+    typedef union { float3 v[2]; float f[6]; } Both; float first(void *p) { return *(float *)p; }
+    @kernel void k(double *y) { for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) {
+      ${statement}
+    } }`;
+  expect(translate({ source, mode: 'Serial' }).kernels).toHaveLength(1);
+  expect(() => translate({ source, mode: 'OpenCL' })).toThrow(/:4:.*OpenCL pads and aligns/);
 });

@@ -8,16 +8,10 @@ import { parseOperand } from '../parse/expressions.ts';
 import { ifUnderstood } from '../parse/not-understood.ts';
 import type { Token, Tokens } from '../syntax.ts';
 import { append, closingOf, splitAtCommas } from '../tokens.ts';
-import { elementOf, sizeOf, type Type } from '../types.ts';
+import { sizeOf, type Type } from '../types.ts';
+import { hasOtherLayout } from './opencl-layouts.ts';
 
-function mayDifferInSize(type: Type): boolean {
-  const element = elementOf(type);
-  if (element.kind !== 'record') return sizeOf(type) === 1;
-  if (element.lane) return element.alignment !== element.size;
-  return [...element.fields.values()].some(
-    (field) => elementOf(field.type).kind === 'record' && mayDifferInSize(field.type),
-  );
-}
+const mayDifferInSize = (type: Type): boolean => sizeOf(type) === 1 || hasOtherLayout(type);
 
 /** Gives the user's `sizeof` the value that it has in the other modes. */
 export function withCppSizes(tokens: Tokens): Tokens {

@@ -33,6 +33,7 @@ import {
   withOpenClWords,
   withScalarsOfLaneType,
 } from './opencl-dialect.ts';
+import { checkLayouts } from './opencl-layouts.ts';
 import { openClPrelude } from './opencl-prelude.ts';
 import { keepingNarrowType, withCppSizes, withNarrowArguments } from './opencl-types.ts';
 import { Printer } from './printer.ts';
@@ -273,6 +274,7 @@ export class OpenClEmitter extends GpuEmitter {
     if (helper.template[0])
       fail(helper.template[0], 'OpenCL has no templates; choose types with defines');
     if (helper.parameters.length !== spaces.length) return;
+    if (this.#usesVectors) checkLayouts(helper.body ?? [], helper.result);
     this.#spaces.enter(helper, spaces);
     const overloaded = overloads.declarations.filter(({ body }) => body).length > 1;
     const { result, specifiers } = helper;
@@ -330,6 +332,7 @@ export class OpenClEmitter extends GpuEmitter {
       declaration.parameters.map(({ type }) => (type.kind === 'pointer' ? '__global' : '')),
     );
     const { inputs, offsetAxes, reportsOverflow, fixedShape, loop } = kernel;
+    if (this.#usesVectors) checkLayouts([loop], declaration.result);
     const received = inputs.map((input) => this.#receive(input));
     const parameters = [
       ...received.map((each) => each.parameters),
