@@ -46,7 +46,7 @@ describeBackends('without a GPU', [needs.compiler, needs.cusolver, needs.nvrtc],
     await vi.waitFor(() => expect(fakeLiveObjects()).toBe(0), { interval: 1, timeout: 10_000 });
   });
 
-  test('the real library answers through its table', { tags: 'long' }, async () => {
+  test('the real library answers through its table', async () => {
     const raw = rawCusolver(await importBackend(name));
     expect(Object.keys(raw)).toEqual(Object.keys(cusolverInterface));
     const version = new Int32Array(1);
@@ -164,12 +164,13 @@ describeBackends('without a GPU', [needs.compiler, needs.cusolver, needs.nvrtc],
     expect(routines()).toEqual(['cusolverDnXsyevd', 'cusolverDnSsyevj']);
   });
 
-  test('a complex factor is aligned for cuBLAS', () => {
+  test('a complex factor is aligned for cuBLAS', async () => {
     const [l, x] = [array(8, 'f64'), array(8, 'f64')];
     for (let round = 0; round < 8; round++) {
       Buffer.allocUnsafe(8);
       solver.choleskySolve(l, l, x, { n: 2, nrhs: 2, complex: true });
     }
+    await gpu.synchronize();
     const factors = standIn.calls
       .filter((call) => /trsm/.test(call.name))
       .map(({ args }) => args[7]);
