@@ -14,6 +14,7 @@ const libc = {
   close: { result: 'i32', parameters: ['u64'] },
   strdup: { result: 'pointer', parameters: ['string'] },
   free: { result: 'void', parameters: ['pointer'] },
+  rename: { result: 'i32', parameters: ['pointer', 'pointer'] },
   nftw: { result: 'i32', parameters: ['pointer', 'pointer', 'i32', 'i32'] },
   remove: { result: 'i32', parameters: ['pointer'] },
 } as const;
@@ -60,9 +61,12 @@ export function spawnOwned<C extends ChildProcess>(backend: Backend, spawn: () =
 /** Has a temporary folder deleted if this Worker ends before the function returned is called. */
 export function ownFolder(backend: Backend, folder: string): () => void {
   const c = hasList(backend) ? libcOf(backend) : undefined;
-  const path = c?.strdup(folder);
-  if (!c || !path) return () => {};
-  const freeing = list(backend, path, 'containers', c.free.prepare(HANDLE));
+  if (!c) return () => {};
+  const [path, aside] = [c.strdup(folder), c.strdup(`${folder}-left`)];
+  const freeing = [path, aside].map((text) => {
+    const entry = list(backend, text, 'containers', c.free.prepare(HANDLE));
+    return () => entry.release(c.free.unchecked, text);
+  });
   // `nftw` gives its callback each path first, which is all that `remove` takes.
   const walk = c.nftw.prepare(
     HANDLE,
@@ -70,9 +74,12 @@ export function ownFolder(backend: Backend, folder: string): () => void {
     MOST_OPEN_FOLDERS,
     FTW_PHYS_DEPTH,
   );
-  const deleting = list(backend, path, 'contents', walk);
+  const deleting = list(backend, aside, 'contents', walk);
+  // The children of a killed compiler live on, and must not add files while the folder is emptied.
+  const moving = list(backend, path, 'interrupt', c.rename.prepare(HANDLE, aside));
   return () => {
+    moving.remove();
     deleting.remove();
-    freeing.release(c.free.unchecked, path);
+    for (const free of freeing) free();
   };
 }
