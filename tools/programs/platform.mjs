@@ -5,6 +5,9 @@ import { join } from 'node:path';
 import { bindInterface, interfacesOf, openLibrary } from '@warpline/core/raw';
 import { createContext, link } from '@warpline/cuda';
 
+// A failed release is only a warning.
+process.on('warning', assert.ifError);
+
 const windows = process.platform === 'win32';
 const gpu = await createContext();
 const { backend } = gpu;
