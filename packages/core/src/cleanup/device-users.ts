@@ -59,9 +59,9 @@ export class DeviceUsers {
   /** Pauses the waits of the other threads, and with `holdsCalls` their work too, or lets them go on. */
   pauseOthers(isPaused: boolean, holdsCalls = false): void {
     const earlier = this.#paused;
-    const mark = isPaused ? (holdsCalls ? -1 : 1) * ownThread() : 0;
     this.#paused = isPaused ? [...new Set([...earlier, ...this.#others()])] : [];
     for (const words of isPaused ? this.#paused : earlier) {
+      const mark = isPaused ? (holdsCalls ? -1 : 1) * ownThread() : 0;
       const thread = Atomics.load(words, PAUSED_BY);
       if (thread === 0 || Math.abs(thread) === ownThread())
         Atomics.compareExchange(words, PAUSED_BY, thread, mark);

@@ -54,6 +54,8 @@ export function enqueue<R>(work: Work, call: (nativeStream: bigint) => R): R {
   const { ordering } = stream.state;
   const accesses = accessesOf(work);
   const outer = enqueuing.stream;
+  // The call may read what it writes, so it does not make up for a write that was lost.
+  for (const range of accesses.writes) if (range.usage.lostWrite) ordering.order(range, false);
   ordering.orderAll(accesses);
   const { lastCall } = backlog;
   try {

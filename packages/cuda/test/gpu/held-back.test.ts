@@ -169,8 +169,8 @@ describeOnAnyDriver('work that is held back', (rig) => {
   });
 
   test("a refusal stays with the call's results, though another wait has heard of it", async () => {
-    const [y, z, other, retried] = [one(0), one(0), one(0), one(0)];
-    const work = workOn(rig.gpu, undefined, [], [y, retried]);
+    const [y, z, other, retried, updated] = [one(0), one(0), one(0), one(0), one(0)];
+    const work = workOn(rig.gpu, undefined, [], [y, retried, updated]);
     const { cuLaunchKernel } = library.in(work.context).loadingFunctions;
     await whileBusy(() => {
       kit.enqueue(work, (native) => cuLaunchKernel(0n, 1, 1, 1, 1, 1, 1, 0, native, null, null));
@@ -180,6 +180,8 @@ describeOnAnyDriver('work that is held back', (rig) => {
     await expect(other.read()).rejects.toThrow(/REFUSED/);
     await expect(z.read()).rejects.toThrow(/REFUSED/);
     expect(() => rig.saxpy(1, other, y)).toThrow(/REFUSED/);
+    const inPlace = workOn(rig.gpu, undefined, [], [updated]);
+    expect(() => kit.enqueue(inPlace, () => {})).toThrow(/REFUSED/);
     retried.copyFrom(other);
     expect([...(await retried.read())]).toEqual([1]);
   });
