@@ -14,7 +14,6 @@ import { type BackgroundCall, DriverConnection } from './driver/connection.ts';
 import { faultOf } from './driver/failures.ts';
 import { Allocator } from './memory/allocator.ts';
 import type { Block } from './memory/block.ts';
-import { firstAllocation } from './memory/first-allocation.ts';
 import { tryPinnedBlock } from './memory/foreign-memory.ts';
 import { Spares } from './memory/spares.ts';
 import { Staging } from './memory/staging.ts';
@@ -242,9 +241,6 @@ export class ContextState extends DriverConnection implements DeferredFrees {
     const release = this.direct.cuDevicePrimaryCtxRelease_v2;
     // A Worker could end before a background thread had begun the call.
     if (inWorker()) this.#primaryContext.release(release.unchecked, this.device.handle);
-    else {
-      await firstAllocation.ended;
-      await this.backend.run([release.prepare(this.device.handle)]).catch(() => {});
-    }
+    else await this.backend.run([release.prepare(this.device.handle)]).catch(() => {});
   }
 }

@@ -12,7 +12,6 @@ import { ContextState } from './context-state.ts';
 import { countDevices, Device } from './device.ts';
 import { rawDriver } from './driver/driver.ts';
 import { driverFailure } from './driver/failures.ts';
-import { startFirstAllocation } from './memory/first-allocation.ts';
 import { IdleQueue } from './streams/idle-queue.ts';
 import { warmUp } from './warm-up.ts';
 
@@ -56,9 +55,7 @@ export async function createContext(options: ContextOptions = {}): Promise<Conte
   const device = new Device(backend, ordinal);
   const retaining = retain(backend, device);
   warmUp(backend, device);
-  const primary = await retaining;
-  startFirstAllocation(backend, primary.handle);
-  const state = new ContextState(backend, device, primary);
+  const state = new ContextState(backend, device, await retaining);
   const context = new Context(state, state.userReference());
   // A new Worker often replaces one that has ended.
   if (inWorker()) {

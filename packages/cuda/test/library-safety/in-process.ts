@@ -180,7 +180,8 @@ export function testLifetimes(subject, name: BackendName, where: 'gpu' | 'stand-
     // Where one engine fails, the next may be taken. Otherwise a second try must work.
     if (error) {
       if (!tap.failed || !(error instanceof WarplineError)) throw error;
-      await attempt();
+      // A late failure also stays with the results, whose next use throws it once.
+      await attempt().catch((again) => (again === late ? attempt() : Promise.reject(again)));
     }
     check(workload, await scene.y.read());
     scene.dispose();
