@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
-import { isMainThread, Worker } from 'node:worker_threads';
+import { isMainThread } from 'node:worker_threads';
 import { CopyTeam } from './copy-team.ts';
-import { WORKER_OPTIONS } from './worker-options.ts';
+import { startWorker } from './start-worker.ts';
 
 /**
  * A Worker costs some 9 MB, so there are few. A thread that can be terminated starts none: see
@@ -22,8 +22,8 @@ let helpers = 0;
 let bytesSinceStart = 0;
 
 function startHelper(memory: SharedArrayBuffer): void {
-  const options = { ...WORKER_OPTIONS, workerData: memory, resourceLimits: HEAP_LIMITS };
-  const worker = new Worker(new URL('./copy-worker.js', import.meta.url), options);
+  const options = { workerData: memory, resourceLimits: HEAP_LIMITS };
+  const worker = startWorker(new URL('./copy-worker.js', import.meta.url), options);
   // Fewer threads only make copies slower.
   worker.on('error', () => {}).on('exit', () => helpers--);
   worker.unref();

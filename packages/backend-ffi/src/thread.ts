@@ -1,8 +1,8 @@
 import { on } from 'node:events';
-import { Worker } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
 import type { NativeArgument, NativeCall, NativeResult, RunCalls } from '@warpline/core';
 import { koffi } from './koffi.ts';
-import { WORKER_OPTIONS } from './worker-options.ts';
+import { startWorker } from './start-worker.ts';
 
 /** What a background thread is sent. `held` is a `ThreadBound`, with its view as an address. */
 export interface Batch {
@@ -42,7 +42,7 @@ export function startThread(): RunCalls {
       calls: calls.map(portable),
       held: held && { destroy: held.destroy, handleAddress: koffi().address(held.handle) },
     };
-    worker ??= new Worker(new URL('./worker.js', import.meta.url), WORKER_OPTIONS);
+    worker ??= startWorker(new URL('./worker.js', import.meta.url));
     worker.ref();
     worker.postMessage(message);
     try {
